@@ -1,0 +1,1 @@
+tandem_executable(benchmark_peak SOURCES peak.cpp LINK tandem::policy)

@@ -1,0 +1,17 @@
+# ./dev installs these in stages, so that a first run does not wait for what it does not use.
+name: tandem
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - cxx-compiler=2.0.0
+  - gxx=15.3
+  - cmake=4.4
+  - ninja=1.13
+  - eigen=5.0.1
+  - spdlog=1.17.0
+  - nlohmann_json=3.12.0
+  - cli11=2.7.2
+  - catch2=3.16.0
+  - libtorch=2.14.1=cpu*  # stage: torch
+  - clang-tools=22.1.0  # stage: lint

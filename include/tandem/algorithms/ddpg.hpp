@@ -1,0 +1,87 @@
+#pragma once
+
+// Deep deterministic policy gradients (Lillicrap et al., 2016). It departs from the paper in its
+// defaults: smaller networks with no batch norm or weight decay, one learning rate, Gaussian noise
+// and a warm-up of random actions.
+
+#include <cstdint>
+#include <optional>
+
+#include "tandem/algorithms/agent.hpp"
+#include "tandem/algorithms/detail/actor_critic_learner.hpp"
+#include "tandem/algorithms/noise.hpp"
+
+namespace tandem {
+
+/// `fields` says what each member does.
+struct DdpgOptions {
+  std::int64_t seed = 0;
+  double gamma = 0.99;
+  Schedule learning_rate = 1e-3;
+  NetworkOptions network{};
+  AnyOptimizer optimizer = Adam{};
+  std::optional<double> max_gradient_norm{};
+  std::optional<double> max_gradient_value{};
+  std::optional<NetworkOptions> critic_network{};
+  std::optional<Schedule> critic_learning_rate{};
+  std::optional<AnyOptimizer> critic_optimizer{};
+  std::int64_t batch_size = 128;
+  ReplayOptions replay{};
+  std::int64_t warmup_steps = 1'000;
+  std::int64_t update_every = 1;
+  std::int64_t updates_per_round = 1;
+  std::int64_t target_every = 1;
+  double tau = 0.005;
+  NoiseOptions noise{};
+
+  void fields(Fields& table) {
+    detail::add_leading_fields(table, *this);
+    detail::add_optimizer_fields(table, *this);
+    detail::add_critic_fields(table, *this);
+    detail::add_replay_fields(table, *this);
+    table.add("noise", noise, "Exploration.");
+  }
+  void resolve() {
+    detail::resolve(network);
+    if (critic_network) detail::resolve(*critic_network);
+  }
+};
+
+namespace detail {
+
+template <Backend B>
+class DdpgLearner final : public ActorCriticLearner<B> {
+ public:
+  using Options = DdpgOptions;
+  using Exploration = NoisyActor;
+
+  static PolicySpec policy_spec(const EnvironmentSpec& spec, const Options& options) {
+    return bounded_policy("ddpg", spec, options);
+  }
+
+  DdpgLearner(const PolicySpec& spec, const Options& options, const B& backend)
+      : ActorCriticLearner<B>(spec, options, backend, 1) {}
+
+  QReport learn_from(const Transitions& batch, std::int64_t steps) override {
+    auto& networks = this->model();
+    const MatrixView next_actions = networks.target_actions(batch.next_observations);
+    const auto next_values = networks.target_values(batch.next_observations, next_actions);
+    const QReport report = this->update_critics(batch, next_values, steps);
+
+    this->step_actor(networks.actor_backward(batch.observations), steps);
+    networks.update_targets();
+    return report;
+  }
+};
+
+}  // namespace detail
+
+/// DDPG, for bounded real actions. `model()` is its `ActorCriticModel`.
+template <Backend B = DefaultBackend>
+class Ddpg : public detail::AgentOf<detail::DdpgLearner<B>, B> {
+ public:
+  explicit Ddpg(const EnvironmentSpec& environment, DdpgOptions options = {}, const B& backend = {})
+      : Ddpg::AgentOf(environment, std::move(options), backend) {}
+};
+
+}  // namespace tandem

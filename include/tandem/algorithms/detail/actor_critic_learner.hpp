@@ -1,0 +1,88 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "tandem/algorithms/detail/replay_learner.hpp"
+#include "tandem/models/actor_critic_model.hpp"
+
+namespace tandem::detail {
+
+/// The acting side of an algorithm whose actions are a tanh stretched over the bounds.
+template <class Options>
+PolicySpec bounded_policy(std::string_view algorithm, const EnvironmentSpec& spec,
+                          const Options& options) {
+  for (const Field& field : spec.action.fields()) {
+    if (field.kind != Kind::real) {
+      refuse(algorithm, " needs real actions, but the action is ", describe(spec.action),
+             "; use ppo or impala, or dqn if all of it is discrete");
+    }
+    if (!field.bounded()) {
+      refuse(algorithm, " needs finite bounds on every action, but ", describe(Space({field})),
+             " lacks some; give the Box its bounds, or use ppo");
+    }
+  }
+  return {.environment = spec,
+          .decodings = std::vector(spec.action.fields().size(), Decoding::tanh),
+          .network = options.network};
+}
+
+/// An `ActorCriticModel` with its two optimizers, for the algorithms that learn one from replay.
+template <Backend B>
+class ActorCriticLearner : public ReplayLearner {
+ public:
+  using Model = ActorCriticModel<typename B::Network>;
+
+  Actor& actor() final { return actor_; }
+  Model& model() { return model_; }
+
+ protected:
+  template <class Options>
+  ActorCriticLearner(const PolicySpec& spec, const Options& options, const B& backend,
+                     Index critics)
+      : ReplayLearner(spec, options),
+        model_(backend.network(spec.network_spec(), seed_for(options, SeedUse::actor)),
+               make_critics(spec, options, backend, critics), {options.target_every, options.tau}),
+        actor_(spec, detail::erase(model_.actor())),
+        actor_descent_(make_descent(options)),
+        critic_descent_(make_descent(options)) {
+    actor_descent_.add(model_.actor().block(), options.optimizer, options.learning_rate);
+    for (Index i = 0; i < critics; ++i)
+      add_critic(critic_descent_, model_.critic(i).block(), options);
+  }
+
+  /// Steps the critics towards reward + discount * next value.
+  QReport update_critics(const Transitions& batch, std::span<const float> next_values,
+                         std::int64_t steps) {
+    const QReport report = model_.critic_backward(batch, next_values);
+    metrics().set("train/gradient_norm", critic_descent_.step(steps));
+    metrics().set("train/critic_loss", report.loss);
+    return report;
+  }
+
+  /// Steps the actor along the gradient that it holds.
+  void step_actor(double loss, std::int64_t steps) {
+    actor_descent_.step(steps);
+    metrics().set("train/actor_loss", loss);
+  }
+
+ private:
+  template <class Options>
+  static auto make_critics(const PolicySpec& spec, const Options& options, const B& backend,
+                           Index count) {
+    const NetworkSpec critic = spec.network_spec(options.critic_network.value_or(options.network),
+                                                 1, spec.environment.action.size());
+    std::vector<typename B::Network> critics;
+    critics.reserve(count);
+    for (Index i = 0; i < count; ++i)
+      critics.push_back(backend.network(critic, seed_for(options, SeedUse::critic, i)));
+    return critics;
+  }
+
+  Model model_;
+  Actor actor_;
+  Descent actor_descent_;
+  Descent critic_descent_;
+};
+
+}  // namespace tandem::detail

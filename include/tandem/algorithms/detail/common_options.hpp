@@ -1,0 +1,62 @@
+#pragma once
+
+// Options cannot inherit members, so the rows that several field tables share are declared here.
+
+#include <cstdint>
+
+#include "tandem/core/fields.hpp"
+#include "tandem/core/random.hpp"
+#include "tandem/nn/descent.hpp"
+
+namespace tandem::detail {
+
+inline constexpr Range a_count = Range::between(1, 1e9);
+
+template <class Options>
+void add_leading_fields(Fields& table, Options& options) {
+  table.add("seed", options.seed, "Decides every random number of the run.", Range::at_least(0));
+  if constexpr (requires { options.gamma; }) {
+    table.add("gamma", options.gamma,
+              "The discount. The agent looks about 1 / (1 - gamma) steps ahead.",
+              Range::between(0, 1));
+  }
+  table.add("learning_rate", options.learning_rate,
+            "A number or a schedule. Lower it if learning is unstable.", Range::at_least(0));
+  table.add("network", options.network, "The acting network.");
+}
+
+template <class Options>
+void add_optimizer_fields(Fields& table, Options& options) {
+  table.add("optimizer", options.optimizer, "sgd, rmsprop, adam, adamw, or a registered name.");
+  table.add("max_gradient_norm", options.max_gradient_norm,
+            "Scales down a gradient with a larger norm.", Range::above(0));
+  table.add("max_gradient_value", options.max_gradient_value, "Limits each element of a gradient.",
+            Range::above(0));
+}
+
+template <class Options>
+void add_critic_fields(Fields& table, Options& options) {
+  table.add("critic_network", options.critic_network,
+            "Unset: the same layers as the acting network.");
+  table.add("critic_learning_rate", options.critic_learning_rate, "Unset: learning_rate.",
+            Range::at_least(0));
+  table.add("critic_optimizer", options.critic_optimizer, "Unset: optimizer.");
+}
+
+template <class Options>
+Descent make_descent(const Options& options) {
+  return Descent({.norm = options.max_gradient_norm, .value = options.max_gradient_value});
+}
+
+template <class Options, Array A>
+void add_critic(Descent& descent, const Parameter<A>& block, const Options& options) {
+  descent.add(block, options.critic_optimizer.value_or(options.optimizer),
+              options.critic_learning_rate.value_or(options.learning_rate));
+}
+
+template <class Options>
+std::uint64_t seed_for(const Options& options, SeedUse use, std::uint64_t index = 0) {
+  return derive_seed(static_cast<std::uint64_t>(options.seed), use, index);
+}
+
+}  // namespace tandem::detail

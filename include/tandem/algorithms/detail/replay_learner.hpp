@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+
+#include "tandem/algorithms/detail/common_options.hpp"
+#include "tandem/algorithms/detail/roles.hpp"
+#include "tandem/memory/replay.hpp"
+#include "tandem/models/q_model.hpp"
+
+namespace tandem::detail {
+
+template <class Options>
+void add_replay_fields(Fields& table, Options& options) {
+  table.add("batch_size", options.batch_size, "Steps drawn from replay for each update.",
+            Range::between(1, 1e6));
+  table.add("replay", options.replay, "The store of past steps.");
+  table.add("warmup_steps", options.warmup_steps,
+            "Steps of random actions before the first update.", Range::at_least(0));
+  table.add("update_every", options.update_every,
+            "Environment steps between two rounds of updates.", a_count);
+  table.add("updates_per_round", options.updates_per_round,
+            "Raise it when steps cost more than updates.", a_count);
+  table.add("target_every", options.target_every,
+            "Updates between two moves of the target networks.", a_count);
+  table.add("tau", options.tau, "How far the targets move; 1 is a hard copy.", Range::share());
+}
+
+/// Keeps a replay, and draws minibatches from it at a fixed ratio to the steps that arrive.
+class ReplayLearner : public Learner {
+ public:
+  void accept(const Segment& segment) final {
+    replay_.accept(segment);
+    for (Index t = 0; t < segment.steps(); ++t) {
+      if (++received_ > warmup_steps_ && received_ % update_every_ == 0)
+        owed_ += updates_per_round_;
+    }
+  }
+
+  Cadence cadence() const final { return {.segment_steps = 1, .round_steps = update_every_}; }
+  bool due() const final { return owed_ > 0; }
+
+  void learn(std::int64_t steps) final {
+    --owed_;
+    const QReport report = learn_from(replay_.sample(batch_size_, random_), steps);
+    metrics().set("train/q_value", report.mean_value);
+    count_update();
+  }
+
+  Replay& replay() { return replay_; }
+  /// One update.
+  virtual QReport learn_from(const Transitions& batch, std::int64_t steps) = 0;
+
+ protected:
+  template <class Options>
+  ReplayLearner(const PolicySpec& spec, const Options& options)
+      : replay_(spec.layout(), options.replay, options.gamma),
+        random_(seed_for(options, SeedUse::learning)),
+        batch_size_(options.batch_size),
+        warmup_steps_(options.warmup_steps),
+        update_every_(options.update_every),
+        updates_per_round_(options.updates_per_round) {}
+
+  Random& random() { return random_; }
+
+ private:
+  Replay replay_;
+  Random random_;
+  Index batch_size_;
+  std::int64_t warmup_steps_;
+  std::int64_t update_every_;
+  std::int64_t updates_per_round_;
+  std::int64_t received_ = 0;
+  std::int64_t owed_ = 0;
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,77 @@
+#pragma once
+
+// An algorithm is an Explorer, which says how to act, and a Learner, which says how to learn.
+// Neither knows of streams, threads or environments.
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+
+#include "tandem/core/metrics.hpp"
+#include "tandem/core/random.hpp"
+#include "tandem/memory/segment.hpp"
+#include "tandem/models/detail/actor.hpp"
+
+namespace tandem::detail {
+
+/// A batch of streams that await an action, a row each.
+struct Decisions {
+  ConstMatrixView observations{};
+  /// The network's recurrent state, to be advanced.
+  MatrixView states{};
+  /// The explorer's own numbers for each stream. They are 0 at the start of an episode.
+  MatrixView memory{};
+  /// To be filled: the raw action, then the explorer's notes.
+  MatrixView records{};
+  /// The environment steps taken so far, for schedules.
+  std::int64_t steps = 0;
+};
+
+class Explorer {
+ public:
+  virtual ~Explorer() = default;
+
+  virtual Index memory_size() const { return 0; }
+  virtual Index note_size() const { return 0; }
+  virtual void choose(Actor& actor, const Decisions& batch, Random& random) = 0;
+};
+
+/// How a learner wants its experience.
+struct Cadence {
+  static constexpr Index unlimited = (std::numeric_limits<Index>::max)();
+
+  /// A stream hands over a segment at this length, or at the end of its episode.
+  Index segment_steps = unlimited;
+  /// About how many steps arrive between two rounds of updates.
+  Index round_steps = 1;
+  /// Whether it can only learn from its current weights, so that acting has to wait for it. Open
+  /// segments are then cut as soon as they complete a round.
+  bool lockstep = false;
+  /// How many updates the acting weights are kept behind when there is no sampler thread.
+  Index lag = 0;
+};
+
+class Learner : public SegmentSink {
+ public:
+  virtual Cadence cadence() const = 0;
+  /// The steps that it has been handed and has not begun to learn from.
+  virtual Index waiting_steps() const { return 0; }
+  virtual bool due() const = 0;
+  /// Does the next piece of the learning that is due, a minibatch at most. `steps` is for
+  /// schedules.
+  virtual void learn(std::int64_t steps) = 0;
+  /// Acts with the learner's own weights.
+  virtual Actor& actor() = 0;
+
+  std::int64_t updates() const { return updates_; }
+  Metrics& metrics() { return metrics_; }
+
+ protected:
+  void count_update() { actor().set_version(++updates_); }
+
+ private:
+  std::int64_t updates_ = 0;
+  Metrics metrics_;
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,201 @@
+#pragma once
+
+// Proximal policy optimisation (Schulman et al., 2017), with Stable-Baselines3's additions:
+// advantages standardised in each minibatch, gradient clipping, and optional value clipping and KL
+// early stop. Unlike there, observation statistics change only between rollouts, so every ratio
+// starts at 1.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "tandem/algorithms/agent.hpp"
+#include "tandem/algorithms/detail/minibatches.hpp"
+#include "tandem/algorithms/detail/on_policy_learner.hpp"
+
+namespace tandem {
+
+/// `fields` says what each member does.
+struct PpoOptions {
+  std::int64_t seed = 0;
+  double gamma = 0.99;
+  Schedule learning_rate = 3e-4;
+  NetworkOptions network{};
+  AnyOptimizer optimizer = Adam{.epsilon = 1e-5};
+  std::optional<double> max_gradient_norm = 0.5;
+  std::optional<double> max_gradient_value{};
+  std::optional<NetworkOptions> critic_network{};
+  std::optional<Schedule> critic_learning_rate{};
+  std::optional<AnyOptimizer> critic_optimizer{};
+  std::int64_t batch_size = 64;
+  double lambda = 0.95;
+  Schedule entropy_coefficient = 0;
+  double value_coefficient = 0.5;
+  DistributionOptions distribution{};
+  bool normalize_observations = false;
+  bool normalize_rewards = false;
+  std::int64_t rollout_steps = 2048;
+  std::int64_t epochs = 10;
+  Schedule clip_range = 0.2;
+  std::optional<double> value_clip_range{};
+  std::optional<double> target_kl{};
+  bool normalize_advantages = true;
+
+  void fields(Fields& table) {
+    detail::add_leading_fields(table, *this);
+    detail::add_optimizer_fields(table, *this);
+    detail::add_critic_fields(table, *this);
+    table.add("batch_size", batch_size, "Steps in a minibatch.", detail::a_count);
+    table.add("lambda", lambda, "GAE's trade of bias (0) against variance (1).",
+              Range::between(0, 1));
+    detail::add_on_policy_fields(table, *this);
+    table.add("rollout_steps", rollout_steps, "Steps in a rollout, over all environments together.",
+              detail::a_count);
+    table.add("epochs", epochs, "Passes over each rollout.", detail::a_count);
+    table.add("clip_range", clip_range, "How far an action's probability ratio may move from 1.",
+              Range::at_least(0));
+    table.add("value_clip_range", value_clip_range,
+              "How far a value may move in one rollout, in units of reward.", Range::above(0));
+    table.add("target_kl", target_kl, "Leaves a rollout once the KL passes 1.5 times this.",
+              Range::above(0));
+    table.add("normalize_advantages", normalize_advantages, "Standardises them in each minibatch.");
+  }
+  void resolve() { detail::resolve_on_policy(*this); }
+};
+
+namespace detail {
+
+template <Backend B>
+class PpoLearner final : public OnPolicyLearner<B> {
+ public:
+  using Options = PpoOptions;
+
+  struct Minibatch {
+    NetworkInput input{};
+    /// The raw action, then its log-probability when it was drawn.
+    ConstMatrixView records{};
+    std::span<float> advantages{};
+    std::span<const float> returns{};
+    std::span<const float> old_values{};
+  };
+
+  PpoLearner(const PolicySpec& spec, const Options& options, const B& backend)
+      : OnPolicyLearner<B>(spec, options, backend),
+        options_(options),
+        minibatches_(seed_for(options, SeedUse::learning)) {}
+
+  Cadence cadence() const override {
+    return {.round_steps = options_.rollout_steps, .lockstep = true};
+  }
+  bool due() const override {
+    return minibatches_.remain() || this->waiting_steps() >= options_.rollout_steps;
+  }
+
+  void learn(std::int64_t steps) override {
+    if (!minibatches_.remain()) begin_rollout();
+    minibatches_.next(this->rollout(), options_.batch_size);
+    const Minibatch batch{minibatches_.input(), minibatches_.records(),
+                          minibatches_.gather(advantages_, batch_advantages_),
+                          minibatches_.gather(returns_, batch_returns_),
+                          minibatches_.gather(values_, batch_values_)};
+    if (!learn_from(batch, steps)) minibatches_.stop();
+    if (!minibatches_.remain()) this->publish_statistics();
+  }
+
+  /// One update. False, with nothing learned, if the policy has already moved too far.
+  bool learn_from(const Minibatch& batch, std::int64_t steps) {
+    if (options_.normalize_advantages) standardize(batch.advantages);
+    const auto [log_probs, entropies, values] = this->forward(batch.input, batch.records);
+
+    const Index rows = batch.records.rows();
+    const float share = 1 / static_cast<float>(rows);
+    const auto clip_range = static_cast<float>(options_.clip_range.at(steps));
+    const auto value_clip_range = static_cast<float>(options_.value_clip_range.value_or(infinity));
+    const auto value_weight = static_cast<float>(options_.value_coefficient);
+    log_prob_gradients_.resize(rows);
+    value_gradients_.resize(rows);
+    Sums sums;
+    for (Index row = 0; row < rows; ++row) {
+      const float log_ratio = log_probs[row] - batch.records.row(row).back();
+      const float ratio = std::exp(log_ratio);
+      const LossTerm policy = clipped_surrogate(ratio, batch.advantages[row], clip_range);
+      const LossTerm value = clipped_squared_error(values[row], batch.old_values[row],
+                                                   batch.returns[row], value_clip_range);
+      log_prob_gradients_[row] = share * policy.gradient;
+      value_gradients_[row] = share * value_weight * value.gradient;
+
+      sums.policy_loss += policy.value;
+      sums.value_loss += value.value;
+      sums.entropy += entropies[row];
+      sums.kl += ratio - 1 - log_ratio;
+      sums.clipped += std::abs(ratio - 1) > clip_range ? 1 : 0;
+    }
+    report(sums, share);
+    if (sums.kl * share > 1.5 * options_.target_kl.value_or(infinity)) return false;
+
+    this->descend({log_prob_gradients_, options_.entropy_coefficient.at(steps)}, value_gradients_,
+                  steps);
+    return true;
+  }
+
+  /// The value targets of the latest rollout, a row each.
+  std::span<const float> returns() const { return returns_; }
+
+ private:
+  struct Sums {
+    double policy_loss = 0;
+    double value_loss = 0;
+    double entropy = 0;
+    double kl = 0;
+    double clipped = 0;
+  };
+
+  void begin_rollout() {
+    const Rollout& taken = this->take(Cadence::unlimited);
+    const std::span<const float> values = this->evaluate_values(this->whole_rollout());
+    values_.assign(values.begin(), values.end());
+    advantages_.assign(values.size(), 0);
+    returns_.resize(values.size());
+    for (const Rollout::Entry& entry : taken.entries()) {
+      gae(this->trajectory(entry, values), static_cast<float>(options_.lambda),
+          this->steps_of(entry, std::span(advantages_)));
+    }
+    for (std::size_t row = 0; row < values.size(); ++row)
+      returns_[row] = values[row] + advantages_[row];
+    minibatches_.start(taken, options_.epochs);
+  }
+
+  void report(const Sums& sums, double share) {
+    Metrics& out = this->metrics();
+    out.set("train/policy_gradient_loss", sums.policy_loss * share);
+    out.set("train/value_loss", sums.value_loss * share);
+    out.set("train/entropy_loss", -sums.entropy * share);
+    out.set("train/approx_kl", sums.kl * share);
+    out.set("train/clip_fraction", sums.clipped * share);
+  }
+
+  Options options_;
+  Minibatches minibatches_;
+  std::vector<float> values_;
+  std::vector<float> advantages_;
+  std::vector<float> returns_;
+  std::vector<float> batch_values_;
+  std::vector<float> batch_advantages_;
+  std::vector<float> batch_returns_;
+  std::vector<float> log_prob_gradients_;
+  std::vector<float> value_gradients_;
+};
+
+}  // namespace detail
+
+/// PPO, for any action. `model()` is its `PolicyAndBaseline`.
+template <Backend B = DefaultBackend>
+class Ppo : public detail::AgentOf<detail::PpoLearner<B>, B> {
+ public:
+  explicit Ppo(const EnvironmentSpec& environment, PpoOptions options = {}, const B& backend = {})
+      : Ppo::AgentOf(environment, std::move(options), backend) {}
+};
+
+}  // namespace tandem

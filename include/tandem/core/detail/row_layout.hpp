@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "tandem/core/space.hpp"
+#include "tandem/core/values.hpp"
+
+namespace tandem::detail {
+
+/// A byte for each choice, nonzero where it is legal. Empty means that all are.
+using Mask = std::span<const std::uint8_t>;
+
+/// How observations are stored. A *frame* is one observation and its mask in 4-byte words: a word
+/// for each element, except that byte fields and the mask are packed four to a word. A *row* is the
+/// last `history` frames, oldest first. Storage moves rows without looking inside, so images stay
+/// bytes and a state is never parted from its mask.
+class RowLayout {
+ public:
+  RowLayout() = default;
+  explicit RowLayout(EnvironmentSpec spec, Index history = 1);
+
+  const EnvironmentSpec& spec() const { return spec_; }
+  Index history() const { return history_; }
+  Index frame_width() const { return frame_width_; }
+  Index width() const { return history_ * frame_width_; }
+  /// The word of a frame at which a field starts.
+  Index offset(std::size_t field) const { return offsets_[field]; }
+
+  static Index words_for_bytes(Index count) { return (count + 3) / 4; }
+  static Index words(const Field& field) {
+    return field.kind == Kind::byte ? words_for_bytes(field.size()) : field.size();
+  }
+
+  /// The newest frame's mask.
+  Mask mask(std::span<const float> row) const {
+    return {bytes(row.data() + width() - frame_width_ + offsets_.back()), mask_size_};
+  }
+  static const std::uint8_t* bytes(const float* words) {
+    return reinterpret_cast<const std::uint8_t*>(words);
+  }
+
+  enum class State : std::uint8_t { live, terminal };
+
+  /// Checks an observation and writes its frame. A terminal state needs no mask.
+  void pack(const Values& observation, const Values& mask, State state,
+            std::span<float> frame) const;
+  /// Fills a row with an episode's first frame.
+  void begin(std::span<const float> frame, std::span<float> row) const;
+  /// Drops a row's oldest frame and adds `frame`.
+  void push(std::span<const float> frame, std::span<float> row) const;
+
+ private:
+  void pack_mask(const Values& mask, State state, std::span<float> words) const;
+
+  EnvironmentSpec spec_;
+  Index history_ = 1;
+  Index frame_width_ = 0;
+  std::size_t mask_size_ = 0;
+  std::vector<Index> offsets_;  // Each field's, then the mask's.
+};
+
+}  // namespace tandem::detail

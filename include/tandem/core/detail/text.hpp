@@ -1,0 +1,53 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tandem/core/error.hpp"
+
+namespace tandem::detail {
+
+void append(std::string& out, std::string_view part);
+void append(std::string& out, float part);
+void append(std::string& out, double part);
+void append(std::string& out, const std::vector<std::int64_t>& shape);
+void append(std::string& out, const std::vector<std::string>& names);
+
+template <std::integral Integer>
+void append(std::string& out, Integer part) {
+  out += std::to_string(part);
+}
+
+/// Joins words and numbers, the same in every locale.
+template <class... Parts>
+std::string text(const Parts&... parts) {
+  std::string out;
+  (append(out, parts), ...);
+  return out;
+}
+
+template <class... Parts>
+[[noreturn]] void refuse(const Parts&... parts) {
+  throw InputError(text(parts...));
+}
+
+/// The name in `known` that `name` is most likely a misspelling of; empty when none is close.
+std::string nearest(std::string_view name, const std::vector<std::string>& known);
+
+/// "unknown <what> '<name>'", then the nearest of the `known` names and all of them.
+std::string unknown_name(std::string_view what, std::string_view name,
+                         const std::vector<std::string>& known);
+
+/// The keys of a map, for messages.
+template <class Map>
+std::vector<std::string> keys_of(const Map& map) {
+  std::vector<std::string> keys;
+  keys.reserve(map.size());
+  for (const auto& entry : map) keys.emplace_back(entry.first);
+  return keys;
+}
+
+}  // namespace tandem::detail

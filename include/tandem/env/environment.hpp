@@ -1,0 +1,38 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <vector>
+
+#include "tandem/core/sample.hpp"
+#include "tandem/core/space.hpp"
+#include "tandem/core/values.hpp"
+
+namespace tandem {
+
+/// What one step gave. `Observation` is anything that converts to `Values`: an array, a vector, a
+/// number or a `Sample`.
+template <class Observation = std::vector<float>>
+struct Step {
+  /// The true next observation, at an episode's end too.
+  Observation observation{};
+  double reward = 0;
+  /// The task itself ended: nothing follows this state.
+  bool terminated = false;
+  /// The episode was cut short, by a time limit say: the state still has a value.
+  bool truncated = false;
+};
+
+/// A task. It never resets itself, and `reset` with one seed always starts the same episode.
+/// If its spec is masked it also has `mask()`, the legal choices in its current state.
+template <class E>
+concept Environment = requires(E& environment, std::uint64_t seed, const Action& action) {
+  { environment.spec() } -> std::convertible_to<EnvironmentSpec>;
+  { environment.reset(seed) } -> std::convertible_to<Values>;
+  { environment.step(action).observation } -> std::convertible_to<Values>;
+  { environment.step(action).reward } -> std::convertible_to<double>;
+  { environment.step(action).terminated } -> std::convertible_to<bool>;
+  { environment.step(action).truncated } -> std::convertible_to<bool>;
+};
+
+}  // namespace tandem

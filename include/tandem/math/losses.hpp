@@ -1,0 +1,93 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "tandem/core/detail/part.hpp"
+#include "tandem/core/fields.hpp"
+
+namespace tandem {
+
+/// One sample's loss, and its derivative at the prediction.
+struct LossTerm {
+  float value = 0;
+  float gradient = 0;
+};
+
+/// A regression loss: a function of prediction minus target. To be named in configs it may also
+/// have `static constexpr std::string_view name` and `void fields(Fields&)`.
+template <class T>
+concept Loss = std::copy_constructible<T> && requires(const T& loss, float error) {
+  { loss(error) } -> std::same_as<LossTerm>;
+};
+
+/// error^2, with no factor of a half.
+struct SquaredError {
+  static constexpr std::string_view name = "squared";
+  LossTerm operator()(float error) const { return {error * error, 2 * error}; }
+};
+
+/// error^2 / 2 up to the threshold, and linear beyond it.
+struct Huber {
+  static constexpr std::string_view name = "huber";
+  double threshold = 1;
+
+  LossTerm operator()(float error) const {
+    const auto limit = static_cast<float>(threshold);
+    const float slope = std::clamp(error, -limit, limit);
+    return {slope * (error - slope / 2), slope};
+  }
+  void fields(Fields& table) {
+    table.add("threshold", threshold, "The error at which the loss turns linear.", Range::above(0));
+  }
+};
+
+namespace detail {
+
+struct LossInterface {
+  virtual ~LossInterface() = default;
+  virtual LossTerm at(float error) const = 0;
+};
+
+template <class T>
+struct LossAdapter final : LossInterface {
+  explicit LossAdapter(T loss) : value(std::move(loss)) {}
+  LossTerm at(float error) const override { return value(error); }
+  T value;
+};
+
+}  // namespace detail
+
+/// Holds any `Loss`.
+class AnyLoss : public detail::Part<AnyLoss, detail::LossInterface, detail::LossAdapter> {
+ public:
+  static constexpr std::string_view kind = "loss";
+
+  template <class T>
+    requires(!std::same_as<T, AnyLoss> && Loss<T>)
+  AnyLoss(T loss) : Part(std::in_place, std::move(loss)) {}
+
+  LossTerm operator()(float error) const { return held().at(error); }
+};
+
+/// PPO's -min(ratio * advantage, clip(ratio) * advantage). The derivative is at the log of the
+/// ratio.
+inline LossTerm clipped_surrogate(float ratio, float advantage, float clip_range) {
+  const float plain = ratio * advantage;
+  const float clipped = std::clamp(ratio, 1 - clip_range, 1 + clip_range) * advantage;
+  return clipped < plain ? LossTerm{-clipped, 0} : LossTerm{-plain, -plain};
+}
+
+/// The squared error of a value that may move only `clip_range` from `old_value`.
+inline LossTerm clipped_squared_error(float value, float old_value, float target,
+                                      float clip_range) {
+  const float moved = value - old_value;
+  if (std::abs(moved) <= clip_range) return SquaredError()(value - target);
+  return {SquaredError()(old_value + std::copysign(clip_range, moved) - target).value, 0};
+}
+
+}  // namespace tandem

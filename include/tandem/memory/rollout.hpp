@@ -1,0 +1,90 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "tandem/memory/segment.hpp"
+
+namespace tandem::detail {
+
+/// Segments, stored one after another. Each takes T + 1 rows of every array, so that one index
+/// serves them all; only the observation of its last row means anything. Clearing keeps the memory.
+class Rollout final : public SegmentSink {
+ public:
+  struct Entry {
+    SegmentHead head;
+    Index first_row;
+    Index steps;
+  };
+
+  void accept(const Segment& segment) override {
+    entries_.push_back({segment.head, rows(), segment.steps()});
+    observations_.append(segment.observations);
+    records_.append(segment.records);
+    records_.append(segment.records.row_range(segment.steps() - 1, 1));
+    rewards_.insert(rewards_.end(), segment.rewards.begin(), segment.rewards.end());
+    rewards_.push_back(0);
+    states_.append(as_row(segment.state));
+  }
+
+  void clear() {
+    entries_.clear();
+    rewards_.clear();
+    for (Matrix* matrix : {&observations_, &records_, &states_}) matrix->resize(0, 0);
+  }
+
+  Segment segment(Index index) const {
+    const Entry& entry = entries_[index];
+    return {entry.head, observations_.view().row_range(entry.first_row, entry.steps + 1),
+            records_.view().row_range(entry.first_row, entry.steps),
+            std::span(rewards_).subspan(entry.first_row, entry.steps), states_.row(index)};
+  }
+
+  Index size() const { return std::ssize(entries_); }
+  Index rows() const { return std::ssize(rewards_); }
+  Index steps() const { return rows() - size(); }
+  const std::vector<Entry>& entries() const { return entries_; }
+  MatrixView observations() { return observations_; }
+  ConstMatrixView records() const { return records_; }
+  std::span<float> rewards() { return rewards_; }
+  /// A row for each segment.
+  ConstMatrixView states() const { return states_; }
+
+ private:
+  std::vector<Entry> entries_;
+  Matrix observations_;
+  Matrix records_;
+  std::vector<float> rewards_;
+  Matrix states_;
+};
+
+/// Segments waiting their turn, first in, first out.
+class SegmentQueue final : public SegmentSink {
+ public:
+  void accept(const Segment& segment) override {
+    waiting_.accept(segment);
+    steps_ += segment.steps();
+  }
+  Index steps() const { return steps_; }
+
+  /// Replaces `out` with the oldest whole segments that make at least `wanted` steps, or with all.
+  void take(Index wanted, Rollout& out) {
+    out.clear();
+    while (out.steps() < wanted && next_ < waiting_.size()) out.accept(waiting_.segment(next_++));
+    steps_ -= out.steps();
+    if (2 * next_ < waiting_.size()) return;
+    spare_.clear();
+    while (next_ < waiting_.size()) spare_.accept(waiting_.segment(next_++));
+    waiting_.clear();
+    for (Index i = 0; i < spare_.size(); ++i) waiting_.accept(spare_.segment(i));
+    next_ = 0;
+  }
+
+ private:
+  Rollout waiting_;
+  Rollout spare_;
+  Index next_ = 0;
+  Index steps_ = 0;
+};
+
+}  // namespace tandem::detail

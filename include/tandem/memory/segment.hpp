@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "tandem/core/matrix.hpp"
+
+namespace tandem {
+
+/// Steps to learn from, a row each, in any order.
+struct Transitions {
+  ConstMatrixView observations{};
+  /// As the learner counts them: a choice numbered from 0, or a real number within [-1, 1].
+  ConstMatrixView actions{};
+  std::span<const float> rewards{};
+  /// What the value of the next observation is worth: gamma, or 0 after termination.
+  std::span<const float> discounts{};
+  ConstMatrixView next_observations{};
+  /// Each row's weight in the loss. Empty means 1.
+  std::span<const float> weights{};
+};
+
+namespace detail {
+
+/// What is known of a segment besides its numbers.
+struct SegmentHead {
+  /// Names its stream among all that are open. A later stream may reuse it.
+  std::uint64_t lane = 0;
+  /// The learner's count of updates behind the weights that chose its first action.
+  std::int64_t version = 0;
+  /// Whether it starts where the lane's previous segment stopped.
+  bool continues = false;
+  /// Whether the episode ends with it, and whether by termination.
+  bool ends = false;
+  bool terminated = false;
+};
+
+/// The one form of experience: T consecutive steps of one stream. A segment never crosses a reset,
+/// so nothing computed within one can.
+struct Segment {
+  SegmentHead head{};
+  /// T + 1 rows. The last is the true observation after the last step.
+  ConstMatrixView observations{};
+  /// T rows: the action as the learner counts it, then whatever the explorer noted.
+  ConstMatrixView records{};
+  std::span<const float> rewards{};
+  /// A recurrent policy's state before the first step.
+  std::span<const float> state{};
+
+  Index steps() const { return std::ssize(rewards); }
+};
+
+class SegmentSink {
+ public:
+  virtual ~SegmentSink() = default;
+  /// The segment's views live only during the call.
+  virtual void accept(const Segment& segment) = 0;
+};
+
+}  // namespace detail
+}  // namespace tandem

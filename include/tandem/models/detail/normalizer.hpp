@@ -1,0 +1,107 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "tandem/core/detail/row_layout.hpp"
+#include "tandem/math/detail/moments.hpp"
+#include "tandem/memory/segment.hpp"
+
+namespace tandem::detail {
+
+inline constexpr float normalized_limit = 10;
+
+inline float inverse_deviation(const Moments& moments) {
+  return static_cast<float>(1 / std::sqrt(moments.variance() + 1e-8));
+}
+
+/// Turns each real element of an observation into clip((x - mean) * scale). Empty when unused.
+struct Standardizer {
+  std::vector<Index> words{};
+  std::vector<float> means{};
+  std::vector<float> scales{};
+
+  /// Covers every real element, with mean 0 and scale 1.
+  static Standardizer covering(const RowLayout& layout) {
+    Standardizer made;
+    const std::vector<Field>& fields = layout.spec().observation.fields();
+    for (std::size_t index = 0; index < fields.size(); ++index) {
+      for (Index i = 0; fields[index].kind == Kind::real && i < fields[index].size(); ++i) {
+        made.words.push_back(layout.offset(index) + i);
+      }
+    }
+    made.means.assign(made.words.size(), 0);
+    made.scales.assign(made.words.size(), 1);
+    return made;
+  }
+
+  /// Each row holds any whole number of frames.
+  void apply(const RowLayout& layout, MatrixView rows) const {
+    if (words.empty()) return;
+    for (Index row = 0; row < rows.rows(); ++row) {
+      for (Index first = 0; first < rows.columns(); first += layout.frame_width()) {
+        float* values = &rows(row, first);
+        for (std::size_t i = 0; i < words.size(); ++i) {
+          float& value = values[words[i]];
+          value = std::clamp((value - means[i]) * scales[i], -normalized_limit, normalized_limit);
+        }
+      }
+    }
+  }
+};
+
+/// The statistics behind a `Standardizer`. They reach it only on `publish`, so that a rollout is
+/// learned from with the very values that it was collected with.
+class ObservationStatistics {
+ public:
+  void add(const RowLayout& layout, const Standardizer& covered, ConstMatrixView rows) {
+    moments_.resize(covered.words.size());
+    const Index newest = layout.width() - layout.frame_width();
+    for (Index row = 0; !moments_.empty() && row < rows.rows(); ++row) {
+      for (std::size_t i = 0; i < moments_.size(); ++i)
+        moments_[i].add(rows(row, newest + covered.words[i]));
+    }
+  }
+
+  void publish(Standardizer& to) const {
+    for (std::size_t i = 0; i < moments_.size(); ++i) {
+      to.means[i] = static_cast<float>(moments_[i].mean);
+      to.scales[i] = inverse_deviation(moments_[i]);
+    }
+  }
+
+ private:
+  std::vector<Moments> moments_;
+};
+
+/// Divides rewards by the deviation of each stream's discounted running sum.
+class RewardNormalizer {
+ public:
+  explicit RewardNormalizer(double gamma) : gamma_(gamma) {}
+
+  void add(const Segment& segment) {
+    double& running = running_[segment.head.lane];
+    if (!segment.head.continues) running = 0;
+    for (const float reward : segment.rewards) {
+      running = gamma_ * running + reward;
+      moments_.add(running);
+    }
+  }
+
+  void apply(std::span<float> rewards) const {
+    const float scale = inverse_deviation(moments_);
+    for (float& reward : rewards)
+      reward = std::clamp(reward * scale, -normalized_limit, normalized_limit);
+  }
+
+ private:
+  double gamma_;
+  Moments moments_;
+  std::unordered_map<std::uint64_t, double> running_;  // By lane.
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "tandem/models/detail/heads.hpp"
+#include "tandem/nn/network.hpp"
+
+namespace tandem::detail {
+
+/// All of a policy but its numbers: what a sampler builds, and what a policy file describes.
+struct PolicySpec {
+  EnvironmentSpec environment{};
+  /// One for each field of the action.
+  std::vector<Decoding> decodings{};
+  NetworkOptions network{};
+  /// Outputs after the heads', which only the learner reads.
+  Index extra_outputs = 0;
+  Index history = 1;
+  bool normalized = false;
+
+  RowLayout layout() const { return RowLayout(environment, history); }
+  Heads heads() const { return {environment, decodings}; }
+
+  /// Any network over this policy's observations, such as its critic.
+  NetworkSpec network_spec(NetworkOptions options, Index outputs, Index actions = 0) const {
+    return {.observation = environment.observation,
+            .outputs = outputs,
+            .options = std::move(options),
+            .actions = actions,
+            .history = history,
+            .mask_size = environment.mask_size()};
+  }
+  NetworkSpec network_spec() const {
+    return network_spec(network, heads().outputs() + extra_outputs);
+  }
+
+  void fields(Fields& table) {
+    table.add("environment", environment, "Its spaces.");
+    table.add("decodings", decodings, "How outputs become each field of the action.");
+    table.add("network", network, "Its layers.");
+    table.add("extra_outputs", extra_outputs, "Outputs that acting ignores.",
+              Range::between(0, 1e9));
+    table.add("history", history, "Observations in the network's input.", Range::between(1, 1e4));
+    table.add("normalized", normalized, "Whether real observations are standardised.");
+  }
+};
+
+/// A network of any backend, as far as acting needs it.
+class AnyNetwork {
+ public:
+  virtual ~AnyNetwork() = default;
+
+  /// Advances `states`, a row for each observation, in place.
+  virtual ConstMatrixView step(ConstMatrixView observations, MatrixView states) = 0;
+  virtual Index state_size() const = 0;
+  /// The parameters and buffers, flat, for another network of the same backend and spec.
+  virtual void save(std::vector<float>& out) const = 0;
+  virtual void load(std::span<const float> in) = 0;
+  virtual Weights read() const = 0;
+  virtual void write(const Weights& weights) = 0;
+  virtual std::unique_ptr<AnyNetwork> twin() const = 0;
+};
+
+/// `Held` is a network, or a reference to one that outlives this.
+template <class Held>
+class ErasedNetwork final : public AnyNetwork {
+ public:
+  explicit ErasedNetwork(Held network) : network_(std::forward<Held>(network)) {}
+
+  ConstMatrixView step(ConstMatrixView observations, MatrixView states) override {
+    const ConstMatrixView outputs =
+        network_.evaluate({.observations = observations, .states = states});
+    if (states.columns() > 0) copy_rows(network_.next_states(), states);
+    return outputs;
+  }
+  Index state_size() const override { return network_.state_size(); }
+
+  void save(std::vector<float>& out) const override {
+    out.clear();
+    each_array([&](const auto& array) {
+      out.resize(out.size() + array.size());
+      array.read(std::span(out).last(array.size()));
+    });
+  }
+  void load(std::span<const float> in) override {
+    each_array([&](const auto& array) {
+      array.write(in.first(array.size()));
+      in = in.subspan(array.size());
+    });
+  }
+  Weights read() const override { return read_weights(network_); }
+  void write(const Weights& weights) override { write_weights(network_, weights); }
+  std::unique_ptr<AnyNetwork> twin() const override {
+    return std::make_unique<ErasedNetwork<std::remove_reference_t<Held>>>(network_.twin());
+  }
+
+ private:
+  template <class Body>
+  void each_array(const Body& body) const {
+    body(network_.block().values());
+    for (const auto& buffer : network_.buffers()) body(buffer.values());
+  }
+
+  Held network_;
+};
+
+/// Takes over a temporary, and refers to a named network.
+template <class N>
+std::unique_ptr<AnyNetwork> erase(N&& network) {
+  return std::make_unique<ErasedNetwork<N>>(std::forward<N>(network));
+}
+
+}  // namespace tandem::detail

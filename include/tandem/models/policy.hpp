@@ -1,0 +1,97 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tandem/core/sample.hpp"
+#include "tandem/dense/detail/program.hpp"
+#include "tandem/models/detail/policy_spec.hpp"
+
+namespace tandem {
+
+class Policy;
+
+namespace detail {
+
+struct PolicyData;
+using NetworkMaker = std::function<std::unique_ptr<AnyNetwork>(const NetworkSpec&)>;
+/// Finds the recipe for a module that a policy file names.
+using ModuleFinder = std::function<CustomModule(const std::string& name)>;
+
+/// `make` builds the network if the dense kernels cannot run it. It may be empty.
+Policy make_policy(PolicySpec spec, Weights weights, const NetworkMaker& make);
+Policy load_policy(const std::filesystem::path& path, const NetworkMaker& make,
+                   const ModuleFinder& find);
+ModuleFinder module_finder(std::vector<CustomModule> modules);
+
+template <Backend B>
+NetworkMaker network_maker(B backend) {
+  return [backend](const NetworkSpec& spec) { return detail::erase(backend.network(spec, 0)); };
+}
+
+}  // namespace detail
+
+/// A trained policy, apart from its trainer: observations in, deterministic actions out, with the
+/// normalisation and the bounds inside. Its weights never change, and copies share them.
+class Policy {
+ public:
+  /// What one entity remembers between steps, and its working memory.
+  class State {
+   public:
+    /// Starts a new episode.
+    void reset() { started_ = false; }
+
+   private:
+    friend Policy;
+    std::shared_ptr<const detail::PolicyData> owner_;
+    bool started_ = false;
+    Matrix frame_;
+    Matrix row_;
+    Matrix recurrent_;
+    detail::Workspace workspace_;
+  };
+
+  /// Refuses a damaged file, and one whose network needs LibTorch.
+  static Policy load(const std::filesystem::path& path) {
+    return detail::load_policy(path, {}, {});
+  }
+
+  /// Also opens a policy that needs `backend`, given the recipes for any modules of the user's.
+  template <Backend B>
+  static Policy load(const std::filesystem::path& path, B backend,
+                     std::vector<CustomModule> modules = {}) {
+    return detail::load_policy(path, detail::network_maker(std::move(backend)),
+                               detail::module_finder(std::move(modules)));
+  }
+
+  /// Replaces the file in one step, so that a failed save leaves the old one whole.
+  void save(const std::filesystem::path& path) const;
+
+  /// Any number of threads may call this at once, each with its own state.
+  Action act(State& state, const Values& observation, const Values& mask = {}) const;
+  /// For one entity, with a state of the policy's own.
+  Action act(const Values& observation, const Values& mask = {}) {
+    return act(state_, observation, mask);
+  }
+  void reset() { state_.reset(); }
+
+  const EnvironmentSpec& spec() const;
+  const Weights& weights() const;
+
+  /// The name of the environment that it was trained on, which is saved with it. May be empty.
+  const std::string& environment() const { return environment_; }
+  void set_environment(std::string name) { environment_ = std::move(name); }
+
+ private:
+  friend Policy detail::make_policy(detail::PolicySpec, Weights, const detail::NetworkMaker&);
+  explicit Policy(std::shared_ptr<const detail::PolicyData> data) : data_(std::move(data)) {}
+
+  std::shared_ptr<const detail::PolicyData> data_;
+  std::string environment_;
+  State state_;
+};
+
+}  // namespace tandem

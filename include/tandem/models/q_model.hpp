@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cmath>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "tandem/math/distributions.hpp"
+#include "tandem/math/losses.hpp"
+#include "tandem/models/detail/checks.hpp"
+#include "tandem/models/detail/heads.hpp"
+#include "tandem/nn/network.hpp"
+#include "tandem/nn/target_sync.hpp"
+
+namespace tandem {
+
+struct QModelOptions {
+  /// The online network picks the next action and the target values it (van Hasselt et al., 2016).
+  bool double_q = true;
+  AnyLoss loss = Huber{};
+  TargetSyncOptions target{};
+
+  void fields(Fields& table) { table.add("loss", loss, "The loss on the error of a Q value."); }
+};
+
+/// What a batch of Q learning came to.
+struct QReport {
+  double loss = 0;
+  double mean_value = 0;
+  /// The size of each row's error. Lives until the model's next backward pass.
+  std::span<const float> errors{};
+};
+
+/// Q values of discrete actions, with a target network. The network has an output for each choice
+/// of each element of the action. Several elements share one target, the mean of their best values
+/// (Tavakoli et al., 2018).
+template <Network N>
+class QModel {
+ public:
+  QModel(const EnvironmentSpec& spec, N network, QModelOptions options = {})
+      : options_(detail::validated(std::move(options))),
+        layout_(spec, network.spec().history),
+        heads_(spec, std::vector(spec.action.fields().size(), detail::Decoding::categorical)),
+        online_(std::move(network)),
+        target_(online_.twin()),
+        sync_(online_, target_, options_.target) {
+    detail::require_outputs("the Q network", online_.spec(), heads_.outputs());
+  }
+
+  N& online() { return online_; }
+  N& target() { return target_; }
+  TargetSync<N>& sync() { return sync_; }
+
+  /// reward + discount * the value of the best legal next action. Lives until the next call.
+  std::span<const float> targets(const Transitions& batch) {
+    const Index rows = detail::checked_rows(batch, heads_.size());
+    const ConstMatrixView values = target_.evaluate({batch.next_observations});
+    const ConstMatrixView choosing =
+        options_.double_q ? online_.evaluate({batch.next_observations}) : values;
+    targets_.resize(rows);
+    for (Index row = 0; row < rows; ++row) {
+      const detail::Mask mask = layout_.mask(batch.next_observations.row(row));
+      float best = 0;
+      for (Index i = 0; i < heads_.size(); ++i) {
+        const detail::Head& head = heads_[i];
+        best += values(
+            row, head.first + detail::masked_argmax(head.of(choosing.row(row)), head.legal(mask)));
+      }
+      targets_[row] = batch.rewards[row] + batch.discounts[row] * best / head_count();
+    }
+    return targets_;
+  }
+
+  /// Leaves the gradient of the mean loss in the online network.
+  QReport backward(const Transitions& batch) {
+    const std::span<const float> wanted = targets(batch);
+    const ConstMatrixView values = online_.forward({batch.observations}, Gradient::parameters);
+    gradient_.resize(values.rows(), values.columns());
+    gradient_.fill(0);
+    errors_.assign(values.rows(), 0);
+    QReport report{.errors = errors_};
+    for (Index row = 0; row < values.rows(); ++row) {
+      const float share = detail::share(batch, row) / head_count();
+      for (Index i = 0; i < heads_.size(); ++i) {
+        const Index taken = heads_[i].first + heads_.checked_choice(i, batch.actions(row, i));
+        const float error = values(row, taken) - wanted[row];
+        const LossTerm term = options_.loss(error);
+        // A bounded slope would hide an overflow, so that is passed on for the optimizer to refuse.
+        gradient_(row, taken) = std::isfinite(error) ? share * term.gradient : error;
+        errors_[row] += std::abs(error) / head_count();
+        report.loss += share * term.value;
+        report.mean_value += values(row, taken);
+      }
+    }
+    report.mean_value /= static_cast<double>(values.rows() * heads_.size());
+    online_.backward(gradient_);
+    return report;
+  }
+
+ private:
+  float head_count() const { return static_cast<float>(heads_.size()); }
+
+  QModelOptions options_;
+  detail::RowLayout layout_;
+  detail::Heads heads_;
+  N online_;
+  N target_;
+  TargetSync<N> sync_;
+  std::vector<float> targets_;
+  std::vector<float> errors_;
+  Matrix gradient_;
+};
+
+}  // namespace tandem

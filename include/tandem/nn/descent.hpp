@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "tandem/core/schedule.hpp"
+#include "tandem/nn/optimizers.hpp"
+#include "tandem/nn/parameter.hpp"
+
+namespace tandem {
+
+/// Limits on a gradient. The one on each element applies first.
+struct Clipping {
+  std::optional<double> norm{};
+  std::optional<double> value{};
+};
+
+/// Steps parameters along their gradients. Each has its own optimizer, state and learning rate,
+/// and they are clipped by their joint norm.
+class Descent {
+ public:
+  explicit Descent(Clipping clipping = {}) : clipping_(clipping) {
+    Fields table;
+    table.add("norm", clipping.norm, {}, Range::above(0));
+    table.add("value", clipping.value, {}, Range::above(0));
+  }
+
+  /// `parameter` is usually a network's `block()`.
+  template <Array A>
+  Descent& add(Parameter<A> parameter, AnyOptimizer optimizer, Schedule learning_rate) {
+    Fields table;
+    table.add("optimizer", optimizer, {});
+    table.add("learning_rate", learning_rate, {}, Range::at_least(0));
+    groups_.push_back(
+        std::make_unique<GroupOf<A>>(std::move(parameter), std::move(optimizer), learning_rate));
+    return *this;
+  }
+
+  /// One update, at the learning rates for that environment step. Returns the gradient's norm
+  /// before clipping. Throws DivergenceError, with nothing changed, if that is not finite.
+  double step(std::int64_t environment_steps = 0) {
+    const double raw = norm();
+    if (!std::isfinite(raw)) {
+      throw DivergenceError(
+          detail::text("the gradient of update ", count_ + 1,
+                       " is not finite, so the weights were left as they "
+                       "were. Try a lower learning_rate, or rewards and observations nearer to 1"));
+    }
+    double clipped = raw;
+    if (clipping_.value) {
+      for (const auto& group : groups_) group->clamp(*clipping_.value);
+      clipped = norm();
+    }
+    const double factor = clipping_.norm ? *clipping_.norm / (clipped + 1e-6) : 1;
+    ++count_;
+    for (const auto& group : groups_) group->step(factor, environment_steps, count_);
+    return raw;
+  }
+
+ private:
+  struct Group {
+    virtual ~Group() = default;
+    virtual double squared_norm() const = 0;
+    virtual void clamp(double limit) = 0;
+    virtual void step(double factor, std::int64_t environment_steps, std::int64_t count) = 0;
+  };
+
+  template <Array A>
+  class GroupOf final : public Group {
+   public:
+    GroupOf(Parameter<A> parameter, AnyOptimizer optimizer, Schedule learning_rate)
+        : parameter_(std::move(parameter)),
+          optimizer_(std::move(optimizer)),
+          learning_rate_(learning_rate),
+          state_(
+              parameter_.gradient().zeros(parameter_.values().size() * optimizer_.state_size())) {}
+
+    double squared_norm() const override { return parameter_.gradient().squared_norm(); }
+    void clamp(double limit) override { parameter_.gradient().clamp(limit); }
+    void step(double factor, std::int64_t environment_steps, std::int64_t count) override {
+      if (factor < 1) parameter_.gradient().scale(factor);
+      parameter_.values().descend(optimizer_, parameter_.gradient(), state_,
+                                  learning_rate_.at(environment_steps), count);
+    }
+
+   private:
+    Parameter<A> parameter_;
+    AnyOptimizer optimizer_;
+    Schedule learning_rate_;
+    A state_;
+  };
+
+  double norm() const {
+    double total = 0;
+    for (const auto& group : groups_) total += group->squared_norm();
+    return std::sqrt(total);
+  }
+
+  Clipping clipping_;
+  std::vector<std::unique_ptr<Group>> groups_;
+  std::int64_t count_ = 0;
+};
+
+}  // namespace tandem

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tandem/nn/parameter.hpp"
+#include "tandem/nn/spec.hpp"
+
+namespace tandem::detail {
+
+/// A linear layer, then any normalisation, then the activation. Or the user's module.
+struct PlannedLayer {
+  std::string name{};
+  /// One sample's shape going in, and coming out.
+  Shape input{};
+  Shape output{};
+  /// The width of the actions that are joined to its input.
+  Index actions = 0;
+  Activation activation = Activation::identity;
+  bool layer_norm = false;
+  std::optional<CustomModule> module{};
+
+  Index inputs() const { return element_count(input) + actions; }
+  Index outputs() const { return element_count(output); }
+};
+
+/// One observation field on its way in: its frames side by side, and integers one-hot.
+struct PlannedInput {
+  Field field{};
+  /// The word of each frame at which the field starts.
+  Index offset = 0;
+  Shape shape{};
+  float rescale = 1;
+  std::vector<PlannedLayer> layers{};
+
+  Index outputs() const { return layers.empty() ? element_count(shape) : layers.back().outputs(); }
+};
+
+struct PlannedParameter {
+  enum class Start : std::uint8_t { weight, bias, zeros, ones };
+
+  std::string name{};
+  /// In PyTorch's layout.
+  Shape shape{};
+  Start start = Start::zeros;
+  Index fan_in = 1;
+  bool last_layer = false;
+};
+
+/// A checked spec, worked out into layers. Both backends build from it, so they agree on every
+/// name, shape and first weight.
+struct Plan {
+  explicit Plan(NetworkSpec wanted);
+
+  NetworkSpec spec;
+  Index frame_width = 0;
+  std::vector<PlannedInput> inputs;
+  /// These take the inputs' outputs side by side. The last gives the network's.
+  std::vector<PlannedLayer> trunk;
+  std::vector<PlannedParameter> parameters;
+  /// The part that only the torch backend can run; empty when there is none.
+  std::string needs_torch;
+
+  Index row_width() const { return frame_width * spec.history; }
+  /// Whether the rows are the first layer's input as they stand.
+  bool plain_input() const;
+
+  /// Writes a field of `rows` as its first layer takes it.
+  void encode(const PlannedInput& input, ConstMatrixView rows, MatrixView out) const;
+  Weights initial_weights(std::uint64_t seed) const;
+};
+
+}  // namespace tandem::detail

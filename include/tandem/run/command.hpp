@@ -1,0 +1,11 @@
+#pragma once
+
+#include "tandem/run/registry.hpp"
+
+namespace tandem {
+
+/// The whole `tandem` command over the parts in `registry`; return it from `main`. The status is 0,
+/// 2 for bad input, or 1 for any other failure. It throws nothing.
+int run_command(int argc, const char* const* argv, const Registry& registry = {});
+
+}  // namespace tandem

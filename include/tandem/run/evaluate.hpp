@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "tandem/env/batch.hpp"
+#include "tandem/models/policy.hpp"
+
+namespace tandem {
+
+struct EvaluateOptions {
+  std::int64_t episodes = 200;
+  /// Decides the starting states.
+  std::int64_t seed = 0;
+  /// An episode is cut off here, so that one that never ends cannot hang the run.
+  std::int64_t episode_limit = 100'000;
+
+  void fields(Fields& table) {
+    table.add("episodes", episodes, "Episodes to play.", Range::between(1, 1e9));
+    table.add("seed", seed, "Decides the starting states.", Range::at_least(0));
+    table.add("episode_limit", episode_limit, "The step at which an episode is cut off.",
+              Range::at_least(1));
+  }
+};
+
+/// Undiscounted returns of deterministic episodes.
+struct Evaluation {
+  double mean_return = 0;
+  double std_return = 0;
+  std::vector<double> returns{};
+};
+
+namespace detail {
+Evaluation evaluate(const Policy& policy, EnvironmentBatch& batch, const EvaluateOptions& options,
+                    SeedUse use);
+}
+
+inline Evaluation evaluate(const Policy& policy, EnvironmentBatch& batch,
+                           const EvaluateOptions& options = {}) {
+  return detail::evaluate(policy, batch, options, detail::SeedUse::score);
+}
+
+template <Environment E>
+Evaluation evaluate(const Policy& policy, E& environment, const EvaluateOptions& options = {}) {
+  auto batch = detail::borrow(environment);
+  return evaluate(policy, batch, options);
+}
+
+}  // namespace tandem

@@ -1,0 +1,136 @@
+#pragma once
+
+#include <any>
+#include <concepts>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "tandem/algorithms/agent.hpp"
+#include "tandem/env/batch.hpp"
+#include "tandem/math/losses.hpp"
+#include "tandem/nn/optimizers.hpp"
+
+namespace tandem {
+
+class Registry;
+
+namespace detail {
+
+struct AlgorithmEntry {
+  using Builder = std::function<Agent(const EnvironmentSpec&, const std::any& options,
+                                      const std::string& device)>;
+
+  std::any defaults{};
+  void (*fields)(std::any& options, Fields& table) = nullptr;
+  void (*resolve)(std::any& options) = nullptr;
+  std::int64_t (*seed)(const std::any& options) = nullptr;
+  /// By backend.
+  std::map<std::string, Builder> builders{};
+};
+
+struct RegistryEntries {
+  std::map<std::string, AlgorithmEntry> algorithms{};
+  std::map<std::string, BatchFactory> environments{};
+  std::map<std::string, std::function<NetworkMaker(const std::string& device)>> backends{};
+  /// Optimizers, losses and networks: by kind, then by name.
+  std::map<std::string, std::map<std::string, std::any>> parts{};
+};
+
+const RegistryEntries& entries_of(const Registry& registry);
+
+template <class Map>
+const auto& find_named(const Map& map, std::string_view what, const std::string& name) {
+  const auto found = map.find(name);
+  if (found == map.end()) refuse(unknown_name(what, name, keys_of(map)));
+  return found->second;
+}
+
+template <Backend B>
+B backend_on(const std::string& device) {
+  if constexpr (std::constructible_from<B, std::string>) {
+    return B(device);
+  } else {
+    if (device != "cpu") {
+      refuse("the ", B::name, " backend runs only on the device 'cpu'; use the torch backend for '",
+             device, "'");
+    }
+    return B();
+  }
+}
+
+}  // namespace detail
+
+/// The parts that a config may name. A new registry holds the stock ones, on the dense backend.
+/// Adding a name that is taken is refused.
+class Registry {
+ public:
+  Registry();
+
+  template <EnvironmentFactory F>
+  Registry& add_environment(const std::string& name, F factory) {
+    return add(entries_.environments, "environment", name,
+               detail::batch_factory(std::move(factory)));
+  }
+  /// A config that names it starts from the values in `optimizer`.
+  Registry& add_optimizer(const std::string& name, const AnyOptimizer& optimizer) {
+    return add_part(name, optimizer.named(name));
+  }
+  Registry& add_loss(const std::string& name, const AnyLoss& loss) {
+    return add_part(name, loss.named(name));
+  }
+  /// For `"network": {"module": name}`.
+  Registry& add_network(const std::string& name, const CustomModule& module) {
+    return add_part(name, CustomModule{name, module.factory});
+  }
+
+  /// `A` is an agent type on one backend, such as `Ppo<Torch>`. Add it once for each backend.
+  template <std::derived_from<Agent> A>
+  Registry& add_algorithm(const std::string& name) {
+    using Options = typename A::Options;
+    using B = typename A::BackendType;
+    detail::AlgorithmEntry fresh{
+        .defaults = Options(),
+        .fields = [](std::any& options,
+                     Fields& table) { std::any_cast<Options&>(options).fields(table); },
+        .resolve = [](std::any& options) { std::any_cast<Options&>(options).resolve(); },
+        .seed = [](const std::any& options) -> std::int64_t {
+          return std::any_cast<const Options&>(options).seed;
+        }};
+    detail::AlgorithmEntry& entry =
+        entries_.algorithms.try_emplace(name, std::move(fresh)).first->second;
+    if (entry.defaults.type() != typeid(Options))
+      detail::refuse("the algorithm '", name, "' is already registered");
+    entries_.backends.try_emplace(std::string(B::name), [](const std::string& device) {
+      return detail::network_maker(detail::backend_on<B>(device));
+    });
+    return add(
+        entry.builders, detail::text("algorithm '", name, "' on the backend"), std::string(B::name),
+        [](const EnvironmentSpec& spec, const std::any& options,
+           const std::string& device) -> Agent {
+          return A(spec, std::any_cast<const Options&>(options), detail::backend_on<B>(device));
+        });
+  }
+
+ private:
+  friend const detail::RegistryEntries& detail::entries_of(const Registry& registry);
+
+  template <class Map, class Value>
+  Registry& add(Map& map, std::string_view what, const std::string& name, Value value) {
+    if (name.empty()) detail::refuse("each ", what, " needs a name");
+    if (!map.try_emplace(name, std::move(value)).second)
+      detail::refuse("the ", what, " '", name, "' is already registered");
+    return *this;
+  }
+  template <class Part>
+  Registry& add_part(const std::string& name, Part part) {
+    return add(entries_.parts[std::string(Part::kind)], Part::kind, name, std::move(part));
+  }
+
+  detail::RegistryEntries entries_;
+};
+
+}  // namespace tandem

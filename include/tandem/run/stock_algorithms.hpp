@@ -1,0 +1,20 @@
+#pragma once
+
+#include "tandem/algorithms/ddpg.hpp"
+#include "tandem/algorithms/dqn.hpp"
+#include "tandem/algorithms/impala.hpp"
+#include "tandem/algorithms/ppo.hpp"
+#include "tandem/run/registry.hpp"
+
+namespace tandem {
+
+/// Makes the stock algorithms available on a further backend: `add_backend<Torch>(registry)`.
+template <Backend B>
+void add_backend(Registry& registry) {
+  registry.add_algorithm<Dqn<B>>("dqn");
+  registry.add_algorithm<Ddpg<B>>("ddpg");
+  registry.add_algorithm<Ppo<B>>("ppo");
+  registry.add_algorithm<Impala<B>>("impala");
+}
+
+}  // namespace tandem

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "tandem/algorithms/agent.hpp"
+#include "tandem/env/batch.hpp"
+#include "tandem/run/evaluate.hpp"
+
+namespace tandem {
+
+/// Deterministic episodes during and after training. They never change what is learned.
+struct EvaluationSchedule {
+  std::optional<std::int64_t> every{};
+  std::int64_t episodes = 20;
+  std::int64_t final_episodes = 200;
+  std::int64_t episode_limit = 100'000;
+
+  void fields(Fields& table);
+};
+
+struct Progress {
+  /// Of this call of `train`.
+  std::int64_t steps = 0;
+  std::int64_t total_steps = 0;
+  std::int64_t updates = 0;
+  /// Since `train` began, evaluation included.
+  double seconds = 0;
+  /// The episodes that ended since the last report, and their mean return if there were any.
+  std::int64_t episodes = 0;
+  std::optional<double> mean_return{};
+  /// The mean return of the latest evaluation.
+  std::optional<double> evaluation{};
+  Metrics metrics{};
+};
+
+/// `fields` says what each member does.
+struct TrainOptions {
+  std::int64_t steps = 0;
+  std::int64_t environments = 1;
+  std::int64_t threads = 1;
+  std::optional<EvaluationSchedule> evaluation{};
+  /// Called on the caller's thread about every `progress_seconds`, and once at the end.
+  std::function<void(const Progress&)> on_progress{};
+  double progress_seconds = 1;
+
+  void fields(Fields& table);
+};
+
+struct TrainResult {
+  /// The best of the periodic evaluations, or the last policy when there were none.
+  Policy policy;
+  /// Its returns on fresh episodes, which played no part in choosing it.
+  std::optional<Evaluation> score{};
+  /// Of this call of `train`.
+  std::int64_t steps = 0;
+  std::int64_t updates = 0;
+  std::int64_t episodes = 0;
+  /// Without evaluation.
+  double train_seconds = 0;
+};
+
+namespace detail {
+
+/// What `train` may step: the caller's own batch, new ones, or either.
+struct EnvironmentSource {
+  EnvironmentBatch* given = nullptr;
+  BatchFactory factory{};
+};
+
+TrainResult train(Agent& agent, const EnvironmentSource& source, const TrainOptions& options);
+
+}  // namespace detail
+
+/// Acts, observes and updates for `options.steps` steps, rounded up to a whole batch. An episode
+/// still open at the end is abandoned, and a further call goes on learning from new ones.
+///
+/// This form steps the one instance, and evaluates between its episodes. It makes copies only if
+/// the options ask for more than one instance could do.
+template <Environment E>
+TrainResult train(Agent& agent, E& environment, const TrainOptions& options) {
+  auto batch = detail::borrow(environment);
+  detail::EnvironmentSource source{.given = &batch};
+  if constexpr (std::copy_constructible<E>) {
+    source.factory = detail::batch_factory([&environment] { return E(environment); });
+  }
+  return detail::train(agent, source, options);
+}
+
+/// Makes as many environments as it needs. The factory is called on the caller's thread.
+template <EnvironmentFactory F>
+TrainResult train(Agent& agent, F factory, const TrainOptions& options) {
+  return detail::train(agent, {.factory = detail::batch_factory(std::move(factory))}, options);
+}
+
+/// Steps a natively batched simulator.
+inline TrainResult train(Agent& agent, EnvironmentBatch& batch, const TrainOptions& options) {
+  return detail::train(agent, {.given = &batch}, options);
+}
+
+}  // namespace tandem

@@ -1,0 +1,9 @@
+#pragma once
+
+// Everything, with the torch backend and LibTorch itself. Link tandem::torch. Without modules of
+// your own, <tandem/tandem.hpp> and <tandem/torch/network.hpp> compile several times faster.
+
+#include <torch/torch.h>
+
+#include "tandem/tandem.hpp"
+#include "tandem/torch/module.hpp"

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "tandem/nn/array.hpp"
+
+// Declared here so that only the files that touch tensors pay for LibTorch's headers.
+namespace at {
+class Tensor;
+}
+
+namespace tandem {
+
+/// An `Array` that is a LibTorch tensor, of any shape, number type and device.
+class TorchArray {
+ public:
+  explicit TorchArray(const at::Tensor& tensor);
+
+  const at::Tensor& tensor() const { return *tensor_; }
+
+  Index size() const;
+  TorchArray zeros(Index count) const;
+  void read(std::span<float> out) const;
+  void write(std::span<const float> in) const;
+  /// An integer tensor is copied whatever the weight.
+  void blend(const TorchArray& other, double weight) const;
+  void scale(double factor) const;
+  void clamp(double limit) const;
+  double squared_norm() const;
+  void descend(const AnyOptimizer& optimizer, const TorchArray& gradients, const TorchArray& state,
+               double learning_rate, std::int64_t count) const;
+
+ private:
+  std::shared_ptr<const at::Tensor> tensor_;
+};
+
+namespace detail {
+
+/// `descend` as it runs where the tensors are not in host memory.
+void descend_on_device(const AnyOptimizer& optimizer, const TorchArray& weights,
+                       const TorchArray& gradients, const TorchArray& state, double learning_rate,
+                       std::int64_t count);
+
+}  // namespace detail
+}  // namespace tandem

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tandem/nn/detail/plan.hpp"
+#include "tandem/nn/network.hpp"
+#include "tandem/torch/array.hpp"
+
+namespace torch::nn {
+class Module;
+}
+
+namespace tandem {
+
+/// The sizes that the user's module has to fit.
+struct ModuleShape {
+  /// One sample of its input.
+  Shape input{};
+  /// The width of a critic's actions; otherwise 0.
+  Index actions = 0;
+  /// The width of its output.
+  Index outputs = 0;
+
+  /// The width of the flattened input with the actions joined to it.
+  Index inputs() const { return element_count(input) + actions; }
+};
+
+namespace detail {
+
+struct BuiltModule {
+  std::shared_ptr<::torch::nn::Module> module;
+  /// The actions are undefined where there are none.
+  std::function<at::Tensor(const at::Tensor& input, const at::Tensor& actions)> forward;
+};
+using ModuleFactory = std::function<BuiltModule(const ModuleShape&)>;
+
+/// Returns `device` once it is well formed and this machine has it.
+std::string checked_device(std::string device);
+
+/// A module's parameters, then its buffers, each tensor once.
+std::vector<Parameter<TorchArray>> state_of(const ::torch::nn::Module& module);
+
+/// Runs a plan through autograd. Parameters are views of one flat tensor.
+class TorchEngine {
+ public:
+  using Array = TorchArray;
+
+  TorchEngine(const std::shared_ptr<const Plan>& plan, std::uint64_t seed,
+              const std::string& device);
+  TorchEngine(TorchEngine&& other) noexcept;
+  TorchEngine& operator=(TorchEngine&& other) noexcept;
+  ~TorchEngine();
+
+  ConstMatrixView evaluate(const NetworkInput& input);
+  ConstMatrixView forward(const NetworkInput& input, Gradient wanted, Mode mode);
+  void backward(ConstMatrixView output_gradient);
+  ConstMatrixView input_gradient(ConstMatrixView output_gradient);
+
+  const std::vector<Parameter<Array>>& parameters() const;
+  const std::vector<Parameter<Array>>& buffers() const;
+  const Parameter<Array>& block() const;
+  Index state_size() const;
+  ConstMatrixView next_states() const;
+
+  std::string device() const;
+  /// The module that stands for the whole trunk; null when there is none.
+  ::torch::nn::Module* module() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace detail
+}  // namespace tandem

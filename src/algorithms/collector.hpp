@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "tandem/algorithms/agent.hpp"
+
+namespace tandem::detail {
+
+struct Request {
+  StreamId stream = 0;
+  Values observation{};
+  Values mask{};
+};
+
+/// Pairs each stream's actions with their outcomes, and hands the result to a sink as segments.
+/// Every call checks all that it is given before it changes anything.
+class Collector {
+ public:
+  /// `source` tells this collector's lanes and random numbers from those of the agent's others.
+  Collector(Actor& actor, const SamplerRecipe& recipe, Index segment_steps, std::uint32_t source);
+
+  /// Writes an action in the environment's units for each request. The streams must differ.
+  void act(std::span<const Request> requests, std::int64_t steps, MatrixView actions,
+           SegmentSink& sink);
+  void observe(StreamId id, const Outcome& outcome, SegmentSink& sink);
+  /// Does nothing if the stream is not in an episode.
+  void end(StreamId id, SegmentSink& sink);
+  /// Hands over every finished step. The episodes go on.
+  void flush(SegmentSink& sink);
+
+  /// Finished steps that have not been handed over.
+  Index open_steps() const { return open_steps_; }
+  Index open_streams() const { return std::ssize(lanes_); }
+
+ private:
+  struct Stream {
+    SegmentHead head;
+    Matrix observations;  // One more than there are rewards.
+    Matrix records;
+    std::vector<float> rewards;
+    std::vector<float> first_state;
+
+    std::vector<float> state;
+    std::vector<float> memory;
+    bool awaiting = false;
+    // Of the latest action. A flush may make it the first of the next segment.
+    std::vector<float> record;
+    std::vector<float> acted_state;
+    std::int64_t version = 0;
+
+    std::span<float> newest() { return observations.row(observations.rows() - 1); }
+  };
+  using Lanes = std::unordered_map<StreamId, std::size_t>;
+
+  Stream* find(StreamId id);
+  Stream& open(StreamId id);
+  void close(StreamId id);
+  void hand_over(Stream& stream, SegmentSink& sink);
+  void stage(Index row, const Request& request);
+  void commit(Index row, StreamId id, SegmentSink& sink);
+
+  Actor& actor_;
+  std::unique_ptr<Explorer> explorer_;
+  Index segment_steps_;
+  Index state_size_;
+  std::uint32_t source_;
+  Random random_;
+  Index open_steps_ = 0;
+
+  std::vector<Stream> streams_;
+  Lanes lanes_;
+  std::vector<Lanes::node_type>
+      free_lanes_;  // Whole nodes, so that a new episode does not allocate.
+
+  std::vector<float> frame_;
+  Matrix rows_;
+  Matrix states_;
+  Matrix memory_;
+  Matrix records_;
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,171 @@
+#include "tandem/run/command.hpp"
+
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include <CLI/CLI.hpp>
+#include <filesystem>
+#include <iostream>
+
+#include "command/jobs.hpp"
+#include "core/system.hpp"
+
+namespace tandem {
+namespace detail {
+namespace {
+
+constexpr int failure = 1;
+constexpr int bad_input = 2;
+
+using Job = void (*)(const Arguments&, const Context&);
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "tandem " TANDEM_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.footer("Try: tandem train ppo-cartpole");
+
+    CLI::App& train = add_job("train", "Train an agent and save its policy", train_job);
+    add_config_flags(train);
+    train.add_option("--out", arguments_.out, "The run's folder (default: a new one under runs/)")
+        ->type_name("DIR");
+    add_json_flag(train);
+
+    CLI::App& eval = add_job("eval", "Score a policy on deterministic episodes", eval_job);
+    add_policy_source(eval);
+    eval.add_option("--episodes", arguments_.evaluation.episodes, "Episodes to play (default: 200)")
+        ->type_name("N");
+    eval.add_option("--seed", arguments_.evaluation.seed,
+                    "Decides the starting states (default: 0)")
+        ->type_name("N");
+    eval.add_option("--env", arguments_.env, "The environment (default: the one it was trained on)")
+        ->type_name("ID");
+    add_json_flag(eval);
+
+    add_policy_source(
+        add_job("act", "Read a JSON observation a line and write an action a line", act_job));
+    add_config_flags(
+        add_job("config", "Check a config and print it with every default filled in", config_job));
+    add_job("list", "List the presets and the parts that a config may name", list_job);
+  }
+
+  /// Null when there is nothing more to do, as after --help.
+  Job parse(int argc, const char* const* argv) {
+    if (argc > 1 && argv[1][0] != '-' && !jobs_.contains(argv[1]))
+      refuse(unknown_name("command", argv[1], keys_of(jobs_)));
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      app_.exit(request);
+      return nullptr;
+    } catch (const CLI::ParseError& error) {
+      const auto chosen = app_.get_subcommands();
+      refuse(error.what(), "; see 'tandem ", chosen.empty() ? "" : chosen.front()->get_name() + " ",
+             "--help'");
+    }
+    if (app_.get_subcommands().empty())
+      refuse("give a command: ", keys_of(jobs_), "; see 'tandem --help'");
+    // A flag is a setting of the same name, and has the last word.
+    for (const auto& [key, value] : flags_) {
+      if (value) arguments_.overrides.push_back(text(key, "=", *value));
+    }
+    return jobs_.at(app_.get_subcommands().front()->get_name());
+  }
+
+  const Arguments& arguments() const { return arguments_; }
+
+ private:
+  CLI::App& add_job(const std::string& name, const std::string& help, Job job) {
+    jobs_[name] = job;
+    return *app_.add_subcommand(name, help);
+  }
+
+  void add_config_flags(CLI::App& job) {
+    job.add_option("config", arguments_.source, "A preset (see 'tandem list') or a JSON file")
+        ->required()
+        ->type_name("PRESET|FILE");
+    const auto add = [&](const std::string& key, const char* type, const char* help) {
+      job.add_option_function<std::string>(
+             "--" + key, [this, key](const std::string& value) { flags_[key] = value; }, help)
+          ->type_name(type);
+    };
+    add("seed", "N", "Decides every random number (default: 0)");
+    add("steps", "N", "Environment steps to train for");
+    add("backend", "dense|torch", "Where the networks run");
+    add("device", "cpu|cuda[:N]", "The torch backend's device");
+    add("threads", "N", "The most threads to use (default: 1)");
+    // Taken whole, because the parser would split a list such as [64,64] at its commas.
+    job.add_option_function<std::string>(
+           "--set", [this](const std::string& value) { arguments_.overrides.push_back(value); },
+           "Overrides one option; may be repeated")
+        ->type_name("a.b=VALUE")
+        ->trigger_on_parse();
+  }
+
+  void add_policy_source(CLI::App& job) {
+    job.add_option("policy", arguments_.source, "A run's folder or a policy file")
+        ->required()
+        ->type_name("RUN|POLICY");
+  }
+  void add_json_flag(CLI::App& job) {
+    job.add_flag("--json", arguments_.json, "Print the result as one JSON object");
+  }
+
+  CLI::App app_{"Tandem trains and runs deep reinforcement-learning policies.", "tandem"};
+  std::map<std::string, Job> jobs_;
+  std::map<std::string, std::optional<std::string>> flags_;
+  Arguments arguments_;
+};
+
+/// Runs the job in the program beside this one that has the backend.
+int hand_to_sibling(const std::string& backend, int argc, const char* const* argv) {
+  const std::filesystem::path self = executable_path(argv[0]);
+  const std::filesystem::path sibling =
+      self.parent_path() / text(self.stem().string(), "-", backend, self.extension().string());
+  std::error_code ignored;
+  if (!std::filesystem::exists(sibling, ignored)) {
+    refuse("this job needs the ", backend, " backend, but ", sibling.string(),
+           " does not exist. Build it with './dev build', or use the dense backend on the CPU");
+  }
+  return hand_over(sibling, {argv + 1, argv + argc});
+}
+
+int run(int argc, const char* const* argv, const Context& context) {
+  CommandLine line;
+  const Job job = line.parse(argc, argv);
+  try {
+    if (job != nullptr) job(line.arguments(), context);
+    return 0;
+  } catch (const NeedsBackend& need) {
+    return hand_to_sibling(need.backend, argc, argv);
+  }
+}
+
+}  // namespace
+
+void print(std::string_view line) {
+  if (!(std::cout << line << '\n' << std::flush)) throw Error("cannot write to standard output");
+}
+
+}  // namespace detail
+
+int run_command(int argc, const char* const* argv, const Registry& registry) {
+  // A logger of our own, so that the host's default one is left alone.
+  spdlog::logger log("tandem", std::make_shared<spdlog::sinks::stderr_sink_st>());
+  log.set_pattern("%v");
+  const auto fail = [&](const std::exception& error, int status) {
+    log.error(detail::text("error: ", error.what()));
+    return status;
+  };
+  try {
+    return detail::run(argc, argv, {registry, log});
+  } catch (const InputError& error) {
+    return fail(error, detail::bad_input);
+  } catch (const std::exception& error) {
+    return fail(error, detail::failure);
+  } catch (...) {
+    return fail(Error("something threw an exception of an unknown type"), detail::failure);
+  }
+}
+
+}  // namespace tandem

@@ -1,0 +1,3 @@
+#include "tandem/run/command.hpp"
+
+int main(int argc, char** argv) { return tandem::run_command(argc, argv); }

@@ -1,0 +1,69 @@
+#include "command/progress.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <iostream>
+
+#include "core/system.hpp"
+
+namespace tandem::detail {
+namespace {
+
+std::string duration(double seconds) {
+  const auto whole = std::llround(std::min(seconds, 1e9));
+  if (whole >= 3600) return text(whole / 3600, "h ", whole % 3600 / 60, "m");
+  return whole >= 60 ? text(whole / 60, "m ", whole % 60, "s") : text(whole, "s");
+}
+
+std::string score(double value) { return fixed(value, std::abs(value) < 10 ? 2 : 1); }
+
+std::string describe(const Progress& progress, std::optional<double> mean_return) {
+  const double speed = static_cast<double>(progress.steps) / std::max(progress.seconds, 1e-9);
+  const auto left =
+      static_cast<double>(std::max<std::int64_t>(0, progress.total_steps - progress.steps));
+  std::string line = text(progress.steps, "/", progress.total_steps, " | ", fixed(speed, 0),
+                          " steps/s | ", duration(left / speed), " left | ",
+                          mean_return ? "return " + score(*mean_return) : "no episode ended");
+  if (progress.evaluation) line += " | eval " + score(*progress.evaluation);
+  if (const auto lag = progress.metrics.find("train/policy_lag"))
+    line += " | lag " + fixed(*lag, 1);
+  return line;
+}
+
+}  // namespace
+
+std::string fixed(double value, int decimals) {
+  std::array<char, 32> digits{};
+  const auto written = std::to_chars(digits.data(), digits.data() + digits.size(), value,
+                                     std::chars_format::fixed, decimals);
+  return written.ec == std::errc() ? std::string(digits.data(), written.ptr) : text(value);
+}
+
+ProgressDisplay::ProgressDisplay(spdlog::logger& log)
+    : log_(log), terminal_(terminal_width() > 0) {}
+
+ProgressDisplay::~ProgressDisplay() {
+  if (drawn_) std::cerr << '\n';
+}
+
+void ProgressDisplay::show(const Progress& progress) {
+  if (!terminal_) {
+    log_.info(describe(progress, progress.mean_return));
+    return;
+  }
+  // The bar is redrawn more often than episodes end, so it keeps the last return.
+  if (progress.mean_return) last_return_ = progress.mean_return;
+  const int room = std::max(terminal_width() - 1, 0);
+  const int cells = std::clamp(room - 72, 8, 30);
+  const double done = std::min(
+      1.0, static_cast<double>(progress.steps) / static_cast<double>(progress.total_steps));
+  const auto filled = static_cast<std::size_t>(done * cells);
+  const std::string line = text("[", std::string(filled, '#'), std::string(cells - filled, '-'),
+                                "] ", describe(progress, last_return_));
+  std::cerr << text("\r", line.substr(0, room), "\x1b[K") << std::flush;
+  drawn_ = true;
+}
+
+}  // namespace tandem::detail

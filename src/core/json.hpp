@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tandem/core/fields.hpp"
+
+namespace tandem::detail {
+
+using Json = nlohmann::ordered_json;
+
+/// Parses JSON, or refuses it with `what` it was meant to be and the place of the fault.
+Json parse_json(std::string_view source, std::string_view what);
+/// Text that is not UTF-8 is written with replacement characters.
+std::string dump_json(const Json& value, int indent = -1);
+
+/// The key under which a shorthand value stands once further members have been set beside it.
+inline constexpr std::string_view shorthand_key{};
+
+/// Fills structs from a document, refusing any key that none of them declares.
+class JsonReader : public Fields {
+ public:
+  explicit JsonReader(const Json& document) : places_{{.node = &document}} {}
+
+  bool reading() const override { return true; }
+
+ protected:
+  /// Advice on a key that is not valid where it stands; empty when there is none.
+  virtual std::string advise(std::string_view /*key*/) const { return {}; }
+
+ private:
+  struct Place {
+    const Json* node = nullptr;
+    std::string_view shorthand{};
+    std::vector<std::string> declared{};
+  };
+
+  const Json& node() const { return *places_.back().node; }
+  [[noreturn]] void expected(std::string_view what) const;
+
+  bool open_member(std::string_view name, std::string_view help) override;
+  void open_element(std::size_t index) override { places_.push_back({.node = &node()[index]}); }
+  void close() override { places_.pop_back(); }
+  void begin_object(std::string_view shorthand) override;
+  void end_object() override;
+  std::vector<std::string> given_keys() override;
+  bool present(bool /*has_value*/) override { return !node().is_null(); }
+  std::size_t list(std::size_t size) override;
+  void boolean(bool& value) override;
+  void string(std::string& value) override;
+  void integer(std::int64_t& value) override;
+  void real(double& value) override;
+
+  std::vector<Place> places_;
+};
+
+/// Turns structs into a document.
+class JsonWriter : public Fields {
+ public:
+  struct Option {
+    std::string path;
+    std::string help;
+  };
+
+  const Json& document() const { return document_; }
+  /// Every member that was visited, in order.
+  const std::vector<Option>& options() const { return options_; }
+
+ private:
+  Json& node() { return *places_.back(); }
+
+  bool open_member(std::string_view name, std::string_view help) override;
+  void open_element(std::size_t /*index*/) override { places_.push_back(&node().emplace_back()); }
+  void close() override { places_.pop_back(); }
+  void begin_object(std::string_view shorthand) override;
+  void end_object() override;
+  std::size_t list(std::size_t size) override;
+  void boolean(bool& value) override { node() = value; }
+  void string(std::string& value) override { node() = value; }
+  void integer(std::int64_t& value) override { node() = value; }
+  void real(double& value) override;
+
+  Json document_;
+  std::vector<Json*> places_{&document_};
+  std::vector<std::string_view> shorthands_;
+  std::vector<Option> options_;
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,117 @@
+#include "tandem/core/detail/row_layout.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace tandem::detail {
+namespace {
+
+void check_elements(const Field& field, std::span<const float> values, Index first) {
+  for (Index i = 0; i < std::ssize(values); ++i) {
+    const float value = values[i];
+    const Index element = first + i;
+    if (!std::isfinite(value)) {
+      refuse(describe_element("observation", field, element), " is ", value,
+             ", but must be finite as a float");
+    }
+    if (field.kind != Kind::real && (value < field.low(element) || value > field.high(element) ||
+                                     value != static_cast<float>(static_cast<Index>(value)))) {
+      refuse(describe_element("observation", field, element), " is ", value,
+             ", but must be a whole number from ", field.low(element), " to ", field.high(element));
+    }
+  }
+}
+
+/// Narrows `count` of `source`'s values to bytes, after `inspect(chunk, position)` has seen them.
+template <class Inspect>
+void pack_bytes(const Values& source, Index first, Index count, float* words, Inspect inspect) {
+  words[RowLayout::words_for_bytes(count) - 1] = 0;
+  auto* bytes = reinterpret_cast<std::uint8_t*>(words);
+  std::array<float, 256> buffer{};
+  for (Index done = 0; done < count; done += std::ssize(buffer)) {
+    const auto chunk = std::span(buffer).first(std::min<Index>(std::ssize(buffer), count - done));
+    source.copy_to(chunk, first + done);
+    inspect(chunk, done);
+    std::ranges::transform(chunk, bytes + done,
+                           [](float value) { return static_cast<std::uint8_t>(value); });
+  }
+}
+
+}  // namespace
+
+RowLayout::RowLayout(EnvironmentSpec spec, Index history)
+    : spec_(std::move(spec)), history_(history), mask_size_(spec_.mask_size()) {
+  for (const Field& field : spec_.observation.fields()) {
+    offsets_.push_back(frame_width_);
+    frame_width_ += words(field);
+  }
+  offsets_.push_back(frame_width_);
+  frame_width_ += words_for_bytes(spec_.mask_size());
+}
+
+void RowLayout::pack(const Values& observation, const Values& mask, State state,
+                     std::span<float> frame) const {
+  if (observation.size() != spec_.observation.size()) {
+    refuse("the observation has ", observation.size(), " values, but its space ",
+           describe(spec_.observation), " has ", spec_.observation.size());
+  }
+  Index first = 0;
+  const Index* offset = offsets_.data();
+  for (const Field& field : spec_.observation.fields()) {
+    const Index size = field.size();
+    if (field.kind == Kind::byte) {
+      pack_bytes(observation, first, size, &frame[*offset],
+                 [&](std::span<float> chunk, Index done) { check_elements(field, chunk, done); });
+    } else {
+      observation.copy_to(frame.subspan(*offset, size), first);
+      check_elements(field, frame.subspan(*offset, size), 0);
+    }
+    first += size;
+    ++offset;
+  }
+  if (spec_.masked) {
+    pack_mask(mask, state, frame.subspan(*offset));
+  } else if (mask.size() != 0) {
+    refuse("a mask was given, but the spec has none; set its 'masked' to true");
+  }
+}
+
+void RowLayout::pack_mask(const Values& mask, State state, std::span<float> words) const {
+  if (state == State::terminal) {
+    // Nothing is chosen here, so any mask will do, and a full one keeps every target finite.
+    std::fill_n(reinterpret_cast<std::uint8_t*>(words.data()), words.size_bytes(), 1);
+    return;
+  }
+  if (mask.size() != static_cast<Index>(mask_size_)) {
+    refuse("the mask has ", mask.size(), " values, but the action ", describe(spec_.action),
+           " needs ", mask_size_, ", one for each choice");
+  }
+  pack_bytes(mask, 0, mask.size(), words.data(), [](std::span<float> chunk, Index done) {
+    for (const float value : chunk) {
+      if (value != 0 && value != 1) refuse("mask[", done, "] is ", value, ", but must be 0 or 1");
+      ++done;
+    }
+  });
+  const std::uint8_t* legal = bytes(words.data());
+  for (const Field& field : spec_.action.fields()) {
+    for (Index i = 0; field.kind == Kind::integer && i < field.size(); ++i) {
+      if (std::count(legal, legal + field.choices(i), 1) == 0) {
+        refuse("the mask leaves no legal choice for ", describe_element("action", field, i),
+               "; allow one, or terminate the episode");
+      }
+      legal += field.choices(i);
+    }
+  }
+}
+
+void RowLayout::begin(std::span<const float> frame, std::span<float> row) const {
+  for (Index i = 0; i < history_; ++i) copy_row(frame, &row[i * frame_width_]);
+}
+
+void RowLayout::push(std::span<const float> frame, std::span<float> row) const {
+  std::copy(row.begin() + frame_width_, row.end(), row.begin());
+  copy_row(frame, &row[width() - frame_width_]);
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,214 @@
+#include "tandem/core/space.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+namespace tandem {
+namespace {
+
+using detail::refuse;
+using detail::text;
+
+constexpr Index largest_field = Index{1} << 28U;
+// Values travel as floats, which hold every integer up to here.
+constexpr double largest_integer = 1U << 24U;
+
+/// The float nearest to `bound` on its `inward` side, so that an action within the rounded bounds
+/// is within the user's.
+double round_inward(double bound, float inward) {
+  const auto rounded = static_cast<float>(bound);
+  const bool outside = inward > 0 ? rounded < bound : rounded > bound;
+  return outside ? std::nextafter(rounded, inward) : rounded;
+}
+
+void settle(Field& field) {
+  const std::string label = field.name.empty() ? "a space" : text("the field '", field.name, "'");
+  Index size = 1;
+  for (const Index extent : field.shape) {
+    if (extent < 1 || extent > largest_field / size) {
+      refuse(label, " has the shape ", field.shape, ", but needs from 1 to ", largest_field,
+             " elements");
+    }
+    size *= extent;
+  }
+  for (const auto* bounds : {&field.lows, &field.highs}) {
+    if (bounds->size() != 1 && std::ssize(*bounds) != size) {
+      refuse(label, " has ", size, " elements but ", bounds->size(), " bounds; give 1 or ", size);
+    }
+  }
+  const std::size_t bounds = std::max(field.lows.size(), field.highs.size());
+  field.lows.resize(bounds, field.lows.front());
+  field.highs.resize(bounds, field.highs.front());
+  for (std::size_t i = 0; i < bounds; ++i) {
+    double& low = field.lows[i];
+    double& high = field.highs[i];
+    if (!(low <= high) || low == detail::infinity || high == -detail::infinity) {
+      refuse(label, " has the bounds [", low, ", ", high, "] at element ", i,
+             ", but low must not be above high");
+    }
+    if (field.kind != Kind::real && (std::max(-low, high) > largest_integer ||
+                                     low != std::floor(low) || high != std::floor(high))) {
+      refuse(label, " needs whole bounds within ", largest_integer, " of 0, not [", low, ", ", high,
+             "]");
+    }
+    constexpr float up = std::numeric_limits<float>::infinity();
+    low = round_inward(low, up);
+    high = std::max(low, round_inward(high, -up));
+  }
+}
+
+std::vector<double> last_choices(const std::vector<Index>& counts, Index start) {
+  std::vector<double> highs;
+  for (const Index count : counts) {
+    if (count < 1) refuse("a discrete space needs at least 1 choice, not ", count);
+    highs.push_back(static_cast<double>(start) + static_cast<double>(count - 1));
+  }
+  return highs;
+}
+
+std::vector<Field> flatten(const std::vector<std::pair<std::string, Space>>& entries) {
+  std::vector<Field> fields;
+  for (const auto& [name, space] : entries) {
+    if (name.empty() || space.size() == 0) refuse("each entry of a Dict needs a name and a space");
+    for (Field field : space.fields()) {
+      field.name = field.name.empty() ? name : text(name, "/", field.name);
+      fields.push_back(std::move(field));
+    }
+  }
+  return fields;
+}
+
+void add_space(Fields& table, std::string_view name, Space& space) {
+  std::vector<Field> fields = space.fields();
+  table.add(name, fields, "Its fields.");
+  if (table.reading()) space = Space(std::move(fields));
+}
+
+}  // namespace
+
+bool Field::bounded() const {
+  const auto finite = [](double bound) { return std::isfinite(bound); };
+  return std::ranges::all_of(lows, finite) && std::ranges::all_of(highs, finite);
+}
+
+void Field::fields(Fields& table) {
+  const Range any = Range::between(-detail::infinity, detail::infinity);
+  table.add("name", name, "Empty in a plain space.");
+  table.add("kind", kind, "The type of its elements.");
+  table.add("shape", shape, "Its extents.");
+  table.add("low", lows, "Inclusive lower bounds.", any);
+  table.add("high", highs, "Inclusive upper bounds.", any);
+}
+
+Space::Space(std::vector<Field> fields) {
+  std::set<std::string> names;
+  for (Field& field : fields) {
+    settle(field);
+    if (fields.size() > 1 && field.name.empty()) refuse("each of several fields needs a name");
+    if (!names.insert(field.name).second) refuse("two fields are named '", field.name, "'");
+    size_ += field.size();
+  }
+  fields_ = std::make_shared<const std::vector<Field>>(std::move(fields));
+}
+
+const std::vector<Field>& Space::fields() const {
+  static const std::vector<Field> none;
+  return fields_ ? *fields_ : none;
+}
+
+std::pair<const Field&, Index> Space::find(std::string_view name) const {
+  Index offset = 0;
+  for (const Field& field : fields()) {
+    if (field.name == name) return {field, offset};
+    offset += field.size();
+  }
+  std::vector<std::string> names;
+  for (const Field& field : fields()) {
+    if (!field.name.empty()) names.push_back(field.name);
+  }
+  refuse(detail::unknown_name("field", name, names));
+}
+
+Box::Box(Shape shape, double low, double high)
+    : Box(std::move(shape), std::vector{low}, std::vector{high}) {}
+
+Box::Box(Shape shape, std::vector<double> low, std::vector<double> high)
+    : Space({Field{"", Kind::real, std::move(shape), std::move(low), std::move(high)}}) {}
+
+Discrete::Discrete(Index count, Index start)
+    : Space({Field{
+          "", Kind::integer, {}, {static_cast<double>(start)}, last_choices({count}, start)}}) {}
+
+MultiDiscrete::MultiDiscrete(const std::vector<Index>& counts)
+    : Space({Field{"", Kind::integer, {std::ssize(counts)}, {0}, last_choices(counts, 0)}}) {}
+
+MultiBinary::MultiBinary(Shape shape)
+    : Space({Field{"", Kind::boolean, std::move(shape), {0}, {1}}}) {}
+
+Image::Image(Shape shape) : Space({Field{"", Kind::byte, std::move(shape), {0}, {255}}}) {}
+
+Dict::Dict(const std::vector<std::pair<std::string, Space>>& entries) : Space(flatten(entries)) {}
+
+Index EnvironmentSpec::mask_size() const {
+  Index size = 0;
+  for (const Field& field : action.fields()) {
+    if (!masked || field.kind != Kind::integer) continue;
+    for (Index i = 0; i < field.size(); ++i) size += field.choices(i);
+  }
+  return size;
+}
+
+void EnvironmentSpec::fields(Fields& table) {
+  add_space(table, "observation", observation);
+  add_space(table, "action", action);
+  table.add("masked", masked, "Whether observations come with a mask of legal actions.");
+}
+
+namespace detail {
+
+std::string describe(const Space& space) {
+  std::vector<std::string> parts;
+  for (const Field& field : space.fields()) {
+    std::string part = text(field.name, space.named() ? ": " : "", name_of(field.kind));
+    if (!field.shape.empty()) part += text(" ", field.shape);
+    if (field.kind == Kind::integer || (field.kind == Kind::real && field.bounded())) {
+      part += text(" ", static_cast<float>(std::ranges::min(field.lows)), "..",
+                   static_cast<float>(std::ranges::max(field.highs)));
+    }
+    parts.push_back(std::move(part));
+  }
+  return space.named() ? text("{", parts, "}") : text(parts);
+}
+
+std::string describe_element(std::string_view role, const Field& field, Index element) {
+  return text(role, field.name.empty() ? "" : text(" '", field.name, "'"),
+              field.shape.empty() ? "" : text("[", element, "]"));
+}
+
+const EnvironmentSpec& checked(const EnvironmentSpec& spec) {
+  if (spec.observation.size() == 0) refuse("the spec has no observation space; give it a Box, say");
+  if (spec.action.size() == 0) refuse("the spec has no action space; give it a Box or a Discrete");
+  for (const Field& field : spec.action.fields()) {
+    if (field.kind == Kind::byte) refuse("an action cannot be an Image; use MultiDiscrete or Box");
+  }
+  if (spec.masked && spec.mask_size() == 0) {
+    refuse("the spec is masked, but masks apply to integer actions and the action is ",
+           describe(spec.action));
+  }
+  return spec;
+}
+
+void require_same(const EnvironmentSpec& expected, const EnvironmentSpec& environment,
+                  std::string_view user) {
+  if (expected == environment) return;
+  const auto summary = [](const EnvironmentSpec& spec) {
+    return text("observation ", describe(spec.observation), " and ", spec.masked ? "masked " : "",
+                "action ", describe(spec.action));
+  };
+  refuse(user, " was made for ", summary(expected), ", but the environment has ",
+         summary(expected) == summary(environment) ? "other bounds" : summary(environment));
+}
+
+}  // namespace detail
+}  // namespace tandem

@@ -1,0 +1,162 @@
+#include "tandem/env/checker.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "tandem/core/detail/row_layout.hpp"
+#include "tandem/env/detail/random_action.hpp"
+
+namespace tandem::detail {
+namespace {
+
+struct Episode {
+  std::int64_t steps = 0;
+  bool terminated = false;
+  std::uint64_t first_hash = 0;
+  std::uint64_t hash = 0;
+
+  bool operator==(const Episode&) const = default;
+};
+
+class Checker {
+ public:
+  Checker(EnvironmentBatch& batch, const CheckOptions& options)
+      : batch_(batch),
+        options_(options),
+        layout_(batch.spec()),
+        storage_(layout_.spec(), 1),
+        out_(storage_.buffers()),
+        frame_(layout_.frame_width()),
+        action_(1, layout_.spec().action.size()) {}
+
+  Episode play(std::uint64_t seed) {
+    Random random(seed);
+    Episode episode;
+    batch_.reset(0, seed, out_);
+    look(episode);
+    episode.first_hash = episode.hash;
+    for (bool over = false; !over;) {
+      if (++episode.steps > options_.episode_limit) {
+        refuse("an episode did not end within ", options_.episode_limit,
+               " steps; set 'truncated' at a time limit");
+      }
+      choose(random);
+      batch_.step(action_, out_);
+      if (!std::isfinite(out_.rewards[0])) {
+        refuse("the reward of step ", episode.steps, " is ", out_.rewards[0],
+               ", but must be finite as a float");
+      }
+      episode.terminated = out_.terminated[0] != 0;
+      episode.hash = derive_seed(episode.hash, std::bit_cast<std::uint32_t>(out_.rewards[0]));
+      look(episode);
+      over = episode.terminated || out_.truncated[0] != 0;
+    }
+    return episode;
+  }
+
+  /// The first finding of each kind in each field.
+  const std::map<std::string, std::string>& warnings() const { return warnings_; }
+
+ private:
+  void choose(Random& random) {
+    float* next = action_.flat().data();
+    std::span<const float> masks = out_.masks.row(0);
+    for (const Field& field : layout_.spec().action.fields()) {
+      for (Index i = 0; i < field.size(); ++i) {
+        const double low = field.low(i);
+        const double high = field.high(i);
+        if (field.kind == Kind::real) {
+          const bool bounded = std::isfinite(high - low);
+          *next++ = static_cast<float>(
+              std::clamp(bounded ? random.uniform(low, high) : random.normal(), low, high));
+          continue;
+        }
+        const auto mask =
+            masks.first(field.kind == Kind::integer && !masks.empty() ? field.choices(i) : 0);
+        *next++ = field.low(i) + static_cast<float>(random_choice(field.choices(i), mask, random));
+        masks = masks.subspan(mask.size());
+      }
+    }
+  }
+
+  void look(Episode& episode) {
+    layout_.pack(out_.observations.row(0), out_.masks.row(0),
+                 episode.terminated ? RowLayout::State::terminal : RowLayout::State::live, frame_);
+    for (const float word : frame_)
+      episode.hash = derive_seed(episode.hash, std::bit_cast<std::uint32_t>(word));
+
+    constexpr float large = 1000;
+    const float* next = out_.observations.data();
+    for (const Field& field : layout_.spec().observation.fields()) {
+      for (Index i = 0, size = field.size(); i < size; ++i) {
+        const float value = *next++;
+        const auto warn = [&](const char* kind, const auto&... words) {
+          warnings_.try_emplace(field.name + kind, text(describe_element("observation", field, i),
+                                                        " is ", value, words...));
+        };
+        // Bounds are rounded inwards to floats, so a value on one may lie a step outside.
+        if (std::nextafter(value, field.low(i)) < field.low(i) ||
+            std::nextafter(value, field.high(i)) > field.high(i)) {
+          warn(" bounds", ", outside its bounds [", field.low(i), ", ", field.high(i), "]");
+        }
+        if (field.kind == Kind::real && std::abs(value) > large) {
+          warn(" scale", "; networks learn best from values near 1, so rescale or normalise it");
+        }
+      }
+    }
+  }
+
+  EnvironmentBatch& batch_;
+  CheckOptions options_;
+  RowLayout layout_;
+  StepStorage storage_;
+  StepBuffers out_;
+  std::vector<float> frame_;
+  Matrix action_;
+  std::map<std::string, std::string> warnings_;
+};
+
+void check_episodes(EnvironmentBatch& batch, const CheckOptions& options, CheckReport& report) {
+  Checker checker(batch, options);
+  std::set<std::int64_t> lengths;
+  bool always_terminated = true;
+  for (std::int64_t i = 0; i < options.episodes; ++i) {
+    const std::uint64_t seed = derive_seed(options.seed, i);
+    const Episode episode = checker.play(seed);
+    if (const Episode again = checker.play(seed); again != episode && report.errors.empty()) {
+      report.errors.emplace_back(again.first_hash != episode.first_hash
+                                     ? "reset() with one seed gave two different observations; "
+                                       "draw all randomness from the seed"
+                                     : "one seed and the same actions gave two different episodes; "
+                                       "reset() must clear all state, "
+                                       "and step() draw its randomness from the seed");
+    }
+    lengths.insert(episode.steps);
+    always_terminated = always_terminated && episode.terminated;
+  }
+  for (const auto& entry : checker.warnings()) report.warnings.push_back(entry.second);
+  if (options.episodes > 1 && always_terminated && lengths.size() == 1 && *lengths.begin() > 1) {
+    report.warnings.push_back(text("every episode terminated after exactly ", *lengths.begin(),
+                                   " steps; if that is a time limit, set 'truncated' instead"));
+  }
+}
+
+}  // namespace
+
+CheckReport check_batch(const BatchFactory& make, const CheckOptions& options) {
+  if (options.episodes < 1) refuse("episodes is ", options.episodes, ", but must be at least 1");
+  CheckReport report;
+  try {
+    check_episodes(*make_batch(make, 1), options, report);
+  } catch (const InputError& error) {
+    report.errors.emplace_back(error.what());
+  } catch (const std::exception& error) {
+    report.errors.push_back(text("the environment threw: ", error.what()));
+  }
+  return report;
+}
+
+}  // namespace tandem::detail

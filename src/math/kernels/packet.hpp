@@ -1,0 +1,107 @@
+#pragma once
+
+// The headers in this folder are compiled once for each instruction set. The build renames the
+// Eigen namespace in each, and everything here lives inside it, so that the linker can never swap
+// one set's copy of a function for another's.
+
+#include <Eigen/Core>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "tandem/math/detail/kernels.hpp"
+
+namespace Eigen::tandem_kernels {
+
+using namespace Eigen::internal;
+using tandem::Activation;
+using tandem::detail::Block;
+
+using Widest = packet_traits<float>::type;
+
+template <class P>
+inline constexpr int lanes = sizeof(P) / sizeof(float);
+
+template <class P>
+struct Narrower {
+  using Half = typename unpacket_traits<P>::half;
+  using Type = std::conditional_t<(lanes<P> > 4), Half, float>;
+};
+
+/// Calls `body` with 0 to Count - 1 as constants, so that arrays indexed by them stay in registers.
+template <int Count, class Body>
+EIGEN_ALWAYS_INLINE void unroll(const Body& body) {
+  [&]<int... I>(std::integer_sequence<int, I...>) {
+    (body(std::integral_constant<int, I>{}), ...);
+  }(std::make_integer_sequence<int, Count>{});
+}
+
+/// Calls `body(zero, i)` over 0 to `size` - 1: with a packet while one fits, then with floats.
+template <class Body>
+EIGEN_ALWAYS_INLINE void sweep(std::int64_t size, const Body& body) {
+  std::int64_t i = 0;
+  for (; i + lanes<Widest> <= size; i += lanes<Widest>) body(pset1<Widest>(0.0F), i);
+  for (; i < size; ++i) body(0.0F, i);
+}
+
+/// The sum of `term(zero, i)` over a sweep.
+template <class Term>
+EIGEN_ALWAYS_INLINE float sum(std::int64_t size, const Term& term) {
+  Widest wide = pset1<Widest>(0.0F);
+  float rest = 0;
+  sweep(size, [&]<class P>(P zero, std::int64_t i) {
+    if constexpr (lanes<P> > 1) {
+      wide = padd(wide, term(zero, i));
+    } else {
+      rest += term(zero, i);
+    }
+  });
+  return predux(wide) + rest;
+}
+
+/// `chosen` where `test` is above 0, else `other`.
+template <class P>
+EIGEN_ALWAYS_INLINE P where_positive(P test, P chosen, P other) {
+  if constexpr (lanes<P> == 1) {
+    return test > 0 ? chosen : other;
+  } else {
+    return pselect(pcmp_lt(pzero(test), test), chosen, other);
+  }
+}
+
+/// Evaluates a packet function on a float too, with the same rounding as in any lane.
+template <class P, class Function>
+EIGEN_ALWAYS_INLINE P in_lanes(P x, const Function& function) {
+  if constexpr (lanes<P> == 1) {
+    return pfirst(function(pset1<Widest>(x)));
+  } else {
+    return function(x);
+  }
+}
+
+template <Activation Kind, class P>
+EIGEN_ALWAYS_INLINE P activated(P x) {
+  if constexpr (Kind == Activation::relu) {
+    // With the operands this way round a NaN passes through, where it will be noticed.
+    return pmax(x, pzero(x));
+  } else if constexpr (Kind == Activation::tanh) {
+    return in_lanes(x, [](auto wide) { return ptanh(wide); });
+  } else {
+    const P grown = in_lanes(pmin(x, pzero(x)), [](auto wide) { return pexp(wide); });
+    return where_positive(x, x, psub(grown, pset1<P>(1.0F)));
+  }
+}
+
+/// `gradient` times the activation's slope at the point where it gave `output`.
+template <Activation Kind, class P>
+EIGEN_ALWAYS_INLINE P sloped(P gradient, P output) {
+  if constexpr (Kind == Activation::relu) {
+    return where_positive(output, gradient, pzero(output));
+  } else if constexpr (Kind == Activation::tanh) {
+    return pmul(gradient, psub(pset1<P>(1.0F), pmul(output, output)));
+  } else {
+    return where_positive(output, gradient, pmadd(gradient, output, gradient));
+  }
+}
+
+}  // namespace Eigen::tandem_kernels

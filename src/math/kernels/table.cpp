@@ -1,0 +1,24 @@
+// Compiled once for each instruction set, which TANDEM_SET names.
+
+#include "math/kernels/product.hpp"
+
+namespace tandem::detail {
+
+namespace set = Eigen::tandem_kernels;
+
+extern const Kernels TANDEM_TABLE;
+constinit const Kernels TANDEM_TABLE = {
+    .set = InstructionSet::TANDEM_SET,
+    .multiply = set::multiply,
+    .column_sums = set::column_sums,
+    .activate = set::activate,
+    .apply_slope = set::apply_slope,
+    .layer_norm = set::layer_norm,
+    .layer_norm_backward = set::layer_norm_backward,
+    .moment_step = set::moment_step,
+    .mix = set::mix,
+    .squared_norm = set::squared_norm,
+    .spin = set::spin,
+};
+
+}  // namespace tandem::detail

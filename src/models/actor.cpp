@@ -1,0 +1,54 @@
+#include "tandem/models/detail/actor.hpp"
+
+#include "models/policy_data.hpp"
+
+namespace tandem::detail {
+
+Actor::Actor(PolicySpec spec, std::unique_ptr<AnyNetwork> network,
+             std::optional<HostArray> log_deviations)
+    : spec_(std::move(spec)),
+      layout_(spec_.layout()),
+      heads_(spec_.heads()),
+      network_(std::move(network)),
+      log_deviations_(std::move(log_deviations).value_or(HostArray(heads_.deviations()))) {
+  if (!spec_.normalized) return;
+  standardizer_ = Standardizer::covering(layout_);
+  if (standardizer_.words.empty()) {
+    refuse("normalize_observations applies to real fields, and the observation is ",
+           describe(spec_.environment.observation), "; leave it out");
+  }
+}
+
+ConstMatrixView Actor::outputs(ConstMatrixView observations, MatrixView states) {
+  if (!spec_.normalized) return network_->step(observations, states);
+  standardized_.assign(observations);
+  standardizer_.apply(layout_, standardized_);
+  return network_->step(standardized_, states);
+}
+
+void Actor::save(Snapshot& out) const {
+  out.version = version_;
+  network_->save(out.network);
+  out.log_deviations.assign(log_deviations().begin(), log_deviations().end());
+  out.standardizer = standardizer_;
+}
+
+void Actor::load(const Snapshot& in) {
+  version_ = in.version;
+  network_->load(in.network);
+  log_deviations_.write(in.log_deviations);
+  standardizer_ = in.standardizer;
+}
+
+Policy Actor::policy() const {
+  Weights weights = network_->read();
+  if (spec_.normalized) {
+    const Shape shape{std::ssize(standardizer_.words)};
+    weights[means_name] = {shape, standardizer_.means};
+    weights[scales_name] = {shape, standardizer_.scales};
+  }
+  return make_policy(spec_, std::move(weights),
+                     [&](const NetworkSpec&) { return network_->twin(); });
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,172 @@
+#include "tandem/run/config.hpp"
+
+#include <filesystem>
+
+#include "core/json.hpp"
+#include "core/system.hpp"
+#include "run/presets.hpp"
+#include "tandem/nn/detail/device.hpp"
+
+namespace tandem {
+namespace {
+
+using detail::Json;
+using detail::refuse;
+using detail::text;
+
+void apply_override(Json& document, const std::string& setting) {
+  const std::size_t equals = setting.find('=');
+  if (equals == std::string::npos)
+    refuse("the setting '", setting, "' needs the form KEY=VALUE, such as gamma=0.9");
+  const std::string value = setting.substr(equals + 1);
+  Json* place = &document;
+  for (std::size_t begin = 0; begin <= equals;) {
+    const std::size_t end = std::min(setting.find('.', begin), equals);
+    if (end == begin) refuse("the setting '", setting, "' has an empty key");
+    if (!place->is_object() && !place->is_null())
+      *place = Json::object({{detail::shorthand_key, *place}});
+    place = &(*place)[setting.substr(begin, end - begin)];
+    begin = end + 1;
+  }
+  const bool structured =
+      value.starts_with('{') || value.starts_with('[') || value.starts_with('"');
+  *place = structured || Json::accept(value)
+               ? detail::parse_json(value, text("the value in '", setting, "'"))
+               : Json(value);
+}
+
+class ConfigReader final : public detail::JsonReader {
+ public:
+  ConfigReader(const Json& document, const detail::RegistryEntries& entries, const Config& config)
+      : JsonReader(document), entries_(entries), config_(config) {}
+
+  std::optional<std::int64_t> run_steps() const override {
+    const std::int64_t steps = config_.train_options().steps;
+    return steps > 0 ? std::optional(steps) : std::nullopt;
+  }
+  std::any part(std::string_view kind, std::string_view name) const override {
+    return detail::find_named(entries_.parts.at(std::string(kind)), kind, std::string(name));
+  }
+
+ private:
+  /// Where else a key is valid: in another place, or for other algorithms.
+  std::string advise(std::string_view key) const override {
+    std::vector<std::string> owners;
+    for (const auto& [name, entry] : entries_.algorithms) {
+      std::any options = entry.defaults;
+      TrainOptions train{.steps = 1, .evaluation = EvaluationSchedule()};
+      detail::JsonWriter writer;
+      train.fields(writer);
+      entry.fields(options, writer);
+      for (const auto& option : writer.options()) {
+        const bool nested = option.path.ends_with(text(".", key));
+        if (name == config_.algorithm() && (option.path == key || nested)) {
+          return text("Did you mean '", option.path, "'", nested ? "?" : ", at the top level?");
+        }
+        if (option.path == key && path().empty()) owners.push_back(name);
+      }
+    }
+    return owners.empty() ? "" : text("It belongs to ", owners, ", not to ", config_.algorithm());
+  }
+
+  const detail::RegistryEntries& entries_;
+  const Config& config_;
+};
+
+}  // namespace
+
+/// The config's field table, which needs the registry to know the algorithm's part of it.
+struct Config::Table {
+  Config& config;
+  const detail::RegistryEntries* entries = nullptr;
+
+  void fields(Fields& table) const {
+    table.add("algorithm", config.algorithm_, "A registered algorithm.");
+    table.add("env", config.env_, "A registered environment.");
+    table.add("backend", config.backend_,
+              "dense or torch. Unset: dense on the CPU, and torch elsewhere.");
+    table.add("device", config.device_, "cpu, cuda or cuda:N.");
+    if (entries != nullptr) look_up(table);
+    if (table.reading() || config.train_.steps > 0) config.train_.fields(table);
+    config.entry_.fields(config.options_, table);
+  }
+
+  void look_up(Fields& table) const {
+    if (config.algorithm_.empty()) {
+      table.refuse(
+          text("needs an 'algorithm'. Choose from: ", detail::keys_of(entries->algorithms)));
+    }
+    config.entry_ = detail::find_named(entries->algorithms, "algorithm", config.algorithm_);
+    config.options_ = config.entry_.defaults;
+    if (!config.env_.empty())
+      config.factory_ = detail::find_named(entries->environments, "environment", config.env_);
+    if (config.device_ != "cpu") detail::cuda_index(config.device_);
+    if (config.backend_.empty()) config.backend_ = config.device_ == "cpu" ? "dense" : "torch";
+    // The torch backend is known by name even where it is not linked, so that the command can pass
+    // it on.
+    auto backends = entries->backends;
+    backends.try_emplace("torch");
+    detail::find_named(backends, "backend", config.backend_);
+  }
+};
+
+Config Config::parse(std::string_view json, const std::vector<std::string>& overrides,
+                     const Registry& registry) {
+  Json document = detail::parse_json(json, "the config");
+  if (!document.is_object())
+    refuse(
+        R"(the config must be an object, such as {"algorithm": "ppo", "env": "CartPole-v1", "steps": 100000})");
+  for (const std::string& setting : overrides) apply_override(document, setting);
+
+  Config config;
+  Table table{config, &detail::entries_of(registry)};
+  ConfigReader(document, detail::entries_of(registry), config).visit(table);
+  config.entry_.resolve(config.options_);
+  return config;
+}
+
+Config Config::load(const std::string& preset_or_file, const std::vector<std::string>& overrides,
+                    const Registry& registry) {
+  constexpr std::uintmax_t longest = 1U << 24U;
+  const auto texts = detail::preset_texts();
+  if (const auto found = texts.find(preset_or_file); found != texts.end())
+    return parse(found->second, overrides, registry);
+  std::error_code ignored;
+  const bool looks_like_path = preset_or_file.find_first_of("./\\") != std::string::npos;
+  if (!looks_like_path && !std::filesystem::exists(preset_or_file, ignored)) {
+    refuse(detail::unknown_name("preset", preset_or_file, presets()),
+           "; or give the path of a JSON file");
+  }
+  return parse(detail::read_file(preset_or_file, longest), overrides, registry);
+}
+
+std::vector<std::string> Config::presets() { return detail::keys_of(detail::preset_texts()); }
+
+std::string Config::to_json() const {
+  Config copy = *this;
+  Table table{copy};
+  detail::JsonWriter writer;
+  writer.visit(table);
+  return detail::dump_json(writer.document(), 2);
+}
+
+const BatchFactory& Config::environment_factory() const {
+  if (!factory_) refuse(R"(the config needs an 'env', such as "CartPole-v1")");
+  return factory_;
+}
+
+Agent Config::make_agent() const {
+  return make_agent(detail::make_batch(environment_factory(), 1)->spec());
+}
+
+Agent Config::make_agent(const EnvironmentSpec& spec) const {
+  const auto found = entry_.builders.find(backend_);
+  if (found == entry_.builders.end()) {
+    refuse("the algorithm '", algorithm_, "' is not registered on the backend '", backend_,
+           "', only on: ", detail::keys_of(entry_.builders),
+           ". For a stock one, link tandem::torch and call add_backend<Torch>(registry)");
+  }
+  return found->second(spec, options_, device_);
+}
+
+}  // namespace tandem

@@ -1,0 +1,122 @@
+#include "run/feed.hpp"
+
+#include <atomic>
+#include <mutex>
+#include <thread>
+
+#include "run/bounded_queue.hpp"
+#include "run/sampler.hpp"
+
+namespace tandem::detail {
+namespace {
+
+class LocalFeed final : public Feed {
+ public:
+  LocalFeed(AgentCore& agent, EnvironmentBatch& batch, std::uint64_t seed)
+      : agent_(agent), stepper_(batch, seed) {}
+  // Also after an environment has thrown, so that the agent is left with no unanswered action.
+  ~LocalFeed() override { stepper_.abandon(agent_); }
+
+  void advance(EpisodeTally& tally) override { stepper_.step(agent_, tally); }
+  bool between_episodes() const override { return stepper_.between_episodes(); }
+
+ private:
+  AgentCore& agent_;
+  Stepper stepper_;
+};
+
+class SamplerFeed final : public Feed {
+ public:
+  // The queue holds a parcel for each sampler, and those make one round together. That keeps the
+  // lag near two rounds however many samplers there are.
+  SamplerFeed(AgentCore& agent, Index samplers)
+      : agent_(agent),
+        parcel_steps_(std::max<Index>(1, agent.cadence().round_steps / samplers)),
+        queue_(samplers) {}
+
+  ~SamplerFeed() override {
+    stopping_ = true;
+    queue_.close();
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+  void start(EnvironmentBatch& batch, std::uint64_t seed, Index first) {
+    auto sampler =
+        std::make_unique<Sampler>(agent_.recipe(), agent_.cadence(), agent_.new_source());
+    threads_.emplace_back([this, &batch, seed, first, sampler = std::move(sampler)] {
+      try {
+        Stepper stepper(batch, seed, first);
+        sample(*sampler, stepper);
+      } catch (...) {
+        queue_.close(std::current_exception());
+      }
+    });
+  }
+
+  void advance(EpisodeTally& tally) override {
+    queue_.pop(received_);
+    for (Index i = 0; i < received_.experience.size(); ++i)
+      agent_.accept(received_.experience.segment(i));
+    tally.add(received_.episodes);
+  }
+
+  void publish() override {
+    agent_.learner().actor().save(draft_);
+    const std::scoped_lock lock(mutex_);
+    std::swap(draft_, published_);
+    published_steps_ = agent_.steps();
+    ++edition_;
+  }
+
+ private:
+  void sample(Sampler& sampler, Stepper& stepper) {
+    std::uint64_t seen = 0;
+    Parcel& parcel = sampler.parcel();
+    while (!stopping_) {
+      if (seen != edition_) {
+        const std::scoped_lock lock(mutex_);
+        sampler.load(published_, published_steps_);
+        seen = edition_;
+      }
+      stepper.step(sampler, parcel.episodes);
+      if (parcel.experience.steps() < parcel_steps_) continue;
+      if (!queue_.push(parcel)) return;
+      parcel.experience.clear();
+      parcel.episodes = {};
+    }
+  }
+
+  AgentCore& agent_;
+  Index parcel_steps_;
+  BoundedQueue<Parcel> queue_;
+  Parcel received_;
+  Snapshot draft_;
+
+  std::mutex mutex_;  // Guards the next two.
+  Snapshot published_;
+  std::int64_t published_steps_ = 0;
+  std::atomic<std::uint64_t> edition_ = 0;
+  std::atomic<bool> stopping_ = false;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace
+
+std::unique_ptr<Feed> local_feed(AgentCore& agent, EnvironmentBatch& batch, std::uint64_t seed) {
+  return std::make_unique<LocalFeed>(agent, batch, seed);
+}
+
+std::unique_ptr<Feed> sampler_feed(AgentCore& agent, const std::vector<EnvironmentBatch*>& batches,
+                                   std::uint64_t seed) {
+  auto feed = std::make_unique<SamplerFeed>(agent, std::ssize(batches));
+  feed->publish();
+  Index first = 0;
+  for (EnvironmentBatch* batch : batches) {
+    const Index size = batch->size();
+    feed->start(*batch, seed, first);
+    first += size;
+  }
+  return feed;
+}
+
+}  // namespace tandem::detail

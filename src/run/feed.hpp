@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "algorithms/agent_core.hpp"
+#include "run/stepper.hpp"
+
+namespace tandem::detail {
+
+/// Where the trainer's experience comes from: its own thread, or samplers. Destroying a feed stops
+/// and joins whatever it started.
+class Feed {
+ public:
+  virtual ~Feed() = default;
+
+  /// Hands the agent some more steps, waiting for them if need be.
+  virtual void advance(EpisodeTally& tally) = 0;
+  /// The agent has learned, so its weights may be sent on.
+  virtual void publish() {}
+  /// Whether its one environment is free to be borrowed.
+  virtual bool between_episodes() const { return false; }
+};
+
+/// Steps the batch on the trainer's thread.
+std::unique_ptr<Feed> local_feed(AgentCore& agent, EnvironmentBatch& batch, std::uint64_t seed);
+/// Gives each batch a thread with its own copy of the acting network, behind a bounded queue.
+std::unique_ptr<Feed> sampler_feed(AgentCore& agent, const std::vector<EnvironmentBatch*>& batches,
+                                   std::uint64_t seed);
+/// Several batches as one, each stepped on a thread of its own; the first on the caller's.
+std::unique_ptr<EnvironmentBatch> parallel_batch(const std::vector<EnvironmentBatch*>& batches);
+
+}  // namespace tandem::detail

@@ -1,0 +1,28 @@
+#include "tandem/tandem.hpp"
+
+namespace tandem {
+
+// The one copy of the stock learners on the dense backend, which tandem.hpp declares.
+template class detail::DqnLearner<Dense>;
+template class detail::DdpgLearner<Dense>;
+template class detail::PpoLearner<Dense>;
+template class detail::ImpalaLearner<Dense>;
+
+Registry::Registry() {
+  add_backend<Dense>(*this);
+  add_environment("CartPole-v1", [] { return CartPole(); });
+  add_environment("Pendulum-v1", [] { return Pendulum(); });
+  for (const AnyOptimizer& rule : {AnyOptimizer(Sgd{}), AnyOptimizer(RmsProp{}),
+                                   AnyOptimizer(Adam{}), AnyOptimizer(AdamW{})}) {
+    add_optimizer(rule.name(), rule);
+  }
+  for (const AnyLoss& loss : {AnyLoss(Huber{}), AnyLoss(SquaredError{})})
+    add_loss(loss.name(), loss);
+  entries_.parts.try_emplace(std::string(CustomModule::kind));
+}
+
+const detail::RegistryEntries& detail::entries_of(const Registry& registry) {
+  return registry.entries_;
+}
+
+}  // namespace tandem

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "algorithms/agent_core.hpp"
+#include "run/stepper.hpp"
+#include "tandem/memory/rollout.hpp"
+
+namespace tandem::detail {
+
+/// What a sampler returns.
+struct Parcel {
+  Rollout experience;
+  EpisodeTally episodes;
+};
+
+/// The acting side of an agent, alone: weights in, experience out. It holds no learner and knows
+/// nothing of how either travels.
+class Sampler {
+ public:
+  Sampler(const SamplerRecipe& recipe, const Cadence& cadence, std::uint32_t source)
+      : actor_(make_actor(recipe)), collector_(actor_, recipe, cadence.segment_steps, source) {}
+
+  /// `steps` is the trainer's count, from which schedules go on.
+  void load(const Snapshot& weights, std::int64_t steps) {
+    actor_.load(weights);
+    steps_ = std::max(steps_, steps);
+  }
+  Parcel& parcel() { return parcel_; }
+
+  void act(std::span<const Request> requests, MatrixView actions) {
+    collector_.act(requests, steps_, actions, parcel_.experience);
+  }
+  void observe(StreamId stream, const Outcome& outcome) {
+    collector_.observe(stream, outcome, parcel_.experience);
+    ++steps_;
+  }
+
+ private:
+  Actor actor_;
+  Collector collector_;
+  Parcel parcel_;
+  std::int64_t steps_ = 0;
+};
+
+}  // namespace tandem::detail

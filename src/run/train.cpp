@@ -1,0 +1,234 @@
+#include "tandem/run/train.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "run/feed.hpp"
+
+namespace tandem {
+
+void EvaluationSchedule::fields(Fields& table) {
+  table.add("every", every,
+            "Steps between the evaluations that pick the policy to keep; 0 keeps the last. Unset: "
+            "a twentieth of the run.",
+            Range::at_least(0));
+  table.add("episodes", episodes,
+            "Episodes in each of those, always from the same starting states.",
+            Range::between(1, 1e9));
+  table.add("final_episodes", final_episodes, "Fresh episodes that score the kept policy.",
+            Range::between(0, 1e9));
+  table.add("episode_limit", episode_limit, "The step at which an evaluation episode is cut off.",
+            Range::at_least(1));
+}
+
+void TrainOptions::fields(Fields& table) {
+  table.add("steps", steps, "Environment steps, over all environments together.",
+            Range::between(1, 1e18));
+  table.add("environments", environments, "Copies of the environment that step together.",
+            Range::between(1, 1e6));
+  table.add("threads", threads, "The most threads to use, the learner's included.",
+            Range::between(1, 4096));
+  table.add("evaluation", evaluation, "Unset: no evaluation, and the last policy is kept.");
+}
+
+namespace detail {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+std::int64_t evaluation_interval(const TrainOptions& options) {
+  constexpr std::int64_t usual_count = 20;
+  if (!options.evaluation) return 0;
+  return options.evaluation->every.value_or(std::max<std::int64_t>(1, options.steps / usual_count));
+}
+
+/// The environments of a run, and the threads that step them.
+class Fleet {
+ public:
+  Fleet(AgentCore& agent, const EnvironmentSource& source, const TrainOptions& options)
+      : spec_(agent.recipe().policy.environment) {
+    const bool asynchronous = options.threads > 1 && !agent.cadence().lockstep;
+    const bool use_given =
+        source.given != nullptr &&
+        (options.environments == 1 || options.environments == source.given->size());
+    if (use_given) {
+      require_same(spec_, source.given->spec(), "the agent");
+      if (source.given->size() < 1) refuse("the batch has no environment");
+      parts_.push_back(source.given);
+    } else {
+      const Index count =
+          std::min(options.environments, asynchronous ? options.threads - 1 : options.threads);
+      for (Index i = 0; i < count; ++i) {
+        parts_.push_back(make(source, (options.environments + count - 1 - i) / count,
+                              text(options.environments, " environments")));
+      }
+    }
+
+    // A lone instance is borrowed between its episodes, and anything given is free after the run.
+    const bool periodic = evaluation_interval(options) > 0;
+    borrows_ = use_given && (!periodic || (!asynchronous && source.given->size() == 1));
+    if (borrows_) {
+      evaluated_ = source.given;
+    } else if (options.evaluation) {
+      evaluated_ = make(source, 1, "periodic evaluation beside a batch or a sampler thread");
+    }
+
+    const std::uint64_t seed = derive_seed(agent.recipe().seed, SeedUse::training, agent.steps());
+    if (asynchronous) {
+      feed_ = sampler_feed(agent, parts_, seed);
+      return;
+    }
+    if (parts_.size() > 1) joined_ = parallel_batch(parts_);
+    feed_ = local_feed(agent, joined_ ? *joined_ : *parts_.front(), seed);
+  }
+
+  Feed& feed() { return *feed_; }
+  void stop() { feed_.reset(); }
+  bool can_evaluate() const { return !borrows_ || feed_->between_episodes(); }
+  EnvironmentBatch& evaluated() { return *evaluated_; }
+
+ private:
+  EnvironmentBatch* make(const EnvironmentSource& source, Index size, std::string_view purpose) {
+    if (!source.factory)
+      refuse("train needs a factory for ", purpose,
+             ", and was given an instance that it cannot copy");
+    EnvironmentBatch* made = owned_.emplace_back(make_batch(source.factory, size)).get();
+    require_same(spec_, made->spec(), "the agent");
+    return made;
+  }
+
+  EnvironmentSpec spec_;
+  std::vector<std::unique_ptr<EnvironmentBatch>> owned_;
+  std::vector<EnvironmentBatch*> parts_;
+  std::unique_ptr<EnvironmentBatch> joined_;
+  EnvironmentBatch* evaluated_ = nullptr;
+  bool borrows_ = false;
+  std::unique_ptr<Feed> feed_;  // Last, so that its threads stop before the environments go.
+};
+
+class Trainer {
+ public:
+  Trainer(Agent& agent, const EnvironmentSource& source, const TrainOptions& options)
+      : agent_(agent),
+        core_(core_of(agent)),
+        options_(options),
+        first_step_(agent.steps()),
+        first_update_(agent.updates()),
+        fleet_(core_, source, options) {}
+
+  TrainResult run() {
+    const std::int64_t interval = evaluation_interval(options_);
+    std::int64_t next_evaluation = interval;
+    while (steps() < options_.steps) {
+      fleet_.feed().advance(recent_);
+      const bool learned = core_.update() > 0;
+      if (learned) fleet_.feed().publish();
+      if (steps() >= options_.steps) break;
+      if (interval > 0 && steps() >= next_evaluation && fleet_.can_evaluate()) {
+        select();
+        next_evaluation = (steps() / interval + 1) * interval;
+      }
+      if (options_.on_progress && report_is_due(learned)) report();
+    }
+    fleet_.stop();
+    const double train_seconds = seconds_since(start_) - evaluation_seconds_;
+    if (interval > 0) select();
+    report();
+
+    TrainResult result{.policy = best_ ? *best_ : agent_.policy(),
+                       .steps = steps(),
+                       .updates = agent_.updates() - first_update_,
+                       .episodes = episodes_,
+                       .train_seconds = train_seconds};
+    if (options_.evaluation && options_.evaluation->final_episodes > 0) {
+      result.score = play(result.policy, &EvaluationSchedule::final_episodes, SeedUse::score);
+    }
+    return result;
+  }
+
+ private:
+  std::int64_t steps() const { return core_.steps() - first_step_; }
+
+  Evaluation play(const Policy& policy, std::int64_t EvaluationSchedule::* episodes, SeedUse use) {
+    const EvaluationSchedule schedule = options_.evaluation.value_or(EvaluationSchedule());
+    const auto seed = static_cast<std::int64_t>(core_.recipe().seed);
+    return evaluate(policy, fleet_.evaluated(), {schedule.*episodes, seed, schedule.episode_limit},
+                    use);
+  }
+
+  /// Keeps the current policy unless an earlier one did better; of equals, the later has learned
+  /// more.
+  void select() {
+    const Clock::time_point start = Clock::now();
+    Policy policy = agent_.policy();
+    latest_return_ = play(policy, &EvaluationSchedule::episodes, SeedUse::selection).mean_return;
+    if (*latest_return_ >= best_return_) {
+      best_return_ = *latest_return_;
+      best_ = std::move(policy);
+    }
+    evaluation_seconds_ += seconds_since(start);
+  }
+
+  // Reading the clock costs as much as a cheap step, so it is read less often while steps are
+  // quick.
+  bool report_is_due(bool learned) {
+    constexpr double quick = 1e-3;
+    constexpr int most_skipped = 64;
+    if (!learned && --skips_left_ > 0) return false;
+    const double now = seconds_since(start_);
+    skip_ = now - last_look_ < quick ? std::min(2 * skip_, most_skipped) : 1;
+    skips_left_ = skip_;
+    last_look_ = now;
+    return now - last_report_ >= options_.progress_seconds;
+  }
+
+  void report() {
+    const EpisodeTally recent = std::exchange(recent_, {});
+    episodes_ += recent.count;
+    last_report_ = seconds_since(start_);
+    if (!options_.on_progress) return;
+    Progress progress{.steps = steps(),
+                      .total_steps = options_.steps,
+                      .updates = agent_.updates() - first_update_,
+                      .seconds = last_report_,
+                      .episodes = recent.count,
+                      .evaluation = latest_return_,
+                      .metrics = agent_.metrics()};
+    if (recent.count > 0) progress.mean_return = recent.total / static_cast<double>(recent.count);
+    options_.on_progress(progress);
+  }
+
+  Agent& agent_;
+  AgentCore& core_;
+  const TrainOptions& options_;
+  std::int64_t first_step_;
+  std::int64_t first_update_;
+  Fleet fleet_;
+  Clock::time_point start_ = Clock::now();
+
+  std::optional<Policy> best_;
+  double best_return_ = -infinity;
+  std::optional<double> latest_return_;
+  double evaluation_seconds_ = 0;
+
+  EpisodeTally recent_;
+  std::int64_t episodes_ = 0;
+  double last_report_ = 0;
+  double last_look_ = 0;
+  int skip_ = 1;
+  int skips_left_ = 0;
+};
+
+}  // namespace
+
+TrainResult train(Agent& agent, const EnvironmentSource& source, const TrainOptions& options) {
+  const TrainOptions checked_options = validated(options);
+  return Trainer(agent, source, checked_options).run();
+}
+
+}  // namespace detail
+}  // namespace tandem

@@ -1,0 +1,144 @@
+#include "tandem/torch/array.hpp"
+
+#include <ATen/ATen.h>
+#include <c10/core/GradMode.h>
+#include <c10/core/InferenceMode.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "nn/stock_optimizers.hpp"
+
+namespace tandem {
+namespace {
+
+/// Whether Tandem's own kernels can work on the tensor, which saves LibTorch's cost per call.
+bool on_host(const at::Tensor& tensor) {
+  return tensor.is_cpu() && tensor.scalar_type() == at::kFloat && tensor.is_contiguous();
+}
+
+std::span<float> span_of(const at::Tensor& tensor) {
+  return {tensor.data_ptr<float>(), static_cast<std::size_t>(tensor.numel())};
+}
+
+void require_size(std::int64_t given, const at::Tensor& tensor) {
+  if (given != tensor.numel()) {
+    detail::refuse("a tensor of ", tensor.numel(), " numbers was paired with an array of ", given);
+  }
+}
+
+void descend_through_host(const AnyOptimizer& optimizer, const TorchArray& weights,
+                          const TorchArray& gradients, const TorchArray& state,
+                          double learning_rate, std::int64_t count) {
+  const auto fetch = [](const TorchArray& array) {
+    std::vector<float> values(array.size());
+    array.read(values);
+    return values;
+  };
+  std::vector<float> host_weights = fetch(weights);
+  std::vector<float> host_state = fetch(state);
+  optimizer.update({host_weights, fetch(gradients), host_state, learning_rate, count});
+  weights.write(host_weights);
+  state.write(host_state);
+}
+
+}  // namespace
+
+TorchArray::TorchArray(const at::Tensor& tensor)
+    : tensor_(std::make_shared<const at::Tensor>(tensor)) {}
+
+Index TorchArray::size() const { return tensor_->numel(); }
+
+TorchArray TorchArray::zeros(Index count) const {
+  const c10::InferenceMode ordinary(false);
+  return TorchArray(at::zeros({count}, at::device(tensor_->device()).dtype(at::kFloat)));
+}
+
+void TorchArray::read(std::span<float> out) const {
+  require_size(std::ssize(out), *tensor_);
+  if (on_host(*tensor_)) {
+    std::ranges::copy(span_of(*tensor_), out.begin());
+    return;
+  }
+  const c10::NoGradGuard no_gradient;
+  at::from_blob(out.data(), tensor_->sizes(), at::kFloat).copy_(*tensor_);
+}
+
+void TorchArray::write(std::span<const float> in) const {
+  require_size(std::ssize(in), *tensor_);
+  const c10::NoGradGuard no_gradient;
+  // The tensor is only read, but from_blob has no overload for constant memory.
+  tensor_->copy_(at::from_blob(const_cast<float*>(in.data()), tensor_->sizes(), at::kFloat));
+}
+
+void TorchArray::blend(const TorchArray& other, double weight) const {
+  require_size(other.size(), *tensor_);
+  const c10::NoGradGuard no_gradient;
+  const at::Tensor& source = *other.tensor_;
+  if (weight == 1 || !tensor_->is_floating_point()) {
+    tensor_->copy_(source);
+  } else {
+    tensor_->lerp_(source.to(tensor_->device(), tensor_->scalar_type()), weight);
+  }
+}
+
+void TorchArray::scale(double factor) const {
+  const c10::NoGradGuard no_gradient;
+  tensor_->mul_(factor);
+}
+
+void TorchArray::clamp(double limit) const {
+  const c10::NoGradGuard no_gradient;
+  tensor_->clamp_(-limit, limit);
+}
+
+double TorchArray::squared_norm() const {
+  if (on_host(*tensor_)) return detail::kernels().squared_norm(size(), span_of(*tensor_).data());
+  const c10::NoGradGuard no_gradient;
+  return tensor_->square().sum().item<double>();
+}
+
+void TorchArray::descend(const AnyOptimizer& optimizer, const TorchArray& gradients,
+                         const TorchArray& state, double learning_rate, std::int64_t count) const {
+  if (on_host(*tensor_) && on_host(gradients.tensor()) && on_host(state.tensor())) {
+    detail::update_on_host(optimizer,
+                           {span_of(*tensor_), span_of(gradients.tensor()), span_of(state.tensor()),
+                            learning_rate, count},
+                           detail::kernels());
+  } else {
+    detail::descend_on_device(optimizer, *this, gradients, state, learning_rate, count);
+  }
+}
+
+void detail::descend_on_device(const AnyOptimizer& optimizer, const TorchArray& weights,
+                               const TorchArray& gradients, const TorchArray& state,
+                               double learning_rate, std::int64_t count) {
+  const auto stock = stock_step(optimizer, learning_rate, count);
+  if (!stock) {
+    descend_through_host(optimizer, weights, gradients, state, learning_rate, count);
+    return;
+  }
+  const c10::NoGradGuard no_gradient;
+  const MomentStep& step = stock->step;
+  const at::Tensor& weight = weights.tensor();
+  const auto moment = [&](int index) {
+    return state.tensor().narrow(0, index * weights.size(), weights.size()).view(weight.sizes());
+  };
+  at::Tensor change = gradients.tensor();
+  if (step.coupled_decay != 0) change = change.add(weight, step.coupled_decay);
+  at::Tensor divisor;
+  if (stock->second != StockStep::absent) {
+    const at::Tensor second = moment(stock->second);
+    second.mul_(step.second_decay).addcmul_(change, change, step.second_gain);
+    divisor = second.sqrt().mul_(step.root_scale).add_(step.epsilon);
+  }
+  if (step.scale_first) change = change / divisor;
+  if (stock->first != StockStep::absent) {
+    change = moment(stock->first).mul_(step.first_decay).add_(change, step.first_gain);
+  }
+  if (divisor.defined() && !step.scale_first) change = change / divisor;
+  if (step.keep != 1) weight.mul_(step.keep);
+  weight.add_(change, -step.rate);
+}
+
+}  // namespace tandem

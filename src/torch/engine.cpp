@@ -1,0 +1,200 @@
+#include <ATen/ATen.h>
+#include <c10/core/GradMode.h>
+#include <c10/core/InferenceMode.h>
+#include <torch/csrc/autograd/autograd.h>
+#include <torch/cuda.h>
+
+#include <mutex>
+#include <optional>
+
+#include "tandem/core/random.hpp"
+#include "tandem/nn/detail/device.hpp"
+#include "torch/graph.hpp"
+
+namespace tandem::detail {
+namespace {
+
+/// Seeds LibTorch's generators while it lives, then puts back the host's state. They are global, so
+/// Tandem's threads take turns.
+class BorrowedGenerators {
+ public:
+  BorrowedGenerators(const at::Device& device, std::uint64_t seed) : turn_(mutex()) {
+    borrow(at::Device(at::kCPU), seed);
+    if (device.is_cuda()) borrow(device, seed);
+  }
+  BorrowedGenerators(const BorrowedGenerators&) = delete;
+  BorrowedGenerators& operator=(const BorrowedGenerators&) = delete;
+  ~BorrowedGenerators() {
+    for (auto& [generator, state] : saved_) {
+      const std::scoped_lock lock(generator.mutex());
+      generator.set_state(state);
+    }
+  }
+
+ private:
+  static std::recursive_mutex& mutex() {
+    static std::recursive_mutex shared;
+    return shared;
+  }
+  void borrow(const at::Device& device, std::uint64_t seed) {
+    at::Generator generator = at::globalContext().defaultGenerator(device);
+    const std::scoped_lock lock(generator.mutex());
+    saved_.emplace_back(generator, generator.get_state());
+    generator.set_current_seed(seed);
+  }
+
+  std::scoped_lock<std::recursive_mutex> turn_;
+  std::vector<std::pair<at::Generator, at::Tensor>> saved_;
+};
+
+/// Sets the gradient mode whatever the host's is, even inside its inference mode.
+struct GradientScope {
+  enum class Record : std::uint8_t { no, yes };
+  explicit GradientScope(Record record) : gradient(record == Record::yes) {}
+
+  c10::InferenceMode ordinary{false};
+  c10::AutoGradMode gradient;
+};
+using Record = GradientScope::Record;
+
+ConstMatrixView download(const at::Tensor& tensor, Matrix& to) {
+  to.resize(tensor.size(0), tensor.size(1));
+  TorchArray(tensor).read(to.flat());
+  return to;
+}
+
+Graph build_graph(const std::shared_ptr<const Plan>& plan, std::uint64_t seed,
+                  const at::Device& device) {
+  const BorrowedGenerators generators(device, seed);
+  return {plan, seed, device};
+}
+
+Parameter<TorchArray> make_block(const Graph& graph) {
+  Index size = 0;
+  for (const Graph::Entry& entry : graph.parameters()) size += entry.tensor.numel();
+  if (size == 0) refuse("the network has no parameter to train");
+  const TorchArray values(at::zeros({size}, at::device(graph.device()).dtype(at::kFloat)));
+  return {"block", {size}, values, values.zeros(size)};
+}
+
+}  // namespace
+
+std::string checked_device(std::string device) {
+  if (device == "cpu") return device;
+  const unsigned index = cuda_index(device);
+  const auto count =
+      static_cast<std::size_t>(static_cast<unsigned char>(::torch::cuda::device_count()));
+  if (count == 0) {
+    refuse("the device '", device,
+           "' is not available: this LibTorch finds no CUDA GPU. Use 'cpu', "
+           "or a CUDA build of LibTorch on a machine with a GPU");
+  }
+  if (index >= count) {
+    refuse("the device '", device, "' is not available; use 'cuda:0' to 'cuda:", count - 1, "'");
+  }
+  return text("cuda:", index);
+}
+
+struct TorchEngine::State {
+  State(const std::shared_ptr<const Plan>& plan, std::uint64_t seed, const std::string& device)
+      : graph(build_graph(plan, seed, at::Device(checked_device(device)))),
+        block(make_block(graph)),
+        random(seed) {
+    const c10::NoGradGuard no_gradient;
+    Index offset = 0;
+    for (const auto& [name, tensor] : graph.parameters()) {
+      const auto part = [&, &leaf = tensor](const TorchArray& flat) {
+        return flat.tensor().narrow(0, offset, leaf.numel()).view(leaf.sizes());
+      };
+      tensor.set_data(part(block.values()).copy_(tensor));
+      leaves.push_back(tensor);
+      parameters.emplace_back(name, tensor.sizes().vec(), TorchArray(tensor),
+                              TorchArray(part(block.gradient())));
+      offset += tensor.numel();
+    }
+    for (const auto& [name, tensor] : graph.buffers()) {
+      buffers.emplace_back(name, tensor.sizes().vec(), TorchArray(tensor), std::nullopt);
+    }
+  }
+
+  /// The gradients at `inputs`, undefined for any that the outputs do not depend on.
+  std::vector<at::Tensor> differentiate(ConstMatrixView output_gradient,
+                                        const std::vector<at::Tensor>& inputs) {
+    const at::Tensor result = std::exchange(recorded, {}).outputs;
+    if (!result.requires_grad()) refuse("the module's output is detached from its parameters");
+    return ::torch::autograd::grad({result}, inputs, {upload(output_gradient, graph.device())},
+                                   /*retain_graph=*/false, /*create_graph=*/false,
+                                   /*allow_unused=*/true);
+  }
+
+  Graph graph;
+  Parameter<TorchArray> block;
+  Random random;
+  std::vector<at::Tensor> leaves;
+  std::vector<Parameter<TorchArray>> parameters;
+  std::vector<Parameter<TorchArray>> buffers;
+  Graph::Pass recorded;
+  Matrix evaluated;
+  Matrix forwarded;
+  Matrix input_gradient;
+  Matrix next_states;
+};
+
+TorchEngine::TorchEngine(const std::shared_ptr<const Plan>& plan, std::uint64_t seed,
+                         const std::string& device) {
+  const GradientScope scope(Record::yes);
+  state_ = std::make_unique<State>(plan, seed, device);
+}
+TorchEngine::TorchEngine(TorchEngine&&) noexcept = default;
+TorchEngine& TorchEngine::operator=(TorchEngine&&) noexcept = default;
+TorchEngine::~TorchEngine() = default;
+
+ConstMatrixView TorchEngine::evaluate(const NetworkInput& input) {
+  const GradientScope scope(Record::no);
+  const Graph::Pass pass = state_->graph.run(input, Mode::evaluation, Gradient::parameters);
+  if (pass.next_states.defined()) download(pass.next_states, state_->next_states);
+  return download(pass.outputs, state_->evaluated);
+}
+
+ConstMatrixView TorchEngine::forward(const NetworkInput& input, Gradient wanted, Mode mode) {
+  const GradientScope scope(Record::yes);
+  std::optional<BorrowedGenerators> generators;
+  if (mode == Mode::training && state_->graph.is_random()) {
+    generators.emplace(state_->graph.device(), state_->random.bits());
+  }
+  state_->recorded = state_->graph.run(input, mode, wanted);
+  return download(state_->recorded.outputs, state_->forwarded);
+}
+
+void TorchEngine::backward(ConstMatrixView output_gradient) {
+  const GradientScope scope(Record::no);
+  const std::vector<at::Tensor> gradients = state_->differentiate(output_gradient, state_->leaves);
+  for (std::size_t i = 0; i < gradients.size(); ++i) {
+    const at::Tensor& place = state_->parameters[i].gradient().tensor();
+    if (gradients[i].defined()) {
+      place.copy_(gradients[i]);
+    } else {
+      place.zero_();
+    }
+  }
+}
+
+ConstMatrixView TorchEngine::input_gradient(ConstMatrixView output_gradient) {
+  const GradientScope scope(Record::no);
+  const at::Tensor leaf = state_->recorded.differentiated;
+  const at::Tensor gradient = state_->differentiate(output_gradient, {leaf}).front();
+  return download((gradient.defined() ? gradient : at::zeros_like(leaf)).flatten(1),
+                  state_->input_gradient);
+}
+
+const std::vector<Parameter<TorchArray>>& TorchEngine::parameters() const {
+  return state_->parameters;
+}
+const std::vector<Parameter<TorchArray>>& TorchEngine::buffers() const { return state_->buffers; }
+const Parameter<TorchArray>& TorchEngine::block() const { return state_->block; }
+Index TorchEngine::state_size() const { return state_->next_states.columns(); }
+ConstMatrixView TorchEngine::next_states() const { return state_->next_states; }
+std::string TorchEngine::device() const { return state_->graph.device().str(); }
+::torch::nn::Module* TorchEngine::module() const { return state_->graph.trunk_module(); }
+
+}  // namespace tandem::detail

@@ -1,0 +1,121 @@
+# Sourced by ./dev and its helpers, with $root set. Everything here prints to standard error and
+# leaves standard input alone, because both belong to the job.
+
+fail() {
+  echo "error: $1" >&2
+  exit "${2:-1}"
+}
+
+jobs=$(getconf _NPROCESSORS_ONLN)
+conda=$(command -v micromamba || command -v mamba || command -v conda || true)
+preferred=$([[ -n $conda ]] && echo conda || echo system)
+toolchain=${TANDEM_TOOLCHAIN:-$preferred}
+prefix=$root/.deps/conda
+# Objects from two toolchains do not mix, so the one that is not preferred has its own folder.
+build=$root/build
+[[ $toolchain == "$preferred" ]] || build=$root/build/$toolchain
+
+case $toolchain in
+  conda)
+    [[ -n $conda ]] || fail "TANDEM_TOOLCHAIN=conda needs micromamba, mamba or conda on the PATH" 2
+    export PATH=$prefix/bin:$PATH CXX=$prefix/bin/g++
+    export CMAKE_PREFIX_PATH=$prefix${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
+    ;;
+  system) ;;
+  *) fail "TANDEM_TOOLCHAIN is '$toolchain', but must be conda or system" 2 ;;
+esac
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1 </dev/null) || {
+    echo "$output" >&2
+    fail "$1 failed"
+  }
+}
+
+conda_packages() {
+  local listed
+  listed=$(sed -n '/^dependencies:/,$s/^  - //p' "$root/environment.yml")
+  if [[ $1 == base ]]; then
+    grep -v '# stage:' <<<"$listed"
+  else
+    sed -n "s/ *# stage: $1\$//p" <<<"$listed"
+  fi
+}
+
+install_conda_stage() {
+  local stamp=$prefix/.tandem-$1 wanted verb=install packages=() package
+  wanted=$(conda_packages "$1")
+  [[ -f $stamp && $(<"$stamp") == "$wanted" ]] && return
+  # The base's pins go with every stage, so that none of them moves.
+  while read -r package; do packages+=("$package"); done < <(sort -u <(conda_packages base) <(echo "$wanted"))
+  [[ -d $prefix/conda-meta ]] || verb=create
+  echo "Installing from conda-forge into .deps/: ${wanted//$'\n'/ }" >&2
+  quietly "$conda" "$verb" --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}"
+  echo "$wanted" >"$stamp"
+}
+
+debian_packages() {
+  case $1 in
+    base) echo g++ cmake ninja-build libeigen3-dev libspdlog-dev nlohmann-json3-dev libcli11-dev catch2 ;;
+    torch) echo libtorch-dev libopenblas0-serial ;;
+    lint) fail "the lint checks are tied to one version of clang-format and clang-tidy; put micromamba, mamba or conda on the PATH" ;;
+  esac
+}
+
+install_system_stage() {
+  local wanted package missing=() as_root=()
+  wanted=$(debian_packages "$1")
+  if ! command -v dpkg-query >/dev/null; then
+    [[ -n ${TANDEM_TOOLCHAIN:-} ]] && return
+    fail "put micromamba, mamba or conda on the PATH. Or install GCC 12+, CMake 3.25+, Ninja, Eigen 3.4+, spdlog, nlohmann_json, CLI11, Catch2 and (for the torch backend) LibTorch yourself, and set TANDEM_TOOLCHAIN=system"
+  fi
+  for package in $wanted; do
+    [[ $(dpkg-query --show --showformat='${Status}' "$package" 2>/dev/null) == *"ok installed" ]] || missing+=("$package")
+  done
+  [[ ${#missing[@]} -eq 0 ]] && return
+  if [[ $EUID -ne 0 ]]; then
+    sudo -n true 2>/dev/null || fail "run 'sudo apt-get install ${missing[*]}', or put micromamba on the PATH, which needs no root"
+    as_root=(sudo -n)
+  fi
+  echo "Installing Debian's packages: ${missing[*]}" >&2
+  quietly "${as_root[@]}" apt-get update
+  quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends "${missing[@]}"
+}
+
+# Holds a lock while the command runs, so that several ./dev can start at once.
+alone() {
+  mkdir -p "$root/.deps"
+  (
+    if command -v flock >/dev/null; then flock 9; fi
+    "$@"
+  ) 9>"$root/.deps/lock"
+}
+
+require_stage() {
+  alone "install_${toolchain}_stage" base
+  [[ $1 == base ]] || alone "install_${toolchain}_stage" "$1"
+}
+
+configure() {
+  local cache=$build/CMakeCache.txt preset=dense strict=OFF
+  [[ $1 == torch ]] || grep -qs '^TANDEM_TORCH:BOOL=ON' "$cache" && preset=full
+  [[ ${CI:-} == true ]] || grep -qs '^TANDEM_WARNINGS_AS_ERRORS:BOOL=ON' "$cache" && strict=ON
+  local stamp=$build/.configured wanted="$toolchain $preset $strict"
+  [[ -f $build/build.ninja && -f $stamp && $(<"$stamp") == "$wanted" ]] && return
+  quietly cmake -S "$root" -B "$build" --preset "$preset" "-DTANDEM_WARNINGS_AS_ERRORS=$strict"
+  echo "$wanted" >"$stamp"
+}
+
+compile() {
+  cmake --build "$build" --parallel "$jobs" --target "$@" </dev/null |
+    { grep --line-buffered -vE '^ninja: no work to do|Re-checking globbed' || true; } >&2
+}
+
+# build_targets base|torch TARGET...
+build_targets() {
+  require_stage "$1"
+  alone configure "$1"
+  alone compile "${@:2}"
+}
