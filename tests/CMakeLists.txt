@@ -1,0 +1,52 @@
+find_package(Catch2 REQUIRED)
+
+function(tandem_test_program target)
+  tandem_executable(${target} SOURCES ${ARGN} LINK tandem::tandem nlohmann_json::nlohmann_json)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(${target} PRIVATE TANDEM_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+  # Tests are mostly assertions, which take far longer to optimise than to run.
+  target_compile_options(${target} PRIVATE -O0)
+  if(Catch2_VERSION VERSION_LESS 3)
+    target_sources(${target} PRIVATE support/catch2_main.cpp)
+    target_link_libraries(${target} PRIVATE Catch2::Catch2)
+  else()
+    target_link_libraries(${target} PRIVATE Catch2::Catch2WithMain)
+  endif()
+endfunction()
+
+# The files of each folder are compiled as one, so helpers need distinct names within it.
+set(folders core math nn memory env models algorithms run)
+if(TANDEM_TORCH)
+  list(APPEND folders torch)
+endif()
+set(sources "")
+foreach(folder IN LISTS folders)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${folder})
+  list(APPEND sources ${files})
+  add_test(NAME ${folder} COMMAND tandem_tests "[${folder}]")
+endforeach()
+tandem_test_program(tandem_tests ${sources})
+set_target_properties(tandem_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+if(TANDEM_TORCH)
+  target_compile_definitions(tandem_tests PRIVATE TANDEM_TEST_TORCH)
+  target_link_libraries(tandem_tests PRIVATE tandem::torch)
+endif()
+set_tests_properties(${folders} PROPERTIES ENVIRONMENT "OMP_NUM_THREADS=1;MKL_NUM_THREADS=1" TIMEOUT 900)
+
+# It replaces operator new, so it is a program of its own.
+tandem_test_program(tandem_allocation_tests dense/allocation_test.cpp)
+add_test(NAME dense COMMAND tandem_allocation_tests)
+
+if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
+  get_property(sets GLOBAL PROPERTY TANDEM_KERNEL_SETS)
+  foreach(set IN LISTS sets)
+    add_test(NAME kernel_symbols_${set} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/dense/kernel_symbols.sh
+      ${CMAKE_NM} ${set} $<TARGET_OBJECTS:tandem_kernels_${set}>)
+  endforeach()
+endif()
+
+if(TANDEM_PROGRAMS)
+  add_test(NAME command COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/command/command_test.sh
+    $<TARGET_FILE:tandem_command> $<IF:$<BOOL:${TANDEM_TORCH}>,torch,dense>)
+endif()

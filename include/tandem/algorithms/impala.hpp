@@ -27,7 +27,7 @@ struct ImpalaOptions {
   std::optional<AnyOptimizer> critic_optimizer{};
   std::int64_t batch_size = 256;
   double lambda = 1;
-  Schedule entropy_coefficient = 0.001;
+  Schedule entropy_coefficient = 0.01;
   double value_coefficient = 0.5;
   DistributionOptions distribution{};
   bool normalize_observations = false;

@@ -1,0 +1,123 @@
+// Hazard A. An episode observes 0, 1, 2, 3 and pays 1 a step; gamma is 0.9 and V(x) = 10 x / 3.
+
+#include "algorithms/harness.hpp"
+
+namespace tandem::test {
+namespace {
+
+struct Ending {
+  bool terminated;
+  bool truncated;
+  float last_target;
+};
+constexpr std::array endings{Ending{false, true, 10}, Ending{true, false, 1},
+                             Ending{true, true, 1}};
+
+/// Two episodes on stream 0, with a shorter one on stream 1 in their midst: 7 steps in all.
+void play_counting(Agent& agent, const Ending& ending) {
+  for (int step = 0; step < 6; ++step) {
+    const bool last = step % 3 == 2;
+    agent.act(step % 3);
+    if (step == 4) {
+      agent.act_for(1, 2);
+      agent.observe_for(1, {1, 3, ending.terminated, ending.truncated});
+    }
+    agent.observe({1, step % 3 + 1, last && ending.terminated, last && ending.truncated});
+  }
+  agent.update();
+}
+
+template <class N>
+void set_counting_values(N& network) {
+  Weights weights = read_weights(network);
+  for (auto& entry : weights) std::ranges::fill(entry.second.values, 0.0F);
+  weights["output.weight"].values[0] = 10.0F / 3;
+  write_weights(network, weights);
+}
+
+/// Where `targets` has a row for each step of 3 + 1 + 3, and one after each episode.
+void check_full_returns(std::span<const float> targets, const Ending& ending) {
+  const double last = ending.last_target;
+  const std::vector expected{1 + 0.9 * (1 + 0.9 * last), 1 + 0.9 * last, last};
+  REQUIRE(targets.size() == 10);
+  CHECK(distance(targets.first(3), expected) < 1e-6);
+  CHECK(distance(targets[4], last) < 1e-6);
+  CHECK(distance(targets.subspan(6, 3), expected) < 1e-6);
+}
+
+void check_one_step_targets(const Transitions& batch, std::span<const float> targets,
+                            const Ending& ending) {
+  const std::array expected{4.0F, 7.0F, ending.last_target};
+  for (Index i = 0; i < batch.observations.rows(); ++i) {
+    CHECK(distance(targets[i], expected.at(static_cast<std::size_t>(batch.observations(i, 0)))) <
+          1e-6);
+  }
+}
+
+}  // namespace
+
+TEMPLATE_TEST_CASE("Hazard A: PPO and IMPALA bootstrap through truncation only", "[algorithms]",
+                   EVERY_BACKEND) {
+  const EnvironmentSpec spec{Box({1}), Discrete(2)};
+  for (const Ending& ending : endings) {
+    Ppo<TestType> ppo(spec,
+                      {.gamma = 0.9, .network = {.hidden = {}}, .lambda = 1, .rollout_steps = 7});
+    set_counting_values(ppo.model().baseline.network());
+    play_counting(ppo, ending);
+    check_full_returns(learner_of<detail::PpoLearner<TestType>>(ppo).returns(), ending);
+
+    Impala<TestType> impala(
+        spec,
+        {.gamma = 0.9, .network = {.hidden = {}}, .batch_size = 7, .normalize_rewards = false});
+    set_counting_values(impala.model().baseline.network());
+    play_counting(impala, ending);
+    check_full_returns(learner_of<detail::ImpalaLearner<TestType>>(impala).returns(), ending);
+  }
+}
+
+TEMPLATE_TEST_CASE("Hazard A: DQN and DDPG bootstrap through truncation only", "[algorithms]",
+                   EVERY_BACKEND) {
+  Random random(1);
+  for (const Ending& ending : endings) {
+    Dqn<TestType> dqn({Box({1}), Discrete(2)},
+                      {.gamma = 0.9, .network = {.hidden = {}}, .double_q = false});
+    set_counting_values(dqn.model().target());
+    play_counting(dqn, ending);
+    Transitions batch = learner_of<detail::ReplayLearner>(dqn).replay().sample(40, random);
+    check_one_step_targets(batch, dqn.model().targets(batch), ending);
+
+    // With a critic that says 0, the error of each row is its target.
+    Ddpg<TestType> ddpg({Box({1}), Box({1}, -1, 1)},
+                        {.gamma = 0.9, .network = {.hidden = {}, .output_scale = 0}});
+    set_counting_values(ddpg.model().target_critic());
+    play_counting(ddpg, ending);
+    auto& learner = learner_of<detail::ReplayLearner>(ddpg);
+    batch = learner.replay().sample(40, random);
+    check_one_step_targets(batch, learner.learn_from(batch, 0).errors, ending);
+  }
+}
+
+TEST_CASE("A stream that is abandoned or jumps gets no invented step", "[algorithms]") {
+  Dqn agent({Box({1}), Discrete(2)}, {.gamma = 0.5});
+  agent.act(0);
+  agent.observe({.reward = 0, .next_observation = 1});
+  agent.act(10);  // The world moved between observe and act.
+  agent.observe({.reward = 10, .next_observation = 11});
+  agent.act(11);
+  agent.end();
+  agent.act(20);
+  agent.observe({.reward = 20, .next_observation = 21});
+
+  Random random(1);
+  detail::Replay& replay = learner_of<detail::ReplayLearner>(agent).replay();
+  CHECK(replay.size() == 3);
+  const Transitions batch = replay.sample(30, random);
+  for (Index i = 0; i < 30; ++i) {
+    CHECK(
+        distance({batch.observations(i, 0), batch.next_observations(i, 0) - 1, batch.discounts[i]},
+                 {batch.rewards[i], batch.rewards[i], 0.5}) == 0);
+  }
+  CHECK(detail::core_of(agent).open_streams() == 1);
+}
+
+}  // namespace tandem::test

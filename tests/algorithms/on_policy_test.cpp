@@ -1,0 +1,76 @@
+#include "algorithms/harness.hpp"
+
+namespace tandem::test {
+
+TEMPLATE_TEST_CASE("IMPALA's update is V-trace's gradient on the lagged policy's actions",
+                   "[algorithms]", EVERY_BACKEND) {
+  // Only biases matter, because the observation is 0. The actor is uniform; the learner has moved.
+  Impala<TestType> agent({Box({1}), Discrete(2)}, {.gamma = 0.5,
+                                                   .learning_rate = 1,
+                                                   .network = {.hidden = {}},
+                                                   .optimizer = Sgd{},
+                                                   .max_gradient_norm = {},
+                                                   .batch_size = 2,
+                                                   .entropy_coefficient = 0.1,
+                                                   .normalize_rewards = false,
+                                                   .unroll_steps = 2});
+  std::array<int, 2> taken{};
+  for (int& action : taken) {
+    action = agent.act(0).index();
+    agent.observe({.reward = 3, .next_observation = 0});
+  }
+  const auto logits = agent.model().policy.network().parameter("output.bias");
+  const auto value = agent.model().baseline.network().parameter("output.bias");
+  const std::array p{0.2, 0.8};
+  logits.write({{2}, {std::log(0.2F), std::log(0.8F)}});
+  value.write({{1}, {2}});
+  REQUIRE(agent.update() == 1);
+
+  const std::array rho{std::min(1.0, p.at(taken[0]) / 0.5), std::min(1.0, p.at(taken[1]) / 0.5)};
+  const double last = rho[1] * (3 + 0.5 * 2 - 2);
+  const double first = rho[0] * (3 + 0.5 * (2 + last) - 2);
+  CHECK(distance(value.read().values, 2 + (first + last) / 2) < 1e-6);
+  const double entropy = -p[0] * std::log(p[0]) - p[1] * std::log(p[1]);
+  const double ascent = (first * (taken[0] - p[1]) + last * (taken[1] - p[1])) / 2 -
+                        0.1 * p[1] * (std::log(p[1]) + entropy);
+  CHECK(distance(logits.read().values, {std::log(p[0]) - ascent, std::log(p[1]) + ascent}) < 1e-6);
+}
+
+TEST_CASE("On one thread IMPALA's actor keeps the lag that was asked for", "[algorithms]") {
+  for (const std::int64_t lag : {0, 1, 5}) {
+    Impala agent(Pendulum::spec(), {.batch_size = 20, .unroll_steps = 20, .policy_lag = lag});
+    Pendulum environment;
+    train(agent, environment, {.steps = 200});
+    CHECK(agent.metrics().find("train/policy_lag") == static_cast<double>(lag));
+  }
+}
+
+TEST_CASE("PPO leaves a rollout once the KL passes its target", "[algorithms]") {
+  const auto updates = [](std::optional<double> target) {
+    Ppo agent(CartPole::spec(), {.learning_rate = 0.01,
+                                 .batch_size = 64,
+                                 .rollout_steps = 64,
+                                 .epochs = 20,
+                                 .target_kl = target});
+    CartPole environment;
+    return train(agent, environment, {.steps = 128}).updates;
+  };
+  CHECK(updates({}) == 40);
+  CHECK(updates(1e-9) == 2);
+}
+
+TEST_CASE("Normalised rewards make PPO's targets independent of their scale", "[algorithms]") {
+  const auto targets = [](double scale, bool normalize) {
+    Ppo agent({Box({1}), Discrete(2)}, {.normalize_rewards = normalize, .rollout_steps = 50});
+    for (int step = 0; step < 50; ++step) {
+      agent.act(0);
+      agent.observe({.reward = scale * std::sin(step), .next_observation = 0});
+    }
+    agent.update();
+    return flat(detail::as_row(learner_of<detail::PpoLearner<Dense>>(agent).returns()));
+  };
+  CHECK(distance(targets(1000, true), targets(1, true)) < 1e-4);
+  CHECK(distance(targets(1000, false), targets(1, false)) > 10);
+}
+
+}  // namespace tandem::test

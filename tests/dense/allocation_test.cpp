@@ -1,0 +1,91 @@
+// The kernels call no allocator at all, which kernel_symbols.sh proves. This counts the rest.
+
+#include <atomic>
+#include <cstdlib>
+
+#include "support/testing.hpp"
+
+namespace {
+
+std::atomic<std::int64_t> allocations = 0;
+
+void* counted(std::size_t size, std::size_t alignment) {
+  ++allocations;
+  void* block = std::aligned_alloc(alignment, (size / alignment + 1) * alignment);
+  if (block == nullptr) throw std::bad_alloc();
+  return block;
+}
+
+}  // namespace
+
+void* operator new(std::size_t size) { return counted(size, alignof(std::max_align_t)); }
+void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
+  return std::malloc(size);
+}
+void* operator new(std::size_t size, std::align_val_t to) {
+  return counted(size, static_cast<std::size_t>(to));
+}
+void operator delete(void* block) noexcept { std::free(block); }
+void operator delete(void* block, std::size_t /*size*/) noexcept { std::free(block); }
+void operator delete(void* block, std::align_val_t /*to*/) noexcept { std::free(block); }
+void operator delete(void* block, std::size_t /*size*/, std::align_val_t /*to*/) noexcept {
+  std::free(block);
+}
+
+namespace tandem::test {
+namespace {
+
+/// The allocations of a second call, after a first that must have made some.
+template <class Work>
+std::int64_t after_warm_up(const Work& work) {
+  const std::int64_t start = allocations;
+  work();
+  const std::int64_t warm = allocations;
+  work();
+  const std::int64_t made = allocations - warm;
+  CHECK(warm > start);
+  return made;
+}
+
+}  // namespace
+
+TEST_CASE("A wide dense network does not allocate after warm-up") {
+  DenseNetwork network({.observation = Box({20}),
+                        .outputs = 3,
+                        .options = {.hidden = {512, 300}, .layer_norm = true}});
+  Descent descent;
+  descent.add(network.block(), Adam{}, 1e-3);
+  const Matrix input(500, 20);
+  const Matrix gradient(500, 3);
+  CHECK(after_warm_up([&] {
+          for (const Index rows : {500, 1, 64}) {
+            network.evaluate({input.view().row_range(0, rows)});
+            network.forward({input.view().row_range(0, rows)});
+            network.backward(gradient.view().row_range(0, rows));
+            descent.step();
+          }
+        }) == 0);
+}
+
+TEST_CASE("Neither does an agent's whole loop, nor a policy") {
+  for (const auto& entry : detail::entries_of(registry()).algorithms) {
+    INFO(entry.first);
+    const EnvironmentSpec spec{Box({2}),
+                               entry.first == "dqn" ? Space(Discrete(2)) : Box({1}, -1, 1)};
+    Agent agent =
+        Config::parse("{}", {"algorithm=" + entry.first, "network.hidden=[8]"}).make_agent(spec);
+    CHECK(after_warm_up([&] {
+            for (int step = 0; step < 4096; ++step) {
+              agent.observe({.reward = agent.act({0, 1})[0],
+                             .next_observation = {0, 1},
+                             .terminated = step % 64 == 63});
+              agent.update();
+            }
+          }) == 0);
+    CHECK(agent.updates() > 0);
+    Policy policy = agent.policy();
+    CHECK(after_warm_up([&] { policy.act({0, 1}); }) == 0);
+  }
+}
+
+}  // namespace tandem::test

@@ -1,0 +1,76 @@
+#include "support/testing.hpp"
+
+namespace tandem::test {
+namespace {
+
+double plain_entry(const detail::Product& p, Index i, Index j) {
+  double sum = p.bias != nullptr ? p.bias[j] : 0;
+  for (Index k = 0; k < p.depth; ++k) {
+    sum += double{p.a[i * p.a_row_stride + k * p.a_depth_stride]} *
+           p.b[p.b_transposed ? j * p.b_stride + k : k * p.b_stride + j];
+  }
+  const double y = p.outputs != nullptr ? p.outputs[i * p.c_stride + j] : 0;
+  const std::array values{sum, std::max(sum, 0.0), std::tanh(sum), sum > 0 ? sum : std::expm1(sum)};
+  const std::array slopes{1.0, y > 0 ? 1.0 : 0.0, 1 - y * y, y > 0 ? 1 : y + 1};
+  const auto kind = static_cast<std::size_t>(p.activation);
+  return p.outputs != nullptr ? sum * slopes.at(kind) : values.at(kind);
+}
+
+}  // namespace
+
+TEST_CASE("Every kind of product matches a plain loop and stays within its columns", "[math]") {
+  const std::array<Index, 14> sizes{1, 2, 3, 5, 7, 8, 12, 16, 17, 31, 40, 65, 100, 131};
+  for (const InstructionSet set : available_sets()) {
+    Random random(6);
+    const auto size = [&] { return sizes.at(random.below(sizes.size())); };
+    for (int trial = 0; trial < 500; ++trial) {
+      detail::Product p{.rows = size(), .columns = size(), .depth = size()};
+      const bool a_transposed = random.below(2) == 0;
+      p.b_transposed = random.below(2) == 0;
+      p.activation = static_cast<Activation>(random.below(4));
+      const Index gap = random.below(3);
+      const Matrix a = random_matrix(a_transposed ? p.depth : p.rows,
+                                     (a_transposed ? p.rows : p.depth) + gap, random);
+      const Matrix b = random_matrix(p.b_transposed ? p.columns : p.depth,
+                                     (p.b_transposed ? p.depth : p.columns) + gap, random);
+      const Matrix extra = random_matrix(p.rows, p.columns + gap, random);
+      Matrix c = random_matrix(p.rows, p.columns + gap, random);
+      Matrix scratch(p.depth, detail::widest_panel);
+      p.a = a.flat().data();
+      p.a_row_stride = a_transposed ? 1 : a.columns();
+      p.a_depth_stride = a_transposed ? a.columns() : 1;
+      p.b = b.flat().data();
+      p.b_stride = b.columns();
+      p.c = c.flat().data();
+      p.c_stride = c.columns();
+      (random.below(2) == 0 ? p.bias : p.outputs) = extra.flat().data();
+      p.scratch = scratch.flat().data();
+
+      Matrix expected = c;
+      for (Index i = 0; i < p.rows * p.columns; ++i) {
+        expected(i / p.columns, i % p.columns) =
+            static_cast<float>(plain_entry(p, i / p.columns, i % p.columns));
+      }
+      detail::kernels(set).multiply(p);
+      INFO(detail::name_of(set) << " trial " << trial);
+      REQUIRE(distance(c.flat(), expected.flat()) < 2e-4);
+    }
+  }
+}
+
+TEST_CASE("A sum does not depend on where its numbers lie in memory", "[math]") {
+  Random random(7);
+  const std::vector<float> values = flat(random_matrix(1, 1001, random));
+  for (const InstructionSet set : available_sets()) {
+    const double expected = detail::kernels(set).squared_norm(1001, values.data());
+    CHECK(distance(expected,
+                   std::inner_product(values.begin(), values.end(), values.begin(), 0.0)) < 1e-6);
+    for (int shift = 1; shift < 16; ++shift) {
+      std::vector<float> moved(shift);
+      moved.insert(moved.end(), values.begin(), values.end());
+      CHECK(detail::kernels(set).squared_norm(1001, &moved[shift]) == expected);
+    }
+  }
+}
+
+}  // namespace tandem::test

@@ -1,0 +1,136 @@
+// Hazard K.
+
+#include <atomic>
+#include <chrono>
+#include <ctime>
+#include <future>
+#include <thread>
+
+#include "support/testing.hpp"
+
+namespace tandem::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Calls a hook, with its own number, before each step.
+struct Hooked : Pendulum {
+  std::function<void(int)> hook;
+  int number;
+
+  Step<Observation> step(const Action& action) {
+    hook(number);
+    return Pendulum::step(action);
+  }
+};
+
+auto hooked(const std::function<void(int)>& hook) {
+  return [hook, made = 0]() mutable { return Hooked{{}, hook, made++}; };
+}
+
+Impala<> small_impala() {
+  return Impala(Pendulum::spec(),
+                {.network = {.hidden = {8}}, .batch_size = 20, .unroll_steps = 10});
+}
+
+/// Counts the threads that have touched it and have not ended.
+struct ThreadCensus {
+  static inline std::atomic<int> alive = 0;
+  ThreadCensus() { ++alive; }
+  ~ThreadCensus() { --alive; }
+  static void enrol() { thread_local const ThreadCensus entry; }
+};
+
+}  // namespace
+
+TEST_CASE(
+    "Hazard K: a slow learner holds samplers at a bounded lead, asleep, and can leave a full queue",
+    "[run]") {
+  auto agent = small_impala();
+  std::atomic<std::int64_t> stepped = 0;
+  TrainOptions options{.steps = 1'000'000, .environments = 2, .threads = 3, .progress_seconds = 0};
+  options.on_progress = [&](const Progress& progress) {
+    if (progress.updates < 5) return;
+    std::this_thread::sleep_for(200ms);
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(300ms);
+    CHECK(std::clock() - before < CLOCKS_PER_SEC / 10);
+    // A parcel of 10 in each sampler's hands and one for each in the queue.
+    CHECK(stepped - progress.steps == 40);
+    CHECK(ThreadCensus::alive == 2);
+    throw std::runtime_error("stop here");
+  };
+  const auto count = [&](int) {
+    ThreadCensus::enrol();
+    ++stepped;
+  };
+  check_throws<std::runtime_error>([&] { train(agent, hooked(count), options); }, "stop here");
+  CHECK(ThreadCensus::alive == 0);
+}
+
+TEST_CASE("Hazard K: a stalled sampler does not hold up the others", "[run]") {
+  auto agent = small_impala();
+  std::promise<void> release;
+  const std::shared_future<void> released = release.get_future();
+  bool done = false;
+  TrainOptions options{.steps = 3000, .environments = 2, .threads = 3, .progress_seconds = 0};
+  options.on_progress = [&](const Progress& progress) {
+    if (progress.updates >= 100 && !std::exchange(done, true)) release.set_value();
+  };
+  const auto stall_first = [&](int number) {
+    if (number == 0) released.wait();
+  };
+  CHECK(train(agent, hooked(stall_first), options).updates == 150);
+}
+
+TEST_CASE("Hazard K: a learner with nothing to learn sleeps until there is", "[run]") {
+  auto agent = small_impala();
+  std::clock_t spent = 0;
+  const auto stall_once = [&, done = false](int) mutable {
+    if (std::exchange(done, true)) return;
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(400ms);
+    spent = std::clock() - before;
+  };
+  CHECK(train(agent, hooked(stall_once), {.steps = 40, .threads = 2}).updates == 2);
+  CHECK(spent < CLOCKS_PER_SEC / 10);
+}
+
+TEST_CASE("Hazard K: an environment's exception reaches the caller, and the agent trains on",
+          "[run]") {
+  for (const std::string algorithm : {"impala", "ddpg", "ppo"}) {
+    for (const std::int64_t threads : {1, 3}) {
+      Agent agent = Config::parse("{}", {"algorithm=" + algorithm, "network.hidden=[8]"})
+                        .make_agent(Pendulum::spec());
+      std::atomic<int> steps = 0;
+      const auto crash = [&](int number) {
+        if (number == 1 && ++steps == 100) throw std::domain_error("simulator crashed");
+      };
+      TrainOptions options{.steps = 100'000'000, .environments = 2, .threads = threads};
+      check_throws<std::domain_error>([&] { train(agent, hooked(crash), options); },
+                                      "simulator crashed");
+      options.steps = 300;
+      CHECK(train(agent, hooked(crash), options).steps >= 300);
+    }
+  }
+}
+
+TEMPLATE_TEST_CASE("Sampler threads run behind the learner, by a bounded lag", "[run]",
+                   EVERY_BACKEND) {
+  Impala<TestType> agent(
+      Pendulum::spec(),
+      {.network = {.hidden = {8}}, .batch_size = 20, .unroll_steps = 20, .policy_lag = 0});
+  std::atomic<std::int64_t> stepped = 0;
+  double greatest = 0;
+  TrainOptions options{.steps = 1000, .threads = 2, .progress_seconds = 0};
+  options.on_progress = [&](const Progress& progress) {
+    greatest = std::max(greatest, progress.metrics.find("train/policy_lag").value_or(0));
+    // Lets the sampler get as far ahead as it can.
+    while (progress.steps < 1000 && stepped < progress.steps + 40) std::this_thread::sleep_for(1ms);
+  };
+  train(agent, hooked([&](int) { ++stepped; }), options);
+  CHECK(greatest >= 1);
+  CHECK(greatest <= 3);
+}
+
+}  // namespace tandem::test

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# lint.sh lint|format [FILE PATTERN]
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck source=tools/toolchain.sh
+source "$root/tools/toolchain.sh"
+cd "$root"
+require_stage lint
+
+sources=$(find include src tests examples benchmarks -name '*.[ch]pp' | sort)
+if [[ $1 == format ]]; then
+  xargs clang-format -i <<<"$sources"
+  exit
+fi
+xargs clang-format --dry-run --Werror <<<"$sources"
+
+# A folder may include only itself and the groups before it.
+layers=(core math nn "dense torch" "memory env" models algorithms run command)
+for ((i = 0; i < ${#layers[@]}; i++)); do
+  for folder in ${layers[i]}; do
+    others=$(tr ' ' '\n' <<<"${layers[*]:i}" | grep -vx "$folder" | paste -sd '|' || true)
+    if grep -rsnE "#include \"(tandem/)?($others)/" "include/tandem/$folder" "src/$folder" | grep .; then
+      fail "$folder/ includes a folder that is not above it"
+    fi
+  done
+done
+if grep -rnE '#include <(torch|ATen|c10)/' include src | grep -vE '^(include/tandem/torch|src/torch/|src/command/main_torch)'; then
+  fail "only the torch backend may include LibTorch"
+fi
+
+# clang-tidy gets the build's own commands. It is pointed at GCC's headers, intrinsics aside.
+require_stage torch
+alone configure torch
+flags=(--quiet -p "$build" --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error)
+while read -r folder; do
+  [[ $folder =~ /lib/gcc/[^/]+/[^/]+/include(-fixed)?$ ]] || flags+=("--extra-arg=-idirafter$folder")
+done < <("$CXX" -xc++ -E -v - </dev/null 2>&1 | sed -n '/^#include </,/^End of/s/^ //p')
+flags+=(--extra-arg=-nostdlibinc)
+sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/compile_commands.json" | sort -ru | grep -v '/presets.cpp$' | grep -E "${2:-.}" |
+  tr '\n' '\0' | xargs -0 -n 1 -P "$jobs" clang-tidy "--config-file=$root/.clang-tidy" "${flags[@]}" 2>&1 |
+  { grep -vE '^[0-9]+ warnings? generated' || true; }
+echo "Lint passed."
