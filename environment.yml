@@ -15,3 +15,4 @@ dependencies:
   - catch2=3.16.0
   - libtorch=2.14.1=cpu*  # stage: torch
   - clang-tools=22.1.0  # stage: lint
+  - clang-22=22.1.5  # stage: lint

@@ -31,8 +31,8 @@ class ReplayLearner : public Learner {
   void accept(const Segment& segment) final {
     replay_.accept(segment);
     for (Index t = 0; t < segment.steps(); ++t) {
-      if (++received_ > warmup_steps_ && received_ % update_every_ == 0)
-        owed_ += updates_per_round_;
+      ++received_;
+      if (received_ > warmup_steps_ && received_ % update_every_ == 0) owed_ += updates_per_round_;
     }
   }
 
