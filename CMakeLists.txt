@@ -39,6 +39,8 @@ tandem_library(policy
   src/math/dispatch.cpp
   src/nn/array.cpp
   src/nn/initializers.cpp
+  src/nn/inputs.cpp
+  src/nn/layers.cpp
   src/nn/optimizers.cpp
   src/nn/plan.cpp
   src/nn/spec.cpp
@@ -57,6 +59,7 @@ tandem_library(tandem
   src/memory/replay.cpp
   src/env/cartpole.cpp
   src/env/checker.cpp
+  src/env/dispatch.cpp
   src/env/pendulum.cpp
   src/models/action_distribution.cpp
   src/models/actor.cpp

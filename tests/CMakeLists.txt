@@ -3,7 +3,7 @@ find_package(Catch2 REQUIRED)
 function(tandem_test_program target)
   tandem_executable(${target} SOURCES ${ARGN} LINK tandem::tandem nlohmann_json::nlohmann_json)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_compile_definitions(${target} PRIVATE TANDEM_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+  target_compile_definitions(${target} PRIVATE TANDEM_ROOT="${PROJECT_SOURCE_DIR}")
   # Tests are mostly assertions, which take far longer to optimise than to run.
   target_compile_options(${target} PRIVATE -O0)
   if(Catch2_VERSION VERSION_LESS 3)

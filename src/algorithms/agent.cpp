@@ -7,16 +7,16 @@ namespace detail {
 AgentCore::AgentCore(std::unique_ptr<Learner> learner, SamplerRecipe recipe)
     : learner_(std::move(learner)),
       recipe_(std::move(recipe)),
-      cadence_(learner_->cadence()),
-      lagging_(cadence_.lag > 0 ? std::optional(make_actor(recipe_)) : std::nullopt),
-      collector_(lagging_ ? *lagging_ : learner_->actor(), recipe_, cadence_.segment_steps, 0) {}
+
+      lagging_(cadence().lag > 0 ? std::optional(make_actor(recipe_)) : std::nullopt),
+      collector_(lagging_ ? *lagging_ : learner_->actor(), recipe_, 0) {}
 
 void AgentCore::act(std::span<const Request> requests, MatrixView actions) {
   // Not in the constructor: the user may overwrite the weights before the first action.
   if (lagging_ && past_.empty()) {
     learner_->actor().save(past_.emplace_back());
     lagging_->load(past_.front());
-    past_.resize(cadence_.lag + 1, Snapshot(past_.front()));
+    past_.resize(cadence().lag + 1, Snapshot(past_.front()));
   }
   collector_.act(requests, steps_, actions, *learner_);
 }
@@ -29,8 +29,8 @@ void AgentCore::keep_lag() {
 }
 
 std::int64_t AgentCore::update() {
-  if (cadence_.lockstep) {
-    if (learner_->waiting_steps() + collector_.open_steps() >= cadence_.round_steps)
+  if (cadence().lockstep) {
+    if (learner_->waiting_steps() + collector_.open_steps() >= cadence().round_steps)
       collector_.flush(*learner_);
   }
   if (!learner_->due()) return 0;
@@ -43,7 +43,8 @@ std::int64_t AgentCore::update() {
   return learner_->updates() - before;
 }
 
-AgentCore& core_of(Agent& agent) { return agent.core(); }
+AgentCore& core_of(const Agent& agent) { return agent.core(); }
+SamplerRecipe recipe_of(const Agent& agent) { return core_of(agent).recipe(); }
 
 }  // namespace detail
 

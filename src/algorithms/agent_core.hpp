@@ -28,7 +28,7 @@ class AgentCore {
 
   Learner& learner() const { return *learner_; }
   const SamplerRecipe& recipe() const { return recipe_; }
-  const Cadence& cadence() const { return cadence_; }
+  const Cadence& cadence() const { return recipe_.cadence; }
   std::int64_t steps() const { return steps_; }
   Index open_streams() const { return collector_.open_streams(); }
   /// A number for a further collector that none has had before.
@@ -39,7 +39,7 @@ class AgentCore {
 
   std::unique_ptr<Learner> learner_;
   SamplerRecipe recipe_;
-  Cadence cadence_;
+
   /// With a lag, a second actor does the acting, from the learner's past weights.
   std::optional<Actor> lagging_;
   std::vector<Snapshot> past_;

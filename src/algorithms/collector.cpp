@@ -15,11 +15,10 @@ bool same_bits(std::span<const float> one, std::span<const float> other) {
 
 }  // namespace
 
-Collector::Collector(Actor& actor, const SamplerRecipe& recipe, Index segment_steps,
-                     std::uint32_t source)
+Collector::Collector(Actor& actor, const SamplerRecipe& recipe, std::uint32_t source)
     : actor_(actor),
       explorer_(recipe.explorer()),
-      segment_steps_(segment_steps),
+      segment_steps_(recipe.cadence.segment_steps),
       state_size_(actor.network().state_size()),
       source_(source),
       random_(derive_seed(recipe.seed, SeedUse::exploration, source)),
@@ -42,7 +41,7 @@ Collector::Stream& Collector::open(StreamId id) {
     free_lanes_.pop_back();
   }
   Stream& stream = streams_[lane];
-  stream.head = {.lane = (std::uint64_t{source_} << 32U) | lane};
+  stream.head = {.lane = (std::uint64_t{source_} << 32U) | lane, .starts = true};
   stream.observations.resize(1, actor_.layout().width());
   stream.state.assign(state_size_, 0);
   stream.memory.resize(memory_.columns());
@@ -57,6 +56,7 @@ void Collector::hand_over(Stream& stream, SegmentSink& sink) {
   sink.accept(
       {stream.head, stream.observations, stream.records, stream.rewards, stream.first_state});
   open_steps_ -= std::ssize(stream.rewards);
+  stream.head.starts = false;
   stream.head.continues = true;
   stream.head.version = stream.version;
   stream.first_state = stream.acted_state;

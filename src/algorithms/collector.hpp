@@ -21,7 +21,7 @@ struct Request {
 class Collector {
  public:
   /// `source` tells this collector's lanes and random numbers from those of the agent's others.
-  Collector(Actor& actor, const SamplerRecipe& recipe, Index segment_steps, std::uint32_t source);
+  Collector(Actor& actor, const SamplerRecipe& recipe, std::uint32_t source);
 
   /// Writes an action in the environment's units for each request. The streams must differ.
   void act(std::span<const Request> requests, std::int64_t steps, MatrixView actions,

@@ -40,6 +40,12 @@ void pack_bytes(const Values& source, Index first, Index count, float* words, In
 
 }  // namespace
 
+void require_size(const Space& space, const Values& observation) {
+  if (observation.size() == space.size()) return;
+  refuse("the observation has ", observation.size(), " values, but its space ", describe(space),
+         " has ", space.size());
+}
+
 RowLayout::RowLayout(EnvironmentSpec spec, Index history)
     : spec_(std::move(spec)), history_(history), mask_size_(spec_.mask_size()) {
   for (const Field& field : spec_.observation.fields()) {
@@ -52,10 +58,7 @@ RowLayout::RowLayout(EnvironmentSpec spec, Index history)
 
 void RowLayout::pack(const Values& observation, const Values& mask, State state,
                      std::span<float> frame) const {
-  if (observation.size() != spec_.observation.size()) {
-    refuse("the observation has ", observation.size(), " values, but its space ",
-           describe(spec_.observation), " has ", spec_.observation.size());
-  }
+  require_size(spec_.observation, observation);
   Index first = 0;
   const Index* offset = offsets_.data();
   for (const Field& field : spec_.observation.fields()) {

@@ -186,7 +186,7 @@ std::string describe_element(std::string_view role, const Field& field, Index el
               field.shape.empty() ? "" : text("[", element, "]"));
 }
 
-const EnvironmentSpec& checked(const EnvironmentSpec& spec) {
+EnvironmentSpec checked(const EnvironmentSpec& spec) {
   if (spec.observation.size() == 0) refuse("the spec has no observation space; give it a Box, say");
   if (spec.action.size() == 0) refuse("the spec has no action space; give it a Box or a Discrete");
   for (const Field& field : spec.action.fields()) {

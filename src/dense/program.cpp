@@ -20,7 +20,8 @@ Block as_block(MatrixView view) {
 Program::Program(std::shared_ptr<const Plan> plan, InstructionSet set)
     : plan_(std::move(plan)), kernels_(&kernels(set)) {
   if (!plan_->needs_torch.empty()) {
-    refuse("the dense backend cannot run ", plan_->needs_torch, "; use the torch backend");
+    refuse("the dense backend cannot run ", plan_->needs_torch, "; use the torch backend, or ",
+           plan_->dense_alternative, " instead");
   }
   for (const PlannedParameter& parameter : plan_->parameters) {
     offsets_.push_back(block_size_);

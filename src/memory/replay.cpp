@@ -1,36 +1,51 @@
 #include "tandem/memory/replay.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "core/system.hpp"
 
 namespace tandem {
 
+void Prioritization::fields(Fields& table) {
+  table.add("alpha", alpha, "How much priorities count; 0 is uniform.", Range::between(0, 1));
+  table.add("beta", beta, "How far weights undo the bias. Usually a schedule that ends at 1.",
+            Range::between(0, 1));
+  table.add("epsilon", epsilon, "Keeps a step with no error drawable.",
+            Range::between(1e-30, 1e30));
+}
+
 void ReplayOptions::fields(Fields& table) {
   table.add("capacity", capacity, "Observations kept; the oldest make way.",
             Range::between(2, 2e9));
+  table.add("prioritized", prioritized,
+            "Draws steps with large errors more often. {} turns it on.");
 }
 
 double replay_bytes(const EnvironmentSpec& spec, const ReplayOptions& options) {
   const Index words = detail::RowLayout(spec).frame_width() + spec.action.size();
   return static_cast<double>(options.capacity) *
-         static_cast<double>(words * sizeof(float) + sizeof(detail::Replay::Node));
+             static_cast<double>(words * sizeof(float) + sizeof(detail::Replay::Node)) +
+         (options.prioritized ? detail::Priorities::bytes(options.capacity) : 0);
 }
 
 namespace detail {
 
-Replay::Replay(RowLayout layout, const ReplayOptions& options, double gamma)
+Replay::Replay(RowLayout layout, const ReplayOptions& options, double gamma, Index n_step)
     : layout_(std::move(layout)),
       action_size_(layout_.spec().action.size()),
       capacity_(validated(options).capacity),
-      gamma_(static_cast<float>(gamma)) {
+      gamma_(static_cast<float>(gamma)),
+      n_step_(n_step),
+      prioritized_(options.prioritized) {
   if (capacity_ <= layout_.history()) {
     refuse("replay.capacity is ", capacity_, ", but one step takes ", layout_.history() + 1,
            " places");
   }
   require_memory(replay_bytes(layout_.spec(), options),
                  text("a replay of ", capacity_, " observations"), "lower replay.capacity");
+  if (prioritized_) priorities_ = Priorities(capacity_);
   nodes_ = std::make_unique_for_overwrite<Node[]>(capacity_);
   numbers_ =
       std::make_unique_for_overwrite<float[]>(capacity_ * (layout_.frame_width() + action_size_));
@@ -53,6 +68,7 @@ void Replay::evict(std::int32_t at) {
   for (Index i = 0; i < layout_.history() && at != none; ++i, at = nodes_[at].next) {
     if (nodes_[at].usable()) --usable_;
     nodes_[at].broken = true;
+    if (prioritized_) priorities_.set(at, 0);
   }
 }
 
@@ -102,6 +118,7 @@ void Replay::accept(const Segment& segment) {
     node.terminated = segment.head.terminated && t + 1 == segment.steps();
     copy_row(segment.records.row(t).first(action_size_), action(place(newest)).data());
     ++usable_;
+    if (prioritized_) priorities_.set(place(newest), greatest_priority_);
     newest = next;
   }
 }
@@ -113,14 +130,39 @@ void Replay::read_row(std::int32_t at, std::span<float> row) const {
   }
 }
 
-Transitions Replay::sample(Index count, Random& random) {
+std::int32_t Replay::draw(Random& random) const {
+  if (prioritized_)
+    return static_cast<std::int32_t>(priorities_.find(random.uniform() * priorities_.total()));
+  while (true) {
+    const auto at = static_cast<std::int32_t>(random.below(std::min(added_, capacity_)));
+    if (nodes_[at].usable()) return at;
+  }
+}
+
+void Replay::weigh(std::int64_t steps) {
+  if (!prioritized_) return;
+  double least = infinity;
+  for (const std::int32_t at : drawn_) least = std::min(least, priorities_[at]);
+  const double beta = prioritized_->beta.at(steps);
+  weights_.clear();
+  for (const std::int32_t at : drawn_)
+    weights_.push_back(static_cast<float>(std::pow(least / priorities_[at], beta)));
+}
+
+void Replay::prioritize(std::span<const float> errors) {
+  for (std::size_t i = 0; prioritized_ && i < drawn_.size(); ++i) {
+    const double priority = std::pow(errors[i] + prioritized_->epsilon, prioritized_->alpha);
+    if (!std::isfinite(priority)) continue;
+    priorities_.set(drawn_[i], priority);
+    greatest_priority_ = std::max(greatest_priority_, priority);
+  }
+}
+
+Transitions Replay::sample(Index count, Random& random, std::int64_t steps) {
   if (usable_ == 0) refuse("the replay is empty");
   drawn_.resize(count);
-  for (std::int32_t& at : drawn_) {
-    at = static_cast<std::int32_t>(random.below(std::min(added_, capacity_)));
-    while (!nodes_[at].usable())
-      at = static_cast<std::int32_t>(random.below(std::min(added_, capacity_)));
-  }
+  for (std::int32_t& at : drawn_) at = draw(random);
+  weigh(steps);
 
   observations_.resize(count, layout_.width());
   next_observations_.resize(count, layout_.width());
@@ -128,14 +170,21 @@ Transitions Replay::sample(Index count, Random& random) {
   rewards_.resize(count);
   discounts_.resize(count);
   for (Index i = 0; i < count; ++i) {
-    const Node& node = nodes_[drawn_[i]];
-    read_row(drawn_[i], observations_.row(i));
-    copy_row(action(drawn_[i]), actions_.row(i).data());
-    rewards_[i] = node.reward;
-    discounts_[i] = node.terminated ? 0 : gamma_;
-    read_row(node.next, next_observations_.row(i));
+    std::int32_t at = drawn_[i];
+    read_row(at, observations_.row(i));
+    copy_row(action(at), actions_.row(i).data());
+    float reward = 0;
+    float discount = 1;
+    // An episode's last frame links to nothing, so the walk cannot cross a reset.
+    for (Index t = 0; t < n_step_ && nodes_[at].next != none; ++t, at = nodes_[at].next) {
+      reward += discount * nodes_[at].reward;
+      discount *= nodes_[at].terminated ? 0 : gamma_;
+    }
+    rewards_[i] = reward;
+    discounts_[i] = discount;
+    read_row(at, next_observations_.row(i));
   }
-  return {observations_, actions_, rewards_, discounts_, next_observations_};
+  return {observations_, actions_, rewards_, discounts_, next_observations_, weights_};
 }
 
 }  // namespace detail

@@ -1,29 +1,16 @@
 #include "tandem/models/detail/action_distribution.hpp"
 
 #include <algorithm>
-#include <concepts>
-#include <type_traits>
+
+#include "models/families.hpp"
 
 namespace tandem::detail {
 
-/// Calls `body` with the head's family as a type.
-template <class Body>
-void ActionDistribution::visit(const Head& head, const Body& body) const {
-  if (head.decoding == Decoding::categorical) {
-    body(std::type_identity<Categorical>());
-  } else {
-    body(std::type_identity<Gaussian>());
-  }
-}
-
 template <class Family>
-Family ActionDistribution::at(const Head& head, Index row) const {
-  const std::span<const float> own = head.of(outputs_.row(row));
-  if constexpr (std::same_as<Family, Categorical>) {
-    return Categorical(own, head.legal(Mask(masks_).subspan(row * mask_size_, mask_size_)));
-  } else {
-    return spreads_[head.deviation].moved_to(own[0]);
-  }
+auto ActionDistribution::at(Family family, const Head& head, Index row) const {
+  return family.at(head.of(outputs_.row(row)),
+                   head.legal(Mask(masks_).subspan(row * mask_size_, mask_size_)),
+                   head.deviation ? &spreads_[*head.deviation] : nullptr);
 }
 
 void ActionDistribution::set(ConstMatrixView outputs, ConstMatrixView observations,
@@ -42,8 +29,8 @@ void ActionDistribution::set(ConstMatrixView outputs, ConstMatrixView observatio
 float ActionDistribution::sample(Index row, Random& random, std::span<float> raw) const {
   float log_prob = 0;
   for (Index i = 0; i < heads_.size(); ++i) {
-    visit(heads_[i], [&]<class Family>(std::type_identity<Family>) {
-      const auto element = at<Family>(heads_[i], row);
+    with_family(heads_[i].decoding, [&](auto family) {
+      const auto element = at(family, heads_[i], row);
       raw[i] = element.sample(random);
       log_prob += element.log_prob(raw[i]);
     });
@@ -57,13 +44,13 @@ void ActionDistribution::score(ConstMatrixView raw, std::span<float> log_probs,
   std::ranges::fill(entropies, 0.0F);
   for (Index i = 0; i < heads_.size(); ++i) {
     const Head head = heads_[i];
-    visit(head, [&]<class Family>(std::type_identity<Family>) {
+    with_family(head.decoding, [&](auto family) {
       for (Index row = 0; row < raw.rows(); ++row) {
         const float x = raw(row, i);
-        if (std::same_as<Family, Categorical>) heads_.checked_choice(i, x);
-        const auto element = at<Family>(head, row);
+        if (head.decoding == Decoding::categorical) heads_.checked_choice(i, x);
+        const auto element = at(family, head, row);
         log_probs[row] += element.log_prob(x);
-        entropies[row] += element.entropy();
+        entropies[row] += family.entropy(element, x);
       }
     });
   }
@@ -74,8 +61,8 @@ float ActionDistribution::kl(Index row, const ActionDistribution& other) const {
   for (Index i = 0; i < heads_.size(); ++i) {
     if (heads_[i].decoding != other.heads_[i].decoding)
       refuse("KL needs two distributions of one family");
-    visit(heads_[i], [&]<class Family>(std::type_identity<Family>) {
-      total += at<Family>(heads_[i], row).kl(other.at<Family>(heads_[i], row));
+    with_family(heads_[i].decoding, [&](auto family) {
+      total += at(family, heads_[i], row).kl(other.at(family, heads_[i], row));
     });
   }
   return total;
@@ -86,22 +73,14 @@ void ActionDistribution::gradient(ConstMatrixView raw, std::span<const float> lo
                                   std::span<float> at_log_deviations) const {
   for (Index i = 0; i < heads_.size(); ++i) {
     const Head head = heads_[i];
-    visit(head, [&]<class Family>(std::type_identity<Family>) {
+    with_family(head.decoding, [&](auto family) {
       double at_deviation = 0;
       for (Index row = 0; row < raw.rows(); ++row) {
-        const auto element = at<Family>(head, row);
-        const std::span<float> out = head.of(at_outputs.row(row));
-        if constexpr (std::same_as<Family, Categorical>) {
-          element.gradient(raw(row, i), log_prob_weights[row], entropy_weights[row], out);
-        } else {
-          const auto both =
-              element.gradient(raw(row, i), log_prob_weights[row], entropy_weights[row]);
-          out[0] = both[0];
-          at_deviation += both[1];
-        }
+        at_deviation += family.back(at(family, head, row), head.of(outputs_.row(row)), raw(row, i),
+                                    {log_prob_weights[row], entropy_weights[row]},
+                                    head.of(at_outputs.row(row)));
       }
-      if (std::same_as<Family, Gaussian>)
-        at_log_deviations[head.deviation] = static_cast<float>(at_deviation);
+      if (head.deviation) at_log_deviations[*head.deviation] = static_cast<float>(at_deviation);
     });
   }
 }

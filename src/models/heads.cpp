@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tandem/math/distributions.hpp"
+#include "models/families.hpp"
 
 namespace tandem::detail {
-namespace {
-
 bool serves(Decoding decoding, const Field& field) {
   switch (decoding) {
+    case Decoding::bernoulli:
+      return field.kind == Kind::boolean;
     case Decoding::categorical:
       return field.kind != Kind::real;
     case Decoding::gaussian:
@@ -19,10 +19,9 @@ bool serves(Decoding decoding, const Field& field) {
   }
 }
 
-}  // namespace
-
 Heads::Heads(const EnvironmentSpec& spec, std::span<const Decoding> decodings) {
-  const std::vector<Field>& fields = checked(spec).action.fields();
+  checked(spec);
+  const std::vector<Field>& fields = spec.action.fields();
   if (decodings.size() != fields.size()) {
     refuse("the action has ", fields.size(), " fields, but ", decodings.size(), " distributions");
   }
@@ -31,21 +30,23 @@ Heads::Heads(const EnvironmentSpec& spec, std::span<const Decoding> decodings) {
     const Field& field = fields[index];
     const Decoding decoding = decodings[index];
     if (!serves(decoding, field)) {
-      refuse("'", name_of(decoding), "' cannot describe the action ", describe(Space({field})));
+      refuse("'", name_of(decoding), "' cannot describe the action ", describe(Space({field})),
+             "; ", distribution_advice);
     }
     for (Index i = 0; i < field.size(); ++i) {
-      const Head head{
-          .decoding = decoding,
-          .first = outputs_,
-          .width = decoding == Decoding::categorical ? field.choices(i) : 1,
-          .mask_first = mask_size,
-          .mask_width = spec.masked && field.kind == Kind::integer ? field.choices(i) : 0,
-          .deviation = deviations_,
-          .low = field.low(i),
-          .high = field.high(i)};
+      Head head{.decoding = decoding,
+                .first = outputs_,
+                .width = decoding == Decoding::categorical ? field.choices(i) : 1,
+                .mask_first = mask_size,
+                .mask_width = spec.masked && field.kind == Kind::integer ? field.choices(i) : 0,
+
+                .low = field.low(i),
+                .high = field.high(i)};
+      if (decoding == Decoding::beta) head.width = 2;
       outputs_ += head.width;
       mask_size += head.mask_width;
-      if (decoding == Decoding::gaussian) ++deviations_;
+      if (decoding == Decoding::gaussian || decoding == Decoding::squashed_gaussian)
+        head.deviation = deviations_++;
       heads_.push_back(head);
     }
   }
@@ -58,7 +59,14 @@ void Heads::mode(std::span<const float> outputs, Mask mask, std::span<float> raw
       case Decoding::categorical:
         raw[i] = static_cast<float>(masked_argmax(head.of(outputs), head.legal(mask)));
         break;
+      case Decoding::bernoulli:
+        raw[i] = Bernoulli(outputs[head.first]).mode();
+        break;
+      case Decoding::beta:
+        raw[i] = BetaFamily::at(head.of(outputs)).mode();
+        break;
       case Decoding::gaussian:
+      case Decoding::squashed_gaussian:
         raw[i] = outputs[head.first];
         break;
       case Decoding::tanh:
@@ -73,8 +81,12 @@ void Heads::to_environment(std::span<const float> raw, std::span<float> action) 
     const Head& head = heads_[i];
     double value = raw[i];
     if (head.decoding == Decoding::categorical) value += head.low;
-    if (head.decoding == Decoding::tanh)
-      value = head.low + (value + 1) / 2 * (double{head.high} - head.low);
+    const auto stretch = [&](double share) {
+      return head.low + share * (double{head.high} - head.low);
+    };
+    if (head.decoding == Decoding::beta) value = stretch(value);
+    if (head.decoding == Decoding::squashed_gaussian) value = stretch((std::tanh(value) + 1) / 2);
+    if (head.decoding == Decoding::tanh) value = stretch((value + 1) / 2);
     action[i] = std::clamp(static_cast<float>(value), head.low, head.high);
   }
 }

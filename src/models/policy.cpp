@@ -18,6 +18,18 @@ std::vector<float> take(Weights& weights, const std::string& name, Index size) {
 
 PolicyData::PolicyData(PolicySpec described, Weights all, const NetworkMaker& make)
     : spec(std::move(described)), weights(all), layout(spec.layout()), heads(spec.heads()) {
+  std::vector<Field> seen;
+  for (const Field& field : spec.environment.observation.fields()) {
+    if (std::ranges::find(spec.critic_only, field.name) == spec.critic_only.end()) {
+      moves.push_back({moves.empty() ? 0 : moves.back().from + moves.back().size, std::ssize(blank),
+                       field.size()});
+      seen.push_back(field);
+    }
+    for (Index i = 0; !spec.critic_only.empty() && i < field.size(); ++i)
+      blank.push_back(field.kind == Kind::real ? 0 : field.low(i));
+  }
+  shipped = {Space(std::move(seen)), spec.environment.action, spec.environment.masked};
+
   if (spec.normalized) {
     standardizer = Standardizer::covering(layout);
     standardizer.means = take(all, means_name, std::ssize(standardizer.words));
@@ -44,14 +56,23 @@ Policy make_policy(PolicySpec spec, Weights weights, const NetworkMaker& make) {
 
 }  // namespace detail
 
-const EnvironmentSpec& Policy::spec() const { return data_->spec.environment; }
-const Weights& Policy::weights() const { return data_->weights; }
+const EnvironmentSpec& Policy::spec() const { return data_->shipped; }
+const EnvironmentSpec& Policy::training_spec() const { return data_->spec.environment; }
+const Weights& Policy::weights() const& { return data_->weights; }
 
 Action Policy::act(State& state, const Values& observation, const Values& mask) const {
   const detail::PolicyData& data = *data_;
   const detail::RowLayout& layout = data.layout;
   state.frame_.resize(1, layout.frame_width());
-  layout.pack(observation, mask, detail::RowLayout::State::live, state.frame_.flat());
+  const bool partial = !data.blank.empty() && observation.size() != std::ssize(data.blank);
+  if (partial) {
+    detail::require_size(spec().observation, observation);
+    state.whole_ = data.blank;
+    for (const auto& move : data.moves)
+      observation.copy_to(std::span(state.whole_).subspan(move.to, move.size), move.from);
+  }
+  layout.pack(partial ? Values(state.whole_) : observation, mask, detail::RowLayout::State::live,
+              state.frame_.flat());
 
   // A state that last served another policy starts afresh.
   if (state.owner_ != data_) {

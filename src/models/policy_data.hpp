@@ -16,6 +16,17 @@ struct PolicyData {
   PolicyData(PolicySpec described, Weights all, const NetworkMaker& make);
 
   PolicySpec spec;
+  /// Without the fields that only the critic saw.
+  EnvironmentSpec shipped;
+  /// For each of its observation's fields: where it starts in its flat form, and in the whole one.
+  struct Move {
+    Index from;
+    Index to;
+    Index size;
+  };
+  std::vector<Move> moves;
+  /// A whole observation with a valid value in every field.
+  std::vector<float> blank;
   Weights weights;
   RowLayout layout;
   Heads heads;

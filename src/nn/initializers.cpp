@@ -43,11 +43,12 @@ void fill(const PlannedParameter& parameter, const NetworkOptions& options, Rand
                      (parameter.start == Start::bias && initializer == Initializer::fan_in);
   if (!drawn) return;
 
-  const double scale = parameter.last_layer ? options.output_scale.value_or(1) : 1;
+  using Place = PlannedParameter::Place;
+  const double scale = parameter.place == Place::last ? options.output_scale.value_or(1) : 1;
   const Index units = parameter.shape.front();
   if (initializer == Initializer::orthogonal) {
     fill_orthogonal({values.data(), units, std::ssize(values) / units},
-                    parameter.last_layer ? scale : std::numbers::sqrt2, random);
+                    parameter.place == Place::hidden ? std::numbers::sqrt2 : scale, random);
     return;
   }
   const auto fan_in = static_cast<double>(parameter.fan_in);
@@ -64,10 +65,12 @@ void fill(const PlannedParameter& parameter, const NetworkOptions& options, Rand
 Weights Plan::initial_weights(std::uint64_t seed) const {
   Random random(seed);
   Weights weights;
-  for (const PlannedParameter& parameter : parameters) {
-    ArrayData data{parameter.shape, std::vector<float>(element_count(parameter.shape))};
-    fill(parameter, spec.options, random, data.values);
-    weights.emplace(parameter.name, std::move(data));
+  for (const auto* list : {&parameters, &buffers}) {
+    for (const PlannedParameter& parameter : *list) {
+      ArrayData data{parameter.shape, std::vector<float>(element_count(parameter.shape))};
+      fill(parameter, spec.options, random, data.values);
+      weights.emplace(parameter.name, std::move(data));
+    }
   }
   return weights;
 }

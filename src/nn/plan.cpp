@@ -3,137 +3,164 @@
 #include <algorithm>
 
 #include "core/system.hpp"
+#include "nn/inputs.hpp"
 #include "tandem/core/detail/row_layout.hpp"
 
 namespace tandem::detail {
 namespace {
 
 using Start = PlannedParameter::Start;
+using Place = PlannedParameter::Place;
 
-Shape encoded_shape(const Field& field, Index history) {
-  Index width = field.size();
-  if (field.kind == Kind::integer) {
-    width = 0;
-    for (Index i = 0; i < field.size(); ++i) width += field.choices(i);
-  }
-  return {width * history};
+void add_recurrent_parameters(const PlannedLayer& layer, Plan& plan) {
+  const Index units = layer.outputs();
+  const Index gates = (layer.cell == Cell::lstm ? 4 : 3) * units;
+  const auto add = [&](const char* suffix, Shape shape, Start start) {
+    plan.parameters.push_back(
+        {layer.name + suffix, std::move(shape), start, units, Place::recurrent});
+  };
+  add(".weight_ih_l0", {gates, layer.inputs()}, Start::weight);
+  add(".weight_hh_l0", {gates, units}, Start::weight);
+  add(".bias_ih_l0", {gates}, Start::bias);
+  add(".bias_hh_l0", {gates}, Start::bias);
+  plan.state_size = layer.cell == Cell::lstm ? 2 * units : units;
 }
 
-void add_parameters(const PlannedLayer& layer, bool last, std::vector<PlannedParameter>& out) {
-  if (layer.module) return;
+void add_parameters(const PlannedLayer& layer, Place place, Plan& plan) {
   const Index units = layer.output.front();
-  out.push_back(
-      {layer.name + ".weight", {units, layer.inputs()}, Start::weight, layer.inputs(), last});
-  out.push_back({layer.name + ".bias", {units}, Start::bias, layer.inputs(), last});
-  if (layer.layer_norm) {
-    out.push_back({layer.name + ".norm.weight", {units}, Start::ones});
-    out.push_back({layer.name + ".norm.bias", {units}, Start::zeros});
+  if (layer.cell) {
+    add_recurrent_parameters(layer, plan);
+  } else if (!layer.module) {
+    const Shape shape = layer.kernel > 0
+                            ? Shape{units, layer.input.front(), layer.kernel, layer.kernel}
+                            : Shape{units, layer.inputs()};
+    const Index fan_in = element_count({shape.begin() + 1, shape.end()});
+    // Weights, gradients, two moments and a target.
+    require_memory(5.0 * sizeof(float) * static_cast<double>(units) * static_cast<double>(fan_in),
+                   text("training the layer '", layer.name, "' of ", shape, " weights"),
+                   "use narrower layers");
+    plan.parameters.push_back({layer.name + ".weight", shape, Start::weight, fan_in, place});
+    plan.parameters.push_back({layer.name + ".bias", {units}, Start::bias, fan_in, place});
+  }
+  if (layer.layer_norm || layer.batch_norm) {
+    plan.parameters.push_back({layer.name + ".norm.weight", {units}, Start::ones});
+    plan.parameters.push_back({layer.name + ".norm.bias", {units}, Start::zeros});
+  }
+  if (layer.batch_norm) {
+    plan.buffers.push_back({layer.name + ".norm.running_mean", {units}, Start::zeros});
+    plan.buffers.push_back({layer.name + ".norm.running_var", {units}, Start::ones});
   }
 }
 
-std::vector<PlannedLayer> plan_trunk(const NetworkSpec& spec, Shape input) {
+/// What about a layer only the torch backend can run, and how to do without it.
+std::pair<std::string, std::string> beyond_dense(const PlannedLayer& layer) {
+  if (layer.module) return {text("the module '", layer.module->name, "'"), "hidden layers"};
+  if (layer.cell) return {"a recurrent layer", "history_len"};
+  if (layer.kernel > 0) return {"a convolution", "the embedder scheme 'empty'"};
+  if (layer.batch_norm) return {"batch norm", "layer_norm"};
+  if (layer.dropout > 0) return {"dropout", "an optimizer's weight_decay"};
+  return {};
+}
+
+void add_layer(const PlannedLayer& layer, Place place, Plan& plan) {
+  add_parameters(layer, place, plan);
+  if (plan.needs_torch.empty())
+    std::tie(plan.needs_torch, plan.dense_alternative) = beyond_dense(layer);
+}
+
+std::vector<PlannedLayer> plan_module(const NetworkSpec& spec, const Shape& input) {
   const NetworkOptions& options = spec.options;
-  std::vector<PlannedLayer> trunk;
-  if (options.module) {
-    if (options.activation || options.initializer || options.output_scale || options.layer_norm ||
-        !(options.hidden.empty() || options.hidden == NetworkOptions().hidden)) {
-      refuse(
-          "a network's 'module' replaces its layers, so hidden, activation, initializer, "
-          "output_scale and layer_norm would do nothing; leave them out");
-    }
-    trunk.push_back(
-        {.name = "module", .input = input, .output = {spec.outputs}, .module = options.module});
-  } else {
-    for (const Index width : options.hidden) {
-      trunk.push_back({.name = text("hidden.", trunk.size()),
-                       .input = {element_count(input)},
-                       .output = {width},
-                       .activation = options.activation.value_or(Activation::relu),
-                       .layer_norm = options.layer_norm});
-      input = {width};
-    }
-    trunk.push_back({.name = "output", .input = {element_count(input)}, .output = {spec.outputs}});
+  if (options.activation || options.initializer || options.output_scale || options.layer_norm ||
+      options.recurrent || options.action_layer > 0 ||
+      !(options.hidden.empty() || options.hidden == NetworkOptions().hidden)) {
+    refuse(
+        "a network's 'module' replaces its layers, so hidden, activation, initializer, "
+        "output_scale, "
+        "layer_norm, recurrent and action_layer would do nothing; leave them out");
   }
-  trunk.front().actions = spec.actions;
+  return {{.name = "module",
+           .input = input,
+           .output = {spec.outputs},
+           .actions = spec.actions,
+           .module = options.module}};
+}
+
+std::vector<PlannedLayer> plan_trunk(const NetworkSpec& spec, Index width) {
+  const NetworkOptions& options = spec.options;
+  if (options.action_layer > 0 && spec.actions == 0) {
+    refuse(
+        "action_layer is for the critic_network of ddpg, td3 or sac, and this network takes no "
+        "action");
+  }
+  if (options.action_layer > std::ssize(options.hidden)) {
+    refuse("action_layer is ", options.action_layer, ", but there are only ", options.hidden.size(),
+           " hidden layers");
+  }
+  if (options.recurrent && spec.actions > 0)
+    refuse("a critic of actions cannot be recurrent; use history_len");
+
+  std::vector<PlannedLayer> trunk;
+  const auto add = [&](std::string name, Index units) -> PlannedLayer& {
+    return trunk.emplace_back(PlannedLayer{
+        .name = std::move(name), .input = {std::exchange(width, units)}, .output = {units}});
+  };
+  for (const Index units : options.hidden) {
+    PlannedLayer& layer = add(text("hidden.", trunk.size()), units);
+    layer.activation = options.activation.value_or(Activation::relu);
+    layer.layer_norm = options.layer_norm;
+  }
+  if (options.recurrent) add("recurrent", options.recurrent->size).cell = options.recurrent->type;
+  add("output", spec.outputs);
+  trunk[options.action_layer].actions = spec.actions;
   return trunk;
 }
 
-void require_fits(const std::vector<PlannedParameter>& parameters) {
-  double count = 0;
-  for (const PlannedParameter& parameter : parameters) {
-    count += static_cast<double>(element_count(parameter.shape));
+void check_spec(NetworkSpec& spec) {
+  Fields table;
+  table.add("outputs", spec.outputs, {}, Range::at_least(1));
+  table.add("options", spec.options, {});
+  table.add("actions", spec.actions, {}, Range::at_least(0));
+  table.add("history", spec.history, {}, Range::between(1, 1e4));
+  table.add("mask_size", spec.mask_size, {}, Range::at_least(0));
+  if (spec.observation.size() == 0) refuse("a network needs an observation space, such as a Box");
+  for (const auto& entry : spec.options.embedders) spec.observation.find(entry.first);
+  for (const std::string& name : spec.unseen) spec.observation.find(name);
+  if (spec.options.embedder && spec.options.embedders.size() == spec.observation.fields().size()) {
+    refuse("every field has an entry in 'embedders', so 'embedder' would do nothing; leave it out");
   }
-  // Weights, gradients, two moments and a target.
-  require_memory(5 * count * sizeof(float), text("a network of ", count, " weights"),
-                 "use narrower layers");
 }
 
 }  // namespace
 
 Plan::Plan(NetworkSpec wanted) : spec(std::move(wanted)) {
-  Fields table;
-  table.add("outputs", spec.outputs, {}, Range::at_least(1));
-  table.add("options", spec.options, {});
-  table.add("actions", spec.actions, {}, Range::at_least(0));
-  table.add("history", spec.history, {}, Range::at_least(1));
-  table.add("mask_size", spec.mask_size, {}, Range::at_least(0));
-  if (spec.observation.size() == 0) refuse("a network needs an observation space, such as a Box");
+  check_spec(spec);
   resolve(spec.options);
 
   Index joined = 0;
   for (const Field& field : spec.observation.fields()) {
-    inputs.push_back({.field = field,
-                      .offset = frame_width,
-                      .shape = encoded_shape(field, spec.history),
-                      .rescale = field.kind == Kind::byte ? 255.0F : 1.0F});
+    if (std::ranges::find(spec.unseen, field.name) == spec.unseen.end()) {
+      joined += inputs.emplace_back(plan_input(spec, field, frame_width)).outputs();
+    }
     frame_width += RowLayout::words(field);
-    joined += inputs.back().outputs();
   }
   frame_width += RowLayout::words_for_bytes(spec.mask_size);
+  if (inputs.empty())
+    refuse("every field of the observation is critic_only; leave the policy at least one");
 
-  trunk = plan_trunk(spec, {joined});
+  const bool lone_field = inputs.size() == 1 && inputs.front().layers.empty();
+  trunk = spec.options.module ? plan_module(spec, lone_field ? inputs.front().shape : Shape{joined})
+                              : plan_trunk(spec, joined);
+  for (const PlannedInput& input : inputs) {
+    for (const PlannedLayer& layer : input.layers) add_layer(layer, Place::hidden, *this);
+  }
   for (const PlannedLayer& layer : trunk)
-    add_parameters(layer, &layer == &trunk.back(), parameters);
-  if (spec.options.module) needs_torch = text("the module '", spec.options.module->name, "'");
-  require_fits(parameters);
+    add_layer(layer, &layer == &trunk.back() ? Place::last : Place::hidden, *this);
 }
 
 bool Plan::plain_input() const {
   const PlannedInput& first = inputs.front();
-  return inputs.size() == 1 && first.field.kind == Kind::real && first.rescale == 1 &&
-         spec.mask_size == 0;
-}
-
-void Plan::encode(const PlannedInput& input, ConstMatrixView rows, MatrixView out) const {
-  const Field& field = input.field;
-  const Index size = field.size();
-  const Index width = out.columns() / spec.history;
-  for (Index frame = 0; frame < spec.history; ++frame) {
-    const auto from =
-        rows.column_range(frame * frame_width + input.offset, RowLayout::words(field));
-    const MatrixView to = out.column_range(frame * width, width);
-    if (field.kind == Kind::real || field.kind == Kind::boolean) {
-      copy_rows(from, to);
-      continue;
-    }
-    for (Index row = 0; row < rows.rows(); ++row) {
-      float* next = to.row(row).data();
-      if (field.kind == Kind::byte) {
-        std::copy_n(RowLayout::bytes(from.row(row).data()), size, next);
-        continue;
-      }
-      for (Index i = 0; i < size; ++i) {
-        const float choice = from(row, i) - field.low(i);
-        for (Index j = 0, count = field.choices(i); j < count; ++j) {
-          *next++ = static_cast<float>(j) == choice ? 1 : 0;
-        }
-      }
-    }
-  }
-  if (input.rescale == 1) return;
-  for (Index row = 0; row < out.rows(); ++row) {
-    for (float& value : out.row(row)) value /= input.rescale;
-  }
+  return spec.observation.fields().size() == 1 && first.field.kind == Kind::real &&
+         !first.transforms() && spec.mask_size == 0;
 }
 
 }  // namespace tandem::detail

@@ -2,16 +2,8 @@
 
 namespace tandem {
 
-void CustomModule::fields(Fields& table) {
-  const std::string before = name;
-  table.add("name", name, "Its registered name.");
-  if (name.empty()) table.refuse("needs a name");
-  if (name != before) *this = std::any_cast<CustomModule>(table.part(kind, name));
-}
-
 void NetworkOptions::fields(Fields& table) {
-  constexpr double widest = 1U << 20U;
-  table.add("hidden", hidden, "The widths of the hidden layers.", Range::between(1, widest));
+  table.add("hidden", hidden, "The widths of the hidden layers.", detail::a_width);
   table.add("activation", activation, "identity, relu, tanh or elu.");
   table.add("initializer", initializer, "fan_in, xavier, he or orthogonal.");
   table.add("output_scale", output_scale,
@@ -19,6 +11,12 @@ void NetworkOptions::fields(Fields& table) {
             Range::at_least(0));
   table.add("layer_norm", layer_norm, "Normalises each hidden layer before its activation.");
   table.add("module", module, "Your own LibTorch module, in place of the hidden and last layers.");
+  table.add("embedder", embedder, "For every observation field that has none of its own.");
+  table.add("embedders", embedders, "For single fields, by name.");
+  table.add("action_layer", action_layer,
+            "For a critic: the hidden layers that come before the action joins.",
+            Range::at_least(0));
+  table.add("recurrent", recurrent, "lstm or gru, for a policy that has to remember.");
 }
 
 void detail::resolve(NetworkOptions& options, const NetworkDefaults& defaults) {

@@ -160,13 +160,21 @@ Agent Config::make_agent() const {
 }
 
 Agent Config::make_agent(const EnvironmentSpec& spec) const {
+  return builder().agent(spec, options_, device_);
+}
+
+detail::SamplerRecipe detail::sampler_recipe(const Config& config, const EnvironmentSpec& spec) {
+  return config.builder().sampler(spec, config.options_, config.device_);
+}
+
+const detail::AlgorithmEntry::Builder& Config::builder() const {
   const auto found = entry_.builders.find(backend_);
   if (found == entry_.builders.end()) {
     refuse("the algorithm '", algorithm_, "' is not registered on the backend '", backend_,
            "', only on: ", detail::keys_of(entry_.builders),
            ". For a stock one, link tandem::torch and call add_backend<Torch>(registry)");
   }
-  return found->second(spec, options_, device_);
+  return found->second;
 }
 
 }  // namespace tandem

@@ -9,8 +9,9 @@ namespace tandem::detail {
 Evaluation evaluate(const Policy& policy, EnvironmentBatch& batch, const EvaluateOptions& options,
                     SeedUse use) {
   validated(options);
-  require_same(policy.spec(), batch.spec(), "the policy");
-  StepStorage storage(policy.spec(), batch.size());
+  const EnvironmentSpec spec = batch.spec();
+  if (spec != policy.training_spec()) require_same(policy.spec(), spec, "the policy");
+  StepStorage storage(spec, batch.size());
   const StepBuffers out = storage.buffers();
   Matrix actions(batch.size(), policy.spec().action.size());
 

@@ -41,8 +41,7 @@ class SamplerFeed final : public Feed {
   }
 
   void start(EnvironmentBatch& batch, std::uint64_t seed, Index first) {
-    auto sampler =
-        std::make_unique<Sampler>(agent_.recipe(), agent_.cadence(), agent_.new_source());
+    auto sampler = std::make_unique<Sampler>(agent_.recipe(), agent_.new_source());
     threads_.emplace_back([this, &batch, seed, first, sampler = std::move(sampler)] {
       try {
         Stepper stepper(batch, seed, first);

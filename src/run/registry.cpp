@@ -5,6 +5,9 @@ namespace tandem {
 // The one copy of the stock learners on the dense backend, which tandem.hpp declares.
 template class detail::DqnLearner<Dense>;
 template class detail::DdpgLearner<Dense>;
+template class detail::Td3Learner<Dense>;
+template class detail::SacLearner<Dense>;
+template class detail::EsLearner<Dense>;
 template class detail::PpoLearner<Dense>;
 template class detail::ImpalaLearner<Dense>;
 
@@ -12,6 +15,9 @@ Registry::Registry() {
   add_backend<Dense>(*this);
   add_environment("CartPole-v1", [] { return CartPole(); });
   add_environment("Pendulum-v1", [] { return Pendulum(); });
+  add_environment("Recall-v0", [] { return Recall(); });
+  add_environment("Catch-v0", [] { return CatchBall(); });
+  add_environment("Dispatch-v0", [] { return Dispatch(); });
   for (const AnyOptimizer& rule : {AnyOptimizer(Sgd{}), AnyOptimizer(RmsProp{}),
                                    AnyOptimizer(Adam{}), AnyOptimizer(AdamW{})}) {
     add_optimizer(rule.name(), rule);

@@ -16,8 +16,8 @@ struct Parcel {
 /// nothing of how either travels.
 class Sampler {
  public:
-  Sampler(const SamplerRecipe& recipe, const Cadence& cadence, std::uint32_t source)
-      : actor_(make_actor(recipe)), collector_(actor_, recipe, cadence.segment_steps, source) {}
+  Sampler(const SamplerRecipe& recipe, std::uint32_t source)
+      : actor_(make_actor(recipe)), collector_(actor_, recipe, source) {}
 
   /// `steps` is the trainer's count, from which schedules go on.
   void load(const Snapshot& weights, std::int64_t steps) {

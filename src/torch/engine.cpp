@@ -101,6 +101,7 @@ struct TorchEngine::State {
         block(make_block(graph)),
         random(seed) {
     const c10::NoGradGuard no_gradient;
+    next_states.resize(0, plan->state_size);
     Index offset = 0;
     for (const auto& [name, tensor] : graph.parameters()) {
       const auto part = [&, &leaf = tensor](const TorchArray& flat) {

@@ -5,6 +5,8 @@
 
 #include <set>
 
+#include "tandem/core/detail/row_layout.hpp"
+
 namespace tandem::detail {
 namespace {
 
@@ -47,12 +49,19 @@ std::vector<Parameter<TorchArray>> state_of(const ::torch::nn::Module& module) {
 Graph::Graph(std::shared_ptr<const Plan> plan, std::uint64_t seed, const at::Device& device)
     : plan_(std::move(plan)), device_(device) {
   const Weights weights = plan_->initial_weights(seed);
-  for (const PlannedParameter& planned : plan_->parameters) {
-    const at::Tensor values =
-        upload(as_row(weights.at(planned.name).values), device_).view(planned.shape).clone();
-    values.set_requires_grad(true);
-    parameters_.push_back({planned.name, values});
-    by_name_[planned.name] = values;
+  const auto make = [&](const PlannedParameter& planned) {
+    return by_name_[planned.name] =
+               upload(as_row(weights.at(planned.name).values), device_).view(planned.shape).clone();
+  };
+  for (const PlannedParameter& planned : plan_->parameters)
+    parameters_.push_back({planned.name, make(planned).requires_grad_()});
+  for (const PlannedParameter& planned : plan_->buffers)
+    buffers_.push_back({planned.name, make(planned)});
+  for (const PlannedInput& input : plan_->inputs) {
+    for (const PlannedLayer& layer : input.layers) {
+      adopt_module(layer);
+      is_random_ = is_random_ || layer.dropout > 0;
+    }
   }
   for (const PlannedLayer& layer : plan_->trunk) adopt_module(layer);
 }
@@ -82,6 +91,7 @@ void Graph::adopt_module(const PlannedLayer& layer) {
         .push_back({text(layer.name, ".", entry.name()), values});
   }
   modules_[layer.name] = built;
+  is_random_ = true;
 }
 
 ::torch::nn::Module* Graph::trunk_module() const {
@@ -93,11 +103,34 @@ const at::Tensor& Graph::tensor(const PlannedLayer& layer, const char* suffix) c
   return by_name_.at(layer.name + suffix);
 }
 
+/// Bytes cross to the device as they are, at a quarter of the size of floats.
+at::Tensor Graph::encode_bytes(const PlannedInput& input, ConstMatrixView rows) const {
+  const Index size = input.field.size();
+  const at::Tensor host = at::empty({rows.rows(), element_count(input.shape)}, at::kByte);
+  std::uint8_t* next = host.data_ptr<std::uint8_t>();
+  for (Index row = 0; row < rows.rows(); ++row) {
+    for (Index frame = 0; frame < plan_->spec.history; ++frame) {
+      next = std::copy_n(RowLayout::bytes(&rows(row, frame * plan_->frame_width + input.offset)),
+                         size, next);
+    }
+  }
+  at::Tensor values = host.to(device_).to(at::kFloat).div_(input.rescale);
+  if (input.shift != 0) values.sub_(input.shift);
+  if (input.clips()) values.clamp_(input.low, input.high);
+  return values;
+}
+
 at::Tensor Graph::encode(const PlannedInput& input, ConstMatrixView rows) const {
-  const Index width = element_count(input.shape);
-  const at::Tensor host = at::empty({rows.rows(), width}, at::kFloat);
-  plan_->encode(input, rows, {host.data_ptr<float>(), rows.rows(), width});
-  return device_.is_cpu() ? host : host.to(device_);
+  at::Tensor values;
+  if (input.field.kind == Kind::byte) {
+    values = encode_bytes(input, rows);
+  } else {
+    const Index width = element_count(input.shape);
+    values = at::empty({rows.rows(), width}, at::kFloat);
+    plan_->encode(input, rows, {values.data_ptr<float>(), rows.rows(), width});
+    if (!device_.is_cpu()) values = values.to(device_);
+  }
+  return input.shape.size() == 1 ? values : values.unflatten(1, input.shape);
 }
 
 at::Tensor Graph::apply_module(const PlannedLayer& layer, const at::Tensor& input,
@@ -113,18 +146,72 @@ at::Tensor Graph::apply_module(const PlannedLayer& layer, const at::Tensor& inpu
   return output.reshape({input.size(0), layer.outputs()});
 }
 
-at::Tensor Graph::apply(const PlannedLayer& layer, at::Tensor input, const at::Tensor& actions,
+at::Tensor Graph::normalize(const PlannedLayer& layer, const at::Tensor& input, Mode mode) const {
+  if (!layer.layer_norm && !layer.batch_norm) return input;
+  const at::Tensor& gain = tensor(layer, ".norm.weight");
+  const at::Tensor& bias = tensor(layer, ".norm.bias");
+  if (layer.layer_norm) return at::layer_norm(input, {layer.outputs()}, gain, bias);
+  // One value a channel has no variance, so it goes by the running statistics.
+  const bool learns = mode == Mode::training && input.numel() > input.size(1);
+  return at::batch_norm(input, gain, bias, tensor(layer, ".norm.running_mean"),
+                        tensor(layer, ".norm.running_var"), learns, /*momentum=*/0.1, /*eps=*/1e-5,
+                        /*cudnn_enabled=*/true);
+}
+
+at::Tensor Graph::apply(const PlannedLayer& layer, at::Tensor values, const at::Tensor& actions,
                         Mode mode) {
-  if (layer.module)
-    return apply_module(layer, input, layer.actions > 0 ? actions : at::Tensor(), mode);
-  input = as_rows(input);
-  if (layer.actions > 0) input = at::cat({input, actions}, 1);
-  at::Tensor output = at::linear(input, tensor(layer, ".weight"), tensor(layer, ".bias"));
-  if (layer.layer_norm) {
-    output = at::layer_norm(output, {layer.outputs()}, tensor(layer, ".norm.weight"),
-                            tensor(layer, ".norm.bias"));
+  if (layer.module) {
+    values = apply_module(layer, values, layer.actions > 0 ? actions : at::Tensor(), mode);
+  } else if (layer.kernel > 0) {
+    values = at::conv2d(values, tensor(layer, ".weight"), tensor(layer, ".bias"),
+                        {layer.stride, layer.stride});
+  } else {
+    values = layer.actions > 0 ? at::cat({as_rows(values), actions}, 1) : as_rows(values);
+    values = at::linear(values, tensor(layer, ".weight"), tensor(layer, ".bias"));
   }
-  return activate(output, layer.activation);
+  values = activate(normalize(layer, values, mode), layer.activation);
+  return layer.dropout > 0 ? at::dropout(values, layer.dropout, mode == Mode::training) : values;
+}
+
+/// Pads the sequences to one length. The padding comes after each, so it changes no real output.
+void Graph::recur(const PlannedLayer& layer, const NetworkInput& input, Pass& pass) const {
+  const Index count = input.states.rows();
+  const Index longest = input.lengths.empty() ? 1 : std::ranges::max(input.lengths);
+  std::vector<Index> row_of_place(longest * count);
+  std::vector<Index> place_of_row;
+  for (Index sequence = 0; longest > 1 && sequence < count; ++sequence) {
+    for (Index t = 0; t < input.lengths[sequence]; ++t) {
+      row_of_place[t * count + sequence] = std::ssize(place_of_row);
+      place_of_row.push_back(t * count + sequence);
+    }
+  }
+  const auto pick = [&](const at::Tensor& rows, const std::vector<Index>& which) {
+    return longest == 1 ? rows : rows.index_select(0, at::tensor(which).to(device_));
+  };
+
+  const Index units = layer.outputs();
+  const at::Tensor steps = pick(as_rows(pass.outputs), row_of_place).reshape({longest, count, -1});
+  const auto state = [&](Index part) {
+    return upload(input.states.column_range(part * units, units), device_).unsqueeze(0);
+  };
+  const std::vector weights{tensor(layer, ".weight_ih_l0"), tensor(layer, ".weight_hh_l0"),
+                            tensor(layer, ".bias_ih_l0"), tensor(layer, ".bias_hh_l0")};
+  const bool recorded = c10::GradMode::is_enabled();  // cuDNN goes backward only after "training".
+  at::Tensor outputs;
+  if (layer.cell == Cell::lstm) {
+    const auto result =
+        at::lstm(steps, {state(0), state(1)}, weights, /*has_biases=*/true, /*num_layers=*/1,
+                 /*dropout=*/0, recorded, /*bidirectional=*/false, /*batch_first=*/false);
+    outputs = std::get<0>(result);
+    if (longest == 1)
+      pass.next_states = at::cat({std::get<1>(result)[0], std::get<2>(result)[0]}, 1);
+  } else {
+    outputs = std::get<0>(at::gru(steps, state(0), weights, /*has_biases=*/true, /*num_layers=*/1,
+                                  /*dropout=*/0, recorded, /*bidirectional=*/false,
+                                  /*batch_first=*/false));
+    if (longest == 1) pass.next_states = outputs[0];
+  }
+  pass.outputs = pick(outputs.reshape({longest * count, units}), place_of_row);
 }
 
 Graph::Pass Graph::run(const NetworkInput& input, Mode mode, Gradient wanted) {
@@ -146,8 +233,13 @@ Graph::Pass Graph::run(const NetworkInput& input, Mode mode, Gradient wanted) {
     embedded.push_back(plan_->inputs.size() == 1 ? features : as_rows(features));
   }
   pass.outputs = embedded.size() == 1 ? embedded.front() : at::cat(embedded, 1);
-  for (const PlannedLayer& layer : plan_->trunk)
-    pass.outputs = apply(layer, pass.outputs, actions, mode);
+  for (const PlannedLayer& layer : plan_->trunk) {
+    if (layer.cell) {
+      recur(layer, input, pass);
+    } else {
+      pass.outputs = apply(layer, pass.outputs, actions, mode);
+    }
+  }
   return pass;
 }
 

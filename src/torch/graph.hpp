@@ -36,11 +36,14 @@ class Graph {
   const std::vector<Entry>& parameters() const { return parameters_; }
   const std::vector<Entry>& buffers() const { return buffers_; }
   /// Whether a pass in training mode may draw random numbers.
-  bool is_random() const { return !modules_.empty(); }
+  bool is_random() const { return is_random_; }
   ::torch::nn::Module* trunk_module() const;
 
  private:
   void adopt_module(const PlannedLayer& layer);
+  at::Tensor encode_bytes(const PlannedInput& input, ConstMatrixView rows) const;
+  at::Tensor normalize(const PlannedLayer& layer, const at::Tensor& input, Mode mode) const;
+  void recur(const PlannedLayer& layer, const NetworkInput& input, Pass& pass) const;
   const at::Tensor& tensor(const PlannedLayer& layer, const char* suffix) const;
   at::Tensor encode(const PlannedInput& input, ConstMatrixView rows) const;
   at::Tensor apply(const PlannedLayer& layer, at::Tensor input, const at::Tensor& actions,
@@ -54,6 +57,7 @@ class Graph {
   std::vector<Entry> buffers_;
   std::map<std::string, at::Tensor> by_name_;
   std::map<std::string, BuiltModule> modules_;
+  bool is_random_ = false;
 };
 
 }  // namespace tandem::detail

@@ -22,8 +22,10 @@ TEMPLATE_TEST_CASE("Hazard G: actions keep to each axis's own bounds, and use th
   for (const SmallAlgorithm& algorithm : small_algorithms()) {
     if (!algorithm.continuous) continue;
     INFO(algorithm.name);
-    Agent agent = algorithm.config({backend_setting<TestType>(), "network.output_scale=3"})
-                      .make_agent(uneven_bounds());
+    Agent agent =
+        algorithm
+            .config({backend_setting<TestType>(), "network.output_scale=3", "learning_rate=0.001"})
+            .make_agent(uneven_bounds());
     Random random(1);
     std::array least{infinite, infinite};
     std::array most{-infinite, -infinite};
@@ -58,29 +60,36 @@ TEST_CASE("Hazard G: replay holds one unit through warm-up and noise", "[algorit
 
 TEMPLATE_TEST_CASE("Hazard G: PPO's ratio is 1 before each first update, clipped actions too",
                    "[algorithms]", EVERY_BACKEND) {
-  Ppo<TestType> agent(uneven_bounds(), {.learning_rate = 0.01,
-                                        .batch_size = 64,
-                                        .distribution = {.initial_deviation = 3},
-                                        .normalize_observations = true,
-                                        .rollout_steps = 64,
-                                        .epochs = 1,
-                                        .clip_range = 1e-4});
-  int clipped = 0;
-  for (int step = 0; step < 3 * 64; ++step) {
-    const Action action = agent.act(step);
-    clipped += action[0] == 0 ? 1 : 0;
-    agent.observe({.reward = action[0], .next_observation = step + 1});
-    if (agent.update() > 0) CHECK(agent.metrics().find("train/clip_fraction") == 0.0);
+  for (const auto type :
+       {Distribution::gaussian, Distribution::beta, Distribution::squashed_gaussian}) {
+    const auto deviation = type == Distribution::beta ? std::nullopt : std::optional(12.0);
+    Ppo<TestType> agent(uneven_bounds(),
+                        {.learning_rate = 0.01,
+                         .batch_size = 64,
+                         .distribution = {.type = type, .initial_deviation = deviation},
+                         .normalize_observations = true,
+                         .rollout_steps = 64,
+                         .epochs = 1,
+                         .clip_range = 1e-4});
+    int on_bound = 0;
+    for (int step = 0; step < 3 * 64; ++step) {
+      const Action action = agent.act(step);
+      on_bound += action[0] == 5 ? 1 : 0;
+      agent.observe({.reward = action[0], .next_observation = step + 1});
+      if (agent.update() > 0) CHECK(agent.metrics().find("train/clip_fraction") == 0.0);
+    }
+    CHECK(agent.updates() == 3);
+    CHECK((on_bound > 20) == deviation.has_value());
   }
-  CHECK(agent.updates() == 3);
-  CHECK(clipped > 50);
 }
 
 TEST_CASE("Hazard G: an action that an algorithm cannot take is refused, with what can",
           "[algorithms]") {
   CHECK_REFUSED("finite bounds", Ddpg({Box({1}), Box({2}, {0, 0}, {1, infinite})}));
   CHECK_REFUSED("use ppo", Ddpg(CartPole::spec()));
-  CHECK_REFUSED("use ddpg", Dqn(Pendulum::spec()));
+  CHECK_REFUSED("finite bounds", Sac({Box({1}), Box({1})}));
+  CHECK_REFUSED("finite bounds", Td3({Box({1}), Box({1})}));
+  CHECK_REFUSED("ddpg, td3 or sac", Dqn(Pendulum::spec()));
 }
 
 TEST_CASE("Noise has its stated deviation and memory", "[algorithms]") {

@@ -12,7 +12,7 @@ void drive_sensors(
     meddle(true);
     agent.observe({.reward = action[0],
                    .next_observation = {std::sin(step + 1), 1800},
-                   .truncated = step % 20 == 19});
+                   .truncated = step % 5 == 4});
     agent.update();
   }
 }
@@ -69,6 +69,7 @@ TEMPLATE_TEST_CASE("Hazard F: a last minibatch of one and a stuck sensor stay fi
 TEMPLATE_TEST_CASE("Hazard F: a diverging loss stops learning with the weights still finite",
                    "[algorithms]", EVERY_BACKEND) {
   for (const SmallAlgorithm& algorithm : small_algorithms()) {
+    if (algorithm.name == "es") continue;  // Ranks bound its gradient.
     INFO(algorithm.name);
     Agent agent = algorithm
                       .config({backend_setting<TestType>(), "optimizer=sgd", "learning_rate=1e12",
@@ -84,7 +85,7 @@ TEST_CASE("Hazard F: step counters pass 2^31", "[algorithms]") {
   Dqn agent({Box({1}), Discrete(2)}, {.warmup_steps = 0, .epsilon = Schedule::linear(1, 0, limit)});
   // Counting that far for real takes minutes, so the collector is told the step.
   detail::AgentCore& core = detail::core_of(agent);
-  detail::Collector collector(core.learner().actor(), core.recipe(), 1, 1);
+  detail::Collector collector(core.learner().actor(), core.recipe(), 1);
   const float greedy = agent.policy().act(0.5)[0];
   Matrix action(1, 1);
   for (std::int64_t steps = limit - 20; steps < limit + 20; ++steps) {

@@ -62,21 +62,21 @@ TEMPLATE_TEST_CASE("Hazard A: PPO and IMPALA bootstrap through truncation only",
   for (const Ending& ending : endings) {
     Ppo<TestType> ppo(spec,
                       {.gamma = 0.9, .network = {.hidden = {}}, .lambda = 1, .rollout_steps = 7});
-    set_counting_values(ppo.model().baseline.network());
+    set_counting_values(ppo.model().baseline->network());
     play_counting(ppo, ending);
     check_full_returns(learner_of<detail::PpoLearner<TestType>>(ppo).returns(), ending);
 
     Impala<TestType> impala(
         spec,
         {.gamma = 0.9, .network = {.hidden = {}}, .batch_size = 7, .normalize_rewards = false});
-    set_counting_values(impala.model().baseline.network());
+    set_counting_values(impala.model().baseline->network());
     play_counting(impala, ending);
     check_full_returns(learner_of<detail::ImpalaLearner<TestType>>(impala).returns(), ending);
   }
 }
 
-TEMPLATE_TEST_CASE("Hazard A: DQN and DDPG bootstrap through truncation only", "[algorithms]",
-                   EVERY_BACKEND) {
+TEMPLATE_TEST_CASE("Hazard A: the replay algorithms bootstrap through truncation only",
+                   "[algorithms]", EVERY_BACKEND) {
   Random random(1);
   for (const Ending& ending : endings) {
     Dqn<TestType> dqn({Box({1}), Discrete(2)},
@@ -86,14 +86,31 @@ TEMPLATE_TEST_CASE("Hazard A: DQN and DDPG bootstrap through truncation only", "
     Transitions batch = learner_of<detail::ReplayLearner>(dqn).replay().sample(40, random);
     check_one_step_targets(batch, dqn.model().targets(batch), ending);
 
-    // With a critic that says 0, the error of each row is its target.
-    Ddpg<TestType> ddpg({Box({1}), Box({1}, -1, 1)},
-                        {.gamma = 0.9, .network = {.hidden = {}, .output_scale = 0}});
-    set_counting_values(ddpg.model().target_critic());
-    play_counting(ddpg, ending);
-    auto& learner = learner_of<detail::ReplayLearner>(ddpg);
-    batch = learner.replay().sample(40, random);
-    check_one_step_targets(batch, learner.learn_from(batch, 0).errors, ending);
+    const EnvironmentSpec spec{Box({1}), Box({1}, -1, 1)};
+    const NetworkOptions silent{.hidden = {}, .output_scale = 0};
+    // With critics that say 0, the error of each row is its target.
+    const auto check = [&](auto agent) {
+      for (Index i = 0; i < agent.model().critic_count(); ++i)
+        set_counting_values(agent.model().target_critic(i));
+      play_counting(agent, ending);
+      auto& learner = learner_of<detail::ReplayLearner>(agent);
+      const Transitions drawn = learner.replay().sample(40, random);
+      check_one_step_targets(drawn, learner.learn_from(drawn, 0).errors, ending);
+    };
+    check(Ddpg<TestType>(spec, {.gamma = 0.9, .network = silent}));
+    check(Td3<TestType>(spec, {.gamma = 0.9, .network = silent}));
+    check(Sac<TestType>(spec, {.gamma = 0.9, .network = silent, .alpha = 1e-20}));
+
+    Dqn<TestType> far(dqn.spec(),
+                      {.gamma = 0.9, .network = {.hidden = {}}, .n_step = 2, .double_q = false});
+    set_counting_values(far.model().target());
+    play_counting(far, ending);
+    batch = learner_of<detail::ReplayLearner>(far).replay().sample(40, random);
+    const std::array expected{1 + 0.9 * 7, 1 + 0.9 * ending.last_target, 1.0 * ending.last_target};
+    const std::span<const float> targets = far.model().targets(batch);
+    for (Index i = 0; i < 40; ++i)
+      CHECK(distance(targets[i], expected.at(static_cast<std::size_t>(batch.observations(i, 0)))) <
+            1e-6);
   }
 }
 

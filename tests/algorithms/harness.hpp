@@ -32,6 +32,9 @@ inline std::vector<SmallAlgorithm> small_algorithms() {
   return {
       {"dqn", true, false, replay},
       {"ddpg", false, true, replay},
+      {"td3", false, true, replay},
+      {"sac", false, true, replay},
+      {"es", true, true, {"population=6"}},
       {"ppo", true, true, {"rollout_steps=32", "batch_size=16", "epochs=3", "learning_rate=0.01"}},
       {"impala", true, true, {"unroll_steps=4", "batch_size=8", "learning_rate=0.01"}}};
 }
@@ -40,6 +43,40 @@ template <class B>
 std::string backend_setting() {
   return detail::text("backend=", B::name);
 }
+
+/// Plays an agent's learner deterministically through a collector, as its trainer would act with no
+/// exploration.
+class GreedyTrainer {
+ public:
+  explicit GreedyTrainer(Agent& agent)
+      : spec_(agent.spec()),
+        collector_(detail::core_of(agent).learner().actor(), greedy(agent), 9) {}
+
+  Action act(const Values& observation, const Values& mask) {
+    Action action(spec_.action);
+    collector_.act(std::array{detail::Request{0, observation, mask}}, 0,
+                   {action.data(), 1, spec_.action.size()}, ignored_);
+    return action;
+  }
+  void observe(const Outcome& outcome) { collector_.observe(0, outcome, ignored_); }
+
+ private:
+  struct Greedy final : detail::Explorer {
+    void choose(detail::Actor& actor, const detail::Decisions& batch, Random& /*random*/) override {
+      actor.heads().mode(actor.outputs(batch.observations, batch.states).row(0),
+                         actor.layout().mask(batch.observations.row(0)), batch.records.row(0));
+    }
+  };
+  static detail::SamplerRecipe greedy(Agent& agent) {
+    detail::SamplerRecipe recipe = detail::core_of(agent).recipe();
+    recipe.explorer = [] { return std::make_unique<Greedy>(); };
+    return recipe;
+  }
+
+  EnvironmentSpec spec_;
+  detail::Collector collector_;
+  detail::Rollout ignored_;
+};
 
 inline bool all_finite(const Weights& weights) {
   return std::ranges::all_of(flat(weights), [](float value) { return std::isfinite(value); });

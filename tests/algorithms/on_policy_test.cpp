@@ -20,7 +20,7 @@ TEMPLATE_TEST_CASE("IMPALA's update is V-trace's gradient on the lagged policy's
     agent.observe({.reward = 3, .next_observation = 0});
   }
   const auto logits = agent.model().policy.network().parameter("output.bias");
-  const auto value = agent.model().baseline.network().parameter("output.bias");
+  const auto value = agent.model().baseline->network().parameter("output.bias");
   const std::array p{0.2, 0.8};
   logits.write({{2}, {std::log(0.2F), std::log(0.8F)}});
   value.write({{1}, {2}});

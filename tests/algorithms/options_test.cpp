@@ -44,7 +44,7 @@ std::vector<Change> changes() {
           {"epsilon=0"},
           {"double_q=false", "learning_rate=0.05"},
           {"loss.type=squared", "loss=huber"},
-          {"loss.threshold=0.1"},
+          {"loss.threshold=0.1", "loss=huber"},
           {"noise.type=ornstein_uhlenbeck"},
           {"noise.sigma=0.5"},
           {"noise.theta=5", "noise.type=ornstein_uhlenbeck"},
@@ -52,7 +52,32 @@ std::vector<Change> changes() {
           {"lambda=0.5"},
           {"entropy_coefficient=0.5"},
           {"value_coefficient=5"},
-          {"distribution.initial_deviation=0.5"},
+          {"distribution.initial_deviation=0.5", "distribution=gaussian"},
+          {"distribution.type=squashed_gaussian"},
+          {"shared_trunk=true"},
+          {"history_len=2"},
+          {"n_step=3"},
+          {"n_critics=3"},
+          {"dueling=true"},
+          {"replay.prioritized={}"},
+          {"replay.prioritized.alpha=1", "replay.prioritized={}"},
+          {"replay.prioritized.beta=1", "replay.prioritized={}"},
+          {"replay.prioritized.epsilon=1", "replay.prioritized={}"},
+          {"policy_delay=3"},
+          {"target_noise=0.05"},
+          {"target_noise_clip=0.05"},
+          {"alpha=0.1"},
+          {"learn_alpha=false"},
+          {"target_entropy=5"},
+          {"population=4"},
+          {"sigma=1"},
+          {"network.embedder=shallow"},
+          {"network.embedder.layers=[4]"},
+          {"network.embedder.rescale=2"},
+          {"network.embedder.offset=1"},
+          {"network.embedder.clip_low=0"},
+          {"network.embedder.clip_high=0"},
+          {"network.embedder.activation=elu", "network.embedder.layers=[4]"},
           {"normalize_observations=true"},
           {"normalize_rewards=true", "normalize_rewards=false"},
           {"rollout_steps=48"},
@@ -81,7 +106,8 @@ Weights learn_briefly(const SmallAlgorithm& algorithm, std::vector<std::string> 
   settings.insert(settings.begin(), {algorithm.continuous ? "env=Pendulum-v1" : "env=CartPole-v1"});
   const Config config = algorithm.config(settings);
   Agent agent = config.make_agent();
-  return train(agent, config.environment_factory(), {.steps = 200}).policy.weights();
+  return train(agent, config.environment_factory(), {.steps = algorithm.name == "es" ? 4000 : 200})
+      .policy.weights();
 }
 
 }  // namespace
@@ -92,8 +118,10 @@ TEST_CASE("Hazard Q: every option of every algorithm has an effect", "[algorithm
     const Json defaults = Json::parse(algorithm.config().to_json());
     std::set<std::string> untried;
     list_options(defaults, "", untried);
-    // These choose the parts, and are tested with them.
-    for (const char* key : {"algorithm", "env", "backend", "device", "network.module"})
+    // These need other spaces or another backend, and have tests of their own.
+    for (const char* key : {"algorithm", "env", "backend", "device", "network.module",
+                            "network.embedders", "network.action_layer", "network.recurrent",
+                            "critic_only", "distribution.by_field", "sequence_steps"})
       untried.erase(key);
 
     for (const Change& change : changes()) {
@@ -109,8 +137,9 @@ TEST_CASE("Hazard Q: every option of every algorithm has an effect", "[algorithm
       untried.erase(path);
       untried.erase(top);
     }
-    INFO(algorithm.name << " has options with no row in changes()");
-    CHECK(detail::text(std::vector(untried.begin(), untried.end())) == std::string());
+    INFO(algorithm.name << " has no row in changes() for: "
+                        << detail::text(std::vector(untried.begin(), untried.end())));
+    CHECK(untried.empty());
   }
 }
 

@@ -10,7 +10,8 @@ Weights renamed(const Json& state, const std::string& prefix, const std::string&
   for (const std::string part : {".weight", ".bias"}) {
     weights["hidden.0" + part] = array_of(state.at(detail::text(prefix, ".0", part)));
     weights["hidden.1" + part] = array_of(state.at(detail::text(prefix, ".2", part)));
-    weights["output" + part] = array_of(state.at((last.empty() ? prefix + ".4" : last) + part));
+    weights["output" + part] =
+        array_of(state.at(last.empty() ? detail::text(prefix, ".4", part) : last + part));
   }
   return weights;
 }
@@ -96,7 +97,7 @@ TEMPLATE_TEST_CASE("PPO's update matches Stable-Baselines3's", "[algorithms]", E
                          .value_coefficient = given.option("vf_coef"),
                          .clip_range = given.option("clip_range")});
     given.track(agent.model().policy.network(), "mlp_extractor.policy_net", "action_net");
-    given.track(agent.model().baseline.network(), "mlp_extractor.value_net", "value_net");
+    given.track(agent.model().baseline->network(), "mlp_extractor.value_net", "value_net");
 
     const Json& batch = given["batch"];
     Json records = batch["actions"];

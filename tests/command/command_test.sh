@@ -51,7 +51,7 @@ for job in train config; do
   refused "must be at least 0 and at most 1" $job ppo-cartpole --set gamma=1.5
   refused "steps is 0" $job ppo-cartpole --steps 0
   refused "must be a whole number" $job ppo-cartpole --seed many
-  refused "use ddpg" $job dqn-cartpole --set env=Pendulum-v1
+  refused "ddpg, td3 or sac" $job dqn-cartpole --set env=Pendulum-v1
   refused "use the torch backend" $job ppo-cartpole --backend dense --device cuda
   refused "$([[ $2 == torch ]] && echo "is not available" || echo "needs the torch backend")" $job ppo-cartpole --device cuda:99
 done
@@ -92,7 +92,7 @@ refused "cannot make the folder" train ppo-cartpole --out kept/config.json/insid
 
 # One seed gives the same bits in two processes, and a saved config repeats its run.
 for backend in "${backends[@]}"; do
-  for preset in dqn-cartpole ddpg-pendulum ppo-pendulum impala-cartpole; do
+  for preset in dqn-cartpole ddpg-pendulum td3-pendulum sac-pendulum ppo-pendulum impala-cartpole es-cartpole; do
     name=$backend-$preset
     short=(--backend "$backend" --steps 2100 --set evaluation=null --set 'network.hidden=[33,17]')
     succeeds train $preset "${short[@]}" --seed 5 --out "$name-a" --json
@@ -105,6 +105,24 @@ for backend in "${backends[@]}"; do
 done
 succeeds act dense-ddpg-pendulum-a <<<'[1, 0, 0]'
 check grep -qE '^\[-?[0-9.e-]+\]$' out
+
+# Named and masked lines, and a policy that is passed on to the sibling.
+succeeds train ppo-mixed --steps 2048 --set 'critic_only=["weight"]' --out mixed
+succeeds act mixed <<<'{"observation": {"zone": 0, "fragile": true}, "mask": {"bay": [0, 0, 1, 0]}}'
+check grep -qE '^\{"wrap":(true|false),"bay":2,"force":\[[0-9.]+\]\}$' out
+refused "no legal choice for action 'bay'" act mixed <<<'{"observation": {"zone": 0, "fragile": 1}, "mask": [0, 0, 0, 0]}'
+refused "has no 'zone'" act mixed <<<'{"observation": {"fragile": 1}, "mask": [1, 1, 1, 1]}'
+refused "has no 'mask'" act mixed <<<'{"observation": {"zone": 0, "fragile": 1}}'
+refused "use the torch backend" train dqn-catch --backend dense
+if [[ $2 == torch ]]; then
+  succeeds train ppo-memory --out memory --json
+  check at_least "$(field mean_return)" 0.95
+  for cue in -1 1; do
+    printf '%s\n' "[$cue, 0]" '[0, 0]'{,,,,,,,} '[0, 1]' null
+  done >episodes
+  succeeds act memory <episodes
+  check test "$(sed -n '10p;20p' out | xargs)" = "0 1"
+fi
 
 succeeds train impala-cartpole --threads 2 --steps 5000 --json
 check at_least "$(field policy_lag)" 0

@@ -74,14 +74,15 @@ TEST_CASE("Neither does an agent's whole loop, nor a policy") {
                                entry.first == "dqn" ? Space(Discrete(2)) : Box({1}, -1, 1)};
     Agent agent =
         Config::parse("{}", {"algorithm=" + entry.first, "network.hidden=[8]"}).make_agent(spec);
-    CHECK(after_warm_up([&] {
-            for (int step = 0; step < 4096; ++step) {
-              agent.observe({.reward = agent.act({0, 1})[0],
-                             .next_observation = {0, 1},
-                             .terminated = step % 64 == 63});
-              agent.update();
-            }
-          }) == 0);
+    const auto loop = [&] {
+      for (int step = 0; step < 4096; ++step) {
+        agent.observe({.reward = agent.act({0, 1})[0],
+                       .next_observation = {0, 1},
+                       .terminated = step % 16 == 15});
+        agent.update();
+      }
+    };
+    CHECK(after_warm_up(loop) == 0);
     CHECK(agent.updates() > 0);
     Policy policy = agent.policy();
     CHECK(after_warm_up([&] { policy.act({0, 1}); }) == 0);

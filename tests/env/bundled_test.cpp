@@ -49,6 +49,50 @@ TEST_CASE("CartPole matches Gymnasium", "[env]") {
   check_starts_fill<CartPole>({0.05, 0.05, 0.05, 0.05});
 }
 
+TEST_CASE("The small tasks pay 1 for the best play and 0 for a wrong answer", "[env]") {
+  for (int seed = 0; seed < 60; ++seed) {
+    const int wrong = seed % 2;
+    Recall recall;
+    const int cue = recall.reset(seed)[0] > 0 ? 1 : 0;
+    Step<Recall::Observation> told;
+    while (!told.terminated) {
+      told = recall.step(Action(Recall::spec().action, cue ^ wrong));
+      CHECK(told.observation[0] == 0);
+    }
+    CHECK(told.reward == 1 - wrong);
+
+    CatchBall game;
+    Step<CatchBall::Observation> seen{game.reset(seed)};
+    const auto column = [&](Index row) {
+      const std::uint8_t* line = &seen.observation.at(row * 36);
+      return (std::find(line, line + 36, 255) - line) / 4;
+    };
+    const Index goal = (column(0) + wrong) % 9;
+    while (!seen.terminated)
+      seen = game.step(
+          Action(CatchBall::spec().action, 1 + std::clamp<Index>(goal - column(35), -1, 1)));
+    CHECK(seen.reward == 1 - wrong);
+
+    Dispatch depot;
+    Step<Sample> parcel{depot.reset(seed)};
+    double total = 0;
+    while (!parcel.terminated) {
+      int bay = parcel.observation.index("zone");
+      while (!depot.mask().at(bay)) bay = (bay + 1) % 4;
+      parcel = depot.step(Action(Dispatch::spec().action,
+                                 {1.0 * (parcel.observation.index("fragile") ^ wrong), 1.0 * bay,
+                                  5 + 4 * parcel.observation.field("weight")[0]}));
+      total += parcel.reward;
+    }
+    CHECK(distance(total, 1 - wrong) < 1e-6);
+  }
+  Recall recall;
+  CatchBall game;
+  Dispatch depot;
+  CHECK((check_environment(recall).passed() && check_environment(game).passed() &&
+         check_environment(depot).passed()));
+}
+
 TEST_CASE("Pendulum matches Gymnasium", "[env]") {
   check_against_gymnasium<Pendulum>("Pendulum-v1");
   check_starts_fill<Pendulum>({std::numbers::pi, 1});

@@ -75,6 +75,53 @@ TEST_CASE("Categorical and Gaussian samples follow their distributions", "[math]
   CHECK(distance({reals.mean, reals.variance()}, {3, 4}) < 0.03);
 }
 
+TEST_CASE("Bernoulli and Beta match PyTorch", "[math]") {
+  check_against_pytorch("bernoulli", [](const Json& given, std::size_t i) {
+    return Bernoulli(given["logits"][i].get<float>());
+  });
+  check_against_pytorch("beta", [](const Json& given, std::size_t i) {
+    return Beta(given["concentration1"][i].get<double>(), given["concentration0"][i].get<double>());
+  });
+}
+
+TEST_CASE("Bernoulli and Beta samples and modes follow their distributions", "[math]") {
+  CHECK(distance(draw_many(Bernoulli(std::log(3.0F))).mean, 0.75) < 0.008);
+  CHECK(distance({Bernoulli(0.1F).mode(), Bernoulli(-0.1F).mode()}, {1, 0}) == 0);
+  for (const auto& [a, b] : {std::pair{2.0, 5.0}, {1.0, 1.0}, {0.5, 0.8}, {300.0, 100.0}}) {
+    const detail::Moments drawn = draw_many(Beta(a, b));
+    CHECK(distance(drawn.mean, a / (a + b)) < 0.005);
+    CHECK(distance(drawn.variance() / (a * b / ((a + b) * (a + b) * (a + b + 1))), 1) < 0.03);
+  }
+  CHECK(distance({Beta(2, 5).mode(), Beta(1, 1).mode(), Beta(3, 1).mode(), Beta(1, 3).mode()},
+                 {0.2, 0.5, 1, 0}) < 1e-7);
+}
+
+TEST_CASE("A squashed Gaussian's density, entropy and KL match their integrals", "[math]") {
+  const SquashedGaussian p(0.4F, -0.3F);
+  const SquashedGaussian q(-0.2F, -0.1F);
+  constexpr int pieces = 100'000;
+  std::array<double, 3> integrals{};
+  for (int i = 0; i < pieces; ++i) {
+    const auto u = static_cast<float>(std::atanh(-1 + (2.0 * i + 1) / pieces));
+    const double mass = std::exp(p.log_prob(u)) * 2.0 / pieces;
+    integrals = {integrals[0] + mass, integrals[1] - mass * p.log_prob(u),
+                 integrals[2] + mass * (p.log_prob(u) - q.log_prob(u))};
+  }
+  Random random(8);
+  double estimate = 0;
+  for (int i = 0; i < pieces; ++i) estimate += p.entropy(p.sample(random)) / double{pieces};
+  CHECK(distance({1, p.kl(q)}, {integrals[0], integrals[2]}) < 1e-4);
+  CHECK(distance(estimate, integrals[1]) < 0.008);
+  CHECK(std::isfinite(p.log_prob(50)));
+}
+
+TEST_CASE("Ranks are centred, and equal scores share one", "[math]") {
+  std::vector<double> scores{500, -3, 500, 7, 1e30};
+  std::vector<Index> order;
+  detail::centre_ranks(scores, order);
+  CHECK(distance(scores, {0.125, -0.5, 0.125, -0.25, 0.5}) == 0);
+}
+
 TEST_CASE("Extreme logits keep a categorical finite", "[math]") {
   const std::vector logits{1e30F, -1e30F, 1e30F};
   const Categorical distribution(logits);

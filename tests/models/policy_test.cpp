@@ -6,11 +6,12 @@ namespace tandem::test {
 TEMPLATE_TEST_CASE("A saved policy gives its trainer's deterministic actions", "[models]",
                    EVERY_BACKEND) {
   const EnvironmentSpec spec{Box({2}), Box({2}, {0, -0.2}, {5, 0.8})};
-  Ppo<TestType> agent(spec, {.learning_rate = 0.01,
-                             .distribution = {.initial_deviation = 1e-6},
-                             .normalize_observations = true,
-                             .rollout_steps = 64,
-                             .epochs = 1});
+  Ppo<TestType> agent(spec,
+                      {.learning_rate = 0.01,
+                       .distribution = {.type = Distribution::gaussian, .initial_deviation = 1e-6},
+                       .normalize_observations = true,
+                       .rollout_steps = 64,
+                       .epochs = 1});
   agent.model().policy.network().parameter("output.bias").write({{2}, {2, 0.3F}});
   Random random(1);
   const auto sense = [&] {

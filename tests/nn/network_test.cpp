@@ -94,6 +94,7 @@ TEMPLATE_TEST_CASE("Gradients match finite differences", "[nn]", EVERY_BACKEND) 
   for (const auto& parameter : network.parameters()) {
     ArrayData data = parameter.read();
     std::vector<double> expected;
+    expected.reserve(data.values.size());
     for (float& value : data.values) {
       expected.push_back(slope(
           value,

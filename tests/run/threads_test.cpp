@@ -14,13 +14,16 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Calls a hook, with its own number, before each step.
-struct Hooked : Pendulum {
+struct Hooked {
+  Pendulum task;
   std::function<void(int)> hook;
   int number;
 
-  Step<Observation> step(const Action& action) {
+  static EnvironmentSpec spec() { return Pendulum::spec(); }
+  auto reset(std::uint64_t seed) { return task.reset(seed); }
+  auto step(const Action& action) {
     hook(number);
-    return Pendulum::step(action);
+    return task.step(action);
   }
 };
 
@@ -113,6 +116,30 @@ TEST_CASE("Hazard K: an environment's exception reaches the caller, and the agen
       CHECK(train(agent, hooked(crash), options).steps >= 300);
     }
   }
+}
+
+TEST_CASE("With sampler threads a replay algorithm holds its ratio of updates to steps", "[run]") {
+  for (const std::string algorithm : {"dqn", "ddpg", "td3", "sac"}) {
+    const Config config = Config::parse(
+        R"({"network": {"hidden": [8]}, "batch_size": 8, "warmup_steps": 100, "update_every": 4, "updates_per_round": 3})",
+        {"algorithm=" + algorithm, algorithm == "dqn" ? "env=CartPole-v1" : "env=Pendulum-v1"});
+    Agent agent = config.make_agent();
+    const TrainResult result = train(agent, config.environment_factory(),
+                                     {.steps = 1000, .environments = 3, .threads = 4});
+    CHECK(result.updates == 3 * (result.steps / 4 - 25));
+    CHECK((result.steps >= 1000 && result.steps < 1010));
+  }
+}
+
+TEST_CASE("Evolution strategies learn the same on any number of threads", "[run]") {
+  const auto weights = [](std::int64_t threads) {
+    Es agent(CartPole::spec(), {.network = {.hidden = {4}}, .population = 8, .sigma = 1});
+    const TrainResult result = train(agent, [] { return CartPole(); },
+                                     {.steps = 3000, .environments = 3, .threads = threads});
+    CHECK(result.updates > 1);
+    return result.policy.weights();
+  };
+  CHECK(weights(1) == weights(3));
 }
 
 TEMPLATE_TEST_CASE("Sampler threads run behind the learner, by a bounded lag", "[run]",

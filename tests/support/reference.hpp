@@ -9,7 +9,8 @@ namespace tandem::test {
 using Json = nlohmann::json;
 
 inline Json reference(const std::string& name) {
-  return Json::parse(contents(std::filesystem::path(TANDEM_TEST_DATA) / (name + ".json")));
+  return Json::parse(
+      contents(std::filesystem::path(TANDEM_ROOT) / "tests/data" / (name + ".json")));
 }
 
 /// A number or nested lists of them, with their shape.

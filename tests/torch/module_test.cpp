@@ -1,3 +1,4 @@
+#include "run/sampler.hpp"
 #include "torch/libtorch.hpp"
 
 namespace tandem::test {
@@ -110,6 +111,33 @@ TEST_CASE("A module that does not fit is refused", "[torch]") {
   CHECK_REFUSED("would do nothing", build({.hidden = {8}, .module = torch_module(noisy_layers)}));
   CHECK_REFUSED("unknown device 'gpu'", Torch("gpu"));
   CHECK_REFUSED("is not available", Torch("cuda:99"));
+}
+
+TEST_CASE("A config names a registered module, and its sampler builds only the acting network",
+          "[torch]") {
+  int built = 0;
+  Registry parts = registry();
+  parts.add_network("counted", torch_module([&](const ModuleShape& shape) {
+                      ++built;
+                      return torch::nn::Linear(shape.inputs(), shape.outputs);
+                    }));
+  const Config config = Config::parse(
+      R"({"algorithm": "td3", "backend": "torch", "network": {"module": "counted"}, "warmup_steps": 0, "noise": {"sigma": 0}})",
+      {}, parts);
+  detail::Sampler sampler(detail::sampler_recipe(config, Pendulum::spec()), 1);
+  CHECK(built == 1);
+  Agent trainer = config.make_agent(Pendulum::spec());
+  CHECK(built == 1 + 6);
+
+  detail::Snapshot weights;
+  detail::core_of(trainer).learner().actor().save(weights);
+  sampler.load(weights, 0);
+  const std::array observation{1.0F, 0.0F, 2.0F};
+  Matrix action(1, 1);
+  sampler.act(std::array{detail::Request{0, observation}}, action);
+  CHECK(action(0, 0) == trainer.policy().act(observation)[0]);
+  sampler.observe(0, {.reward = 7, .next_observation = observation});
+  CHECK(sampler.parcel().experience.segment(0).rewards[0] == 7);
 }
 
 TEST_CASE("An agent with a module repeats from its seed and leaves the host's LibTorch alone",

@@ -30,15 +30,18 @@ class Agent;
 namespace detail {
 
 class AgentCore;
-AgentCore& core_of(Agent& agent);
+AgentCore& core_of(const Agent& agent);
 
 /// How to build the acting side of an algorithm, with no learner.
 struct SamplerRecipe {
   PolicySpec policy{};
   NetworkMaker network{};
   std::function<std::unique_ptr<Explorer>()> explorer{};
+  Cadence cadence{};
   std::uint64_t seed = 0;
 };
+
+SamplerRecipe recipe_of(const Agent& agent);
 
 }  // namespace detail
 
@@ -81,7 +84,7 @@ class Agent {
   detail::Learner& learner() const;
 
  private:
-  friend detail::AgentCore& detail::core_of(Agent& agent);
+  friend detail::AgentCore& detail::core_of(const Agent& agent);
   detail::AgentCore& core() const;
 
   std::unique_ptr<detail::AgentCore> core_;
@@ -93,6 +96,7 @@ namespace detail {
 ///
 /// - `Options`, with `seed`, `fields(Fields&)` and `resolve()`;
 /// - `static PolicySpec policy_spec(spec, options)`, which refuses what it cannot serve;
+/// - `static Cadence cadence(options)`;
 /// - `Exploration`, an Explorer made from (policy spec, options);
 /// - a constructor from (policy spec, options, backend), and `model()`.
 template <class L, Backend B>
@@ -104,31 +108,32 @@ class AgentOf : public Agent {
   /// The networks, to read or to overwrite.
   auto& model() { return static_cast<L&>(learner()).model(); }
 
+  /// The acting side alone, which builds nothing until it is asked to.
+  static SamplerRecipe sampler_recipe(const EnvironmentSpec& environment, const Options& given,
+                                      const B& backend) {
+    const Options options = resolved(given);
+    const PolicySpec acting = L::policy_spec(checked(environment), options);
+    return {.policy = acting,
+            .network = network_maker(backend),
+            .explorer =
+                [acting, options] {
+                  return std::make_unique<typename L::Exploration>(acting, options);
+                },
+            .cadence = L::cadence(options),
+            .seed = static_cast<std::uint64_t>(options.seed)};
+  }
+
  protected:
-  AgentOf(const EnvironmentSpec& environment, Options options, const B& backend)
-      : Agent(build(checked(environment), resolved(std::move(options)), backend)) {}
+  AgentOf(const EnvironmentSpec& environment, const Options& options, const B& backend)
+      : AgentOf(sampler_recipe(environment, options, backend), resolved(options), backend) {}
 
  private:
-  struct Built : Agent {
-    Built(std::unique_ptr<Learner> made, SamplerRecipe recipe)
-        : Agent(std::move(made), std::move(recipe)) {}
-  };
+  AgentOf(const SamplerRecipe& recipe, const Options& options, const B& backend)
+      : Agent(std::make_unique<L>(recipe.policy, options, backend), recipe) {}
 
   static Options resolved(Options options) {
     options.resolve();
     return validated(std::move(options));
-  }
-
-  static Built build(const EnvironmentSpec& environment, const Options& options, const B& backend) {
-    const PolicySpec acting = L::policy_spec(environment, options);
-    return {std::make_unique<L>(acting, options, backend),
-            {.policy = acting,
-             .network = network_maker(backend),
-             .explorer =
-                 [acting, options] {
-                   return std::make_unique<typename L::Exploration>(acting, options);
-                 },
-             .seed = static_cast<std::uint64_t>(options.seed)}};
   }
 };
 

@@ -6,6 +6,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "tandem/algorithms/agent.hpp"
 #include "tandem/algorithms/detail/actor_critic_learner.hpp"
@@ -19,12 +21,14 @@ struct DdpgOptions {
   double gamma = 0.99;
   Schedule learning_rate = 1e-3;
   NetworkOptions network{};
+  std::int64_t history_len = 1;
   AnyOptimizer optimizer = Adam{};
   std::optional<double> max_gradient_norm{};
   std::optional<double> max_gradient_value{};
   std::optional<NetworkOptions> critic_network{};
   std::optional<Schedule> critic_learning_rate{};
   std::optional<AnyOptimizer> critic_optimizer{};
+  std::vector<std::string> critic_only{};
   std::int64_t batch_size = 128;
   ReplayOptions replay{};
   std::int64_t warmup_steps = 1'000;
@@ -32,19 +36,16 @@ struct DdpgOptions {
   std::int64_t updates_per_round = 1;
   std::int64_t target_every = 1;
   double tau = 0.005;
+  std::int64_t n_step = 1;
+  AnyLoss loss = SquaredError{};
+  std::int64_t n_critics = 1;
   NoiseOptions noise{};
 
   void fields(Fields& table) {
-    detail::add_leading_fields(table, *this);
-    detail::add_optimizer_fields(table, *this);
-    detail::add_critic_fields(table, *this);
-    detail::add_replay_fields(table, *this);
+    detail::add_actor_critic_fields(table, *this);
     table.add("noise", noise, "Exploration.");
   }
-  void resolve() {
-    detail::resolve(network);
-    if (critic_network) detail::resolve(*critic_network);
-  }
+  void resolve() { detail::resolve_actor_critic(*this); }
 };
 
 namespace detail {
@@ -60,7 +61,7 @@ class DdpgLearner final : public ActorCriticLearner<B> {
   }
 
   DdpgLearner(const PolicySpec& spec, const Options& options, const B& backend)
-      : ActorCriticLearner<B>(spec, options, backend, 1) {}
+      : ActorCriticLearner<B>(spec, options, backend) {}
 
   QReport learn_from(const Transitions& batch, std::int64_t steps) override {
     auto& networks = this->model();
@@ -80,8 +81,9 @@ class DdpgLearner final : public ActorCriticLearner<B> {
 template <Backend B = DefaultBackend>
 class Ddpg : public detail::AgentOf<detail::DdpgLearner<B>, B> {
  public:
-  explicit Ddpg(const EnvironmentSpec& environment, DdpgOptions options = {}, const B& backend = {})
-      : Ddpg::AgentOf(environment, std::move(options), backend) {}
+  explicit Ddpg(const EnvironmentSpec& environment, const DdpgOptions& options = {},
+                const B& backend = {})
+      : Ddpg::AgentOf(environment, options, backend) {}
 };
 
 }  // namespace tandem

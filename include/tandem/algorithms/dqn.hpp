@@ -19,6 +19,7 @@ struct DqnOptions {
   double gamma = 0.99;
   Schedule learning_rate = 1e-3;
   NetworkOptions network{};
+  std::int64_t history_len = 1;
   AnyOptimizer optimizer = Adam{};
   std::optional<double> max_gradient_norm = 10;
   std::optional<double> max_gradient_value{};
@@ -29,9 +30,11 @@ struct DqnOptions {
   std::int64_t updates_per_round = 1;
   std::int64_t target_every = 250;
   double tau = 1;
+  std::int64_t n_step = 1;
+  AnyLoss loss = Huber{};
   Schedule epsilon = Schedule::linear(1, 0.05, 10'000);
   bool double_q = true;
-  AnyLoss loss = Huber{};
+  bool dueling = false;
 
   void fields(Fields& table) {
     detail::add_leading_fields(table, *this);
@@ -42,7 +45,7 @@ struct DqnOptions {
               Range::between(0, 1));
     table.add("double_q", double_q,
               "Picks the next action with the online network, against overestimation.");
-    table.add("loss", loss, "huber, squared, or a registered name.");
+    table.add("dueling", dueling, "Learns the state's value apart from each action's advantage.");
   }
   void resolve() { detail::resolve(network); }
 };
@@ -87,11 +90,13 @@ class DqnLearner final : public ReplayLearner {
     for (const Field& field : spec.action.fields()) {
       if (field.kind != Kind::real) continue;
       refuse("dqn needs discrete actions, but the action is ", describe(spec.action),
-             "; use ddpg, ppo or impala");
+             "; use ppo or impala, or ddpg, td3 or sac if all of it is real");
     }
-    return {.environment = spec,
-            .decodings = std::vector(spec.action.fields().size(), Decoding::categorical),
-            .network = options.network};
+    refuse_recurrence("dqn", options.network);
+    PolicySpec policy =
+        acting_spec(spec, options, [](const Field&) { return Decoding::categorical; });
+    policy.extra_outputs = options.dueling ? 1 : 0;
+    return policy;
   }
 
   DqnLearner(const PolicySpec& spec, const Options& options, const B& backend)
@@ -100,7 +105,8 @@ class DqnLearner final : public ReplayLearner {
                backend.network(spec.network_spec(), seed_for(options, SeedUse::actor)),
                {.double_q = options.double_q,
                 .loss = options.loss,
-                .target = {options.target_every, options.tau}}),
+                .target = {options.target_every, options.tau},
+                .dueling = options.dueling}),
         actor_(spec, detail::erase(model_.online())),
         descent_(make_descent(options)) {
     descent_.add(model_.online().block(), options.optimizer, options.learning_rate);
@@ -131,8 +137,9 @@ class DqnLearner final : public ReplayLearner {
 template <Backend B = DefaultBackend>
 class Dqn : public detail::AgentOf<detail::DqnLearner<B>, B> {
  public:
-  explicit Dqn(const EnvironmentSpec& environment, DqnOptions options = {}, const B& backend = {})
-      : Dqn::AgentOf(environment, std::move(options), backend) {}
+  explicit Dqn(const EnvironmentSpec& environment, const DqnOptions& options = {},
+               const B& backend = {})
+      : Dqn::AgentOf(environment, options, backend) {}
 };
 
 }  // namespace tandem

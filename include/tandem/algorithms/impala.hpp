@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "tandem/algorithms/agent.hpp"
@@ -19,17 +20,20 @@ struct ImpalaOptions {
   double gamma = 0.99;
   Schedule learning_rate = 5e-4;
   NetworkOptions network{};
+  std::int64_t history_len = 1;
   AnyOptimizer optimizer = Adam{.epsilon = 1e-5};
   std::optional<double> max_gradient_norm = 0.5;
   std::optional<double> max_gradient_value{};
   std::optional<NetworkOptions> critic_network{};
   std::optional<Schedule> critic_learning_rate{};
   std::optional<AnyOptimizer> critic_optimizer{};
+  std::vector<std::string> critic_only{};
   std::int64_t batch_size = 256;
   double lambda = 1;
   Schedule entropy_coefficient = 0.01;
   double value_coefficient = 0.5;
   DistributionOptions distribution{};
+  std::optional<bool> shared_trunk{};
   bool normalize_observations = false;
   bool normalize_rewards = true;
   std::int64_t unroll_steps = 32;
@@ -69,10 +73,10 @@ class ImpalaLearner final : public OnPolicyLearner<B> {
   ImpalaLearner(const PolicySpec& spec, const Options& options, const B& backend)
       : OnPolicyLearner<B>(spec, options, backend), options_(options) {}
 
-  Cadence cadence() const override {
-    return {.segment_steps = options_.unroll_steps,
-            .round_steps = options_.batch_size,
-            .lag = options_.policy_lag};
+  static Cadence cadence(const Options& options) {
+    return {.segment_steps = options.unroll_steps,
+            .round_steps = options.batch_size,
+            .lag = options.policy_lag};
   }
   bool due() const override { return this->waiting_steps() >= options_.batch_size; }
 
@@ -115,8 +119,9 @@ class ImpalaLearner final : public OnPolicyLearner<B> {
     }
     report(sums, static_cast<double>(batch.steps()));
 
-    this->descend({log_prob_gradients_, options_.entropy_coefficient.at(steps), shares_},
-                  value_gradients_, steps);
+    this->descend(
+        {log_prob_gradients_, options_.entropy_coefficient.at(steps), shares_, value_gradients_},
+        steps);
     this->publish_statistics();
   }
 
@@ -154,9 +159,9 @@ class ImpalaLearner final : public OnPolicyLearner<B> {
 template <Backend B = DefaultBackend>
 class Impala : public detail::AgentOf<detail::ImpalaLearner<B>, B> {
  public:
-  explicit Impala(const EnvironmentSpec& environment, ImpalaOptions options = {},
+  explicit Impala(const EnvironmentSpec& environment, const ImpalaOptions& options = {},
                   const B& backend = {})
-      : Impala::AgentOf(environment, std::move(options), backend) {}
+      : Impala::AgentOf(environment, options, backend) {}
 };
 
 }  // namespace tandem

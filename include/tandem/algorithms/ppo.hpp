@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "tandem/algorithms/agent.hpp"
@@ -23,17 +24,20 @@ struct PpoOptions {
   double gamma = 0.99;
   Schedule learning_rate = 3e-4;
   NetworkOptions network{};
+  std::int64_t history_len = 1;
   AnyOptimizer optimizer = Adam{.epsilon = 1e-5};
   std::optional<double> max_gradient_norm = 0.5;
   std::optional<double> max_gradient_value{};
   std::optional<NetworkOptions> critic_network{};
   std::optional<Schedule> critic_learning_rate{};
   std::optional<AnyOptimizer> critic_optimizer{};
+  std::vector<std::string> critic_only{};
   std::int64_t batch_size = 64;
   double lambda = 0.95;
   Schedule entropy_coefficient = 0;
   double value_coefficient = 0.5;
   DistributionOptions distribution{};
+  std::optional<bool> shared_trunk{};
   bool normalize_observations = false;
   bool normalize_rewards = false;
   std::int64_t rollout_steps = 2048;
@@ -42,6 +46,7 @@ struct PpoOptions {
   std::optional<double> value_clip_range{};
   std::optional<double> target_kl{};
   bool normalize_advantages = true;
+  std::optional<std::int64_t> sequence_steps{};
 
   void fields(Fields& table) {
     detail::add_leading_fields(table, *this);
@@ -61,6 +66,10 @@ struct PpoOptions {
     table.add("target_kl", target_kl, "Leaves a rollout once the KL passes 1.5 times this.",
               Range::above(0));
     table.add("normalize_advantages", normalize_advantages, "Standardises them in each minibatch.");
+    table.add("sequence_steps", sequence_steps,
+              "How far back a recurrent policy's gradient reaches. Unset: 32.", detail::a_count);
+    if (sequence_steps && !network.recurrent)
+      table.refuse("has sequence_steps, which needs network.recurrent");
   }
   void resolve() { detail::resolve_on_policy(*this); }
 };
@@ -86,8 +95,11 @@ class PpoLearner final : public OnPolicyLearner<B> {
         options_(options),
         minibatches_(seed_for(options, SeedUse::learning)) {}
 
-  Cadence cadence() const override {
-    return {.round_steps = options_.rollout_steps, .lockstep = true};
+  static Cadence cadence(const Options& options) {
+    return {.segment_steps = options.network.recurrent ? options.sequence_steps.value_or(32)
+                                                       : Cadence::unlimited,
+            .round_steps = options.rollout_steps,
+            .lockstep = true};
   }
   bool due() const override {
     return minibatches_.remain() || this->waiting_steps() >= options_.rollout_steps;
@@ -135,7 +147,9 @@ class PpoLearner final : public OnPolicyLearner<B> {
     report(sums, share);
     if (sums.kl * share > 1.5 * options_.target_kl.value_or(infinity)) return false;
 
-    this->descend({log_prob_gradients_, options_.entropy_coefficient.at(steps)}, value_gradients_,
+    this->descend({.log_probs = log_prob_gradients_,
+                   .entropy_bonus = options_.entropy_coefficient.at(steps),
+                   .values = value_gradients_},
                   steps);
     return true;
   }
@@ -194,8 +208,9 @@ class PpoLearner final : public OnPolicyLearner<B> {
 template <Backend B = DefaultBackend>
 class Ppo : public detail::AgentOf<detail::PpoLearner<B>, B> {
  public:
-  explicit Ppo(const EnvironmentSpec& environment, PpoOptions options = {}, const B& backend = {})
-      : Ppo::AgentOf(environment, std::move(options), backend) {}
+  explicit Ppo(const EnvironmentSpec& environment, const PpoOptions& options = {},
+               const B& backend = {})
+      : Ppo::AgentOf(environment, options, backend) {}
 };
 
 }  // namespace tandem

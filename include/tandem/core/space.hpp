@@ -117,7 +117,7 @@ std::string describe(const Space& space);
 /// Such as "observation[2]" or "observation 'speed'[0]".
 std::string describe_element(std::string_view role, const Field& field, Index element);
 /// Refuses a spec that no agent could serve.
-const EnvironmentSpec& checked(const EnvironmentSpec& spec);
+EnvironmentSpec checked(const EnvironmentSpec& spec);
 /// Refuses an environment whose spec is not the one that `user` was made for.
 void require_same(const EnvironmentSpec& expected, const EnvironmentSpec& environment,
                   std::string_view user);

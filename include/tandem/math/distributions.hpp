@@ -18,6 +18,10 @@ namespace detail {
 
 inline constexpr float half_log_two_pi = 0.91893853320467274F;
 
+/// log(1 + exp(x)), without overflow.
+inline float softplus(float x) { return (x > 0 ? x : 0) + std::log1p(std::exp(-std::abs(x))); }
+inline float sigmoid(float x) { return 1 / (1 + std::exp(-x)); }
+
 /// The index of the greatest legal value, the first of equals. An empty mask allows all.
 inline Index masked_argmax(std::span<const float> values, std::span<const std::uint8_t> mask) {
   Index best = -1;
@@ -28,6 +32,34 @@ inline Index masked_argmax(std::span<const float> values, std::span<const std::u
 }
 
 }  // namespace detail
+
+/// 1 with probability sigmoid(logit), and otherwise 0.
+class Bernoulli {
+ public:
+  explicit Bernoulli(float logit) : logit_(logit) {}
+
+  float sample(Random& random) const { return random.uniform() < detail::sigmoid(logit_) ? 1 : 0; }
+  float mode() const { return logit_ > 0 ? 1 : 0; }
+
+  float log_prob(float x) const { return -detail::softplus(x != 0 ? -logit_ : logit_); }
+  float entropy() const { return cross_entropy(*this); }
+  /// KL(this || other).
+  float kl(const Bernoulli& other) const { return cross_entropy(other) - entropy(); }
+
+  /// At the logit.
+  float gradient(float x, float log_prob_weight, float entropy_weight) const {
+    const float p = detail::sigmoid(logit_);
+    return log_prob_weight * (x - p) - entropy_weight * logit_ * p * (1 - p);
+  }
+
+ private:
+  float cross_entropy(const Bernoulli& other) const {
+    return -detail::sigmoid(logit_) * other.log_prob(1) -
+           detail::sigmoid(-logit_) * other.log_prob(0);
+  }
+
+  float logit_;
+};
 
 /// One of several choices, numbered from 0, with probabilities softmax(logits). Choices whose
 /// `mask` byte is 0 have probability 0; at least one must remain. It refers to both spans.

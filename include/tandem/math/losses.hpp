@@ -21,9 +21,9 @@ struct LossTerm {
 /// A regression loss: a function of prediction minus target. To be named in configs it may also
 /// have `static constexpr std::string_view name` and `void fields(Fields&)`.
 template <class T>
-concept Loss = std::copy_constructible<T> && requires(const T& loss, float error) {
+concept Loss = requires(const T& loss, float error) {
   { loss(error) } -> std::same_as<LossTerm>;
-};
+} && std::copy_constructible<T>;  // Last, or asking it of a wrapper of AnyLoss would recurse.
 
 /// error^2, with no factor of a half.
 struct SquaredError {
@@ -73,6 +73,15 @@ class AnyLoss : public detail::Part<AnyLoss, detail::LossInterface, detail::Loss
 
   LossTerm operator()(float error) const { return held().at(error); }
 };
+
+namespace detail {
+
+/// A bounded slope would hide an overflow, so that is passed on for the optimizer to refuse.
+inline LossTerm loss_at(const AnyLoss& loss, float error) {
+  return std::isfinite(error) ? loss(error) : LossTerm{error, error};
+}
+
+}  // namespace detail
 
 /// PPO's -min(ratio * advantage, clip(ratio) * advantage). The derivative is at the log of the
 /// ratio.

@@ -2,18 +2,36 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
 #include "tandem/core/detail/row_layout.hpp"
 #include "tandem/core/fields.hpp"
 #include "tandem/core/random.hpp"
+#include "tandem/core/schedule.hpp"
+#include "tandem/memory/detail/priorities.hpp"
 #include "tandem/memory/segment.hpp"
 
 namespace tandem {
 
+/// Prioritised replay (Schaul et al., 2016). A step's priority is (|error| + epsilon)^alpha, and it
+/// is drawn with probability P in proportion. A new step has the greatest priority so far. Its
+/// weight in the loss is P^-beta, divided by the greatest in its minibatch.
+struct Prioritization {
+  static constexpr std::string_view shorthand = "alpha";
+
+  double alpha = 0.6;
+  Schedule beta = 0.4;
+  double epsilon = 1e-6;
+
+  void fields(Fields& table);
+};
+
 struct ReplayOptions {
   std::int64_t capacity = 1'000'000;
+  std::optional<Prioritization> prioritized{};
 
   void fields(Fields& table);
 };
@@ -29,13 +47,16 @@ namespace detail {
 class Replay final : public SegmentSink {
  public:
   /// Refuses a capacity that the machine's memory cannot hold.
-  Replay(RowLayout layout, const ReplayOptions& options, double gamma);
+  Replay(RowLayout layout, const ReplayOptions& options, double gamma, Index n_step = 1);
 
   void accept(const Segment& segment) override;
   /// How many steps can be drawn.
   Index size() const { return usable_; }
-  /// Draws with replacement. The views live until the next draw.
-  Transitions sample(Index count, Random& random);
+  /// Draws with replacement. A transition spans `n_step` steps, or as many as its episode has so
+  /// far. `steps` is for the schedule. The views live until the next draw.
+  Transitions sample(Index count, Random& random, std::int64_t steps = 0);
+  /// Sets the priorities of the last draw, before anything more is stored.
+  void prioritize(std::span<const float> errors);
 
  private:
   static constexpr std::int32_t none = -1;
@@ -63,12 +84,18 @@ class Replay final : public SegmentSink {
   std::int64_t add_row(std::span<const float> row);
   std::span<float> frame(std::int32_t at) const;
   std::span<float> action(std::int32_t at) const;
+  std::int32_t draw(Random& random) const;
+  void weigh(std::int64_t steps);
   void read_row(std::int32_t at, std::span<float> row) const;
 
   RowLayout layout_;
   Index action_size_;
   std::int64_t capacity_;
   float gamma_;
+  Index n_step_;
+  std::optional<Prioritization> prioritized_;
+  Priorities priorities_;
+  double greatest_priority_ = 1;
   std::unique_ptr<Node[]> nodes_;
   std::unique_ptr<float[]> numbers_;  // Each place's frame, then its action.
   std::int64_t added_ = 0;
@@ -81,6 +108,7 @@ class Replay final : public SegmentSink {
   Matrix next_observations_;
   std::vector<float> rewards_;
   std::vector<float> discounts_;
+  std::vector<float> weights_;
 };
 
 }  // namespace detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -25,37 +26,62 @@ inline void squash(ConstMatrixView outputs, Matrix& actions) {
 
 }  // namespace detail
 
-/// An actor and critics of continuous actions, each with a target. Actions are within [-1, 1]: the
-/// tanh of the actor's outputs. A critic takes them as its second input and has one output.
+struct ActorCriticOptions {
+  TargetSyncOptions target{.tau = 0.005};
+  AnyLoss loss = SquaredError{};
+  /// A factor on each critic's loss.
+  double loss_weight = 1;
+
+  void fields(Fields& table) {
+    table.add("loss", loss, "The loss on the error of a critic.");
+    table.add("loss_weight", loss_weight, "A factor on it.", Range::above(0));
+  }
+};
+
+/// Minus the mean value of some actions, and the gradient of that at them.
+struct ActionCritique {
+  double loss = 0;
+  MatrixView gradient{};
+};
+
+/// An actor and critics of continuous actions within [-1, 1]. A critic takes them as its second
+/// input, has one output, and has a target.
+///
+/// An actor with an output for each element is deterministic: its action is their tanh, and it has
+/// a target too. One with twice as many is stochastic and has none; the caller draws its actions.
 /// A returned view lives until the next call of the same function.
 template <Network Actor, Network Critic = Actor>
 class ActorCriticModel {
  public:
-  ActorCriticModel(Actor actor, std::vector<Critic> critics,
-                   TargetSyncOptions target = {.tau = 0.005})
-      : actor_(std::move(actor)),
-        target_actor_(actor_.twin()),
-        actor_sync_(actor_, target_actor_, target),
+  ActorCriticModel(Actor actor, std::vector<Critic> critics, const ActorCriticOptions& options = {})
+      : options_(detail::validated(options)),
+        actor_(std::move(actor)),
         critics_(std::move(critics)) {
     if (critics_.empty()) detail::refuse("the model needs at least one critic");
+    const Index size = critic().spec().actions;
     for (Critic& one : critics_) {
       detail::require_outputs("a critic", one.spec(), 1);
-      detail::require_outputs("the actor", actor_.spec(), one.spec().actions);
-      critic_syncs_.emplace_back(one, target_critics_.emplace_back(one.twin()), target);
+      critic_syncs_.emplace_back(one, target_critics_.emplace_back(one.twin()), options.target);
     }
+    if (actor_.spec().outputs == 2 * size) return;
+    detail::require_outputs("the actor", actor_.spec(), size);
+    actor_sync_.emplace(actor_, target_actor_.emplace(actor_.twin()), options.target);
   }
-  ActorCriticModel(Actor actor, Critic only_critic, TargetSyncOptions target = {.tau = 0.005})
-      : ActorCriticModel(std::move(actor), listed(std::move(only_critic)), target) {}
+  ActorCriticModel(Actor actor, Critic only_critic, const ActorCriticOptions& options = {})
+      : ActorCriticModel(std::move(actor), listed(std::move(only_critic)), options) {}
 
   Actor& actor() { return actor_; }
-  Actor& target_actor() { return target_actor_; }
+  Actor& target_actor() {
+    if (!target_actor_) detail::refuse("a stochastic actor has no target");
+    return *target_actor_;
+  }
   Index critic_count() const { return std::ssize(critics_); }
   Critic& critic(Index index = 0) { return critics_.at(index); }
   Critic& target_critic(Index index = 0) { return target_critics_.at(index); }
 
   /// The target actor's actions, which the caller may change.
   MatrixView target_actions(ConstMatrixView observations) {
-    detail::squash(target_actor_.evaluate({observations}), target_actions_);
+    detail::squash(target_actor().evaluate({observations}), target_actions_);
     return target_actions_;
   }
 
@@ -71,7 +97,7 @@ class ActorCriticModel {
     return target_values_;
   }
 
-  /// Leaves in each critic the gradient of its mean squared error against
+  /// Leaves in each critic the gradient of its mean loss against
   /// reward + discount * next value. The reported loss is their sum.
   QReport critic_backward(const Transitions& batch, std::span<const float> next_values) {
     const Index rows = detail::checked_rows(batch, critic().spec().actions);
@@ -86,8 +112,8 @@ class ActorCriticModel {
       for (Index row = 0; row < rows; ++row) {
         const float error =
             values(row, 0) - (batch.rewards[row] + batch.discounts[row] * next_values[row]);
-        const LossTerm term = SquaredError()(error);
-        const float share = detail::share(batch, row);
+        const LossTerm term = detail::loss_at(options_.loss, error);
+        const float share = detail::share(batch, row) * static_cast<float>(options_.loss_weight);
         value_gradient_(row, 0) = share * term.gradient;
         errors_[row] += std::abs(error) / count;
         report.loss += share * term.value;
@@ -99,28 +125,49 @@ class ActorCriticModel {
     return report;
   }
 
-  /// Leaves in the actor the gradient of minus the first critic's mean value, and returns that
-  /// loss.
+  /// Values each action by the least of the first `count` critics. Their gradients are left alone.
+  ActionCritique critique(ConstMatrixView observations, ConstMatrixView actions, Index count) {
+    if (count < 1 || count > critic_count())
+      detail::refuse("the model has ", critic_count(), " critics, not ", count);
+    const Index rows = observations.rows();
+    least_.resize(rows);
+    for (Index i = 0; i < count; ++i) {
+      const ConstMatrixView values = judge(critics_[i], observations, actions);
+      for (Index row = 0; row < rows; ++row) {
+        if (i == 0 || values(row, 0) < least_[row].first) least_[row] = {values(row, 0), i};
+      }
+    }
+    value_gradient_.resize(rows, 1);
+    value_gradient_.fill(-1 / static_cast<float>(rows));
+    action_gradient_.resize(rows, actions.columns());
+    ActionCritique result{.gradient = action_gradient_};
+    for (Index i = 0; i < count; ++i) {
+      const ConstMatrixView gradient = critics_[i].input_gradient(value_gradient_);
+      for (Index row = 0; row < rows; ++row) {
+        if (least_[row].second != i) continue;
+        detail::copy_row(gradient.row(row), action_gradient_.row(row).data());
+        result.loss -= least_[row].first;
+      }
+    }
+    result.loss /= static_cast<double>(rows);
+    return result;
+  }
+
+  /// Leaves in a deterministic actor the gradient of minus the first critic's mean value, and
+  /// returns that loss.
   double actor_backward(ConstMatrixView observations) {
     detail::squash(actor_.forward({observations}, Gradient::parameters), actions_);
-    const ConstMatrixView values = judge(critic(), observations, actions_);
-    const auto rows = static_cast<float>(values.rows());
-    double loss = 0;
-    for (Index row = 0; row < values.rows(); ++row) loss -= values(row, 0);
-
-    value_gradient_.resize(values.rows(), 1);
-    value_gradient_.fill(-1 / rows);
-    action_gradient_.assign(critic().input_gradient(value_gradient_));
-    const std::span<float> gradient = action_gradient_.flat();
-    for (std::size_t i = 0; i < gradient.size(); ++i)
-      gradient[i] *= 1 - actions_.flat()[i] * actions_.flat()[i];
-    actor_.backward(action_gradient_);
-    return loss / rows;
+    const ActionCritique result = critique(observations, actions_, 1);
+    const std::span<const float> actions = actions_.flat();
+    for (std::size_t i = 0; i < actions.size(); ++i)
+      result.gradient.data()[i] *= 1 - actions[i] * actions[i];
+    actor_.backward(result.gradient);
+    return result.loss;
   }
 
   /// Counts one update towards every target's next move.
   void update_targets() {
-    actor_sync_.update();
+    if (actor_sync_) actor_sync_->update();
     for (TargetSync<Critic>& sync : critic_syncs_) sync.update();
   }
 
@@ -139,9 +186,10 @@ class ActorCriticModel {
     return values;
   }
 
+  ActorCriticOptions options_;
   Actor actor_;
-  Actor target_actor_;
-  TargetSync<Actor> actor_sync_;
+  std::optional<Actor> target_actor_;
+  std::optional<TargetSync<Actor>> actor_sync_;
   std::vector<Critic> critics_;
   std::vector<Critic> target_critics_;
   std::vector<TargetSync<Critic>> critic_syncs_;
@@ -149,6 +197,7 @@ class ActorCriticModel {
   Matrix target_actions_;
   std::vector<float> target_values_;
   std::vector<float> errors_;
+  std::vector<std::pair<float, Index>> least_;  // Each row's least value, and whose it is.
   Matrix value_gradient_;
   Matrix action_gradient_;
 };

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <array>
 #include <cmath>
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -12,21 +16,37 @@
 
 namespace tandem {
 
+enum class Distribution : std::uint8_t {
+  bernoulli,
+  categorical,
+  gaussian,
+  beta,
+  squashed_gaussian
+};
+constexpr std::array<std::string_view, 5> names_of(Distribution /*distribution*/) {
+  return {"bernoulli", "categorical", "gaussian", "beta", "squashed_gaussian"};
+}
+
+/// Which distribution describes each field of an action. Unless told otherwise a bool is Bernoulli,
+/// an integer categorical, a bounded real Beta and any other real Gaussian.
 struct DistributionOptions {
-  /// Where a Gaussian's deviation starts, in the action's units. Unset means 1.
+  static constexpr std::string_view shorthand = "type";
+
+  /// For every field that it can describe.
+  std::optional<Distribution> type{};
+  std::map<std::string, Distribution> by_field{};
+  /// Where a Gaussian's deviation starts, before any squashing. Unset means 1.
   std::optional<double> initial_deviation{};
 
-  void fields(Fields& table) {
-    table.add("initial_deviation", initial_deviation,
-              "A Gaussian's first deviation, in the action's units. Unset: 1.",
-              Range::between(1e-6, 1e6));
-  }
+  void fields(Fields& table);
 };
 
 /// Each row's log-probability of its action, and its entropy.
 struct Likelihood {
   std::span<const float> log_probs{};
   std::span<const float> entropies{};
+  /// The state's value, where the network also gives one.
+  std::span<const float> values{};
 };
 
 /// The gradient of a loss: sum(log_probs * log-probability) - entropy_bonus * mean entropy.
@@ -35,35 +55,48 @@ struct PolicyGradient {
   double entropy_bonus = 0;
   /// Each row's share of the mean entropy. Empty means equal shares.
   std::span<const float> shares{};
+  /// The gradient at the values, where the network gives them.
+  std::span<const float> values{};
 };
 
 namespace detail {
 
-/// The distribution of each field of the action.
-std::vector<Decoding> stochastic_decodings(const EnvironmentSpec& spec,
-                                           const DistributionOptions& options);
+Decoding stochastic_decoding(const Field& field, const DistributionOptions& options);
+/// Refuses options that do not fit the action.
+Heads stochastic_heads(const EnvironmentSpec& spec, const DistributionOptions& options);
 
 }  // namespace detail
 
-/// A stochastic policy: categorical over integer elements and Gaussian over real ones. The network
-/// gives the logits and the means; the log-deviations are a parameter of their own.
-/// Actions are a choice numbered from 0, or a real number before it is clipped to its bounds.
+/// A stochastic policy, with an independent distribution for each element of the action. The
+/// network gives a logit for each choice, one for a Bernoulli, two numbers for a Beta and a mean
+/// for a Gaussian, whose log-deviation is a parameter of its own. One further output, if there is
+/// one, is the state's value.
+///
+/// Actions are as the distributions draw them: a choice numbered from 0, a Beta's within [0, 1],
+/// and a Gaussian's before it is clipped or squashed.
 template <Network N>
 class DistributionModel {
  public:
   DistributionModel(const EnvironmentSpec& spec, N network, const DistributionOptions& options = {})
       : network_(std::move(network)),
         recorded_(detail::RowLayout(spec, network_.spec().history),
-                  {spec, detail::stochastic_decodings(spec, options)}),
+                  detail::stochastic_heads(spec, options)),
         passing_(recorded_),
         log_deviation_("log_deviation", filled(recorded_.heads().deviations(),
                                                std::log(options.initial_deviation.value_or(1)))) {
-    detail::require_outputs("the policy network", network_.spec(), recorded_.heads().outputs());
+    if (!has_values())
+      detail::require_outputs("the policy network", network_.spec(), recorded_.heads().outputs());
   }
 
   N& network() { return network_; }
   /// One for each Gaussian element.
   const Parameter<>& log_deviation() const { return log_deviation_; }
+
+  bool has_values() const { return network_.spec().outputs == recorded_.heads().outputs() + 1; }
+  /// Empty unless the network gives values. The result lives until the next call.
+  std::span<const float> values(const NetworkInput& input) {
+    return last_column(network_.evaluate(input), passing_values_);
+  }
 
   /// Draws an action into each row of `actions`.
   void sample(const NetworkInput& input, Random& random, MatrixView actions) {
@@ -91,13 +124,13 @@ class DistributionModel {
   Likelihood forward(const NetworkInput& input, ConstMatrixView actions) {
     const Index rows = input.observations.rows();
     detail::require_actions(actions, rows, recorded_.heads().size());
-    recorded_.set(network_.forward(input, Gradient::parameters), input.observations,
-                  log_deviation_.values().span());
+    const ConstMatrixView outputs = network_.forward(input, Gradient::parameters);
+    recorded_.set(outputs, input.observations, log_deviation_.values().span());
     actions_.assign(actions);
     log_probs_.resize(rows);
     entropies_.resize(rows);
     recorded_.score(actions_, log_probs_, entropies_);
-    return {log_probs_, entropies_};
+    return {log_probs_, entropies_, last_column(outputs, values_)};
   }
 
   /// After `forward`: leaves the loss's gradient in the network and the log-deviations.
@@ -114,6 +147,11 @@ class DistributionModel {
     output_gradient_.resize(rows, network_.spec().outputs);
     recorded_.gradient(actions_, gradient.log_probs, entropy_weights_, output_gradient_,
                        log_deviation_.gradient().span());
+    if (has_values()) {
+      detail::require_rows("value gradients", std::ssize(gradient.values), rows);
+      detail::copy_rows(detail::as_column(gradient.values),
+                        output_gradient_.view().column_range(recorded_.heads().outputs(), 1));
+    }
     network_.backward(output_gradient_);
   }
 
@@ -123,6 +161,10 @@ class DistributionModel {
 
   static ArrayData filled(Index size, double value) {
     return {{size}, std::vector(size, static_cast<float>(value))};
+  }
+  std::span<const float> last_column(ConstMatrixView outputs, Matrix& to) const {
+    if (has_values()) to.assign(outputs.column_range(outputs.columns() - 1, 1));
+    return to.flat();
   }
   void evaluate(const NetworkInput& input) {
     passing_.set(network_.evaluate(input), input.observations, log_deviation_.values().span());
@@ -136,6 +178,8 @@ class DistributionModel {
   std::vector<float> log_probs_;
   std::vector<float> entropies_;
   std::vector<float> entropy_weights_;
+  Matrix values_;
+  Matrix passing_values_;
   Matrix output_gradient_;
 };
 

@@ -28,7 +28,7 @@ Policy load_policy(const std::filesystem::path& path, const NetworkMaker& make,
 ModuleFinder module_finder(std::vector<CustomModule> modules);
 
 template <Backend B>
-NetworkMaker network_maker(B backend) {
+NetworkMaker network_maker(const B& backend) {
   return [backend](const NetworkSpec& spec) { return detail::erase(backend.network(spec, 0)); };
 }
 
@@ -48,6 +48,7 @@ class Policy {
     friend Policy;
     std::shared_ptr<const detail::PolicyData> owner_;
     bool started_ = false;
+    std::vector<float> whole_;
     Matrix frame_;
     Matrix row_;
     Matrix recurrent_;
@@ -61,9 +62,9 @@ class Policy {
 
   /// Also opens a policy that needs `backend`, given the recipes for any modules of the user's.
   template <Backend B>
-  static Policy load(const std::filesystem::path& path, B backend,
+  static Policy load(const std::filesystem::path& path, const B& backend,
                      std::vector<CustomModule> modules = {}) {
-    return detail::load_policy(path, detail::network_maker(std::move(backend)),
+    return detail::load_policy(path, detail::network_maker(backend),
                                detail::module_finder(std::move(modules)));
   }
 
@@ -78,8 +79,13 @@ class Policy {
   }
   void reset() { state_.reset(); }
 
+  /// What it needs: the observation has no field that only the critic saw.
   const EnvironmentSpec& spec() const;
-  const Weights& weights() const;
+  /// With those fields. `act` takes an observation of either.
+  const EnvironmentSpec& training_spec() const;
+  const Weights& weights() const&;
+  /// A copy, so that a loop over `agent.policy().weights()` outlives the policy.
+  Weights weights() const&& { return weights(); }
 
   /// The name of the environment that it was trained on, which is saved with it. May be empty.
   const std::string& environment() const { return environment_; }

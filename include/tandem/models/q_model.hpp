@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <numeric>
 #include <span>
 #include <utility>
 #include <vector>
@@ -19,6 +20,8 @@ struct QModelOptions {
   bool double_q = true;
   AnyLoss loss = Huber{};
   TargetSyncOptions target{};
+  /// The network's outputs are advantages, and one more is the state's value (Wang et al., 2016).
+  bool dueling = false;
 
   void fields(Fields& table) { table.add("loss", loss, "The loss on the error of a Q value."); }
 };
@@ -44,7 +47,8 @@ class QModel {
         online_(std::move(network)),
         target_(online_.twin()),
         sync_(online_, target_, options_.target) {
-    detail::require_outputs("the Q network", online_.spec(), heads_.outputs());
+    detail::require_outputs("the Q network", online_.spec(),
+                            heads_.outputs() + (options_.dueling ? 1 : 0));
   }
 
   N& online() { return online_; }
@@ -63,8 +67,8 @@ class QModel {
       float best = 0;
       for (Index i = 0; i < heads_.size(); ++i) {
         const detail::Head& head = heads_[i];
-        best += values(
-            row, head.first + detail::masked_argmax(head.of(choosing.row(row)), head.legal(mask)));
+        best += q_value(values.row(row), head,
+                        detail::masked_argmax(head.of(choosing.row(row)), head.legal(mask)));
       }
       targets_[row] = batch.rewards[row] + batch.discounts[row] * best / head_count();
     }
@@ -82,14 +86,14 @@ class QModel {
     for (Index row = 0; row < values.rows(); ++row) {
       const float share = detail::share(batch, row) / head_count();
       for (Index i = 0; i < heads_.size(); ++i) {
-        const Index taken = heads_[i].first + heads_.checked_choice(i, batch.actions(row, i));
-        const float error = values(row, taken) - wanted[row];
-        const LossTerm term = options_.loss(error);
-        // A bounded slope would hide an overflow, so that is passed on for the optimizer to refuse.
-        gradient_(row, taken) = std::isfinite(error) ? share * term.gradient : error;
+        const Index taken = heads_.checked_choice(i, batch.actions(row, i));
+        const float value = q_value(values.row(row), heads_[i], taken);
+        const float error = value - wanted[row];
+        const LossTerm term = detail::loss_at(options_.loss, error);
+        add_gradient(gradient_.row(row), heads_[i], taken, share * term.gradient);
         errors_[row] += std::abs(error) / head_count();
         report.loss += share * term.value;
-        report.mean_value += values(row, taken);
+        report.mean_value += value;
       }
     }
     report.mean_value /= static_cast<double>(values.rows() * heads_.size());
@@ -98,6 +102,22 @@ class QModel {
   }
 
  private:
+  float q_value(std::span<const float> outputs, const detail::Head& head, Index choice) const {
+    const std::span<const float> own = head.of(outputs);
+    if (!options_.dueling) return own[choice];
+    return outputs.back() + own[choice] -
+           std::accumulate(own.begin(), own.end(), 0.0F) / static_cast<float>(head.width);
+  }
+
+  void add_gradient(std::span<float> at_outputs, const detail::Head& head, Index choice,
+                    float at_value) const {
+    head.of(at_outputs)[choice] += at_value;
+    if (!options_.dueling) return;
+    at_outputs.back() += at_value;
+    for (float& advantage : head.of(at_outputs))
+      advantage -= at_value / static_cast<float>(head.width);
+  }
+
   float head_count() const { return static_cast<float>(heads_.size()); }
 
   QModelOptions options_;

@@ -28,11 +28,10 @@ struct OptimizerStep {
 /// back. To be named in configs it may also have `static constexpr std::string_view name` and `void
 /// fields(Fields&)`.
 template <class T>
-concept Optimizer =
-    std::copy_constructible<T> && requires(const T& rule, const OptimizerStep& step) {
-      { rule.state_size() } -> std::convertible_to<int>;
-      rule.update(step);
-    };
+concept Optimizer = requires(const T& rule, const OptimizerStep& step) {
+  { rule.state_size() } -> std::convertible_to<int>;
+  rule.update(step);
+} && std::copy_constructible<T>;  // Last, or asking it of a wrapper of AnyOptimizer would recurse.
 
 // The stock rules follow LibTorch's, defaults included.
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <any>
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,7 +10,7 @@
 
 #include "tandem/core/fields.hpp"
 #include "tandem/core/space.hpp"
-#include "tandem/math/activation.hpp"
+#include "tandem/nn/layers.hpp"
 
 namespace tandem {
 
@@ -29,20 +29,9 @@ constexpr std::array<std::string_view, 4> names_of(Initializer /*initializer*/) 
   return {"fan_in", "xavier", "he", "orthogonal"};
 }
 
-/// A recipe for the user's own module. `torch_module` makes one.
-struct CustomModule {
-  static constexpr std::string_view kind = "network";
-  static constexpr std::string_view shorthand = "name";
-
-  std::string name{};
-  /// Whatever the backend needs to build it.
-  std::any factory{};
-
-  void fields(Fields& table);
-};
-
-/// The inside of a network. What is left unset takes the algorithm's usual value, or without an
-/// algorithm relu, fan_in and 1.
+/// The inside of a network: an embedder for each observation field, their outputs joined, the
+/// hidden layers, any recurrent layer, and the last layer. What is left unset takes the algorithm's
+/// usual value, or without an algorithm relu, fan_in and 1.
 struct NetworkOptions {
   std::vector<Index> hidden = {64, 64};
   std::optional<Activation> activation{};
@@ -50,6 +39,10 @@ struct NetworkOptions {
   std::optional<double> output_scale{};
   bool layer_norm = false;
   std::optional<CustomModule> module{};
+  std::optional<Embedder> embedder{};
+  std::map<std::string, Embedder> embedders{};
+  Index action_layer = 0;
+  std::optional<Recurrence> recurrent{};
 
   void fields(Fields& table);
 };
@@ -66,6 +59,8 @@ struct NetworkSpec {
   Index history = 1;
   /// The bytes of action mask that follow each observation, and which the network skips.
   Index mask_size = 0;
+  /// Fields of the observation that the network skips.
+  std::vector<std::string> unseen{};
 };
 
 namespace detail {

@@ -11,6 +11,13 @@
 
 namespace tandem {
 
+class Config;
+
+namespace detail {
+/// The acting side of the agent that `config` describes, with no learner and no replay.
+SamplerRecipe sampler_recipe(const Config& config, const EnvironmentSpec& spec);
+}  // namespace detail
+
 /// A checked description of a run. Its JSON keys are `algorithm`, `env`, `backend` and `device`,
 /// with the members of `TrainOptions` and of the algorithm's options beside them.
 class Config {
@@ -42,7 +49,10 @@ class Config {
 
  private:
   struct Table;
+  friend detail::SamplerRecipe detail::sampler_recipe(const Config& config,
+                                                      const EnvironmentSpec& spec);
   Config() = default;
+  const detail::AlgorithmEntry::Builder& builder() const;
 
   std::string algorithm_;
   std::string env_;

@@ -21,8 +21,12 @@ class Registry;
 namespace detail {
 
 struct AlgorithmEntry {
-  using Builder = std::function<Agent(const EnvironmentSpec&, const std::any& options,
-                                      const std::string& device)>;
+  /// The trainer, or the acting side alone.
+  struct Builder {
+    Agent (*agent)(const EnvironmentSpec&, const std::any& options, const std::string& device);
+    SamplerRecipe (*sampler)(const EnvironmentSpec&, const std::any& options,
+                             const std::string& device);
+  };
 
   std::any defaults{};
   void (*fields)(std::any& options, Fields& table) = nullptr;
@@ -82,12 +86,13 @@ class Registry {
   Registry& add_loss(const std::string& name, const AnyLoss& loss) {
     return add_part(name, loss.named(name));
   }
-  /// For `"network": {"module": name}`.
+  /// For the `module` of a network or of an embedder's layer.
   Registry& add_network(const std::string& name, const CustomModule& module) {
     return add_part(name, CustomModule{name, module.factory});
   }
 
   /// `A` is an agent type on one backend, such as `Ppo<Torch>`. Add it once for each backend.
+  /// Your own has `Options` with a `seed` and `fields`, and is made from (spec, options, backend).
   template <std::derived_from<Agent> A>
   Registry& add_algorithm(const std::string& name) {
     using Options = typename A::Options;
@@ -96,7 +101,11 @@ class Registry {
         .defaults = Options(),
         .fields = [](std::any& options,
                      Fields& table) { std::any_cast<Options&>(options).fields(table); },
-        .resolve = [](std::any& options) { std::any_cast<Options&>(options).resolve(); },
+        .resolve =
+            []([[maybe_unused]] std::any& options) {
+              if constexpr (requires(Options& own) { own.resolve(); })
+                std::any_cast<Options&>(options).resolve();
+            },
         .seed = [](const std::any& options) -> std::int64_t {
           return std::any_cast<const Options&>(options).seed;
         }};
@@ -107,27 +116,37 @@ class Registry {
     entries_.backends.try_emplace(std::string(B::name), [](const std::string& device) {
       return detail::network_maker(detail::backend_on<B>(device));
     });
-    return add(
-        entry.builders, detail::text("algorithm '", name, "' on the backend"), std::string(B::name),
+    const detail::AlgorithmEntry::Builder builder{
         [](const EnvironmentSpec& spec, const std::any& options,
            const std::string& device) -> Agent {
           return A(spec, std::any_cast<const Options&>(options), detail::backend_on<B>(device));
-        });
+        },
+        [](const EnvironmentSpec& spec, const std::any& options, const std::string& device) {
+          const auto& own = std::any_cast<const Options&>(options);
+          const B backend = detail::backend_on<B>(device);
+          if constexpr (requires { A::sampler_recipe(spec, own, backend); }) {
+            return A::sampler_recipe(spec, own, backend);
+          } else {
+            return detail::recipe_of(A(spec, own, backend));
+          }
+        }};
+    return add(entry.builders, detail::text("algorithm '", name, "' on the backend"),
+               std::string(B::name), builder);
   }
 
  private:
   friend const detail::RegistryEntries& detail::entries_of(const Registry& registry);
 
   template <class Map, class Value>
-  Registry& add(Map& map, std::string_view what, const std::string& name, Value value) {
+  Registry& add(Map& map, std::string_view what, const std::string& name, const Value& value) {
     if (name.empty()) detail::refuse("each ", what, " needs a name");
-    if (!map.try_emplace(name, std::move(value)).second)
+    if (!map.try_emplace(name, value).second)
       detail::refuse("the ", what, " '", name, "' is already registered");
     return *this;
   }
   template <class Part>
-  Registry& add_part(const std::string& name, Part part) {
-    return add(entries_.parts[std::string(Part::kind)], Part::kind, name, std::move(part));
+  Registry& add_part(const std::string& name, const Part& part) {
+    return add(entries_.parts[std::string(Part::kind)], Part::kind, name, part);
   }
 
   detail::RegistryEntries entries_;

@@ -35,7 +35,7 @@ struct StateOf<T> {
 
 // Sequential's forward accepts anything at compile time, so one argument is tried first.
 template <class T>
-BuiltModule adopt(std::shared_ptr<T> owner) {
+BuiltModule adopt(const std::shared_ptr<T>& owner) {
   return {owner,
           [module = owner.get()](const at::Tensor& input, const at::Tensor& actions) -> at::Tensor {
             if constexpr (requires { module->forward(input); }) {
@@ -52,10 +52,10 @@ BuiltModule adopt(std::shared_ptr<T> owner) {
 
 }  // namespace detail
 
-/// Makes `factory` usable as `NetworkOptions::module`. It takes a `ModuleShape` and returns a new
-/// module each time, as a `shared_ptr` or a holder. Its `forward` takes a batch of inputs and
-/// returns [batch, outputs]. A critic's actions are joined to the input, unless `forward` takes
-/// them as a second argument. A saved policy remembers `name`.
+/// Makes `factory` usable as a network's `module`, or a layer's. It takes a `ModuleShape` and
+/// returns a new module each time, as a `shared_ptr` or a holder. Its `forward` takes a batch of
+/// inputs and returns [batch, outputs]. A critic's actions are joined to the input, unless
+/// `forward` takes them as a second argument. A saved policy remembers `name`.
 template <class Factory>
   requires detail::TorchModuleHandle<std::invoke_result_t<const Factory&, const ModuleShape&>>
 CustomModule torch_module(Factory factory, std::string name = "custom") {

@@ -20,7 +20,7 @@ using tandem::detail::Block;
 using Widest = packet_traits<float>::type;
 
 template <class P>
-inline constexpr int lanes = sizeof(P) / sizeof(float);
+inline constexpr int lanes = unpacket_traits<P>::size;
 
 template <class P>
 struct Narrower {

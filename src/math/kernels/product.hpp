@@ -17,7 +17,7 @@ inline constexpr int tile_vectors = 4;
 #else
 inline constexpr int tile_vectors = 2;
 #endif
-static_assert(tile_vectors * lanes<Widest> <= tandem::detail::widest_panel);
+static_assert(std::int64_t{tile_vectors} * lanes<Widest> <= tandem::detail::widest_panel);
 
 /// The columns of B under one column of tiles.
 struct Panel {

@@ -8,6 +8,23 @@
 
 namespace tandem::detail {
 
+template <class Options>
+void add_actor_critic_fields(Fields& table, Options& options) {
+  add_leading_fields(table, options);
+  add_optimizer_fields(table, options);
+  add_critic_fields(table, options);
+  add_replay_fields(table, options);
+  table.add("n_critics", options.n_critics,
+            "Targets take the least of their values, against overestimation.",
+            Range::between(1, 1000));
+}
+
+template <class Options>
+void resolve_actor_critic(Options& options) {
+  resolve(options.network);
+  if (options.critic_network) resolve(*options.critic_network);
+}
+
 /// The acting side of an algorithm whose actions are a tanh stretched over the bounds.
 template <class Options>
 PolicySpec bounded_policy(std::string_view algorithm, const EnvironmentSpec& spec,
@@ -22,9 +39,8 @@ PolicySpec bounded_policy(std::string_view algorithm, const EnvironmentSpec& spe
              " lacks some; give the Box its bounds, or use ppo");
     }
   }
-  return {.environment = spec,
-          .decodings = std::vector(spec.action.fields().size(), Decoding::tanh),
-          .network = options.network};
+  refuse_recurrence(algorithm, options.network);
+  return acting_spec(spec, options, [](const Field&) { return Decoding::tanh; });
 }
 
 /// An `ActorCriticModel` with its two optimizers, for the algorithms that learn one from replay.
@@ -39,15 +55,16 @@ class ActorCriticLearner : public ReplayLearner {
  protected:
   template <class Options>
   ActorCriticLearner(const PolicySpec& spec, const Options& options, const B& backend,
-                     Index critics)
+                     double loss_weight = 1)
       : ReplayLearner(spec, options),
         model_(backend.network(spec.network_spec(), seed_for(options, SeedUse::actor)),
-               make_critics(spec, options, backend, critics), {options.target_every, options.tau}),
+               make_critics(spec, options, backend),
+               {{options.target_every, options.tau}, options.loss, loss_weight}),
         actor_(spec, detail::erase(model_.actor())),
         actor_descent_(make_descent(options)),
         critic_descent_(make_descent(options)) {
     actor_descent_.add(model_.actor().block(), options.optimizer, options.learning_rate);
-    for (Index i = 0; i < critics; ++i)
+    for (Index i = 0; i < options.n_critics; ++i)
       add_critic(critic_descent_, model_.critic(i).block(), options);
   }
 
@@ -68,8 +85,8 @@ class ActorCriticLearner : public ReplayLearner {
 
  private:
   template <class Options>
-  static auto make_critics(const PolicySpec& spec, const Options& options, const B& backend,
-                           Index count) {
+  static auto make_critics(const PolicySpec& spec, const Options& options, const B& backend) {
+    const Index count = options.n_critics;
     const NetworkSpec critic = spec.network_spec(options.critic_network.value_or(options.network),
                                                  1, spec.environment.action.size());
     std::vector<typename B::Network> critics;

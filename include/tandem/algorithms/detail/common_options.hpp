@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "tandem/algorithms/detail/acting_spec.hpp"
 #include "tandem/core/fields.hpp"
 #include "tandem/core/random.hpp"
 #include "tandem/nn/descent.hpp"
@@ -15,14 +16,20 @@ inline constexpr Range a_count = Range::between(1, 1e9);
 template <class Options>
 void add_leading_fields(Fields& table, Options& options) {
   table.add("seed", options.seed, "Decides every random number of the run.", Range::at_least(0));
-  if constexpr (requires { options.gamma; }) {
-    table.add("gamma", options.gamma,
-              "The discount. The agent looks about 1 / (1 - gamma) steps ahead.",
-              Range::between(0, 1));
-  }
+  table.add("gamma", options.gamma,
+            "The discount. The agent looks about 1 / (1 - gamma) steps ahead.",
+            Range::between(0, 1));
   table.add("learning_rate", options.learning_rate,
             "A number or a schedule. Lower it if learning is unstable.", Range::at_least(0));
   table.add("network", options.network, "The acting network.");
+  table.add("history_len", options.history_len,
+            "The networks see this many of the latest observations.", Range::between(1, 1e4));
+}
+
+template <class Options>
+void add_normalization_field(Fields& table, Options& options) {
+  table.add("normalize_observations", options.normalize_observations,
+            "Standardises real observations. For sensors whose scale is far from 1.");
 }
 
 template <class Options>
@@ -41,6 +48,8 @@ void add_critic_fields(Fields& table, Options& options) {
   table.add("critic_learning_rate", options.critic_learning_rate, "Unset: learning_rate.",
             Range::at_least(0));
   table.add("critic_optimizer", options.critic_optimizer, "Unset: optimizer.");
+  table.add("critic_only", options.critic_only,
+            "Observation fields that the policy does not see, and does not need once shipped.");
 }
 
 template <class Options>

@@ -18,7 +18,8 @@ namespace tandem {
 template <Network N>
 struct PolicyAndBaseline {
   DistributionModel<N> policy;
-  NetworkBaseline<N> baseline;
+  /// Empty when the two share a trunk, and the policy's network gives the values.
+  std::optional<NetworkBaseline<N>> baseline;
 };
 
 namespace detail {
@@ -30,14 +31,24 @@ void add_on_policy_fields(Fields& table, Options& options) {
   table.add("value_coefficient", options.value_coefficient,
             "The weight of the squared value error.", Range::at_least(0));
   table.add("distribution", options.distribution, "The policy's distribution.");
-  table.add("normalize_observations", options.normalize_observations,
-            "Standardises real observations. For sensors whose scale is far from 1.");
+  table.add("shared_trunk", options.shared_trunk,
+            "One network gives the policy and the value. Unset: only if it is recurrent and no "
+            "critic option is set.");
+  add_normalization_field(table, options);
   table.add("normalize_rewards", options.normalize_rewards,
             "Divides rewards by the deviation of the return.");
 }
 
 template <class Options>
+bool has_own_critic(const Options& options) {
+  return options.critic_network || options.critic_learning_rate || options.critic_optimizer ||
+         !options.critic_only.empty();
+}
+
+template <class Options>
 void resolve_on_policy(Options& options) {
+  options.shared_trunk =
+      options.shared_trunk.value_or(options.network.recurrent && !has_own_critic(options));
   resolve(options.network, {Activation::tanh, Initializer::orthogonal, 0.01});
   if (options.critic_network)
     resolve(*options.critic_network, {Activation::tanh, Initializer::orthogonal, 1});
@@ -74,10 +85,27 @@ class OnPolicyLearner : public Learner {
 
   template <class Options>
   static PolicySpec policy_spec(const EnvironmentSpec& spec, const Options& options) {
-    return {.environment = spec,
-            .decodings = stochastic_decodings(spec, options.distribution),
-            .network = options.network,
-            .normalized = options.normalize_observations};
+    const bool shared = options.shared_trunk.value_or(false);
+    if (shared && has_own_critic(options)) {
+      refuse(
+          "with shared_trunk there is no separate critic for critic_network, critic_learning_rate, "
+          "critic_optimizer or critic_only; leave out one or the other");
+    }
+    if (options.critic_network && options.critic_network->recurrent) {
+      refuse("a separate critic cannot be recurrent; use a recurrent network with shared_trunk");
+    }
+    if (any_embedder(options.network, [](const Embedder& one) { return one.dropout > 0; })) {
+      refuse(
+          "dropout in a stochastic policy would falsify its probability ratios; use "
+          "entropy_coefficient, "
+          "or put the dropout in critic_network");
+    }
+    stochastic_heads(spec, options.distribution);
+    PolicySpec policy = acting_spec(spec, options, [&](const Field& field) {
+      return stochastic_decoding(field, options.distribution);
+    });
+    policy.extra_outputs = shared ? 1 : 0;
+    return policy;
   }
 
   void accept(const Segment& segment) final { waiting_.accept(segment); }
@@ -86,26 +114,21 @@ class OnPolicyLearner : public Learner {
   Model& model() { return model_; }
 
  protected:
-  struct Estimates {
-    std::span<const float> log_probs;
-    std::span<const float> entropies;
-    std::span<const float> values;
-  };
-
   template <class Options>
   OnPolicyLearner(const PolicySpec& spec, const Options& options, const B& backend)
       : model_{{spec.environment,
                 backend.network(spec.network_spec(), seed_for(options, SeedUse::actor)),
                 options.distribution},
-               NetworkBaseline(backend.network(spec.network_spec(critic_options(options), 1),
-                                               seed_for(options, SeedUse::critic)))},
+               make_baseline(spec, options, backend)},
         actor_(spec, detail::erase(model_.policy.network()),
                model_.policy.log_deviation().values()),
         descent_(make_descent(options)),
         gamma_(static_cast<float>(options.gamma)) {
     descent_.add(model_.policy.network().block(), options.optimizer, options.learning_rate);
     descent_.add(model_.policy.log_deviation(), options.optimizer, options.learning_rate);
-    add_critic(descent_, model_.baseline.network().block(), options);
+    if (model_.baseline) add_critic(descent_, model_.baseline->network().block(), options);
+    // The policy is learned as it acts, so that a ratio starts at 1.
+    model_.policy.network().set_mode(Mode::evaluation);
     if (options.normalize_rewards) reward_normalizer_.emplace(options.gamma);
   }
 
@@ -143,35 +166,48 @@ class OnPolicyLearner : public Learner {
   static std::span<T> steps_of(const Rollout::Entry& entry, std::span<T> rows) {
     return rows.subspan(entry.first_row, entry.steps);
   }
-  /// Lets the observations taken so far change the normalisation.
-  void publish_statistics() { statistics_.publish(actor_.standardizer()); }
+  /// Lets the observations taken so far change the normalisation, the policy's batch norm included.
+  void publish_statistics() {
+    statistics_.publish(actor_.standardizer());
+    auto& network = model_.policy.network();
+    if (network.buffers().empty()) return;
+    network.set_mode(Mode::training);
+    network.forward(whole_rollout(), Gradient::parameters);
+    network.set_mode(Mode::evaluation);
+  }
 
   std::span<const float> evaluate_values(const NetworkInput& input) {
-    return model_.baseline.evaluate(input);
+    return model_.baseline ? model_.baseline->evaluate({input.observations})
+                           : model_.policy.values(input);
   }
 
-  Estimates forward(const NetworkInput& input, ConstMatrixView records) {
-    const Likelihood likelihood =
+  Likelihood forward(const NetworkInput& input, ConstMatrixView records) {
+    Likelihood likelihood =
         model_.policy.forward(input, records.column_range(0, actor_.heads().size()));
-    return {likelihood.log_probs, likelihood.entropies, model_.baseline.forward(input)};
+    if (model_.baseline) likelihood.values = model_.baseline->forward({input.observations});
+    return likelihood;
   }
 
-  /// After `forward`: one step of both networks.
-  void descend(const PolicyGradient& policy, std::span<const float> value_gradients,
-               std::int64_t steps) {
-    model_.policy.backward(policy);
-    model_.baseline.backward(value_gradients);
+  /// After `forward`: one step of the policy and the value.
+  void descend(const PolicyGradient& gradient, std::int64_t steps) {
+    model_.policy.backward(gradient);
+    if (model_.baseline) model_.baseline->backward(gradient.values);
     metrics().set("train/gradient_norm", descent_.step(steps));
     count_update();
   }
 
  private:
-  /// A first policy is made nearly uniform by small last weights, which a value has no use for.
   template <class Options>
-  static NetworkOptions critic_options(const Options& options) {
+  static auto make_baseline(const PolicySpec& spec, const Options& options, const B& backend)
+      -> decltype(Model::baseline) {
+    if (spec.extra_outputs > 0) return std::nullopt;
     NetworkOptions same = options.network;
-    same.output_scale.reset();
-    return options.critic_network.value_or(same);
+    same.output_scale
+        .reset();  // Small last weights make a first policy even; a value has no use for that.
+    same.recurrent.reset();
+    return NetworkBaseline(
+        backend.network(spec.network_spec(options.critic_network.value_or(same), 1),
+                        seed_for(options, SeedUse::critic)));
   }
 
   Model model_;

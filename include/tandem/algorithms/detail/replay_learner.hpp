@@ -23,6 +23,10 @@ void add_replay_fields(Fields& table, Options& options) {
   table.add("target_every", options.target_every,
             "Updates between two moves of the target networks.", a_count);
   table.add("tau", options.tau, "How far the targets move; 1 is a hard copy.", Range::share());
+  table.add("n_step", options.n_step,
+            "Steps of real reward in each target. More learn faster, with more bias.", a_count);
+  table.add("loss", options.loss,
+            "On the error of a Q value: squared, huber, or a registered name.");
 }
 
 /// Keeps a replay, and draws minibatches from it at a fixed ratio to the steps that arrive.
@@ -36,12 +40,16 @@ class ReplayLearner : public Learner {
     }
   }
 
-  Cadence cadence() const final { return {.segment_steps = 1, .round_steps = update_every_}; }
+  template <class Options>
+  static Cadence cadence(const Options& options) {
+    return {.segment_steps = 1, .round_steps = options.update_every};
+  }
   bool due() const final { return owed_ > 0; }
 
   void learn(std::int64_t steps) final {
     --owed_;
-    const QReport report = learn_from(replay_.sample(batch_size_, random_), steps);
+    const QReport report = learn_from(replay_.sample(batch_size_, random_, steps), steps);
+    replay_.prioritize(report.errors);
     metrics().set("train/q_value", report.mean_value);
     count_update();
   }
@@ -53,7 +61,7 @@ class ReplayLearner : public Learner {
  protected:
   template <class Options>
   ReplayLearner(const PolicySpec& spec, const Options& options)
-      : replay_(spec.layout(), options.replay, options.gamma),
+      : replay_(spec.layout(), options.replay, options.gamma, options.n_step),
         random_(seed_for(options, SeedUse::learning)),
         batch_size_(options.batch_size),
         warmup_steps_(options.warmup_steps),

@@ -53,7 +53,6 @@ struct Cadence {
 
 class Learner : public SegmentSink {
  public:
-  virtual Cadence cadence() const = 0;
   /// The steps that it has been handed and has not begun to learn from.
   virtual Index waiting_steps() const { return 0; }
   virtual bool due() const = 0;

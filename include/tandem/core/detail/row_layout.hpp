@@ -12,6 +12,9 @@ namespace tandem::detail {
 /// A byte for each choice, nonzero where it is legal. Empty means that all are.
 using Mask = std::span<const std::uint8_t>;
 
+/// Refuses an observation that is not as long as the space's flat form.
+void require_size(const Space& space, const Values& observation);
+
 /// How observations are stored. A *frame* is one observation and its mask in 4-byte words: a word
 /// for each element, except that byte fields and the mask are packed four to a word. A *row* is the
 /// last `history` frames, oldest first. Storage moves rows without looking inside, so images stay

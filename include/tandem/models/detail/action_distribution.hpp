@@ -32,10 +32,8 @@ class ActionDistribution {
                 std::span<float> at_log_deviations) const;
 
  private:
-  template <class Body>
-  void visit(const Head& head, const Body& body) const;
   template <class Family>
-  Family at(const Head& head, Index row) const;
+  auto at(Family family, const Head& head, Index row) const;
 
   RowLayout layout_;
   Heads heads_;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -14,16 +15,27 @@ namespace tandem::detail {
 /// How a network's outputs stand for one element of an action, and the *raw* action that the
 /// learner counts in.
 enum class Decoding : std::uint8_t {
+  /// A logit. Raw: 0 or 1.
+  bernoulli,
   /// A logit or a Q value for each choice. Raw: the choice, numbered from 0.
   categorical,
   /// A mean. Raw: in the environment's units, before it is clipped to the bounds.
   gaussian,
+  /// Two numbers for alpha and beta. Raw: within [0, 1], which is stretched over the bounds.
+  beta,
+  /// A mean. Raw: the number whose tanh is stretched over the bounds.
+  squashed_gaussian,
   /// A number to squash. Raw: within [-1, 1], which is stretched over the bounds.
   tanh,
 };
-constexpr std::array<std::string_view, 3> names_of(Decoding /*decoding*/) {
-  return {"categorical", "gaussian", "tanh"};
+constexpr std::array<std::string_view, 6> names_of(Decoding /*decoding*/) {
+  return {"bernoulli", "categorical", "gaussian", "beta", "squashed_gaussian", "tanh"};
 }
+
+bool serves(Decoding decoding, const Field& field);
+inline constexpr std::string_view distribution_advice =
+    "use bernoulli for bools, categorical for integers or bools, gaussian for reals, and beta or "
+    "squashed_gaussian for bounded reals";
 
 struct Head {
   Decoding decoding = Decoding::categorical;
@@ -33,8 +45,8 @@ struct Head {
   /// Its bytes of the mask.
   Index mask_first = 0;
   Index mask_width = 0;
-  /// Which of the free log-deviations is its own.
-  Index deviation = 0;
+  /// Which of the free log-deviations is its own, if any is.
+  std::optional<Index> deviation{};
   float low = 0;
   float high = 0;
 

@@ -85,7 +85,7 @@ class RewardNormalizer {
 
   void add(const Segment& segment) {
     double& running = running_[segment.head.lane];
-    if (!segment.head.continues) running = 0;
+    if (segment.head.starts) running = 0;
     for (const float reward : segment.rewards) {
       running = gamma_ * running + reward;
       moments_.add(running);

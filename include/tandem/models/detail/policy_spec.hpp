@@ -19,6 +19,8 @@ struct PolicySpec {
   Index extra_outputs = 0;
   Index history = 1;
   bool normalized = false;
+  /// Fields of the observation that the policy does not see.
+  std::vector<std::string> critic_only{};
 
   RowLayout layout() const { return RowLayout(environment, history); }
   Heads heads() const { return {environment, decodings}; }
@@ -33,7 +35,9 @@ struct PolicySpec {
             .mask_size = environment.mask_size()};
   }
   NetworkSpec network_spec() const {
-    return network_spec(network, heads().outputs() + extra_outputs);
+    NetworkSpec acting = network_spec(network, heads().outputs() + extra_outputs);
+    acting.unseen = critic_only;
+    return acting;
   }
 
   void fields(Fields& table) {
@@ -44,6 +48,7 @@ struct PolicySpec {
               Range::between(0, 1e9));
     table.add("history", history, "Observations in the network's input.", Range::between(1, 1e4));
     table.add("normalized", normalized, "Whether real observations are standardised.");
+    table.add("critic_only", critic_only, "Observation fields that it does not need.");
   }
 };
 
@@ -55,7 +60,8 @@ class AnyNetwork {
   /// Advances `states`, a row for each observation, in place.
   virtual ConstMatrixView step(ConstMatrixView observations, MatrixView states) = 0;
   virtual Index state_size() const = 0;
-  /// The parameters and buffers, flat, for another network of the same backend and spec.
+  virtual Index parameter_count() const = 0;
+  /// The parameters and then the buffers, flat, for another network of the same backend and spec.
   virtual void save(std::vector<float>& out) const = 0;
   virtual void load(std::span<const float> in) = 0;
   virtual Weights read() const = 0;
@@ -77,6 +83,7 @@ class ErasedNetwork final : public AnyNetwork {
   }
   Index state_size() const override { return network_.state_size(); }
 
+  Index parameter_count() const override { return network_.block().values().size(); }
   void save(std::vector<float>& out) const override {
     out.clear();
     each_array([&](const auto& array) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,7 +12,8 @@
 
 namespace tandem::detail {
 
-/// A linear layer, then any normalisation, then the activation. Or the user's module.
+/// A linear layer, a convolution, a recurrent cell or the user's module; then any normalisation,
+/// the activation and any dropout.
 struct PlannedLayer {
   std::string name{};
   /// One sample's shape going in, and coming out.
@@ -21,6 +24,12 @@ struct PlannedLayer {
   Activation activation = Activation::identity;
   bool layer_norm = false;
   std::optional<CustomModule> module{};
+  /// 0 unless it is a convolution.
+  Index kernel = 0;
+  Index stride = 1;
+  bool batch_norm = false;
+  double dropout = 0;
+  std::optional<Cell> cell{};
 
   Index inputs() const { return element_count(input) + actions; }
   Index outputs() const { return element_count(output); }
@@ -33,20 +42,27 @@ struct PlannedInput {
   Index offset = 0;
   Shape shape{};
   float rescale = 1;
+  float shift = 0;
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
   std::vector<PlannedLayer> layers{};
+
+  bool clips() const { return std::isfinite(low) || std::isfinite(high); }
+  bool transforms() const { return rescale != 1 || shift != 0 || clips(); }
 
   Index outputs() const { return layers.empty() ? element_count(shape) : layers.back().outputs(); }
 };
 
 struct PlannedParameter {
   enum class Start : std::uint8_t { weight, bias, zeros, ones };
+  enum class Place : std::uint8_t { hidden, recurrent, last };
 
   std::string name{};
   /// In PyTorch's layout.
   Shape shape{};
   Start start = Start::zeros;
   Index fan_in = 1;
-  bool last_layer = false;
+  Place place = Place::hidden;
 };
 
 /// A checked spec, worked out into layers. Both backends build from it, so they agree on every
@@ -60,8 +76,11 @@ struct Plan {
   /// These take the inputs' outputs side by side. The last gives the network's.
   std::vector<PlannedLayer> trunk;
   std::vector<PlannedParameter> parameters;
-  /// The part that only the torch backend can run; empty when there is none.
+  std::vector<PlannedParameter> buffers;
+  Index state_size = 0;
+  /// A part that only the torch backend can run, and what could replace it; empty without one.
   std::string needs_torch;
+  std::string dense_alternative;
 
   Index row_width() const { return frame_width * spec.history; }
   /// Whether the rows are the first layer's input as they stand.

@@ -1,0 +1,228 @@
+#pragma once
+
+// Evolution strategies (Salimans et al., 2017): mirrored Gaussian noise on the weights of a
+// deterministic policy, and a step along the noise weighted by the ranks of the returns. It departs
+// from the paper in that noise is rebuilt from seeds rather than read from a shared table, and in
+// having no virtual batch norm and no cap on episodes.
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "tandem/algorithms/agent.hpp"
+#include "tandem/algorithms/detail/common_options.hpp"
+#include "tandem/math/ranks.hpp"
+
+namespace tandem {
+
+/// `fields` says what each member does.
+struct EsOptions {
+  std::int64_t seed = 0;
+  double gamma = 1;
+  Schedule learning_rate = 0.02;
+  NetworkOptions network{};
+  std::int64_t history_len = 1;
+  AnyOptimizer optimizer = Adam{};
+  std::optional<double> max_gradient_norm{};
+  std::optional<double> max_gradient_value{};
+  bool normalize_observations = false;
+  std::int64_t population = 64;
+  double sigma = 0.05;
+
+  void fields(Fields& table) {
+    detail::add_leading_fields(table, *this);
+    detail::add_optimizer_fields(table, *this);
+    detail::add_normalization_field(table, *this);
+    table.add("population", population,
+              "Episodes in a generation, in mirrored pairs. More give a truer step.",
+              Range::between(2, 1e7));
+    table.add("sigma", sigma, "The deviation of the noise on each weight.", Range::above(0));
+    if (population % 2 != 0)
+      table.refuse(detail::text("has a population of ", population,
+                                ", but mirrored pairs need an even one"));
+  }
+  void resolve() { detail::resolve(network, {.activation = Activation::tanh}); }
+};
+
+namespace detail {
+
+/// Adds `scale` times a pair's noise. Member 2 k of a generation is +noise and member 2 k + 1
+/// -noise.
+inline void add_noise(std::uint64_t seed, std::int64_t generation, Index pair, double scale,
+                      std::span<float> to) {
+  Random random(derive_seed(derive_seed(seed, SeedUse::learning, generation), pair));
+  for (float& value : to) value += static_cast<float>(scale * random.normal());
+}
+
+/// Gives each new episode the generation's next member, and notes which. When all are out it starts
+/// over, which also covers any member whose episode was abandoned.
+class PerturbedActor final : public Explorer {
+ public:
+  PerturbedActor(const PolicySpec& /*spec*/, const EsOptions& options)
+      : seed_(options.seed),
+        population_(options.population),
+        sigma_(options.sigma),
+        members_((std::min)(options.population, most_kept)) {}
+
+  Index memory_size() const override { return 1; }  // The member, plus 1.
+  Index note_size() const override { return 1; }
+
+  void choose(Actor& actor, const Decisions& batch, Random& /*random*/) override {
+    if (actor.version() != generation_) {
+      generation_ = actor.version();
+      issued_ = 0;
+    }
+    for (Index row = 0; row < batch.records.rows(); ++row) {
+      if (batch.memory(row, 0) == 0)
+        batch.memory(row, 0) = static_cast<float>(1 + issued_++ % population_);
+      const float number = batch.records.row(row).back() = batch.memory(row, 0) - 1;
+      const ConstMatrixView observation = batch.observations.row_range(row, 1);
+      const ConstMatrixView outputs = member(actor, static_cast<Index>(number))
+                                          .outputs(observation, batch.states.row_range(row, 1));
+      actor.heads().mode(outputs.row(0), actor.layout().mask(observation.row(0)),
+                         batch.records.row(row));
+    }
+  }
+
+ private:
+  /// Beyond this many, members share a network, and rebuild their weights when they find it taken.
+  static constexpr std::int64_t most_kept = 256;
+
+  struct Member {
+    std::optional<Actor> actor;
+    std::int64_t generation = -1;
+    Index number = -1;
+  };
+
+  Actor& member(Actor& centre, Index number) {
+    Member& kept = members_[number % std::ssize(members_)];
+    if (!kept.actor) kept.actor.emplace(centre.spec(), centre.network().twin());
+    if (kept.generation != generation_ || kept.number != number) {
+      centre.save(weights_);
+      add_noise(seed_, generation_, number / 2, number % 2 == 0 ? sigma_ : -sigma_,
+                std::span(weights_.network).first(centre.network().parameter_count()));
+      kept.actor->load(weights_);
+      kept.generation = generation_;
+      kept.number = number;
+    }
+    return *kept.actor;
+  }
+
+  std::uint64_t seed_;
+  std::int64_t population_;
+  double sigma_;
+  std::int64_t generation_ = 0;
+  std::int64_t issued_ = 0;
+  std::vector<Member> members_;
+  Snapshot weights_;
+};
+
+template <Backend B>
+class EsLearner final : public Learner {
+ public:
+  using Options = EsOptions;
+  using Exploration = PerturbedActor;
+
+  static PolicySpec policy_spec(const EnvironmentSpec& spec, const Options& options) {
+    refuse_recurrence("es", options.network);
+    if (any_embedder(options.network,
+                     [](const Embedder& one) { return one.batch_norm || one.dropout > 0; })) {
+      refuse(
+          "es takes no gradient through its network, so batch_norm and dropout would do nothing; "
+          "use normalize_observations or layer_norm");
+    }
+    return acting_spec(spec, options, [](const Field& field) {
+      if (field.kind != Kind::real) return Decoding::categorical;
+      return field.bounded() ? Decoding::tanh : Decoding::gaussian;
+    });
+  }
+  static Cadence cadence(const Options& /*options*/) {
+    return {.segment_steps = 64, .round_steps = Cadence::unlimited, .lockstep = true};
+  }
+
+  EsLearner(const PolicySpec& spec, const Options& options, const B& backend)
+      : options_(options),
+        network_(backend.network(spec.network_spec(), seed_for(options, SeedUse::actor))),
+        actor_(spec, detail::erase(network_)),
+        descent_(make_descent(options)),
+        scores_(options.population),
+        scored_(options.population) {
+    descent_.add(network_.block(), options.optimizer, options.learning_rate);
+  }
+
+  void accept(const Segment& segment) override {
+    Episode& episode = episodes_[segment.head.lane];
+    if (segment.head.starts) episode = {.generation = segment.head.version};
+    for (const float reward : segment.rewards) {
+      episode.score += episode.discount * reward;
+      episode.discount *= options_.gamma;
+    }
+    statistics_.add(actor_.layout(), actor_.standardizer(),
+                    segment.observations.row_range(0, segment.steps()));
+
+    // Waiting for every member, rather than for the first to finish, does not favour short
+    // episodes.
+    const auto number = static_cast<Index>(segment.records.row(0).back());
+    if (!segment.head.ends || episode.generation != updates() || scored_[number]) return;
+    scores_[number] = episode.score;
+    scored_[number] = true;
+    ++scored_count_;
+  }
+
+  bool due() const override { return scored_count_ == options_.population; }
+
+  void learn(std::int64_t steps) override {
+    scored_.assign(options_.population, false);
+    scored_count_ = 0;
+    const auto count = static_cast<double>(options_.population);
+    metrics().set("train/mean_score", std::accumulate(scores_.begin(), scores_.end(), 0.0) / count);
+
+    centre_ranks(scores_, order_);
+    gradient_.assign(network_.block().values().size(), 0);
+    for (Index pair = 0; pair < options_.population / 2; ++pair) {
+      const double advantage = scores_[2 * pair] - scores_[2 * pair + 1];
+      add_noise(options_.seed, updates(), pair, -advantage / (count * options_.sigma), gradient_);
+    }
+    network_.block().gradient().write(gradient_);
+    metrics().set("train/gradient_norm", descent_.step(steps));
+    statistics_.publish(actor_.standardizer());
+    count_update();
+  }
+
+  Actor& actor() override { return actor_; }
+  typename B::Network& model() { return network_; }
+
+ private:
+  struct Episode {
+    std::int64_t generation = 0;
+    double score = 0;
+    double discount = 1;
+  };
+
+  Options options_;
+  typename B::Network network_;
+  Actor actor_;
+  Descent descent_;
+  ObservationStatistics statistics_;
+  std::unordered_map<std::uint64_t, Episode> episodes_;  // By lane.
+  std::vector<double> scores_;
+  std::vector<bool> scored_;
+  std::int64_t scored_count_ = 0;
+  std::vector<Index> order_;
+  std::vector<float> gradient_;
+};
+
+}  // namespace detail
+
+/// Evolution strategies, for any action in episodes that end. `model()` is its network.
+template <Backend B = DefaultBackend>
+class Es : public detail::AgentOf<detail::EsLearner<B>, B> {
+ public:
+  explicit Es(const EnvironmentSpec& environment, const EsOptions& options = {},
+              const B& backend = {})
+      : Es::AgentOf(environment, options, backend) {}
+};
+
+}  // namespace tandem

@@ -1,0 +1,115 @@
+#pragma once
+
+// Twin delayed DDPG (Fujimoto et al., 2018). It departs from the paper in its smaller default
+// networks, and in that the number of critics is free.
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tandem/algorithms/agent.hpp"
+#include "tandem/algorithms/detail/actor_critic_learner.hpp"
+#include "tandem/algorithms/noise.hpp"
+
+namespace tandem {
+
+/// `fields` says what each member does.
+struct Td3Options {
+  std::int64_t seed = 0;
+  double gamma = 0.99;
+  Schedule learning_rate = 1e-3;
+  NetworkOptions network{};
+  std::int64_t history_len = 1;
+  AnyOptimizer optimizer = Adam{};
+  std::optional<double> max_gradient_norm{};
+  std::optional<double> max_gradient_value{};
+  std::optional<NetworkOptions> critic_network{};
+  std::optional<Schedule> critic_learning_rate{};
+  std::optional<AnyOptimizer> critic_optimizer{};
+  std::vector<std::string> critic_only{};
+  std::int64_t batch_size = 128;
+  ReplayOptions replay{};
+  std::int64_t warmup_steps = 1'000;
+  std::int64_t update_every = 1;
+  std::int64_t updates_per_round = 1;
+  std::int64_t target_every = 1;
+  double tau = 0.005;
+  std::int64_t n_step = 1;
+  AnyLoss loss = SquaredError{};
+  std::int64_t n_critics = 2;
+  NoiseOptions noise{};
+  std::int64_t policy_delay = 2;
+  double target_noise = 0.2;
+  double target_noise_clip = 0.5;
+
+  void fields(Fields& table) {
+    detail::add_actor_critic_fields(table, *this);
+    table.add("noise", noise, "Exploration.");
+    table.add("policy_delay", policy_delay,
+              "Updates of the critics for each of the actor and the targets.", detail::a_count);
+    table.add("target_noise", target_noise,
+              "The deviation of the noise that smooths the target's action.", Range::at_least(0));
+    table.add("target_noise_clip", target_noise_clip, "The limit on that noise.",
+              Range::at_least(0));
+  }
+  void resolve() { detail::resolve_actor_critic(*this); }
+};
+
+namespace detail {
+
+template <Backend B>
+class Td3Learner final : public ActorCriticLearner<B> {
+ public:
+  using Options = Td3Options;
+  using Exploration = NoisyActor;
+
+  static PolicySpec policy_spec(const EnvironmentSpec& spec, const Options& options) {
+    return bounded_policy("td3", spec, options);
+  }
+
+  Td3Learner(const PolicySpec& spec, const Options& options, const B& backend)
+      : ActorCriticLearner<B>(spec, options, backend),
+        delay_(options.policy_delay),
+        noise_(options.target_noise),
+        clip_(options.target_noise_clip) {}
+
+  QReport learn_from(const Transitions& batch, std::int64_t steps) override {
+    auto& networks = this->model();
+    const MatrixView next_actions = networks.target_actions(batch.next_observations);
+    for (Index row = 0; row < next_actions.rows(); ++row) {
+      for (float& action : next_actions.row(row)) {
+        const double noise = std::clamp(noise_ * this->random().normal(), -clip_, clip_);
+        action = static_cast<float>(std::clamp(action + noise, -1.0, 1.0));
+      }
+    }
+    const auto next_values = networks.target_values(batch.next_observations, next_actions);
+    const QReport report = this->update_critics(batch, next_values, steps);
+
+    if (++critic_updates_ % delay_ == 0) {
+      this->step_actor(networks.actor_backward(batch.observations), steps);
+      networks.update_targets();
+    }
+    return report;
+  }
+
+ private:
+  std::int64_t delay_;
+  double noise_;
+  double clip_;
+  std::int64_t critic_updates_ = 0;
+};
+
+}  // namespace detail
+
+/// TD3, for bounded real actions. `model()` is its `ActorCriticModel`.
+template <Backend B = DefaultBackend>
+class Td3 : public detail::AgentOf<detail::Td3Learner<B>, B> {
+ public:
+  explicit Td3(const EnvironmentSpec& environment, const Td3Options& options = {},
+               const B& backend = {})
+      : Td3::AgentOf(environment, options, backend) {}
+};
+
+}  // namespace tandem
