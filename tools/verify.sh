@@ -12,19 +12,21 @@ tandem=$build/bin/tandem
 field() { sed -E "s/.*\"$1\":\"?([^,\"}]*).*/\1/"; }
 
 # Prints a Markdown row for each line of tools/scores.txt in that group whose preset matches.
-# Tuning uses seeds below 100, and these start at 101.
+# A bar that starts with < is a control's, which has to stay below it.
+# Tuning uses seeds below 200, and these start at 201.
 score_table() {
-  local group preset bar needed seeds flags seed returns passed seconds status=0
-  printf '| Preset | Bar | Seeds that reach it | Longest run | Mean return by seed, from 101 |\n|---|---|---|---|---|\n'
+  local group preset bar needed seeds flags words returns passed seconds status=0
+  printf '| Preset | Bar | Seeds that meet it | Longest run | Mean return by seed, from 201 |\n|---|---|---|---|---|\n'
   while read -r group preset bar needed seeds flags; do
     [[ $group == "$1" && $preset =~ ${2:-.} ]] || continue
     rm -rf "${scratch:?}"/*
+    read -ra words <<<"$flags"
     # shellcheck disable=SC2016
-    seq 101 $((100 + seeds)) | xargs -P "$jobs" -I SEED sh -c '"$@" >"$0.json" 2>"$0.log" || cat "$0.log" >&2' \
-      "$scratch/SEED" "$tandem" train "$preset" $flags --seed SEED --out "$scratch/SEED" --json
+    seq 201 $((200 + seeds)) | xargs -P "$jobs" -I SEED sh -c '"$@" >"$0.json" 2>"$0.log" || cat "$0.log" >&2' \
+      "$scratch/SEED" "$tandem" train "$preset" "${words[@]}" --seed SEED --out "$scratch/SEED" --json
     returns=$(cat "$scratch"/*.json | field mean_return)
     seconds=$(cat "$scratch"/*.json | field train_seconds | sort -g | tail -n 1)
-    passed=$(awk -v bar="$bar" '$1 >= bar' <<<"$returns" | wc -l)
+    passed=$(awk -v bar="$bar" 'bar ~ /^</ ? $1 < substr(bar, 2) + 0 : $1 >= bar' <<<"$returns" | wc -l)
     printf '| `%s` | %s | %s of %s | %.1f s | %s |\n' "$preset${flags:+ $flags}" "$bar" "$passed" "$seeds" "$seconds" \
       "$(awk '{ printf "%s%.4g", (NR > 1 ? ", " : ""), $1 }' <<<"$returns")"
     [[ $passed -ge $needed ]] || status=1
@@ -47,7 +49,7 @@ verify_speed() {
   local workload preset work
   build_targets base tandem_command benchmark_peak benchmark_memory
   printf '| Workload | Matrix work | Time | Peak | Share of peak | Memory |\n|---|---|---|---|---|---|\n'
-  for workload in bench-ddpg:86 bench-ppo:37 bench-dqn:841; do
+  for workload in bench-ddpg:86 bench-td3:99 bench-sac:139 bench-ppo:37 bench-dqn:841; do
     preset=${workload%:*} work=${workload#*:}
     for _ in 1 2 3 4 5; do
       rm -rf "$scratch/run"
