@@ -27,7 +27,7 @@ struct Residual : torch::nn::Module {
 }  // namespace
 
 int main(int argc, char** argv) {
-  constexpr std::int64_t steps = 60'000;
+  constexpr std::int64_t steps = 100'000;
   const tandem::Torch backend(argc > 1 ? argv[1] : "cpu");
   const tandem::CustomModule residual = tandem::torch_module<Residual>("residual");
   tandem::CartPole env;
@@ -37,7 +37,8 @@ int main(int argc, char** argv) {
                      .network = {.module = residual},
                      .batch_size = 256,
                      .lambda = 0.8,
-                     .rollout_steps = 512},
+                     .rollout_steps = 512,
+                     .clip_range = tandem::Schedule::linear(0.2, 0, steps)},
                     backend);
   tandem::train(agent, env, {.steps = steps, .environments = 8});
   agent.policy().save("residual.safetensors");

@@ -6,7 +6,7 @@
 
 int main() {
   tandem::CartPole env;
-  tandem::Dqn agent(env.spec());
+  tandem::Dqn agent(env.spec(), {.loss = tandem::SquaredError{}});
   const tandem::TrainResult result =
       tandem::train(agent, env, {.steps = 50'000, .evaluation = {{.every = 1'000}}});
 

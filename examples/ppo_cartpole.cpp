@@ -4,14 +4,15 @@
 #include <tandem/tandem.hpp>
 
 int main() {
-  constexpr std::int64_t steps = 60'000;
+  constexpr std::int64_t steps = 100'000;
   tandem::Ppo agent(tandem::CartPole::spec(),
                     {.gamma = 0.98,
                      .learning_rate = tandem::Schedule::linear(1e-3, 0, steps),
                      .batch_size = 256,
                      .lambda = 0.8,
                      .rollout_steps = 256,
-                     .epochs = 20});
+                     .epochs = 20,
+                     .clip_range = tandem::Schedule::linear(0.2, 0, steps)});
   const auto show = [](const tandem::Progress& progress) {
     if (progress.mean_return)
       std::cout << progress.steps << " steps: return " << *progress.mean_return << '\n';

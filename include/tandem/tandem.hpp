@@ -16,12 +16,12 @@
 
 namespace tandem::detail {
 
-extern template class DqnLearner<Dense>;
-extern template class DdpgLearner<Dense>;
-extern template class Td3Learner<Dense>;
-extern template class SacLearner<Dense>;
-extern template class EsLearner<Dense>;
-extern template class PpoLearner<Dense>;
-extern template class ImpalaLearner<Dense>;
+extern template class AgentOf<DqnLearner<Dense>, Dense>;
+extern template class AgentOf<DdpgLearner<Dense>, Dense>;
+extern template class AgentOf<Td3Learner<Dense>, Dense>;
+extern template class AgentOf<SacLearner<Dense>, Dense>;
+extern template class AgentOf<EsLearner<Dense>, Dense>;
+extern template class AgentOf<PpoLearner<Dense>, Dense>;
+extern template class AgentOf<ImpalaLearner<Dense>, Dense>;
 
 }  // namespace tandem::detail

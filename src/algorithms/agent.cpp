@@ -18,7 +18,7 @@ void AgentCore::act(std::span<const Request> requests, MatrixView actions) {
     lagging_->load(past_.front());
     past_.resize(cadence().lag + 1, Snapshot(past_.front()));
   }
-  collector_.act(requests, steps_, actions, *learner_);
+  collector_.act(requests, steps_, actions);
 }
 
 void AgentCore::keep_lag() {

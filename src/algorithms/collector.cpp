@@ -2,16 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 namespace tandem::detail {
 namespace {
 
 std::string about(StreamId id) { return id == 0 ? "" : text(" for stream ", id); }
-
-bool same_bits(std::span<const float> one, std::span<const float> other) {
-  return std::memcmp(one.data(), other.data(), one.size_bytes()) == 0;
-}
 
 }  // namespace
 
@@ -57,7 +52,6 @@ void Collector::hand_over(Stream& stream, SegmentSink& sink) {
       {stream.head, stream.observations, stream.records, stream.rewards, stream.first_state});
   open_steps_ -= std::ssize(stream.rewards);
   stream.head.starts = false;
-  stream.head.continues = true;
   stream.head.version = stream.version;
   stream.first_state = stream.acted_state;
   copy_row(stream.newest(), stream.observations.row(0).data());
@@ -81,7 +75,8 @@ void Collector::stage(Index row, const Request& request) {
     std::ranges::fill(memory_.row(row), 0.0F);
     return;
   }
-  // The caller's observation stands in for the last outcome's, should the two differ.
+  // A noisy or moving world is never seen twice alike. The later look replaces the outcome's, as
+  // it is the one that the action answers.
   const Index older = layout.width() - layout.frame_width();
   copy_row(stream->newest().first(older), rows_.row(row).data());
   copy_row(frame_, &rows_(row, older));
@@ -89,15 +84,10 @@ void Collector::stage(Index row, const Request& request) {
   copy_row(stream->memory, memory_.row(row).data());
 }
 
-void Collector::commit(Index row, StreamId id, SegmentSink& sink) {
+void Collector::commit(Index row, StreamId id) {
   Stream* found = find(id);
   Stream& stream = found != nullptr ? *found : open(id);
-  if (found == nullptr || !same_bits(stream.newest(), rows_.row(row))) {
-    // The world moved between observe and act, so no step leads from the old row to this one.
-    hand_over(stream, sink);
-    stream.head.continues = false;
-    copy_row(rows_.row(row), stream.newest().data());
-  }
+  copy_row(rows_.row(row), stream.newest().data());
   stream.version = actor_.version();
   stream.acted_state = stream.state;
   if (stream.rewards.empty()) {
@@ -110,8 +100,7 @@ void Collector::commit(Index row, StreamId id, SegmentSink& sink) {
   stream.awaiting = true;
 }
 
-void Collector::act(std::span<const Request> requests, std::int64_t steps, MatrixView actions,
-                    SegmentSink& sink) {
+void Collector::act(std::span<const Request> requests, std::int64_t steps, MatrixView actions) {
   const Index count = std::ssize(requests);
   rows_.resize(count, actor_.layout().width());
   states_.resize(count, state_size_);
@@ -126,7 +115,7 @@ void Collector::act(std::span<const Request> requests, std::int64_t steps, Matri
         "rewards and observations nearer to 1");
   }
   for (Index row = 0; row < count; ++row) {
-    commit(row, requests[row].stream, sink);
+    commit(row, requests[row].stream);
     actor_.heads().to_environment(records_.row(row), actions.row(row));
   }
 }

@@ -24,8 +24,7 @@ class Collector {
   Collector(Actor& actor, const SamplerRecipe& recipe, std::uint32_t source);
 
   /// Writes an action in the environment's units for each request. The streams must differ.
-  void act(std::span<const Request> requests, std::int64_t steps, MatrixView actions,
-           SegmentSink& sink);
+  void act(std::span<const Request> requests, std::int64_t steps, MatrixView actions);
   void observe(StreamId id, const Outcome& outcome, SegmentSink& sink);
   /// Does nothing if the stream is not in an episode.
   void end(StreamId id, SegmentSink& sink);
@@ -61,7 +60,7 @@ class Collector {
   void close(StreamId id);
   void hand_over(Stream& stream, SegmentSink& sink);
   void stage(Index row, const Request& request);
-  void commit(Index row, StreamId id, SegmentSink& sink);
+  void commit(Index row, StreamId id);
 
   Actor& actor_;
   std::unique_ptr<Explorer> explorer_;

@@ -52,11 +52,20 @@ fs::path claim_folder(const Arguments& arguments, const Config& config) {
   }
 }
 
-TrainResult train_with_progress(Agent& agent, const Config& config, const Context& context) {
+void save(Policy policy, const Config& config, const fs::path& folder) {
+  policy.set_environment(config.env());
+  policy.save(folder / policy_file);
+}
+
+TrainResult train_into(const fs::path& folder, Agent& agent, const Config& config,
+                       const Context& context) {
   ProgressDisplay display(context.log);
   TrainOptions options = config.train_options();
   options.progress_seconds = display.interval_seconds();
   options.on_progress = [&](const Progress& progress) { display.show(progress); };
+  options.on_evaluation = [&](const EvaluationEvent& event) {
+    if (event.best) save(event.policy, config, folder);
+  };
   return tandem::train(agent, config.environment_factory(), options);
 }
 
@@ -71,9 +80,8 @@ void train_job(const Arguments& arguments, const Context& context) {
                         config.seed(), ", ", config.backend(), ", ", config.device(), ", ", set,
                         ") into ", folder.string()));
 
-  TrainResult result = train_with_progress(agent, config, context);
-  result.policy.set_environment(config.env());
-  result.policy.save(folder / policy_file);
+  const TrainResult result = train_into(folder, agent, config, context);
+  save(result.policy, config, folder);
 
   if (arguments.json) {
     Json summary{{"steps", result.steps},

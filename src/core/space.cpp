@@ -17,6 +17,9 @@ constexpr double largest_integer = 1U << 24U;
 /// The float nearest to `bound` on its `inward` side, so that an action within the rounded bounds
 /// is within the user's.
 double round_inward(double bound, float inward) {
+  // The greatest float or double is how many simulators spell "no bound".
+  if (std::abs(bound) >= std::numeric_limits<float>::max())
+    return std::copysign(detail::infinity, bound);
   const auto rounded = static_cast<float>(bound);
   const bool outside = inward > 0 ? rounded < bound : rounded > bound;
   return outside ? std::nextafter(rounded, inward) : rounded;

@@ -102,7 +102,10 @@ std::int64_t Replay::add_row(std::span<const float> row) {
 
 void Replay::accept(const Segment& segment) {
   std::int64_t& newest = newest_.try_emplace(segment.head.lane, none).first->second;
-  if (!segment.head.continues) newest = none;
+  if (segment.head.starts) newest = none;
+  // The stream's last frame may have been observed anew since it was stored.
+  if (intact(newest))
+    copy_row(segment.observations.row(0).last(layout_.frame_width()), frame(place(newest)).data());
   for (Index t = 0; t < segment.steps(); ++t) {
     const auto next_frame = segment.observations.row(t + 1).last(layout_.frame_width());
     std::int64_t next = none;

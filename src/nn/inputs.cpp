@@ -102,6 +102,14 @@ PlannedInput plan_input(const NetworkSpec& spec, const Field& field, Index offse
       .shift = static_cast<float>(embedder.offset),
       .low = static_cast<float>(embedder.clip_low.value_or(-infinity)),
       .high = static_cast<float>(embedder.clip_high.value_or(infinity))};
+  if (field.kind == Kind::integer && input.transforms()) {
+    if (own != options.embedders.end() || spec.observation.fields().size() == 1) {
+      refuse(label,
+             " cannot rescale, offset or clip an integer, which goes in one-hot; use a Box for a "
+             "quantity");
+    }
+    input = {.field = field, .offset = offset, .shape = input.shape};
+  }
   require_room(label, input.shape, layers);
   Shape shape = input.shape;
   for (const Layer& layer : layers) {

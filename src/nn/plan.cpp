@@ -96,6 +96,8 @@ std::vector<PlannedLayer> plan_trunk(const NetworkSpec& spec, Index width) {
     refuse("action_layer is ", options.action_layer, ", but there are only ", options.hidden.size(),
            " hidden layers");
   }
+  if (options.layer_norm && options.hidden.empty())
+    refuse("layer_norm applies to hidden layers, and there are none; leave it out");
   if (options.recurrent && spec.actions > 0)
     refuse("a critic of actions cannot be recurrent; use history_len");
 

@@ -1,5 +1,6 @@
 #include "run/feed.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 #include <thread>
@@ -27,12 +28,13 @@ class LocalFeed final : public Feed {
 
 class SamplerFeed final : public Feed {
  public:
-  // The queue holds a parcel for each sampler, and those make one round together. That keeps the
-  // lag near two rounds however many samplers there are.
+  // The queue holds one round, which keeps the lag near two however many samplers there are. A long
+  // round comes in small parcels, so that the trainer can still report and stop on time.
   SamplerFeed(AgentCore& agent, Index samplers)
       : agent_(agent),
-        parcel_steps_(std::max<Index>(1, agent.cadence().round_steps / samplers)),
-        queue_(samplers) {}
+        parcel_steps_(std::clamp<Index>(agent.cadence().round_steps / samplers, 1, 256)),
+        queue_(std::max(samplers,
+                        std::min<Index>(agent.cadence().round_steps / parcel_steps_, 1024))) {}
 
   ~SamplerFeed() override {
     stopping_ = true;

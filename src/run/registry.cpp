@@ -2,14 +2,14 @@
 
 namespace tandem {
 
-// The one copy of the stock learners on the dense backend, which tandem.hpp declares.
-template class detail::DqnLearner<Dense>;
-template class detail::DdpgLearner<Dense>;
-template class detail::Td3Learner<Dense>;
-template class detail::SacLearner<Dense>;
-template class detail::EsLearner<Dense>;
-template class detail::PpoLearner<Dense>;
-template class detail::ImpalaLearner<Dense>;
+// The one copy of the stock agents on the dense backend, which tandem.hpp declares.
+template class detail::AgentOf<detail::DqnLearner<Dense>, Dense>;
+template class detail::AgentOf<detail::DdpgLearner<Dense>, Dense>;
+template class detail::AgentOf<detail::Td3Learner<Dense>, Dense>;
+template class detail::AgentOf<detail::SacLearner<Dense>, Dense>;
+template class detail::AgentOf<detail::EsLearner<Dense>, Dense>;
+template class detail::AgentOf<detail::PpoLearner<Dense>, Dense>;
+template class detail::AgentOf<detail::ImpalaLearner<Dense>, Dense>;
 
 Registry::Registry() {
   add_backend<Dense>(*this);

@@ -27,7 +27,7 @@ class Sampler {
   Parcel& parcel() { return parcel_; }
 
   void act(std::span<const Request> requests, MatrixView actions) {
-    collector_.act(requests, steps_, actions, parcel_.experience);
+    collector_.act(requests, steps_, actions);
   }
   void observe(StreamId stream, const Outcome& outcome) {
     collector_.observe(stream, outcome, parcel_.experience);

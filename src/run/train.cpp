@@ -24,8 +24,10 @@ void EvaluationSchedule::fields(Fields& table) {
 void TrainOptions::fields(Fields& table) {
   table.add("steps", steps, "Environment steps, over all environments together.",
             Range::between(1, 1e18));
-  table.add("environments", environments, "Copies of the environment that step together.",
-            Range::between(1, 1e6));
+  table.add(
+      "environments", environments,
+      "Copies of the environment that step together. Unset: one for each thread that steps them.",
+      Range::between(1, 1e6));
   table.add("threads", threads, "The most threads to use, the learner's included.",
             Range::between(1, 4096));
   table.add("evaluation", evaluation, "Unset: no evaluation, and the last policy is kept.");
@@ -52,19 +54,19 @@ class Fleet {
   Fleet(AgentCore& agent, const EnvironmentSource& source, const TrainOptions& options)
       : spec_(agent.recipe().policy.environment) {
     const bool asynchronous = options.threads > 1 && !agent.cadence().lockstep;
-    const bool use_given =
-        source.given != nullptr &&
-        (options.environments == 1 || options.environments == source.given->size());
+    const Index steppers = asynchronous ? options.threads - 1 : options.threads;
+    const Index wanted =
+        options.environments.value_or(source.given != nullptr ? source.given->size() : steppers);
+    const bool use_given = source.given != nullptr && wanted == source.given->size();
     if (use_given) {
       require_same(spec_, source.given->spec(), "the agent");
       if (source.given->size() < 1) refuse("the batch has no environment");
       parts_.push_back(source.given);
     } else {
-      const Index count =
-          std::min(options.environments, asynchronous ? options.threads - 1 : options.threads);
+      const Index count = std::min(wanted, steppers);
       for (Index i = 0; i < count; ++i) {
-        parts_.push_back(make(source, (options.environments + count - 1 - i) / count,
-                              text(options.environments, " environments")));
+        parts_.push_back(
+            make(source, (wanted + count - 1 - i) / count, text(wanted, " environments")));
       }
     }
 
@@ -95,7 +97,7 @@ class Fleet {
   EnvironmentBatch* make(const EnvironmentSource& source, Index size, std::string_view purpose) {
     if (!source.factory)
       refuse("train needs a factory for ", purpose,
-             ", and was given an instance that it cannot copy");
+             ", such as [] { return MySimulator(); }, in place of the instance");
     EnvironmentBatch* made = owned_.emplace_back(make_batch(source.factory, size)).get();
     require_same(spec_, made->spec(), "the agent");
     return made;
@@ -164,12 +166,15 @@ class Trainer {
   /// more.
   void select() {
     const Clock::time_point start = Clock::now();
-    Policy policy = agent_.policy();
-    latest_return_ = play(policy, &EvaluationSchedule::episodes, SeedUse::selection).mean_return;
-    if (*latest_return_ >= best_return_) {
-      best_return_ = *latest_return_;
-      best_ = std::move(policy);
+    const Policy policy = agent_.policy();
+    const Evaluation result = play(policy, &EvaluationSchedule::episodes, SeedUse::selection);
+    latest_return_ = result.mean_return;
+    const bool best = result.mean_return >= best_return_;
+    if (best) {
+      best_return_ = result.mean_return;
+      best_ = policy;
     }
+    if (options_.on_evaluation) options_.on_evaluation({policy, result, steps(), best});
     evaluation_seconds_ += seconds_since(start);
   }
 

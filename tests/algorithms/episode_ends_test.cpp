@@ -22,7 +22,9 @@ void play_counting(Agent& agent, const Ending& ending) {
       agent.act_for(1, 2);
       agent.observe_for(1, {1, 3, ending.terminated, ending.truncated});
     }
-    agent.observe({1, step % 3 + 1, last && ending.terminated, last && ending.truncated});
+    // Within an episode the outcome's reading is a little off, and the next act's replaces it.
+    agent.observe(
+        {1, step % 3 + (last ? 1 : 1.001), last && ending.terminated, last && ending.truncated});
   }
   agent.update();
 }
@@ -114,25 +116,27 @@ TEMPLATE_TEST_CASE("Hazard A: the replay algorithms bootstrap through truncation
   }
 }
 
-TEST_CASE("A stream that is abandoned or jumps gets no invented step", "[algorithms]") {
-  Dqn agent({Box({1}), Discrete(2)}, {.gamma = 0.5});
+TEST_CASE("An abandoned stream gets no invented step, and a noisy one stays whole",
+          "[algorithms]") {
+  Dqn agent({Box({1}), Discrete(2)}, {.gamma = 0.5, .n_step = 2});
   agent.act(0);
-  agent.observe({.reward = 0, .next_observation = 1});
-  agent.act(10);  // The world moved between observe and act.
-  agent.observe({.reward = 10, .next_observation = 11});
-  agent.act(11);
+  agent.observe({.reward = 1, .next_observation = 1.001});  // The sensor is read twice.
+  agent.act(1);
+  agent.observe({.reward = 2, .next_observation = 2.001});
+  agent.act(2);
   agent.end();
   agent.act(20);
-  agent.observe({.reward = 20, .next_observation = 21});
+  agent.observe({.reward = 7, .next_observation = 21});
 
   Random random(1);
   detail::Replay& replay = learner_of<detail::ReplayLearner>(agent).replay();
   CHECK(replay.size() == 3);
+  const std::map<float, std::vector<double>> expected{
+      {0, {2, 0.25, 2.001}}, {1, {2, 0.5, 2.001}}, {20, {7, 0.5, 21}}};
   const Transitions batch = replay.sample(30, random);
   for (Index i = 0; i < 30; ++i) {
-    CHECK(
-        distance({batch.observations(i, 0), batch.next_observations(i, 0) - 1, batch.discounts[i]},
-                 {batch.rewards[i], batch.rewards[i], 0.5}) == 0);
+    CHECK(distance({batch.rewards[i], batch.discounts[i], batch.next_observations(i, 0)},
+                   expected.at(batch.observations(i, 0))) == 0);
   }
   CHECK(detail::core_of(agent).open_streams() == 1);
 }

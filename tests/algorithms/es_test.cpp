@@ -28,8 +28,7 @@ TEMPLATE_TEST_CASE(
   CHECK((shifts[0] == -shifts[1] && shifts[2] == -shifts[3] && shifts[0] != shifts[2]));
   for (int stream = 3; stream >= 0; --stream) {
     CHECK(agent.update() == 0);
-    CHECK(agent.act_for(stream, 1e-30)[0] ==
-          shifts.at(stream));  // The world has moved, but it is one episode.
+    CHECK(agent.act_for(stream, 0)[0] == shifts.at(stream));
     agent.observe_for(
         stream, {.reward = stream == 3 ? 2.0 : 0.0, .next_observation = 0, .terminated = true});
   }
@@ -38,6 +37,15 @@ TEMPLATE_TEST_CASE(
   const double ascent =
       (0.5 * shifts[0] + shifts[1] / 6 - 0.5 * shifts[2] - shifts[3] / 6) / (4 * 0.5 * 0.5);
   CHECK(distance(agent.policy().act(0), 0.1 * ascent) < 1e-6);
+}
+
+TEST_CASE("A new episode is perturbed around weights that the user has overwritten",
+          "[algorithms]") {
+  auto agent = bias_only_es<Dense>(2);
+  const float shift = agent.act_for(0, 0)[0];
+  agent.act_for(1, 0);
+  agent.model().parameter("output.bias").write({{1}, {10}});
+  CHECK(distance(agent.act_for(2, 0), 10 + shift) < 1e-6);
 }
 
 TEST_CASE("An abandoned member is played again, and a stale episode is not scored",

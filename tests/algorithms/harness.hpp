@@ -55,7 +55,7 @@ class GreedyTrainer {
   Action act(const Values& observation, const Values& mask) {
     Action action(spec_.action);
     collector_.act(std::array{detail::Request{0, observation, mask}}, 0,
-                   {action.data(), 1, spec_.action.size()}, ignored_);
+                   {action.data(), 1, spec_.action.size()});
     return action;
   }
   void observe(const Outcome& outcome) { collector_.observe(0, outcome, ignored_); }

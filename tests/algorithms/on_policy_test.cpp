@@ -59,6 +59,19 @@ TEST_CASE("PPO leaves a rollout once the KL passes its target", "[algorithms]") 
   CHECK(updates(1e-9) == 2);
 }
 
+TEST_CASE("Normalised rewards keep their differences on a large offset", "[algorithms]") {
+  for (const double offset : {20.0, -20.0}) {
+    Ppo agent({Box({1}), Discrete(2)}, {.normalize_rewards = true, .rollout_steps = 2});
+    for (const double extra : {0, 1}) {
+      agent.act(0);
+      agent.observe({.reward = offset + extra, .next_observation = 0, .terminated = true});
+    }
+    agent.update();
+    const auto returns = learner_of<detail::PpoLearner<Dense>>(agent).returns();
+    CHECK(distance(returns[2] - returns[0], 5 / std::abs(offset + 0.5)) < 1e-5);
+  }
+}
+
 TEST_CASE("Normalised rewards make PPO's targets independent of their scale", "[algorithms]") {
   const auto targets = [](double scale, bool normalize) {
     Ppo agent({Box({1}), Discrete(2)}, {.normalize_rewards = normalize, .rollout_steps = 50});

@@ -129,10 +129,11 @@ check at_least "$(field policy_lag)" 0
 TANDEM_KERNELS=baseline succeeds train ppo-cartpole --steps 300 --json
 check test "$(field kernels)" = baseline
 
-# A failure that is not the input's fault has status 1.
-"$tandem" train ddpg-pendulum --set optimizer=sgd --set learning_rate=1e6 >out 2>err
+# A failure that is not the input's fault has status 1, and the best policy so far is kept.
+"$tandem" train ddpg-pendulum --set optimizer=sgd --set learning_rate=1e6 --set evaluation.every=500 --out diverged >out 2>err
 check test $? -eq 1
 check grep -q 'not finite' err
+succeeds eval diverged --episodes 1
 
 echo "$failures checks failed"
 [[ $failures -eq 0 ]]

@@ -21,6 +21,11 @@ TEST_CASE("Bounds round inwards, so a float within them is within the doubles gi
   CHECK(distance({field.low(0), field.high(0)}, {-0.2, 0.8}) < 1e-7);
 }
 
+TEST_CASE("The greatest float or double means no bound", "[core]") {
+  CHECK(Box({1}, -std::numeric_limits<double>::max(), std::numeric_limits<float>::max()) ==
+        Box({1}));
+}
+
 TEST_CASE("A sample is read and written by name", "[core]") {
   Sample sample(Dict(
       {{"arm", Dict({{"angles", Box({2})}})}, {"gear", Discrete(4, -1)}, {"wide", Box({40})}}));

@@ -28,14 +28,14 @@ class NumberedStreams {
     // The last lane is slow, so that the ring laps it.
     const std::size_t lane = random.below(30) == 0 ? 3 : random.below(3);
     int& number = numbers_.at(lane);
-    const bool continues = number != 0;
-    if (!continues) number = 100 * ++episodes_;
+    const bool starts = number == 0;
+    if (starts) number = 100 * ++episodes_;
     Matrix observations(detail::as_row(row(number)));
     observations.append(detail::as_row(row(number + 1)));
     const std::vector value{static_cast<float>(number)};
     const bool ends = number % 100 + 1 == length(number / 100);
     sink.accept({{.lane = lane,
-                  .continues = continues,
+                  .starts = starts,
                   .ends = ends,
                   .terminated = ends && number / 100 % 2 == 1},
                  observations,
@@ -114,7 +114,7 @@ TEST_CASE("Prioritised sampling has the stated frequencies and weights", "[memor
        .prioritized = {{.alpha = 0.5, .beta = Schedule::linear(0, 1, 100), .epsilon = 1}}},
       1);
   const auto add = [&](float number) {
-    replay.accept({{}, Matrix(2, 1), matrix(1, 1, number), std::vector{0.0F}});
+    replay.accept({{.starts = true}, Matrix(2, 1), matrix(1, 1, number), std::vector{0.0F}});
   };
   for (const float number : {0.0F, 1.0F, 2.0F, 3.0F}) add(number);
   Random random(4);

@@ -66,6 +66,11 @@ TEST_CASE("An embedder that cannot work is refused with what would", "[nn]") {
   };
   CHECK_REFUSED("needs an image before it", with({.layers = {{.size = 4, .kernel = 3}}}));
   CHECK_REFUSED("both 'scheme' and 'layers'", with({.scheme = Scheme::deep, .layers = {Layer{4}}}));
+  CHECK_REFUSED("one-hot", weight_shapes(Discrete(9), {.embedder = {{.clip_high = 5}}}));
+  CHECK_FALSE(
+      detail::Plan({Dict({{"a", Discrete(3)}, {"b", Box({1})}}), 1, {.embedder = {{.offset = 1}}}})
+          .inputs[0]
+          .transforms());
   CHECK_REFUSED("has no layers", with({.dropout = 0.5}));
   CHECK_REFUSED("clip_low above clip_high", with({.clip_low = 1, .clip_high = 0}));
 }

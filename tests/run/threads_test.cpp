@@ -131,6 +131,21 @@ TEST_CASE("With sampler threads a replay algorithm holds its ratio of updates to
   }
 }
 
+TEST_CASE("Each thread gets an environment by default, and a long round does not overrun the steps",
+          "[run]") {
+  int made = 0;
+  const auto counted = [&] {
+    ++made;
+    return CartPole();
+  };
+  Ppo ppo(CartPole::spec());
+  train(ppo, counted, {.steps = 10, .threads = 3});
+  CHECK(std::exchange(made, 0) == 3);
+  Dqn dqn(CartPole::spec(), {.update_every = 200'000});
+  CHECK(train(dqn, counted, {.steps = 1000, .threads = 3}).steps == 1024);
+  CHECK(made == 2);
+}
+
 TEST_CASE("Evolution strategies learn the same on any number of threads", "[run]") {
   const auto weights = [](std::int64_t threads) {
     Es agent(CartPole::spec(), {.network = {.hidden = {4}}, .population = 8, .sigma = 1});

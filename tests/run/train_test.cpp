@@ -10,6 +10,11 @@ struct PinnedCartPole : CartPole {
   PinnedCartPole& operator=(const PinnedCartPole&) = delete;
 };
 
+/// It says that it can be copied, but a copy would not compile.
+struct JointedCartPole : CartPole {
+  std::vector<std::unique_ptr<int>> bodies;
+};
+
 class CartPoleBatch final : public EnvironmentBatch {
  public:
   explicit CartPoleBatch(Index count) : copies_(count) {}
@@ -65,7 +70,7 @@ TEST_CASE("Every way of giving environments learns the same weights", "[run]") {
 }
 
 TEST_CASE("Evaluation does not change what is learned, even on the one instance", "[run]") {
-  PinnedCartPole environment;
+  JointedCartPole environment;
   CHECK(last_weights(environment, {.steps = 600, .evaluation = {{.every = 50, .episodes = 2}}}) ==
         last_weights(environment, {.steps = 600}));
 }

@@ -29,7 +29,7 @@ void check_random_shapes() {
     spec.options = {.hidden = {size(), size(), size()},
                     .activation = static_cast<Activation>(trial % 4),
                     .layer_norm = trial % 5 == 0};
-    spec.options.hidden.resize(random.below(4));
+    spec.options.hidden.resize(std::max<Index>(random.below(4), spec.options.layer_norm ? 1 : 0));
     auto network = B().network(spec, trial);
     for (const auto& parameter : network.parameters()) {
       ArrayData data = parameter.read();

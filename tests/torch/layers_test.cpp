@@ -209,6 +209,24 @@ TEST_CASE("Recurrent state is kept for each stream and zeroed at each reset", "[
   CHECK(distance({first, step(0, 0, true)}, alone) < 1e-5);
 }
 
+TEST_CASE("sequence_steps does not shorten GAE", "[torch]") {
+  Ppo<Torch> agent({Box({1}), Discrete(2)},
+                   {.gamma = 0.5,
+                    .network = {.hidden = {}, .recurrent = {{Cell::gru, 3}}},
+                    .lambda = 1,
+                    .rollout_steps = 6,
+                    .sequence_steps = 1});
+  for (int step = 0; step < 6; ++step) {
+    agent.act(step);
+    agent.observe({.reward = step % 3 == 2 ? 8.0 : 0.0,
+                   .next_observation = step + 1,
+                   .terminated = step % 3 == 2});
+  }
+  agent.update();
+  const auto returns = learner_of<detail::PpoLearner<Torch>>(agent).returns();
+  CHECK(distance({returns[0], returns[2], returns[4], returns[6]}, {2, 4, 8, 2}) < 1e-6);
+}
+
 TEST_CASE("sequence_steps limits how far back the gradient reaches", "[torch]") {
   const auto weights = [](std::int64_t length) {
     Ppo<Torch> agent(Recall::spec(), {.network = {.hidden = {}, .recurrent = {{Cell::gru, 3}}},

@@ -124,8 +124,7 @@ class AgentOf : public Agent {
   }
 
  protected:
-  AgentOf(const EnvironmentSpec& environment, const Options& options, const B& backend)
-      : AgentOf(sampler_recipe(environment, options, backend), resolved(options), backend) {}
+  AgentOf(const EnvironmentSpec& environment, const Options& options, const B& backend);
 
  private:
   AgentOf(const SamplerRecipe& recipe, const Options& options, const B& backend)
@@ -136,6 +135,11 @@ class AgentOf : public Agent {
     return validated(std::move(options));
   }
 };
+
+// Not inline, so that a program which uses a stock agent compiles none of its learner.
+template <class L, Backend B>
+AgentOf<L, B>::AgentOf(const EnvironmentSpec& environment, const Options& options, const B& backend)
+    : AgentOf(sampler_recipe(environment, options, backend), resolved(options), backend) {}
 
 }  // namespace detail
 }  // namespace tandem

@@ -38,7 +38,8 @@ struct EsOptions {
     table.add("population", population,
               "Episodes in a generation, in mirrored pairs. More give a truer step.",
               Range::between(2, 1e7));
-    table.add("sigma", sigma, "The deviation of the noise on each weight.", Range::above(0));
+    table.add("sigma", sigma, "The deviation of the noise on each weight.",
+              Range::between(1e-9, 1e6));
     if (population % 2 != 0)
       table.refuse(detail::text("has a population of ", population,
                                 ", but mirrored pairs need an even one"));
@@ -75,9 +76,11 @@ class PerturbedActor final : public Explorer {
       issued_ = 0;
     }
     for (Index row = 0; row < batch.records.rows(); ++row) {
-      if (batch.memory(row, 0) == 0)
-        batch.memory(row, 0) = static_cast<float>(1 + issued_++ % population_);
+      const bool starts = batch.memory(row, 0) == 0;
+      if (starts) batch.memory(row, 0) = static_cast<float>(1 + issued_++ % population_);
       const float number = batch.records.row(row).back() = batch.memory(row, 0) - 1;
+      // Always from the centre as it is now, which the user may have overwritten.
+      if (starts) place_of(static_cast<Index>(number)).number = -1;
       const ConstMatrixView observation = batch.observations.row_range(row, 1);
       const ConstMatrixView outputs = member(actor, static_cast<Index>(number))
                                           .outputs(observation, batch.states.row_range(row, 1));
@@ -92,19 +95,19 @@ class PerturbedActor final : public Explorer {
 
   struct Member {
     std::optional<Actor> actor;
-    std::int64_t generation = -1;
     Index number = -1;
   };
 
+  Member& place_of(Index number) { return members_[number % std::ssize(members_)]; }
+
   Actor& member(Actor& centre, Index number) {
-    Member& kept = members_[number % std::ssize(members_)];
+    Member& kept = place_of(number);
     if (!kept.actor) kept.actor.emplace(centre.spec(), centre.network().twin());
-    if (kept.generation != generation_ || kept.number != number) {
+    if (kept.number != number) {
       centre.save(weights_);
       add_noise(seed_, generation_, number / 2, number % 2 == 0 ? sigma_ : -sigma_,
                 std::span(weights_.network).first(centre.network().parameter_count()));
       kept.actor->load(weights_);
-      kept.generation = generation_;
       kept.number = number;
     }
     return *kept.actor;

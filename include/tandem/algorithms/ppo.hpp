@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "tandem/algorithms/agent.hpp"
@@ -172,9 +173,16 @@ class PpoLearner final : public OnPolicyLearner<B> {
     values_.assign(values.begin(), values.end());
     advantages_.assign(values.size(), 0);
     returns_.resize(values.size());
-    for (const Rollout::Entry& entry : taken.entries()) {
-      gae(this->trajectory(entry, values), static_cast<float>(options_.lambda),
-          this->steps_of(entry, std::span(advantages_)));
+    // An episode may be cut into several segments. Raising each one's bootstrap by the next one's
+    // first advantage gives the same result as GAE over the whole.
+    const auto lambda = static_cast<float>(options_.lambda);
+    for (auto& lane : carried_) lane.second = 0;
+    for (auto entry = taken.entries().rbegin(); entry != taken.entries().rend(); ++entry) {
+      float& carried = carried_[entry->head.lane];
+      values_[entry->first_row + entry->steps] += lambda * carried;
+      gae(this->trajectory(*entry, values_), lambda,
+          this->steps_of(*entry, std::span(advantages_)));
+      carried = entry->head.starts ? 0 : advantages_[entry->first_row];
     }
     for (std::size_t row = 0; row < values.size(); ++row)
       returns_[row] = values[row] + advantages_[row];
@@ -192,6 +200,7 @@ class PpoLearner final : public OnPolicyLearner<B> {
 
   Options options_;
   Minibatches minibatches_;
+  std::unordered_map<std::uint64_t, float> carried_;  // By lane.
   std::vector<float> values_;
   std::vector<float> advantages_;
   std::vector<float> returns_;

@@ -20,8 +20,6 @@ namespace tandem {
 /// is drawn with probability P in proportion. A new step has the greatest priority so far. Its
 /// weight in the loss is P^-beta, divided by the greatest in its minibatch.
 struct Prioritization {
-  static constexpr std::string_view shorthand = "alpha";
-
   double alpha = 0.6;
   Schedule beta = 0.4;
   double epsilon = 1e-6;

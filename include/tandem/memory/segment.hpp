@@ -28,10 +28,8 @@ struct SegmentHead {
   std::uint64_t lane = 0;
   /// The learner's count of updates behind the weights that chose its first action.
   std::int64_t version = 0;
-  /// Whether it is the first of its episode.
+  /// Whether it is the first of its episode. Any other goes on from its lane's previous segment.
   bool starts = false;
-  /// Whether it starts where the lane's previous segment stopped.
-  bool continues = false;
   /// Whether the episode ends with it, and whether by termination.
   bool ends = false;
   bool terminated = false;

@@ -13,6 +13,11 @@
 
 namespace tandem {
 
+namespace detail {
+/// Any gradient with a finite norm, times this, is still finite as a float.
+inline constexpr Range a_learning_rate = Range::between(0, 1e15);
+}  // namespace detail
+
 /// Limits on a gradient. The one on each element applies first.
 struct Clipping {
   std::optional<double> norm{};
@@ -34,7 +39,7 @@ class Descent {
   Descent& add(Parameter<A> parameter, AnyOptimizer optimizer, Schedule learning_rate) {
     Fields table;
     table.add("optimizer", optimizer, {});
-    table.add("learning_rate", learning_rate, {}, Range::at_least(0));
+    table.add("learning_rate", learning_rate, {}, detail::a_learning_rate);
     groups_.push_back(
         std::make_unique<GroupOf<A>>(std::move(parameter), std::move(optimizer), learning_rate));
     return *this;

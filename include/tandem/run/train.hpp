@@ -1,9 +1,9 @@
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <type_traits>
 
 #include "tandem/algorithms/agent.hpp"
 #include "tandem/env/batch.hpp"
@@ -36,15 +36,27 @@ struct Progress {
   Metrics metrics{};
 };
 
+/// One of the periodic evaluations. The references live during the callback.
+struct EvaluationEvent {
+  const Policy& policy;
+  const Evaluation& result;
+  /// Of this call of `train`.
+  std::int64_t steps = 0;
+  /// Whether it is the policy to keep, so far.
+  bool best = false;
+};
+
 /// `fields` says what each member does.
 struct TrainOptions {
   std::int64_t steps = 0;
-  std::int64_t environments = 1;
+  std::optional<std::int64_t> environments{};
   std::int64_t threads = 1;
   std::optional<EvaluationSchedule> evaluation{};
   /// Called on the caller's thread about every `progress_seconds`, and once at the end.
   std::function<void(const Progress&)> on_progress{};
   double progress_seconds = 1;
+  /// Called on the caller's thread. Save the best policy here, and a failed run cannot lose it.
+  std::function<void(const EvaluationEvent&)> on_evaluation{};
 
   void fields(Fields& table);
 };
@@ -77,13 +89,15 @@ TrainResult train(Agent& agent, const EnvironmentSource& source, const TrainOpti
 /// Acts, observes and updates for `options.steps` steps, rounded up to a whole batch. An episode
 /// still open at the end is abandoned, and a further call goes on learning from new ones.
 ///
-/// This form steps the one instance, and evaluates between its episodes. It makes copies only if
-/// the options ask for more than one instance could do.
+/// This form steps the one instance, and evaluates between its episodes. If the options ask for
+/// more than one instance can do, plain data is copied and anything else needs a factory.
 template <Environment E>
 TrainResult train(Agent& agent, E& environment, const TrainOptions& options) {
   auto batch = detail::borrow(environment);
   detail::EnvironmentSource source{.given = &batch};
-  if constexpr (std::copy_constructible<E>) {
+  // Not just copy_constructible: a class with a vector of unique_ptrs claims that, and then fails
+  // to compile.
+  if constexpr (std::is_trivially_copy_constructible_v<E>) {
     source.factory = detail::batch_factory([&environment] { return E(environment); });
   }
   return detail::train(agent, source, options);

@@ -20,7 +20,7 @@ void add_leading_fields(Fields& table, Options& options) {
             "The discount. The agent looks about 1 / (1 - gamma) steps ahead.",
             Range::between(0, 1));
   table.add("learning_rate", options.learning_rate,
-            "A number or a schedule. Lower it if learning is unstable.", Range::at_least(0));
+            "A number or a schedule. Lower it if learning is unstable.", a_learning_rate);
   table.add("network", options.network, "The acting network.");
   table.add("history_len", options.history_len,
             "The networks see this many of the latest observations.", Range::between(1, 1e4));
@@ -46,7 +46,7 @@ void add_critic_fields(Fields& table, Options& options) {
   table.add("critic_network", options.critic_network,
             "Unset: the same layers as the acting network.");
   table.add("critic_learning_rate", options.critic_learning_rate, "Unset: learning_rate.",
-            Range::at_least(0));
+            a_learning_rate);
   table.add("critic_optimizer", options.critic_optimizer, "Unset: optimizer.");
   table.add("critic_only", options.critic_only,
             "Observation fields that the policy does not see, and does not need once shipped.");

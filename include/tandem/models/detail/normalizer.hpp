@@ -93,7 +93,10 @@ class RewardNormalizer {
   }
 
   void apply(std::span<float> rewards) const {
-    const float scale = inverse_deviation(moments_);
+    // Rewards on a large offset would all be clipped to one value, so the mean limits the scale
+    // too.
+    const double most = normalized_limit / 2 / (std::abs(moments_.mean) + 1e-8);
+    const auto scale = static_cast<float>((std::min<double>)(inverse_deviation(moments_), most));
     for (float& reward : rewards)
       reward = std::clamp(reward * scale, -normalized_limit, normalized_limit);
   }
