@@ -1,7 +1,6 @@
 #include "nn/inputs.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 #include "tandem/core/detail/row_layout.hpp"
 
@@ -51,9 +50,10 @@ Shape image_shape(const Field& field, Index history) {
 
 void require_room(const std::string& label, const Shape& input, const std::vector<Layer>& layers) {
   double side = 1;
-  for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
-    if (layer->kernel)
-      side = (side - 1) * static_cast<double>(layer->stride) + static_cast<double>(*layer->kernel);
+  for (std::size_t i = layers.size(); i-- > 0;) {
+    const Layer& layer = layers[i];
+    if (layer.kernel)
+      side = (side - 1) * static_cast<double>(layer.stride) + static_cast<double>(*layer.kernel);
   }
   if (input.size() == 3 && static_cast<double>(std::min(input[1], input[2])) < side) {
     refuse(label, " needs an image of at least ", side, "x", side, ", not ", input[1], "x",

@@ -177,12 +177,12 @@ class PpoLearner final : public OnPolicyLearner<B> {
     // first advantage gives the same result as GAE over the whole.
     const auto lambda = static_cast<float>(options_.lambda);
     for (auto& lane : carried_) lane.second = 0;
-    for (auto entry = taken.entries().rbegin(); entry != taken.entries().rend(); ++entry) {
-      float& carried = carried_[entry->head.lane];
-      values_[entry->first_row + entry->steps] += lambda * carried;
-      gae(this->trajectory(*entry, values_), lambda,
-          this->steps_of(*entry, std::span(advantages_)));
-      carried = entry->head.starts ? 0 : advantages_[entry->first_row];
+    for (Index i = taken.size() - 1; i >= 0; --i) {
+      const Rollout::Entry& entry = taken.entries()[i];
+      float& carried = carried_[entry.head.lane];
+      values_[entry.first_row + entry.steps] += lambda * carried;
+      gae(this->trajectory(entry, values_), lambda, this->steps_of(entry, std::span(advantages_)));
+      carried = entry.head.starts ? 0 : advantages_[entry.first_row];
     }
     for (std::size_t row = 0; row < values.size(); ++row)
       returns_[row] = values[row] + advantages_[row];
