@@ -56,7 +56,7 @@ void ProgressDisplay::show(const Progress& progress) {
   // The bar is redrawn more often than episodes end, so it keeps the last return.
   if (progress.mean_return) last_return_ = progress.mean_return;
   const int room = std::max(terminal_width() - 1, 0);
-  const int cells = std::clamp(room - 72, 8, 30);
+  const int cells = std::clamp(room - 86, 8, 30);
   const double done = std::min(
       1.0, static_cast<double>(progress.steps) / static_cast<double>(progress.total_steps));
   const auto filled = static_cast<std::size_t>(done * cells);
