@@ -23,13 +23,16 @@ void check_random_shapes() {
   Random random(1);
   const auto size = [&] { return sizes.at(random.below(sizes.size())); };
   for (int trial = 0; trial < 120; ++trial) {
-    INFO("trial " << trial);
+    INFO(B::name << " trial " << trial);
     NetworkSpec spec{
         .observation = Box({size()}), .outputs = size(), .actions = trial % 3 == 0 ? size() : 0};
     spec.options = {.hidden = {size(), size(), size()},
                     .activation = static_cast<Activation>(trial % 4),
                     .layer_norm = trial % 5 == 0};
     spec.options.hidden.resize(std::max<Index>(random.below(4), spec.options.layer_norm ? 1 : 0));
+    // Layer norm turns two numbers into -1 and 1. Its gradient there is what is left of a
+    // cancellation, which neither our floats nor LibTorch's resolve.
+    if (spec.options.layer_norm) std::ranges::replace(spec.options.hidden, 2, 3);
     auto network = B().network(spec, trial);
     for (const auto& parameter : network.parameters()) {
       ArrayData data = parameter.read();
@@ -47,7 +50,7 @@ void check_random_shapes() {
     const at::Tensor output = perceptron(leaves, spec.options, input);
     output.backward(tensor_of(gradient).to(at::kDouble));
 
-    // Layer norm over two or three nearly equal numbers magnifies a float's rounding.
+    // Layer norm over a few nearly equal numbers magnifies a float's rounding.
     const double tolerance = spec.options.layer_norm ? 2e-3 : 5e-5;
     CHECK(distance(flat(network.forward({observations, actions})), flat(output)) < tolerance);
     network.backward(gradient);
