@@ -28,7 +28,7 @@ class LocalFeed final : public Feed {
 
 class SamplerFeed final : public Feed {
  public:
-  // The queue holds one round, which keeps the lag near two however many samplers there are. A long
+  // The queue holds one round, which keeps the lag at a few however many samplers there are. A long
   // round comes in small parcels, so that the trainer can still report and stop on time.
   SamplerFeed(AgentCore& agent, Index samplers)
       : agent_(agent),
