@@ -1,10 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
-project(tandem VERSION 0.1.0 LANGUAGES CXX)
+project(tandem VERSION 0.1.0 DESCRIPTION "Deep reinforcement learning for C++ simulators" LANGUAGES CXX)
 
 option(TANDEM_TORCH "Build the LibTorch backend" OFF)
-option(TANDEM_PROGRAMS "Build the tandem command" ${PROJECT_IS_TOP_LEVEL})
+option(TANDEM_COMMAND "Build the tandem command, and run_command" ${PROJECT_IS_TOP_LEVEL})
 option(TANDEM_EXAMPLES "Build the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TANDEM_MUJOCO "Build the MuJoCo example" OFF)
 option(TANDEM_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TANDEM_INSTALL "Add Tandem's install rules" ${PROJECT_IS_TOP_LEVEL})
 option(TANDEM_WARNINGS_AS_ERRORS "Fail on any warning in Tandem's own code" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -15,47 +17,61 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_CXX_EXTENSIONS OFF)
 endif()
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+if(TANDEM_TESTS OR TANDEM_EXAMPLES)
+  enable_language(C)
+endif()
+if(TANDEM_INSTALL)
+  include(GNUInstallDirs)
+endif()
 
-find_package(Threads REQUIRED)
-find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(nlohmann_json 3.11 REQUIRED)
-find_package(spdlog 1.10 REQUIRED)
-find_package(CLI11 2.1 REQUIRED)
-
-include(GNUInstallDirs)
 include(cmake/targets.cmake)
 include(cmake/kernels.cmake)
 include(cmake/presets.cmake)
 
+find_package(Threads REQUIRED)
+tandem_require(Eigen3::Eigen Eigen3 NO_MODULE)
+tandem_require(nlohmann_json::nlohmann_json nlohmann_json 3.11)
+
 # Runs a trained policy, and needs only the standard library at run time.
 tandem_library(policy
   src/core/fields.cpp
+  src/core/files.cpp
   src/core/json.cpp
   src/core/row_layout.cpp
   src/core/sample.cpp
   src/core/space.cpp
   src/core/system.cpp
+  src/core/system_$<IF:$<PLATFORM_ID:Windows>,windows,posix>.cpp
   src/core/text.cpp
   src/math/dispatch.cpp
-  src/nn/array.cpp
-  src/nn/initializers.cpp
+  src/math/row_kernels.cpp
   src/nn/inputs.cpp
   src/nn/layers.cpp
-  src/nn/optimizers.cpp
+  src/nn/parameter.cpp
   src/nn/plan.cpp
   src/nn/spec.cpp
-  src/dense/program.cpp
+  src/dense/row_program.cpp
   src/models/heads.cpp
   src/models/policy.cpp
+  src/models/policy_data.cpp
   src/models/policy_file.cpp
   src/models/tensor_file.cpp)
-tandem_add_kernels(tandem_policy)
+tandem_add_kernels(tandem_policy row_kernels src/math/kernels/row_table.cpp)
+# Reading a file is most of this library's code, and little of its time.
+set_source_files_properties(src/core/json.cpp src/models/policy_file.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<AND:$<CXX_COMPILER_ID:GNU,Clang,AppleClang>,$<NOT:$<CONFIG:Debug>>>:-Os>)
 target_link_libraries(tandem_policy PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 # Trains, without LibTorch.
 tandem_library(tandem
   src/core/schedule.cpp
+  src/core/spaces_json.cpp
+  src/math/kernels.cpp
+  src/nn/array.cpp
+  src/nn/initializers.cpp
+  src/nn/optimizers.cpp
   src/dense/engine.cpp
+  src/dense/program.cpp
   src/memory/replay.cpp
   src/env/cartpole.cpp
   src/env/checker.cpp
@@ -63,40 +79,57 @@ tandem_library(tandem
   src/env/pendulum.cpp
   src/models/action_distribution.cpp
   src/models/actor.cpp
+  src/models/c_helpers.cpp
+  src/models/c_source.cpp
   src/models/distribution_model.cpp
+  src/models/export_header.cpp
+  src/models/probe.cpp
   src/algorithms/agent.cpp
+  src/algorithms/agent_core.cpp
   src/algorithms/collector.cpp
+  src/run/background.cpp
   src/run/config.cpp
   src/run/evaluate.cpp
   src/run/feed.cpp
   src/run/parallel_batch.cpp
   src/run/registry.cpp
-  src/run/train.cpp
-  src/command/command.cpp
-  src/command/config_jobs.cpp
-  src/command/json_samples.cpp
-  src/command/policy_jobs.cpp
-  src/command/progress.cpp)
+  src/run/train.cpp)
+set_target_properties(tandem_tandem PROPERTIES OUTPUT_NAME tandem)
+tandem_add_kernels(tandem_tandem kernels src/math/kernels/table.cpp)
 tandem_embed_presets(tandem_tandem)
 target_link_libraries(tandem_tandem
   PUBLIC tandem::policy Threads::Threads
-  PRIVATE spdlog::spdlog $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:CLI11::CLI11>)
-set_source_files_properties(src/command/command.cpp
+  PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+# The C interface. It exports nothing else, so it cannot clash with a host's own C++.
+tandem_library(c SHARED src/c/agent.cpp src/c/boundary.cpp src/c/policy.cpp)
+target_link_libraries(tandem_c PRIVATE tandem::tandem nlohmann_json::nlohmann_json)
+set_target_properties(tandem_c PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
+if(NOT APPLE)
+  target_link_options(tandem_c PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/c/exports.map)
+endif()
+set_source_files_properties(src/c/boundary.cpp src/command/command.cpp
   PROPERTIES COMPILE_DEFINITIONS TANDEM_VERSION="${PROJECT_VERSION}")
 
 if(TANDEM_TORCH)
-  find_package(Torch REQUIRED)
+  tandem_require(torch Torch)
   tandem_library(torch src/torch/array.cpp src/torch/engine.cpp src/torch/graph.cpp)
   target_link_libraries(tandem_torch PUBLIC tandem::tandem torch)
 endif()
 
-if(TANDEM_PROGRAMS)
+if(TANDEM_COMMAND)
+  tandem_require(CLI11::CLI11 CLI11 2.1)
+  target_sources(tandem_tandem PRIVATE
+    src/command/command.cpp
+    src/command/config_jobs.cpp
+    src/command/json_samples.cpp
+    src/command/policy_jobs.cpp
+    src/command/progress.cpp)
+  target_link_libraries(tandem_tandem PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
   tandem_executable(tandem_command NAME tandem SOURCES src/command/main.cpp LINK tandem::tandem)
-  install(TARGETS tandem_command)
   if(TANDEM_TORCH)
     tandem_executable(tandem_command_torch NAME tandem-torch
       SOURCES src/command/main_torch.cpp LINK tandem::torch)
-    install(TARGETS tandem_command_torch)
   endif()
 endif()
 
@@ -108,4 +141,6 @@ if(TANDEM_EXAMPLES)
   add_subdirectory(examples)
   add_subdirectory(benchmarks)
 endif()
-include(cmake/install.cmake)
+if(TANDEM_INSTALL)
+  include(cmake/install.cmake)
+endif()

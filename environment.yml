@@ -9,10 +9,11 @@ dependencies:
   - cmake=4.4
   - ninja=1.13
   - eigen=5.0.1
-  - spdlog=1.17.0
   - nlohmann_json=3.12.0
   - cli11=2.7.2
   - catch2=3.16.0
   - libtorch=2.14.1=cpu*  # stage: torch
+  - libmujoco=3.12.0  # stage: all
+  - pkg-config=0.29.2  # stage: all
   - clang-tools=22.1.0  # stage: lint
   - clang-22=22.1.5  # stage: lint

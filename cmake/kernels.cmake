@@ -1,32 +1,30 @@
-# Compiles the kernels once for an instruction set, into `library`.
+# Compiles `source` once for an instruction set, into `library`, as the table <table>_<set>.
 #
 # Each copy gets its own name for Eigen's namespace, and is optimised and kept out of link-time
 # optimisation in every build type. Otherwise the linker could merge two copies of an inline
 # function and run AVX-512 code on a processor without it.
-function(tandem_kernel_set library set)
-  set(target tandem_kernels_${set})
-  add_library(${target} OBJECT ${PROJECT_SOURCE_DIR}/src/math/kernels/table.cpp)
-  tandem_own_code(${target})
-  target_compile_features(${target} PRIVATE cxx_std_20)
+function(tandem_kernel_set library table source set)
+  set(target tandem_${table}_${set})
+  add_library(${target} OBJECT ${source})
+  tandem_library_code(${target})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(${target} PRIVATE Eigen3::Eigen)
   target_compile_definitions(${target} PRIVATE
-    Eigen=tandem_eigen_${set} TANDEM_SET=${set} TANDEM_TABLE=kernels_${set}
+    Eigen=tandem_eigen_${set} TANDEM_SET=${set} TANDEM_TABLE=${table}_${set}
     EIGEN_NO_DEBUG EIGEN_NO_IO EIGEN_FAST_MATH=0 EIGEN_USE_AVX512_GEMM_KERNELS=0)
-  target_compile_options(${target} PRIVATE
-    -O2 -fno-lto -fno-fast-math -fno-math-errno -Wno-ignored-attributes ${ARGN})
-  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE -O2 -fno-lto -fno-math-errno -Wno-ignored-attributes ${ARGN})
+  set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
   target_sources(${library} PRIVATE $<TARGET_OBJECTS:${target}>)
-  set_property(GLOBAL APPEND PROPERTY TANDEM_KERNEL_SETS ${set})
+  set_property(GLOBAL APPEND PROPERTY TANDEM_KERNEL_OBJECTS ${table}_${set})
 endfunction()
 
-function(tandem_add_kernels library)
-  tandem_kernel_set(${library} baseline)
+function(tandem_add_kernels library table source)
+  tandem_kernel_set(${library} ${table} ${source} baseline)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    tandem_kernel_set(${library} avx2 -mavx2 -mfma)
+    tandem_kernel_set(${library} ${table} ${source} avx2 -mavx2 -mfma)
     # GCC's own AVX-512 intrinsics trip its warnings about uninitialised values.
-    tandem_kernel_set(${library} avx512 -mavx512f -mavx512dq -mfma
-      $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
+    tandem_kernel_set(${library} ${table} ${source} avx512 -mavx512f -mavx512dq -mfma
+      "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
     target_compile_definitions(${library} PRIVATE TANDEM_X86_KERNELS)
   endif()
 endfunction()

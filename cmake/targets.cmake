@@ -1,33 +1,59 @@
+# Finds a package, unless a host that has Tandem as a subproject already provides its target.
+macro(tandem_require target)
+  if(NOT TARGET ${target})
+    find_package(${ARGN} REQUIRED)
+  endif()
+endmacro()
+
 # Warnings and the private headers apply to Tandem's own targets, and never reach a host's.
 function(tandem_own_code target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wfloat-conversion
-      -Wnon-virtual-dtor $<$<BOOL:${TANDEM_WARNINGS_AS_ERRORS}>:-Werror>)
+      $<$<COMPILE_LANGUAGE:CXX>:-Wnon-virtual-dtor> $<$<BOOL:${TANDEM_WARNINGS_AS_ERRORS}>:-Werror>)
   endif()
 endfunction()
 
-# Defines tandem::<name>.
-function(tandem_library name)
-  set(target tandem_${name})
-  add_library(${target} STATIC ${ARGN})
-  add_library(tandem::${name} ALIAS ${target})
+# How the libraries' objects are compiled, whatever flags a host has set for its whole build.
+function(tandem_library_code target)
   tandem_own_code(${target})
-  target_compile_features(${target} PUBLIC cxx_std_20)
-  target_include_directories(${target} PUBLIC
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  # Hidden, so that two plug-ins can each have a Tandem of their own.
+  set_target_properties(${target} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON UNITY_BUILD OFF)
   if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
-    target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+    # Fast-math would drop the checks for NaN, and contraction would make results depend on -march.
+    target_compile_options(${target} PRIVATE -fexceptions -frtti -fno-fast-math -ffp-contract=off
+      -ffunction-sections -fdata-sections)
   endif()
-  if(name STREQUAL "tandem")
-    set_target_properties(${target} PROPERTIES OUTPUT_NAME tandem)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    # A plug-in with one such symbol can never be unloaded.
+    target_compile_options(${target} PRIVATE -fno-gnu-unique)
   endif()
-  if(name STREQUAL "torch")
-    install(TARGETS ${target} EXPORT tandem-torch-targets)
+  # A host builds only what it links.
+  if(NOT PROJECT_IS_TOP_LEVEL AND NOT TANDEM_INSTALL)
+    set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+endfunction()
+
+# Defines tandem::<name>: static and for C++20, or SHARED and for C.
+function(tandem_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SHARED" "" "")
+  set(target tandem_${name})
+  if(arg_SHARED)
+    add_library(${target} SHARED ${arg_UNPARSED_ARGUMENTS})
   else()
-    install(TARGETS ${target} EXPORT tandem-targets)
+    add_library(${target} STATIC ${arg_UNPARSED_ARGUMENTS})
+    target_compile_features(${target} INTERFACE cxx_std_20)
   endif()
+  add_library(tandem::${name} ALIAS ${target})
+  tandem_library_code(${target})
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  # To a host the headers are a system's, so that its own warnings do not apply to them.
+  if(NOT PROJECT_IS_TOP_LEVEL)
+    set_target_properties(${target} PROPERTIES SYSTEM ON)
+  endif()
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
 endfunction()
 
 function(tandem_executable target)

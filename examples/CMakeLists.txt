@@ -1,27 +1,52 @@
 # Each example ends with status 0 only if it did what it shows, so each is a test too.
-function(tandem_example name library)
-  tandem_executable(example_${name} SOURCES ${name}.cpp LINK ${library})
+function(tandem_example name source library)
+  tandem_executable(example_${name} SOURCES ${source} LINK ${library})
   if(TANDEM_TESTS)
     add_test(NAME example_${name} COMMAND example_${name} ${ARGN})
     set_tests_properties(example_${name} PROPERTIES ENVIRONMENT "OMP_NUM_THREADS=1;MKL_NUM_THREADS=1")
   endif()
 endfunction()
 
+function(tandem_example_expects name)
+  if(TANDEM_TESTS)
+    set_tests_properties(example_${name} PROPERTIES ${ARGN})
+  endif()
+endfunction()
+
 foreach(name first_program ppo_cartpole dqn_cartpole ddpg_pendulum impala_cartpole own_loop target_updates)
-  tandem_example(${name} tandem::tandem)
+  tandem_example(${name} ${name}.cpp tandem::tandem)
 endforeach()
-tandem_example(own_command tandem::tandem train ${CMAKE_CURRENT_SOURCE_DIR}/own_command.json --json)
-if(TANDEM_TESTS)
-  set_tests_properties(example_own_command PROPERTIES PASS_REGULAR_EXPRESSION "\"mean_return\":(1\\.0|0\\.9)")
-endif()
+tandem_example_expects(first_program FIXTURES_SETUP first_policy)
+tandem_example(game_loop game_loop.cpp tandem::tandem counted 240)
+tandem_example(c_program c_program.c tandem::c)
+
+tandem_example(run_policy run_policy.cpp tandem::policy)
+target_compile_options(example_run_policy PRIVATE -fno-exceptions -fno-rtti)
+tandem_example_expects(run_policy FIXTURES_REQUIRED first_policy
+  PASS_REGULAR_EXPRESSION "left, push left.*right, push right")
+
 if(TANDEM_TORCH)
-  tandem_example(custom_network tandem::torch)
+  tandem_example(custom_network custom_network.cpp tandem::torch)
+endif()
+if(NOT TANDEM_COMMAND)
+  return()
 endif()
 
-if(TANDEM_TESTS AND TANDEM_PROGRAMS)
-  add_test(NAME example_first_program_learned
-    COMMAND tandem_command eval cartpole.safetensors --env CartPole-v1)
-  set_tests_properties(example_first_program PROPERTIES FIXTURES_SETUP first_policy)
-  set_tests_properties(example_first_program_learned PROPERTIES FIXTURES_REQUIRED first_policy
+tandem_example(own_command own_command.cpp tandem::tandem train ${CMAKE_CURRENT_SOURCE_DIR}/own_command.json --json)
+tandem_example_expects(own_command PASS_REGULAR_EXPRESSION "\"mean_return\":(1\\.0|0\\.9)")
+
+if(TANDEM_TESTS)
+  add_test(NAME example_first_program_learned COMMAND tandem_command eval cartpole.safetensors --env CartPole-v1)
+  tandem_example_expects(first_program_learned FIXTURES_REQUIRED first_policy
     PASS_REGULAR_EXPRESSION "Mean return (500|49[0-9]|48[0-9]|47[5-9])\\.")
+endif()
+
+if(TANDEM_MUJOCO)
+  find_package(mujoco REQUIRED)
+  set(folder ${CMAKE_CURRENT_SOURCE_DIR}/mujoco)
+  tandem_example(mujoco mujoco/inverted_pendulum.cpp "tandem::tandem;mujoco::mujoco"
+    train ${folder}/sac-inverted-pendulum.json --steps 8000 --json)
+  target_compile_definitions(example_mujoco PRIVATE MODEL_PATH="${folder}/inverted_pendulum.xml")
+  # A short run. Random actions last about 6 steps, and none at all about 25.
+  tandem_example_expects(mujoco PASS_REGULAR_EXPRESSION "\"mean_return\":([5-9][0-9]|[0-9][0-9][0-9]+)\\.")
 endif()

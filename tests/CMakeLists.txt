@@ -1,7 +1,7 @@
 find_package(Catch2 REQUIRED)
 
 function(tandem_test_program target)
-  tandem_executable(${target} SOURCES ${ARGN} LINK tandem::tandem nlohmann_json::nlohmann_json)
+  tandem_executable(${target} SOURCES ${ARGN} LINK tandem::tandem nlohmann_json::nlohmann_json Eigen3::Eigen)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(${target} PRIVATE TANDEM_ROOT="${PROJECT_SOURCE_DIR}")
   # Tests are mostly assertions, which take far longer to optimise than to run.
@@ -15,7 +15,7 @@ function(tandem_test_program target)
 endfunction()
 
 # The files of each folder are compiled as one, so helpers need distinct names within it.
-set(folders core math nn memory env models algorithms run)
+set(folders core math nn memory env models algorithms run c)
 if(TANDEM_TORCH)
   list(APPEND folders torch)
 endif()
@@ -28,6 +28,10 @@ foreach(folder IN LISTS folders)
 endforeach()
 tandem_test_program(tandem_tests ${sources})
 set_target_properties(tandem_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+target_link_libraries(tandem_tests PRIVATE tandem::c)
+# Exported headers are compiled, and run, on the machine that runs CTest.
+target_compile_definitions(tandem_tests PRIVATE
+  TANDEM_C_COMPILER="$<IF:$<BOOL:${CMAKE_CROSSCOMPILING}>,cc,${CMAKE_C_COMPILER}>")
 if(TANDEM_TORCH)
   target_compile_definitions(tandem_tests PRIVATE TANDEM_TEST_TORCH)
   target_link_libraries(tandem_tests PRIVATE tandem::torch)
@@ -38,15 +42,31 @@ set_tests_properties(${folders} PROPERTIES ENVIRONMENT "OMP_NUM_THREADS=1;MKL_NU
 tandem_test_program(tandem_allocation_tests dense/allocation_test.cpp)
 add_test(NAME dense COMMAND tandem_allocation_tests)
 
-if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize")
-  get_property(sets GLOBAL PROPERTY TANDEM_KERNEL_SETS)
-  foreach(set IN LISTS sets)
-    add_test(NAME kernel_symbols_${set} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/dense/kernel_symbols.sh
-      ${CMAKE_NM} ${set} $<TARGET_OBJECTS:tandem_kernels_${set}>)
+string(FIND "${CMAKE_CXX_FLAGS_RELEASE}" sanitize sanitizer_at)
+if(sanitizer_at EQUAL -1)
+  get_property(objects GLOBAL PROPERTY TANDEM_KERNEL_OBJECTS)
+  foreach(object IN LISTS objects)
+    string(REGEX REPLACE ".*_" "" set ${object})
+    add_test(NAME symbols_${object} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/dense/kernel_symbols.sh
+      ${CMAKE_NM} ${set} $<TARGET_OBJECTS:tandem_${object}>)
   endforeach()
 endif()
 
-if(TANDEM_PROGRAMS)
+# Sets `variable` to one file that runs `target`, through the emulator where there is one.
+function(tandem_launcher variable target)
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+  set(path ${CMAKE_CURRENT_BINARY_DIR}/launch_${target})
+  file(GENERATE OUTPUT ${path} CONTENT "#!/bin/sh\nexec ${emulator} '$<TARGET_FILE:${target}>' \"$@\"\n"
+    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  set(${variable} ${path} PARENT_SCOPE)
+endfunction()
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_subdirectory(hosts)
+endif()
+
+if(TANDEM_COMMAND)
+  tandem_launcher(command tandem_command)
   add_test(NAME command COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/command/command_test.sh
-    $<TARGET_FILE:tandem_command> $<IF:$<BOOL:${TANDEM_TORCH}>,torch,dense>)
+    ${command} $<IF:$<BOOL:${TANDEM_TORCH}>,torch,dense>)
 endif()

@@ -7,7 +7,7 @@ source "$root/tools/toolchain.sh"
 cd "$root"
 require_stage lint
 
-sources=$(find include src tests examples benchmarks -name '*.[ch]pp' | sort)
+sources=$(find include src tests examples benchmarks -name '*.[ch]pp' -o -name '*.[ch]' | sort)
 if [[ $1 == format ]]; then
   xargs clang-format -i <<<"$sources"
   exit
@@ -15,7 +15,7 @@ fi
 xargs clang-format --dry-run --Werror <<<"$sources"
 
 # A folder may include only itself and the groups before it.
-layers=(core math nn "dense torch" "memory env" models algorithms run command)
+layers=(core math nn "dense torch" "memory env" models algorithms run "command c")
 for ((i = 0; i < ${#layers[@]}; i++)); do
   for folder in ${layers[i]}; do
     others=$(tr ' ' '\n' <<<"${layers[*]:i}" | grep -vx "$folder" | paste -sd '|' || true)
@@ -29,9 +29,11 @@ if grep -rnE '#include <(torch|ATen|c10)/' include src | grep -vE '^(include/tan
 fi
 
 # clang-tidy gets the build's own commands. It is pointed at GCC's headers, intrinsics aside.
-require_stage torch
-alone configure torch
-flags=(--quiet -p "$build" --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error)
+require_stage all
+alone configure all
+mkdir -p "$build/lint"
+sed 's/ -fno-gnu-unique//' "$build/compile_commands.json" >"$build/lint/compile_commands.json"
+flags=(--quiet -p "$build/lint" --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error)
 while read -r folder; do
   [[ $folder =~ /lib/gcc/[^/]+/[^/]+/include(-fixed)?$ ]] || flags+=("--extra-arg=-idirafter$folder")
 done < <("$CXX" -xc++ -E -v - </dev/null 2>&1 | sed -n '/^#include </,/^End of/s/^ //p')

@@ -18,7 +18,7 @@ build=$root/build
 case $toolchain in
   conda)
     [[ -n $conda ]] || fail "TANDEM_TOOLCHAIN=conda needs micromamba, mamba or conda on the PATH" 2
-    export PATH=$prefix/bin:$PATH CXX=$prefix/bin/g++
+    export PATH=$prefix/bin:$PATH CC=$prefix/bin/gcc CXX=$prefix/bin/g++
     export CMAKE_PREFIX_PATH=$prefix${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
     ;;
   system) ;;
@@ -58,8 +58,12 @@ install_conda_stage() {
 
 debian_packages() {
   case $1 in
-    base) echo g++ cmake ninja-build libeigen3-dev libspdlog-dev nlohmann-json3-dev libcli11-dev catch2 ;;
+    base) echo g++ cmake ninja-build libeigen3-dev nlohmann-json3-dev libcli11-dev catch2 ;;
     torch) echo libtorch-dev libopenblas0-serial ;;
+    all) echo libmujoco-dev pkg-config ;;
+    clang) echo clang ;;
+    aarch64) echo g++-aarch64-linux-gnu qemu-user ;;
+    mingw) echo g++-mingw-w64-x86-64-posix ;;
     lint) fail "the lint checks are tied to one version of clang-format and clang-tidy; put micromamba, mamba or conda on the PATH" ;;
   esac
 }
@@ -69,7 +73,7 @@ install_system_stage() {
   wanted=$(debian_packages "$1")
   if ! command -v dpkg-query >/dev/null; then
     [[ -n ${TANDEM_TOOLCHAIN:-} ]] && return
-    fail "put micromamba, mamba or conda on the PATH. Or install GCC 12+, CMake 3.25+, Ninja, Eigen 3.4+, spdlog, nlohmann_json, CLI11, Catch2 and (for the torch backend) LibTorch yourself, and set TANDEM_TOOLCHAIN=system"
+    fail "put micromamba, mamba or conda on the PATH. Or install GCC 12+, CMake 3.25+, Ninja, Eigen 3.4+, nlohmann_json, CLI11, Catch2 and (for the torch backend and the tests) LibTorch, MuJoCo and pkg-config yourself, and set TANDEM_TOOLCHAIN=system"
   fi
   for package in $wanted; do
     [[ $(dpkg-query --show --showformat='${Status}' "$package" 2>/dev/null) == *"ok installed" ]] || missing+=("$package")
@@ -93,14 +97,17 @@ alone() {
   ) 9>"$root/.deps/lock"
 }
 
+# The stages are base, torch and lint; and all, which is torch and what the tests and examples use.
 require_stage() {
   alone "install_${toolchain}_stage" base
+  [[ $1 != all ]] || alone "install_${toolchain}_stage" torch
   [[ $1 == base ]] || alone "install_${toolchain}_stage" "$1"
 }
 
 configure() {
   local cache=$build/CMakeCache.txt preset=dense strict=OFF
-  [[ $1 == torch ]] || grep -qs '^TANDEM_TORCH:BOOL=ON' "$cache" && preset=full
+  [[ $1 == torch ]] || grep -qs '^TANDEM_TORCH:BOOL=ON' "$cache" && preset=torch
+  [[ $1 == all ]] || grep -qs '^TANDEM_MUJOCO:BOOL=ON' "$cache" && preset=full
   [[ ${CI:-} == true ]] || grep -qs '^TANDEM_WARNINGS_AS_ERRORS:BOOL=ON' "$cache" && strict=ON
   local stamp=$build/.configured wanted="$toolchain $preset $strict"
   [[ -f $build/build.ninja && -f $stamp && $(<"$stamp") == "$wanted" ]] && return
@@ -113,7 +120,7 @@ compile() {
     { grep --line-buffered -vE '^ninja: no work to do|Re-checking globbed' || true; } >&2
 }
 
-# build_targets base|torch TARGET...
+# build_targets base|torch|all TARGET...
 build_targets() {
   require_stage "$1"
   alone configure "$1"

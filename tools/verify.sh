@@ -67,31 +67,59 @@ verify_speed() {
   done
 }
 
-verify_debian() { env -u CXX -u CMAKE_PREFIX_PATH PATH="${PATH//"$prefix/bin:"/}" TANDEM_TOOLCHAIN=system CI=true ./dev test; }
+verify_embedding() {
+  build_targets all benchmark_policy benchmark_background example_game_loop example_mujoco
+  "$build/bin/benchmark_policy" || fail "a policy acts too slowly"
+  "$build/bin/benchmark_background" || fail "acting beside a background learner is too slow"
+  for mode in background timed; do
+    echo "The game loop, $mode:"
+    "$build/bin/example_game_loop" $mode 1800 | tee "$scratch/game"
+    grep -q 'missed: 0 of' "$scratch/game" || fail "the game loop missed a frame"
+  done
+  tandem=$build/bin/example_mujoco score_table mujoco
+}
+
+on_debian() { env -u CC -u CXX -u CMAKE_PREFIX_PATH PATH="${PATH//"$prefix/bin:"/}" TANDEM_TOOLCHAIN=system CI=true "$@"; }
+verify_debian() { on_debian ./dev test; }
+
+verify_platforms() {
+  local platform folder headers=$root/build/debian-headers
+  alone install_system_stage base
+  # A cross compiler must not see the rest of /usr/include.
+  mkdir -p "$headers"
+  dpkg-query --listfiles libeigen3-dev nlohmann-json3-dev libcli11-dev catch2 | grep -E '^/usr/(include|lib|share/(cmake|eigen3))' |
+    tar --create --no-recursion --files-from - 2>/dev/null | tar --extract --strip-components=1 --directory "$headers"
+  for platform in ${1:-clang aarch64 mingw}; do
+    alone install_system_stage "$platform"
+    folder=build/$platform
+    quietly on_debian cmake --preset dense -B "$folder" --toolchain "$root/cmake/toolchains/$platform.cmake" \
+      "-DCMAKE_PREFIX_PATH=$headers" -DTANDEM_WARNINGS_AS_ERRORS=ON
+    on_debian cmake --build "$folder" --parallel "$jobs"
+    [[ $platform == mingw ]] && continue
+    # Emulated, the examples would take an hour.
+    on_debian ctest --test-dir "$folder" --output-on-failure --no-tests=error --parallel "$jobs" \
+      --exclude-regex "$([[ $platform == aarch64 ]] && echo '^example_' || echo '^$')"
+  done
+}
 
 # sanitized PRESET CTEST_PATTERN
 sanitized() {
   require_stage base
   quietly cmake --preset "$1" -DTANDEM_EXAMPLES=OFF
   cmake --build "build/$1" --parallel "$jobs"
-  ctest --test-dir "build/$1" --output-on-failure --no-tests=error --parallel "$jobs" --tests-regex "$2"
+  ctest --test-dir "build/$1" --output-on-failure --no-tests=error --parallel "$jobs" --tests-regex "$2" --exclude-regex '^host_install$'
 }
-verify_threads() { sanitized thread-sanitizer '^run$'; }
+verify_threads() { sanitized thread-sanitizer '^(run|c|host_plugins)$'; }
 verify_memory() { sanitized address-sanitizer .; }
 
-# The first program, built outside the checkout against an install.
 verify_outside() {
-  ./dev install "$scratch/prefix" >/dev/null
-  cp examples/first_program.cpp tests/outside/CMakeLists.txt "$scratch"
-  quietly cmake -S "$scratch" -B "$scratch/build" -G Ninja -DCMAKE_BUILD_TYPE=Release "-DCMAKE_PREFIX_PATH=$scratch/prefix"
-  TIMEFORMAT='The first program compiles and links in %1R s.'
-  time quietly cmake --build "$scratch/build"
-  (cd "$scratch" && build/first_program)
-  "$scratch/prefix/bin/tandem" eval "$scratch/cartpole.safetensors" --env CartPole-v1 --json | field mean_return |
-    awk '{ print "Its policy scores " $1 "." } END { exit !($1 >= 475) }'
+  local way
+  build_targets base all
+  for way in ${1:-install archive git hostile vector-flags}; do bash tests/hosts/outside_test.sh "$way" "$build"; done | tee "$scratch/outside"
+  [[ $(sed -n 's/.*the action is//p' "$scratch/outside" | sort -u | wc -l) -le 1 ]] || fail "the library's vector flags changed the results"
 }
 
-parts=(scores torch-scores speed debian threads memory outside)
+parts=(scores torch-scores speed embedding debian platforms threads memory outside)
 if [[ $# -eq 0 ]]; then
   for part in "${parts[@]}"; do "verify_$part"; done
 else

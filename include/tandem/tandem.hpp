@@ -2,6 +2,12 @@
 
 // Everything but the torch backend, which is in <tandem/torch.hpp>.
 
+// The standard library's own headers do not survive these two macros of <windows.h>.
+#pragma push_macro("min")
+#pragma push_macro("max")
+#undef min
+#undef max
+
 #include "tandem/dense/network.hpp"
 #include "tandem/env/cartpole.hpp"
 #include "tandem/env/catch_ball.hpp"
@@ -9,10 +15,15 @@
 #include "tandem/env/dispatch.hpp"
 #include "tandem/env/pendulum.hpp"
 #include "tandem/env/recall.hpp"
+#include "tandem/models/export.hpp"
+#include "tandem/run/background.hpp"
 #include "tandem/run/command.hpp"
 #include "tandem/run/config.hpp"
 #include "tandem/run/stock_algorithms.hpp"
 #include "tandem/run/train.hpp"
+
+#pragma pop_macro("max")
+#pragma pop_macro("min")
 
 namespace tandem::detail {
 

@@ -1,91 +1,144 @@
+#include <algorithm>
+#include <cmath>
+
 #include "algorithms/agent_core.hpp"
-#include "core/system.hpp"
 
 namespace tandem {
-namespace detail {
-
-AgentCore::AgentCore(std::unique_ptr<Learner> learner, SamplerRecipe recipe)
-    : learner_(std::move(learner)),
-      recipe_(std::move(recipe)),
-
-      lagging_(cadence().lag > 0 ? std::optional(make_actor(recipe_)) : std::nullopt),
-      collector_(lagging_ ? *lagging_ : learner_->actor(), recipe_, 0) {}
-
-void AgentCore::act(std::span<const Request> requests, MatrixView actions) {
-  // Not in the constructor: the user may overwrite the weights before the first action.
-  if (lagging_ && past_.empty()) {
-    learner_->actor().save(past_.emplace_back());
-    lagging_->load(past_.front());
-    past_.resize(cadence().lag + 1, Snapshot(past_.front()));
-  }
-  collector_.act(requests, steps_, actions);
-}
-
-void AgentCore::keep_lag() {
-  if (!lagging_ || past_.empty()) return;
-  const std::int64_t version = learner_->updates();
-  learner_->actor().save(past_[version % std::ssize(past_)]);
-  lagging_->load(past_[(version + 1) % std::ssize(past_)]);
-}
-
-std::int64_t AgentCore::update() {
-  if (cadence().lockstep) {
-    if (learner_->waiting_steps() + collector_.open_steps() >= cadence().round_steps)
-      collector_.flush(*learner_);
-  }
-  if (!learner_->due()) return 0;
-  const FlushDenormals fast_arithmetic;
-  const std::int64_t before = learner_->updates();
-  while (learner_->due()) {
-    learner_->learn(steps_);
-    keep_lag();
-  }
-  return learner_->updates() - before;
-}
-
-AgentCore& core_of(const Agent& agent) { return agent.core(); }
-SamplerRecipe recipe_of(const Agent& agent) { return core_of(agent).recipe(); }
-
-}  // namespace detail
-
 namespace {
+
+using detail::refuse;
 
 // Negative ids belong to `train`.
 StreamId checked(StreamId stream) {
-  if (stream < 0) detail::refuse("a stream's id must be at least 0, not ", stream);
+  if (stream < 0) refuse("a stream's id must be at least 0, not ", stream);
   return stream;
+}
+
+void require_distinct(std::span<const StreamId> streams) {
+  std::vector<StreamId> sorted(streams.begin(), streams.end());
+  if (!std::ranges::is_sorted(sorted)) std::ranges::sort(sorted);
+  if (!sorted.empty()) checked(sorted.front());
+  if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end())
+    refuse("the batch has stream ", *twice, " twice");
+}
+
+Matrix rows_of(std::string_view what, const Values& values, Index rows, Index columns) {
+  const detail::Extents& given = extents_of(values);
+  if (given.size != rows * columns)
+    refuse(what, " are ", given.size, " values, but ", rows, " streams need ", columns, " each");
+  if (!given.flat() && rows > 1 && given.first != rows)
+    refuse(what, " have ", given.first, " rows, but need one for each of the ", rows,
+           " streams; are they transposed?");
+  if (rows > 1 && given.last == detail::Extents::ragged)
+    refuse(what, " have rows of differing lengths");
+  Matrix made(rows, columns);
+  values.copy_to(made.flat());
+  return made;
+}
+
+Matrix optional_rows_of(std::string_view what, const Values& values, Index rows, Index columns) {
+  return values.size() == 0 ? Matrix(rows, 0) : rows_of(what, values, rows, columns);
+}
+
+Matrix observations_of(std::string_view what, const Values& values, Index rows,
+                       const Space& space) {
+  Matrix made = rows_of(what, values, rows, space.size());
+  const detail::Extents& given = extents_of(values);
+  if (rows > 0 && given.last != space.size())
+    detail::require_extents("each observation", space, {space.size(), given.first, given.last});
+  return made;
+}
+
+bool flag(std::string_view what, const Matrix& flags, Index row) {
+  const float value = flags.columns() > 0 ? flags(row, 0) : 0;
+  if (value != 0 && value != 1) refuse(what, "[", row, "] is ", value, ", but must be 0 or 1");
+  return value == 1;
 }
 
 }  // namespace
 
+const std::shared_ptr<detail::AgentCore>& detail::shared_core(const Agent& agent) {
+  if (!agent.core_) refuse("this agent has been moved from");
+  return agent.core_;
+}
+
+detail::SamplerRecipe detail::recipe_of(const Agent& agent) { return core_of(agent).recipe(); }
+
 Agent::Agent(std::unique_ptr<detail::Learner> learner, detail::SamplerRecipe recipe)
-    : core_(std::make_unique<detail::AgentCore>(std::move(learner), std::move(recipe))) {}
+    : core_(std::make_shared<detail::AgentCore>(std::move(learner), std::move(recipe))) {}
 Agent::Agent(Agent&&) noexcept = default;
 Agent& Agent::operator=(Agent&&) noexcept = default;
 Agent::~Agent() = default;
 
-detail::AgentCore& Agent::core() const {
-  if (!core_) detail::refuse("this agent has been moved from");
-  return *core_;
-}
-
 Action Agent::act_for(StreamId stream, const Values& observation, const Values& mask) {
   const detail::Request request{checked(stream), observation, mask};
   Action action(spec().action);
-  core().act({&request, 1}, {action.data(), 1, spec().action.size()});
+  core().act({&request, 1}, {action.data(), 1, action.space().size()});
   return action;
 }
 
 void Agent::observe_for(StreamId stream, const Outcome& outcome) {
-  core().observe(checked(stream), outcome);
+  const detail::Report report{checked(stream), outcome};
+  core().observe({&report, 1});
 }
+
+Matrix Agent::act_batch(std::span<const StreamId> streams, const Values& observations,
+                        const Values& masks) {
+  require_distinct(streams);
+  const Index count = std::ssize(streams);
+  const Matrix seen = observations_of("the observations", observations, count, spec().observation);
+  const Matrix legal = optional_rows_of("the masks", masks, count, spec().mask_size());
+  std::vector<detail::Request> requests;
+  requests.reserve(count);
+  for (Index i = 0; i < count; ++i) requests.push_back({streams[i], seen.row(i), legal.row(i)});
+  Matrix actions(count, spec().action.size());
+  if (count > 0) core().act(requests, actions);
+  return actions;
+}
+
+void Agent::observe_batch(std::span<const StreamId> streams, const Outcomes& outcomes) {
+  require_distinct(streams);
+  const Index count = std::ssize(streams);
+  const Matrix rewards = rows_of("the rewards", outcomes.rewards, count, 1);
+  const Matrix seen = observations_of("the next observations", outcomes.next_observations, count,
+                                      spec().observation);
+  const Matrix terminated =
+      optional_rows_of("the flags 'terminated'", outcomes.terminated, count, 1);
+  const Matrix truncated = optional_rows_of("the flags 'truncated'", outcomes.truncated, count, 1);
+  const Matrix legal =
+      optional_rows_of("the next masks", outcomes.next_masks, count, spec().mask_size());
+  std::vector<detail::Report> reports;
+  reports.reserve(count);
+  for (Index i = 0; i < count; ++i) {
+    reports.push_back({streams[i],
+                       {rewards(i, 0), seen.row(i), flag("terminated", terminated, i),
+                        flag("truncated", truncated, i), legal.row(i)}});
+  }
+  core().observe(reports);
+}
+
 void Agent::end(StreamId stream) { core().end(checked(stream)); }
-std::int64_t Agent::update() { return core().update(); }
-Policy Agent::policy() const { return learner().actor().policy(); }
+
+std::int64_t Agent::update(const UpdateBudget& budget) {
+  if (budget.minibatches.value_or(0) < 0)
+    refuse("the budget's minibatches is ", *budget.minibatches, ", but must be at least 0");
+  if (budget.time && std::isnan(budget.time->count()))
+    refuse("the budget's time is nan, but must be a number");
+  return core().update(budget);
+}
+
+bool Agent::update_due() const { return core().update_due(); }
+void Agent::set_log(LogSink sink) { core().log().set(std::move(sink)); }
+Policy Agent::policy() const { return core().policy(); }
 const EnvironmentSpec& Agent::spec() const { return core().recipe().policy.environment; }
 std::int64_t Agent::steps() const { return core().steps(); }
-std::int64_t Agent::updates() const { return learner().updates(); }
-const Metrics& Agent::metrics() const { return learner().metrics(); }
-detail::Learner& Agent::learner() const { return core().learner(); }
+std::int64_t Agent::updates() const { return core().updates(); }
+std::int64_t Agent::open_streams() const { return core().open_streams(); }
+Metrics Agent::metrics() const { return core().metrics(); }
+
+detail::Learner& Agent::learner() const {
+  core().require_foreground("model()");
+  return core().learner();
+}
 
 }  // namespace tandem

@@ -1,51 +1,104 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <vector>
 
+#include "algorithms/agent_log.hpp"
 #include "algorithms/collector.hpp"
+#include "algorithms/pacer.hpp"
+#include "tandem/memory/rollout.hpp"
 
 namespace tandem::detail {
 
-/// The inside of an `Agent`, which `train` drives in batches.
+/// Stands in for the learner while another thread has it. It is called under the agent's lock, and
+/// never waits for learning.
+class Relay : public SegmentSink {
+ public:
+  /// The agent has taken these steps, in at most that many streams at once. The learner may now
+  /// have the segments accepted so far.
+  virtual void send(std::int64_t steps, Index streams) = 0;
+  /// With the newest whole weights.
+  virtual Actor& actor() = 0;
+  virtual const Metrics& metrics() = 0;
+  /// Throws what the learner threw, once.
+  virtual void rethrow() = 0;
+  /// Takes over the learner, whose last whole weights are those of `settled`.
+  virtual void begin(const Actor& settled, std::int64_t steps, Index streams) = 0;
+  /// After its thread has stopped: gives the learner whatever is still on its way.
+  virtual void finish() = 0;
+};
+
+/// The inside of an `Agent`, which `train` drives in batches. Calls take turns under one lock.
 class AgentCore {
  public:
   AgentCore(std::unique_ptr<Learner> learner, SamplerRecipe recipe);
 
   void act(std::span<const Request> requests, MatrixView actions);
-  void observe(StreamId stream, const Outcome& outcome) {
-    collector_.observe(stream, outcome, *learner_);
-    ++steps_;
-  }
-  void end(StreamId stream) { collector_.end(stream, *learner_); }
-  /// Takes a segment from another collector.
-  void accept(const Segment& segment) {
-    learner_->accept(segment);
-    steps_ += segment.steps();
-  }
-  std::int64_t update();
+  void observe(std::span<const Report> reports);
+  void end(StreamId stream);
+  /// Takes segments from another collector.
+  void accept(const Rollout& experience);
+  std::int64_t update(const UpdateBudget& budget = {});
 
+  /// Refuses a second relay.
+  void attach(Relay& relay);
+  void detach();
+
+  Policy policy();
+  Metrics metrics();
+  std::int64_t updates();
+  bool update_due();
+  Index open_streams();
+  std::int64_t steps() const { return steps_; }
+
+  /// Refuses `user` while a relay has the learner.
+  void require_foreground(std::string_view user);
   Learner& learner() const { return *learner_; }
+  Pacer& pacer() { return pacer_; }
+  AgentLog& log() { return log_; }
   const SamplerRecipe& recipe() const { return recipe_; }
   const Cadence& cadence() const { return recipe_.cadence; }
-  std::int64_t steps() const { return steps_; }
-  Index open_streams() const { return collector_.open_streams(); }
+
   /// A number for a further collector that none has had before.
   std::uint32_t new_source() { return ++sources_; }
 
  private:
+  SegmentSink& sink();
+  /// With the weights of the last round that is complete.
+  Actor& settled();
+  Actor& acting();
+  void hold(const Actor& source);
   void keep_lag();
+  bool cut_is_due() const;
+  void cut();
+  void feed_relay();
+  void learn(const UpdateBudget& budget);
+  void add_steps(Index count) { steps_.store(steps_ + count, std::memory_order_relaxed); }
 
   std::unique_ptr<Learner> learner_;
   SamplerRecipe recipe_;
-
-  /// With a lag, a second actor does the acting, from the learner's past weights.
-  std::optional<Actor> lagging_;
-  std::vector<Snapshot> past_;
-  Collector collector_;
-  std::int64_t steps_ = 0;
+  Pacer pacer_;
+  AgentLog log_;
+  std::atomic<std::int64_t> steps_ = 0;
   std::uint32_t sources_ = 0;
+
+  std::mutex turn_;
+  Collector collector_;
+  std::int64_t cut_at_ = 0;
+  Relay* relay_ = nullptr;
+  std::int64_t reported_updates_ = 0;
+  /// The steps that were left waiting when a budget last ran out.
+  Index backlog_ = Cadence::unlimited;
+
+  /// Acts in the learner's place: from its past weights with a lag, and otherwise while `holding_`,
+  /// during a round that is spread over several calls.
+  std::optional<Actor> stand_in_;
+  std::vector<Snapshot> past_;
+  Snapshot held_;
+  bool holding_ = false;
 };
 
 inline Actor make_actor(const SamplerRecipe& recipe) {

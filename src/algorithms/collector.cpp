@@ -8,20 +8,30 @@ namespace {
 
 std::string about(StreamId id) { return id == 0 ? "" : text(" for stream ", id); }
 
+/// Says whose values were refused. The ids of `train` would mean nothing to its user.
+template <class Work>
+void on_behalf_of(StreamId id, const Work& work) {
+  try {
+    work();
+  } catch (const InputError& error) {
+    if (id <= 0) throw;
+    refuse("stream ", id, ": ", error.what());
+  }
+}
+
 }  // namespace
 
-Collector::Collector(Actor& actor, const SamplerRecipe& recipe, std::uint32_t source)
-    : actor_(actor),
+Collector::Collector(const Actor& kind, const SamplerRecipe& recipe, std::uint32_t source)
+    : layout_(kind.layout()),
       explorer_(recipe.explorer()),
       segment_steps_(recipe.cadence.segment_steps),
-      state_size_(actor.network().state_size()),
+      state_size_(kind.network().state_size()),
       source_(source),
-      random_(derive_seed(recipe.seed, SeedUse::exploration, source)),
-      frame_(actor.layout().frame_width()) {}
+      random_(derive_seed(recipe.seed, SeedUse::exploration, source)) {}
 
-Collector::Stream* Collector::find(StreamId id) {
+std::size_t Collector::find(StreamId id) const {
   const auto found = lanes_.find(id);
-  return found == lanes_.end() ? nullptr : &streams_[found->second];
+  return found == lanes_.end() ? no_lane : found->second;
 }
 
 Collector::Stream& Collector::open(StreamId id) {
@@ -37,7 +47,7 @@ Collector::Stream& Collector::open(StreamId id) {
   }
   Stream& stream = streams_[lane];
   stream.head = {.lane = (std::uint64_t{source_} << 32U) | lane, .starts = true};
-  stream.observations.resize(1, actor_.layout().width());
+  stream.observations.resize(1, layout_.width());
   stream.state.assign(state_size_, 0);
   stream.memory.resize(memory_.columns());
   stream.record.resize(records_.columns());
@@ -62,96 +72,113 @@ void Collector::hand_over(Stream& stream, SegmentSink& sink) {
 
 /// Fills a row of the batch from a request, leaving its stream as it is.
 void Collector::stage(Index row, const Request& request) {
-  const RowLayout& layout = actor_.layout();
-  Stream* stream = find(request.stream);
-  if (stream != nullptr && stream->awaiting) {
+  const std::size_t lane = staged_[row] = find(request.stream);
+  if (lane != no_lane && streams_[lane].awaiting) {
     refuse("act() was called twice", about(request.stream),
            "; answer the first action with observe(), or drop it with end()");
   }
-  layout.pack(request.observation, request.mask, RowLayout::State::live, frame_);
-  if (stream == nullptr) {
-    layout.begin(frame_, rows_.row(row));
+  const std::span frame = rows_.row(row).last(layout_.frame_width());
+  on_behalf_of(request.stream, [&] {
+    layout_.pack(request.observation, request.mask, RowLayout::State::live, frame);
+  });
+  const Index older = layout_.width() - layout_.frame_width();
+  if (lane == no_lane) {
+    for (Index at = 0; at < older; at += layout_.frame_width()) copy_row(frame, &rows_(row, at));
     std::ranges::fill(states_.row(row), 0.0F);
     std::ranges::fill(memory_.row(row), 0.0F);
     return;
   }
   // A noisy or moving world is never seen twice alike. The later look replaces the outcome's, as
   // it is the one that the action answers.
-  const Index older = layout.width() - layout.frame_width();
-  copy_row(stream->newest().first(older), rows_.row(row).data());
-  copy_row(frame_, &rows_(row, older));
-  copy_row(stream->state, states_.row(row).data());
-  copy_row(stream->memory, memory_.row(row).data());
+  Stream& stream = streams_[lane];
+  copy_row(stream.newest().first(older), rows_.row(row).data());
+  copy_row(stream.state, states_.row(row).data());
+  copy_row(stream.memory, memory_.row(row).data());
 }
 
-void Collector::commit(Index row, StreamId id) {
-  Stream* found = find(id);
-  Stream& stream = found != nullptr ? *found : open(id);
+void Collector::commit(Index row, StreamId id, std::int64_t version) {
+  Stream& stream = staged_[row] != no_lane ? streams_[staged_[row]] : open(id);
   copy_row(rows_.row(row), stream.newest().data());
-  stream.version = actor_.version();
-  stream.acted_state = stream.state;
-  if (stream.rewards.empty()) {
-    stream.head.version = stream.version;
-    stream.first_state = stream.state;
+  stream.version = version;
+  if (stream.rewards.empty()) stream.head.version = version;
+  if (state_size_ > 0) {
+    stream.acted_state = stream.state;
+    if (stream.rewards.empty()) stream.first_state = stream.state;
+    copy_row(states_.row(row), stream.state.data());
   }
-  copy_row(states_.row(row), stream.state.data());
   copy_row(memory_.row(row), stream.memory.data());
   copy_row(records_.row(row), stream.record.data());
   stream.awaiting = true;
 }
 
-void Collector::act(std::span<const Request> requests, std::int64_t steps, MatrixView actions) {
+void Collector::act(Actor& actor, std::span<const Request> requests, std::int64_t steps,
+                    MatrixView actions) {
   const Index count = std::ssize(requests);
-  rows_.resize(count, actor_.layout().width());
+  staged_.resize(count);
+  rows_.resize(count, layout_.width());
   states_.resize(count, state_size_);
   memory_.resize(count, explorer_->memory_size());
-  records_.resize(count, actor_.heads().size() + explorer_->note_size());
+  records_.resize(count, actor.heads().size() + explorer_->note_size());
   for (Index row = 0; row < count; ++row) stage(row, requests[row]);
 
-  explorer_->choose(actor_, {rows_, states_, memory_, records_, steps}, random_);
+  explorer_->choose(actor, {rows_, states_, memory_, records_, steps}, random_);
   if (!std::ranges::all_of(records_.flat(), [](float value) { return std::isfinite(value); })) {
     throw DivergenceError(
         "the network's outputs are not finite. Try a lower learning_rate, or "
         "rewards and observations nearer to 1");
   }
   for (Index row = 0; row < count; ++row) {
-    commit(row, requests[row].stream);
-    actor_.heads().to_environment(records_.row(row), actions.row(row));
+    commit(row, requests[row].stream, actor.version());
+    actor.heads().to_environment(records_.row(row), actions.row(row));
   }
 }
 
-void Collector::observe(StreamId id, const Outcome& outcome, SegmentSink& sink) {
-  Stream* stream = find(id);
-  if (stream == nullptr || !stream->awaiting) {
-    refuse("observe() has no action to answer", about(id), "; call act() before each observe()");
+void Collector::stage(Index row, const Report& report) {
+  const std::size_t lane = staged_[row] = find(report.stream);
+  if (lane == no_lane || !streams_[lane].awaiting) {
+    refuse("observe() has no action to answer", about(report.stream),
+           "; call act() before each observe()");
   }
-  const auto reward = static_cast<float>(outcome.reward);
-  if (!std::isfinite(reward))
-    refuse("the reward is ", outcome.reward, ", but must be finite as a float");
-  const RowLayout& layout = actor_.layout();
-  layout.pack(outcome.next_observation, outcome.next_mask,
-              outcome.terminated ? RowLayout::State::terminal : RowLayout::State::live, frame_);
+  const Outcome& outcome = report.outcome;
+  on_behalf_of(report.stream, [&] {
+    if (!std::isfinite(static_cast<float>(outcome.reward)))
+      refuse("the reward is ", outcome.reward, ", but must be finite as a float");
+    layout_.pack(outcome.next_observation, outcome.next_mask,
+                 outcome.terminated ? RowLayout::State::terminal : RowLayout::State::live,
+                 frames_.row(row));
+  });
+}
 
-  Matrix& rows = stream->observations;
+void Collector::commit(Index row, const Report& report, SegmentSink& sink) {
+  Stream& stream = streams_[staged_[row]];
+  Matrix& rows = stream.observations;
   rows.resize(rows.rows() + 1, rows.columns());
-  copy_row(rows.row(rows.rows() - 2).subspan(layout.frame_width()), stream->newest().data());
-  copy_row(frame_, stream->newest().last(layout.frame_width()).data());
-  stream->records.append(as_row(stream->record));
-  stream->rewards.push_back(reward);
-  stream->awaiting = false;
-  stream->head.terminated = outcome.terminated;
-  stream->head.ends = outcome.terminated || outcome.truncated;
+  copy_row(rows.row(rows.rows() - 2).subspan(layout_.frame_width()), stream.newest().data());
+  copy_row(frames_.row(row), stream.newest().last(layout_.frame_width()).data());
+  stream.records.resize(stream.records.rows() + 1, std::ssize(stream.record));
+  copy_row(stream.record, stream.records.row(stream.records.rows() - 1).data());
+  stream.rewards.push_back(static_cast<float>(report.outcome.reward));
+  stream.awaiting = false;
+  stream.head.terminated = report.outcome.terminated;
+  stream.head.ends = report.outcome.terminated || report.outcome.truncated;
   ++open_steps_;
+  if (stream.head.ends || std::ssize(stream.rewards) >= segment_steps_) hand_over(stream, sink);
+  if (stream.head.ends) close(report.stream);
+}
 
-  if (stream->head.ends || std::ssize(stream->rewards) >= segment_steps_) hand_over(*stream, sink);
-  if (stream->head.ends) close(id);
+void Collector::observe(std::span<const Report> reports, SegmentSink& sink) {
+  const Index count = std::ssize(reports);
+  staged_.resize(count);
+  frames_.resize(count, layout_.frame_width());
+  for (Index row = 0; row < count; ++row) stage(row, reports[row]);
+  for (Index row = 0; row < count; ++row) commit(row, reports[row], sink);
 }
 
 void Collector::end(StreamId id, SegmentSink& sink) {
-  Stream* stream = find(id);
-  if (stream == nullptr) return;
-  stream->awaiting = false;
-  hand_over(*stream, sink);
+  const std::size_t lane = find(id);
+  if (lane == no_lane) return;
+  streams_[lane].awaiting = false;
+  hand_over(streams_[lane], sink);
   close(id);
 }
 

@@ -16,16 +16,22 @@ struct Request {
   Values mask{};
 };
 
+struct Report {
+  StreamId stream = 0;
+  Outcome outcome{};
+};
+
 /// Pairs each stream's actions with their outcomes, and hands the result to a sink as segments.
 /// Every call checks all that it is given before it changes anything.
 class Collector {
  public:
-  /// `source` tells this collector's lanes and random numbers from those of the agent's others.
-  Collector(Actor& actor, const SamplerRecipe& recipe, std::uint32_t source);
+  /// For actors like `kind`. `source` tells this collector's lanes and random numbers from those of
+  /// the agent's others.
+  Collector(const Actor& kind, const SamplerRecipe& recipe, std::uint32_t source);
 
   /// Writes an action in the environment's units for each request. The streams must differ.
-  void act(std::span<const Request> requests, std::int64_t steps, MatrixView actions);
-  void observe(StreamId id, const Outcome& outcome, SegmentSink& sink);
+  void act(Actor& actor, std::span<const Request> requests, std::int64_t steps, MatrixView actions);
+  void observe(std::span<const Report> reports, SegmentSink& sink);
   /// Does nothing if the stream is not in an episode.
   void end(StreamId id, SegmentSink& sink);
   /// Hands over every finished step. The episodes go on.
@@ -34,6 +40,9 @@ class Collector {
   /// Finished steps that have not been handed over.
   Index open_steps() const { return open_steps_; }
   Index open_streams() const { return std::ssize(lanes_); }
+
+  /// The most that have been open at once.
+  Index most_streams() const { return std::ssize(streams_); }
 
  private:
   struct Stream {
@@ -55,14 +64,18 @@ class Collector {
   };
   using Lanes = std::unordered_map<StreamId, std::size_t>;
 
-  Stream* find(StreamId id);
+  static constexpr std::size_t no_lane = -1;
+
+  std::size_t find(StreamId id) const;
   Stream& open(StreamId id);
   void close(StreamId id);
   void hand_over(Stream& stream, SegmentSink& sink);
   void stage(Index row, const Request& request);
-  void commit(Index row, StreamId id);
+  void commit(Index row, StreamId id, std::int64_t version);
+  void stage(Index row, const Report& report);
+  void commit(Index row, const Report& report, SegmentSink& sink);
 
-  Actor& actor_;
+  RowLayout layout_;
   std::unique_ptr<Explorer> explorer_;
   Index segment_steps_;
   Index state_size_;
@@ -75,7 +88,8 @@ class Collector {
   std::vector<Lanes::node_type>
       free_lanes_;  // Whole nodes, so that a new episode does not allocate.
 
-  std::vector<float> frame_;
+  std::vector<std::size_t> staged_;  // Each row's lane, or `no_lane`.
+  Matrix frames_;
   Matrix rows_;
   Matrix states_;
   Matrix memory_;

@@ -1,12 +1,12 @@
 #include "tandem/run/command.hpp"
 
-#include <spdlog/sinks/stdout_sinks.h>
-
 #include <CLI/CLI.hpp>
 #include <filesystem>
 #include <iostream>
 
 #include "command/jobs.hpp"
+#include "command/progress.hpp"
+#include "core/attempt.hpp"
 #include "core/system.hpp"
 
 namespace tandem {
@@ -16,7 +16,7 @@ namespace {
 constexpr int failure = 1;
 constexpr int bad_input = 2;
 
-using Job = void (*)(const Arguments&, const Context&);
+using Job = void (*)(const Arguments&, const Registry&);
 
 class CommandLine {
  public:
@@ -44,6 +44,8 @@ class CommandLine {
 
     add_policy_source(
         add_job("act", "Read a JSON observation a line and write an action a line", act_job));
+    add_export_flags(
+        add_job("export", "Write a policy in a form that runs without Tandem", export_job));
     add_config_flags(
         add_job("config", "Check a config and print it with every default filled in", config_job));
     add_job("list", "List the presets and the parts that a config may name", list_job);
@@ -107,6 +109,17 @@ class CommandLine {
         ->required()
         ->type_name("RUN|POLICY");
   }
+  void add_export_flags(CLI::App& job) {
+    add_policy_source(job);
+    job.add_option("--format", arguments_.format, "header: one C99 file")
+        ->required()
+        ->type_name("header");
+    job.add_option("--output", arguments_.out, "The file to write")->required()->type_name("FILE");
+    job.add_option("--name", arguments_.name,
+                   "Starts every name in a header (default: the file's name)")
+        ->type_name("NAME");
+  }
+
   void add_json_flag(CLI::App& job) {
     job.add_flag("--json", arguments_.json, "Print the result as one JSON object");
   }
@@ -130,11 +143,11 @@ int hand_to_sibling(const std::string& backend, int argc, const char* const* arg
   return hand_over(sibling, {argv + 1, argv + argc});
 }
 
-int run(int argc, const char* const* argv, const Context& context) {
+int run(int argc, const char* const* argv, const Registry& registry) {
   CommandLine line;
   const Job job = line.parse(argc, argv);
   try {
-    if (job != nullptr) job(line.arguments(), context);
+    if (job != nullptr) job(line.arguments(), registry);
     return 0;
   } catch (const NeedsBackend& need) {
     return hand_to_sibling(need.backend, argc, argv);
@@ -150,21 +163,16 @@ void print(std::string_view line) {
 }  // namespace detail
 
 int run_command(int argc, const char* const* argv, const Registry& registry) {
-  // A logger of our own, so that the host's default one is left alone.
-  spdlog::logger log("tandem", std::make_shared<spdlog::sinks::stderr_sink_st>());
-  log.set_pattern("%v");
-  const auto fail = [&](const std::exception& error, int status) {
-    log.error(detail::text("error: ", error.what()));
+  const auto fail = [](int status) {
+    detail::note("error: " + detail::current_message());
     return status;
   };
   try {
-    return detail::run(argc, argv, {registry, log});
-  } catch (const InputError& error) {
-    return fail(error, detail::bad_input);
-  } catch (const std::exception& error) {
-    return fail(error, detail::failure);
+    return detail::run(argc, argv, registry);
+  } catch (const InputError&) {
+    return fail(detail::bad_input);
   } catch (...) {
-    return fail(Error("something threw an exception of an unknown type"), detail::failure);
+    return fail(detail::failure);
   }
 }
 

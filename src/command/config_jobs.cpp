@@ -4,8 +4,8 @@
 
 #include "command/jobs.hpp"
 #include "command/progress.hpp"
+#include "core/files.hpp"
 #include "core/json.hpp"
-#include "core/system.hpp"
 #include "tandem/math/detail/kernels.hpp"
 
 namespace tandem::detail {
@@ -13,9 +13,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Config load_config(const Arguments& arguments, const Context& context) {
-  Config config = Config::load(arguments.source, arguments.overrides, context.registry);
-  const RegistryEntries& entries = entries_of(context.registry);
+Config load_config(const Arguments& arguments, const Registry& registry) {
+  Config config = Config::load(arguments.source, arguments.overrides, registry);
+  const RegistryEntries& entries = entries_of(registry);
   if (config.env().empty())
     refuse("the config needs an 'env'. Choose from: ", keys_of(entries.environments));
   if (config.train_options().steps == 0) refuse("the config needs 'steps', such as 100000");
@@ -57,9 +57,8 @@ void save(Policy policy, const Config& config, const fs::path& folder) {
   policy.save(folder / policy_file);
 }
 
-TrainResult train_into(const fs::path& folder, Agent& agent, const Config& config,
-                       const Context& context) {
-  ProgressDisplay display(context.log);
+TrainResult train_into(const fs::path& folder, Agent& agent, const Config& config) {
+  ProgressDisplay display;
   TrainOptions options = config.train_options();
   options.progress_seconds = display.interval_seconds();
   options.on_progress = [&](const Progress& progress) { display.show(progress); };
@@ -71,16 +70,15 @@ TrainResult train_into(const fs::path& folder, Agent& agent, const Config& confi
 
 }  // namespace
 
-void train_job(const Arguments& arguments, const Context& context) {
-  const Config config = load_config(arguments, context);
+void train_job(const Arguments& arguments, const Registry& registry) {
+  const Config config = load_config(arguments, registry);
   Agent agent = config.make_agent();
   const std::string_view set = name_of(kernels().set);
   const fs::path folder = claim_folder(arguments, config);
-  context.log.info(text("Training ", config.algorithm(), " on ", config.env(), " (seed ",
-                        config.seed(), ", ", config.backend(), ", ", config.device(), ", ", set,
-                        ") into ", folder.string()));
+  note(text("Training ", config.algorithm(), " on ", config.env(), " (seed ", config.seed(), ", ",
+            config.backend(), ", ", config.device(), ", ", set, ") into ", folder.string()));
 
-  const TrainResult result = train_into(folder, agent, config, context);
+  const TrainResult result = train_into(folder, agent, config);
   save(result.policy, config, folder);
 
   if (arguments.json) {
@@ -102,18 +100,18 @@ void train_job(const Arguments& arguments, const Context& context) {
   print(text("Saved ", (folder / policy_file).string()));
 }
 
-void config_job(const Arguments& arguments, const Context& context) {
-  const Config config = load_config(arguments, context);
+void config_job(const Arguments& arguments, const Registry& registry) {
+  const Config config = load_config(arguments, registry);
   config.make_agent();  // Only the agent knows whether it can serve the spaces and the device.
   print(config.to_json());
 }
 
-void list_job(const Arguments& /*arguments*/, const Context& context) {
+void list_job(const Arguments& /*arguments*/, const Registry& registry) {
   const auto section = [](std::string_view title, const std::vector<std::string>& names) {
     if (!names.empty()) print(text(title, ":"));
     for (const std::string& name : names) print("  " + name);
   };
-  const RegistryEntries& entries = entries_of(context.registry);
+  const RegistryEntries& entries = entries_of(registry);
   section("presets", Config::presets());
   section("algorithms", keys_of(entries.algorithms));
   section("environments", keys_of(entries.environments));

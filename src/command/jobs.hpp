@@ -1,7 +1,5 @@
 #pragma once
 
-#include <spdlog/logger.h>
-
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -18,13 +16,10 @@ struct Arguments {
   std::vector<std::string> overrides{};
   std::string out{};
   std::string env{};
+  std::string format{};
+  std::string name{};
   EvaluateOptions evaluation{};
   bool json = false;
-};
-
-struct Context {
-  const Registry& registry;
-  spdlog::logger& log;
 };
 
 /// Thrown, before anything is written, by a job that needs a backend which this program lacks.
@@ -37,11 +32,12 @@ struct NeedsBackend : std::exception {
 void print(std::string_view line);
 std::string describe(const Evaluation& evaluation);
 
-void train_job(const Arguments& arguments, const Context& context);
-void config_job(const Arguments& arguments, const Context& context);
-void list_job(const Arguments& arguments, const Context& context);
-void eval_job(const Arguments& arguments, const Context& context);
-void act_job(const Arguments& arguments, const Context& context);
+void train_job(const Arguments& arguments, const Registry& registry);
+void config_job(const Arguments& arguments, const Registry& registry);
+void list_job(const Arguments& arguments, const Registry& registry);
+void eval_job(const Arguments& arguments, const Registry& registry);
+void act_job(const Arguments& arguments, const Registry& registry);
+void export_job(const Arguments& arguments, const Registry& registry);
 
 inline constexpr const char* config_file = "config.json";
 inline constexpr const char* policy_file = "policy.safetensors";

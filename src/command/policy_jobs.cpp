@@ -1,4 +1,4 @@
-// The jobs that start from a saved policy: eval and act.
+// The jobs that start from a saved policy: eval, act and export.
 
 #include <filesystem>
 #include <iostream>
@@ -6,14 +6,19 @@
 #include "command/jobs.hpp"
 #include "command/json_samples.hpp"
 #include "command/progress.hpp"
+#include "core/files.hpp"
+#include "tandem/models/export.hpp"
 
 namespace tandem::detail {
 namespace {
 
-Policy open_policy(const std::string& source, const Context& context) {
+std::filesystem::path policy_path(const std::filesystem::path& source) {
   std::error_code ignored;
-  const std::filesystem::path given = source;
-  const RegistryEntries& entries = entries_of(context.registry);
+  return std::filesystem::is_directory(source, ignored) ? source / policy_file : source;
+}
+
+Policy open_policy(const std::string& source, const Registry& registry) {
+  const RegistryEntries& entries = entries_of(registry);
   const auto make = [&](const NetworkSpec& spec) {
     const auto torch = entries.backends.find("torch");
     if (torch == entries.backends.end()) throw NeedsBackend("torch");
@@ -23,8 +28,7 @@ Policy open_policy(const std::string& source, const Context& context) {
     return std::any_cast<CustomModule>(
         find_named(entries.parts.at(std::string(CustomModule::kind)), "module", name));
   };
-  return load_policy(std::filesystem::is_directory(given, ignored) ? given / policy_file : given,
-                     make, find);
+  return load_policy(policy_path(source), make, find);
 }
 
 }  // namespace
@@ -34,9 +38,9 @@ std::string describe(const Evaluation& evaluation) {
               fixed(evaluation.std_return, 2), ") over ", evaluation.returns.size(), " episodes.");
 }
 
-void eval_job(const Arguments& arguments, const Context& context) {
-  const Policy policy = open_policy(arguments.source, context);
-  const auto& environments = entries_of(context.registry).environments;
+void eval_job(const Arguments& arguments, const Registry& registry) {
+  const Policy policy = open_policy(arguments.source, registry);
+  const auto& environments = entries_of(registry).environments;
   const std::string& name = arguments.env.empty() ? policy.environment() : arguments.env;
   if (name.empty())
     refuse("the policy does not name its environment; give --env with one of: ",
@@ -49,8 +53,20 @@ void eval_job(const Arguments& arguments, const Context& context) {
                        : describe(result));
 }
 
-void act_job(const Arguments& arguments, const Context& context) {
-  Policy policy = open_policy(arguments.source, context);
+void export_job(const Arguments& arguments, const Registry& registry) {
+  if (arguments.format != "header") refuse(unknown_name("format", arguments.format, {"header"}));
+  const std::filesystem::path output = arguments.out;
+  std::error_code ignored;
+  if (std::filesystem::equivalent(output, policy_path(arguments.source), ignored))
+    refuse("--output names the policy itself; give another file");
+  const Policy policy = open_policy(arguments.source, registry);
+  replace_file(output, export_header(policy, {arguments.name.empty() ? output.stem().string()
+                                                                     : arguments.name}));
+  note(text("Wrote ", output.string()));
+}
+
+void act_job(const Arguments& arguments, const Registry& registry) {
+  Policy policy = open_policy(arguments.source, registry);
   std::string line;
   for (std::int64_t number = 1; std::getline(std::cin, line); ++number) {
     if (line.find_first_not_of(" \t\r") == std::string::npos) continue;

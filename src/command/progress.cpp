@@ -41,8 +41,9 @@ std::string fixed(double value, int decimals) {
   return written.ec == std::errc() ? std::string(digits.data(), written.ptr) : text(value);
 }
 
-ProgressDisplay::ProgressDisplay(spdlog::logger& log)
-    : log_(log), terminal_(terminal_width() > 0) {}
+void note(std::string_view line) { std::cerr << text(line, "\n") << std::flush; }
+
+ProgressDisplay::ProgressDisplay() : terminal_(terminal_width() > 0) {}
 
 ProgressDisplay::~ProgressDisplay() {
   if (drawn_) std::cerr << '\n';
@@ -50,7 +51,7 @@ ProgressDisplay::~ProgressDisplay() {
 
 void ProgressDisplay::show(const Progress& progress) {
   if (!terminal_) {
-    log_.info(describe(progress, progress.mean_return));
+    note(describe(progress, progress.mean_return));
     return;
   }
   // The bar is redrawn more often than episodes end, so it keeps the last return.

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <spdlog/logger.h>
-
 #include <optional>
 #include <string>
 
@@ -9,13 +7,16 @@
 
 namespace tandem::detail {
 
+/// Writes a line to standard error.
+void note(std::string_view line);
+
 /// `value` with that many decimals, in any locale.
 std::string fixed(double value, int decimals);
 
 /// Shows a run's progress on standard error: a bar on a terminal, and plain lines elsewhere.
 class ProgressDisplay {
  public:
-  explicit ProgressDisplay(spdlog::logger& log);
+  ProgressDisplay();
   ProgressDisplay(const ProgressDisplay&) = delete;
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
   /// Ends the bar's line, so that an error starts on its own.
@@ -25,7 +26,6 @@ class ProgressDisplay {
   void show(const Progress& progress);
 
  private:
-  spdlog::logger& log_;
   bool terminal_;
   bool drawn_ = false;
   std::optional<double> last_return_;

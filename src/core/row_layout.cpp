@@ -40,12 +40,6 @@ void pack_bytes(const Values& source, Index first, Index count, float* words, In
 
 }  // namespace
 
-void require_size(const Space& space, const Values& observation) {
-  if (observation.size() == space.size()) return;
-  refuse("the observation has ", observation.size(), " values, but its space ", describe(space),
-         " has ", space.size());
-}
-
 RowLayout::RowLayout(EnvironmentSpec spec, Index history)
     : spec_(std::move(spec)), history_(history), mask_size_(spec_.mask_size()) {
   for (const Field& field : spec_.observation.fields()) {
@@ -58,7 +52,7 @@ RowLayout::RowLayout(EnvironmentSpec spec, Index history)
 
 void RowLayout::pack(const Values& observation, const Values& mask, State state,
                      std::span<float> frame) const {
-  require_size(spec_.observation, observation);
+  require_extents("the observation", spec_.observation, extents_of(observation));
   Index first = 0;
   const Index* offset = offsets_.data();
   for (const Field& field : spec_.observation.fields()) {
@@ -106,15 +100,6 @@ void RowLayout::pack_mask(const Values& mask, State state, std::span<float> word
       legal += field.choices(i);
     }
   }
-}
-
-void RowLayout::begin(std::span<const float> frame, std::span<float> row) const {
-  for (Index i = 0; i < history_; ++i) copy_row(frame, &row[i * frame_width_]);
-}
-
-void RowLayout::push(std::span<const float> frame, std::span<float> row) const {
-  std::copy(row.begin() + frame_width_, row.end(), row.begin());
-  copy_row(frame, &row[width() - frame_width_]);
 }
 
 }  // namespace tandem::detail

@@ -2,15 +2,25 @@
 
 namespace tandem {
 
+void detail::require_extents(std::string_view what, const Space& space, const Extents& given) {
+  if (given.size != space.size())
+    refuse(what, " has ", given.size, " values, but its space ", describe(space), " has ",
+           space.size());
+  if (given.flat() || space.fields().size() != 1) return;
+  const Extents wanted = Extents::of(space.fields().front().shape);
+  if (wanted.flat() || wanted.last == given.last) return;
+  refuse(what, " has rows of ",
+         given.last == Extents::ragged ? "differing lengths" : text(given.last, " values"),
+         ", but those of its space ", describe(space), " have ", wanted.last,
+         "; is it transposed?");
+}
+
 Sample::Sample(Space space) : space_(std::move(space)) {
   if (size() > small_.size()) large_.resize(size());
 }
 
 Sample::Sample(Space space, const Values& flat) : Sample(std::move(space)) {
-  if (flat.size() != space_.size()) {
-    detail::refuse("a sample of ", detail::describe(space_), " has ", size(), " values, not ",
-                   flat.size());
-  }
+  detail::require_extents("the sample", space_, extents_of(flat));
   flat.copy_to({data(), size()});
 }
 
@@ -40,6 +50,8 @@ Sample& Sample::set(std::string_view name, const Values& values) {
   if (values.size() != found.size()) {
     detail::refuse("the field '", name, "' has ", found.size(), " values, not ", values.size());
   }
+  if (!extents_of(values).flat())
+    detail::require_extents("the value", Space({found}), extents_of(values));
   values.copy_to({data() + offset, static_cast<std::size_t>(found.size())});
   return *this;
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-// Everything that depends on the operating system or the processor's control registers.
+// Everything that depends on the operating system: system_posix.cpp and system_windows.cpp.
 
-#include <cstdint>
+#include <cstdio>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -10,35 +10,30 @@
 
 namespace tandem::detail {
 
-/// Refuses a file that is missing, unreadable or longer than `limit` bytes.
-std::string read_file(const std::filesystem::path& path, std::uintmax_t limit);
-/// Writes beside `path`, syncs and renames, so that `path` is always whole: old or new.
-void replace_file(const std::filesystem::path& path, std::string_view contents);
-/// Creates a file, or returns false if it exists. Of two racing processes only one succeeds.
-bool create_file(const std::filesystem::path& path, std::string_view contents);
+/// These two return null, with errno set, on failure. No child process inherits the file.
+std::FILE* open_to_read(const std::filesystem::path& path);
+/// Fails if the file exists.
+std::FILE* open_new(const std::filesystem::path& path);
 
-/// The value of an environment variable; empty when unset.
-std::string environment_variable(const char* name);
-/// Refuses `what`, with its size and the `advice`, when it is larger than the machine's memory.
-void require_memory(double bytes, std::string_view what, std::string_view advice);
+/// Waits until what has been flushed is on the disk.
+bool sync(std::FILE* file);
+
+/// In bytes; 0 when it is not known.
+double physical_memory();
+
 /// The width of the terminal on standard error; 0 when it is not one.
 int terminal_width();
+
 /// This program's own file; `invoked_as` where the system cannot tell.
 std::filesystem::path executable_path(const std::string& invoked_as);
+
 /// Runs `program` in place of this one. Where that is a child process, returns its exit status.
 int hand_over(const std::filesystem::path& program, std::vector<std::string> arguments);
 
-/// Flushes denormal numbers to zero on this thread while it lives. An optimizer's decaying moments
-/// are full of them, and many processors are slow on them.
-class FlushDenormals {
- public:
-  FlushDenormals();
-  FlushDenormals(const FlushDenormals&) = delete;
-  FlushDenormals& operator=(const FlushDenormals&) = delete;
-  ~FlushDenormals();
+/// The value of an environment variable; empty when unset.
+std::string environment_variable(const char* name);
 
- private:
-  std::uint64_t saved_;
-};
+/// Refuses `what`, with its size and the `advice`, when it is larger than the machine's memory.
+void require_memory(double bytes, std::string_view what, std::string_view advice);
 
 }  // namespace tandem::detail

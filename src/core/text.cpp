@@ -8,8 +8,8 @@
 namespace tandem::detail {
 namespace {
 
-template <class Real>
-void append_real(std::string& out, Real value) {
+template <class Number>
+void append_number(std::string& out, Number value) {
   std::array<char, 32> digits{};
   out.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr);
 }
@@ -35,8 +35,10 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 }  // namespace
 
 void append(std::string& out, std::string_view part) { out += part; }
-void append(std::string& out, float part) { append_real(out, part); }
-void append(std::string& out, double part) { append_real(out, part); }
+void append(std::string& out, float part) { append_number(out, part); }
+void append(std::string& out, double part) { append_number(out, part); }
+void append_integer(std::string& out, std::int64_t part) { append_number(out, part); }
+void append_integer(std::string& out, std::uint64_t part) { append_number(out, part); }
 
 void append(std::string& out, const std::vector<std::int64_t>& shape) {
   out += '[';
@@ -47,6 +49,8 @@ void append(std::string& out, const std::vector<std::int64_t>& shape) {
 void append(std::string& out, const std::vector<std::string>& names) {
   for (std::size_t i = 0; i < names.size(); ++i) out += text(i == 0 ? "" : ", ", names[i]);
 }
+
+void throw_input_error(const std::string& message) { throw InputError(message); }
 
 std::string nearest(std::string_view name, const std::vector<std::string>& known) {
   std::string best;

@@ -1,7 +1,8 @@
 #include <algorithm>
 
+#include "core/attempt.hpp"
+#include "core/files.hpp"
 #include "core/json.hpp"
-#include "core/system.hpp"
 #include "models/policy_data.hpp"
 #include "models/tensor_file.hpp"
 
@@ -23,6 +24,31 @@ class SpecReader final : public JsonReader {
   const ModuleFinder& find_;
 };
 
+Policy decode(std::string_view bytes, std::string_view source, const NetworkMaker& make,
+              const ModuleFinder& find) {
+  try {
+    TensorFile file = decode_tensor_file(bytes, policy_format);
+    PolicySpec spec;
+    const Json document = parse_json(file.metadata["spec"], "its spec");
+    SpecReader(document, find).visit(spec);
+    Policy policy = make_policy(std::move(spec), std::move(file.tensors), make);
+    policy.set_environment(file.metadata["environment"]);
+    return policy;
+  } catch (const InputError& error) {
+    refuse("cannot load the policy ", source, ": ", error.what());
+  }
+}
+
+std::string encode(const Policy& policy) {
+  PolicySpec described = data_of(policy).spec;
+  JsonWriter writer;
+  writer.visit(described);
+  return encode_tensor_file(
+      {.metadata = {{"spec", dump_json(writer.document())}, {"environment", policy.environment()}},
+       .tensors = policy.weights()},
+      policy_format);
+}
+
 }  // namespace
 
 ModuleFinder module_finder(std::vector<CustomModule> modules) {
@@ -35,30 +61,33 @@ ModuleFinder module_finder(std::vector<CustomModule> modules) {
 Policy load_policy(const std::filesystem::path& path, const NetworkMaker& make,
                    const ModuleFinder& find) {
   constexpr std::uintmax_t longest = std::uintmax_t{1} << 32U;
-  const std::string bytes = read_file(path, longest);
-  try {
-    TensorFile file = decode_tensor_file(bytes, policy_format);
-    PolicySpec spec;
-    const Json document = parse_json(file.metadata["spec"], "its spec");
-    SpecReader(document, find).visit(spec);
-    Policy policy = make_policy(std::move(spec), std::move(file.tensors), make);
-    policy.set_environment(file.metadata["environment"]);
-    return policy;
-  } catch (const InputError& error) {
-    refuse("cannot load the policy ", path.string(), ": ", error.what());
-  }
+  return decode(read_file(path, longest), path.string(), make, find);
+}
+
+Policy decode_policy(std::span<const std::byte> bytes, const NetworkMaker& make,
+                     const ModuleFinder& find) {
+  return decode({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, "from memory", make,
+                find);
 }
 
 }  // namespace detail
 
+Result<Policy> Policy::try_load(const std::filesystem::path& path) noexcept {
+  return detail::attempt([&] { return load(path); });
+}
+
+Result<Policy> Policy::try_from_bytes(std::span<const std::byte> file) noexcept {
+  return detail::attempt([&] { return from_bytes(file); });
+}
+
 void Policy::save(const std::filesystem::path& path) const {
-  detail::PolicySpec described = data_->spec;
-  detail::JsonWriter writer;
-  writer.visit(described);
-  const detail::TensorFile file{
-      .metadata = {{"spec", detail::dump_json(writer.document())}, {"environment", environment_}},
-      .tensors = data_->weights};
-  detail::replace_file(path, detail::encode_tensor_file(file, detail::policy_format));
+  detail::replace_file(path, detail::encode(*this));
+}
+
+std::vector<std::byte> Policy::to_bytes() const {
+  const std::string file = detail::encode(*this);
+  const auto bytes = std::as_bytes(std::span(file));
+  return {bytes.begin(), bytes.end()};
 }
 
 }  // namespace tandem

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
+#include "core/files.hpp"
 #include "core/json.hpp"
-#include "core/system.hpp"
 #include "run/presets.hpp"
 #include "tandem/nn/detail/device.hpp"
 

@@ -13,17 +13,21 @@ namespace {
 
 class LocalFeed final : public Feed {
  public:
-  LocalFeed(AgentCore& agent, EnvironmentBatch& batch, std::uint64_t seed)
-      : agent_(agent), stepper_(batch, seed) {}
+  LocalFeed(AgentCore& agent, EnvironmentBatch& batch, const StepperOptions& options)
+      : agent_(agent), stepper_(batch, options) {}
   // Also after an environment has thrown, so that the agent is left with no unanswered action.
   ~LocalFeed() override { stepper_.abandon(agent_); }
 
-  void advance(EpisodeTally& tally) override { stepper_.step(agent_, tally); }
+  Journal& advance() override {
+    stepper_.step(agent_, journal_);
+    return journal_;
+  }
   bool between_episodes() const override { return stepper_.between_episodes(); }
 
  private:
   AgentCore& agent_;
   Stepper stepper_;
+  Journal journal_;
 };
 
 class SamplerFeed final : public Feed {
@@ -42,11 +46,11 @@ class SamplerFeed final : public Feed {
     for (std::thread& thread : threads_) thread.join();
   }
 
-  void start(EnvironmentBatch& batch, std::uint64_t seed, Index first) {
+  void start(EnvironmentBatch& batch, const StepperOptions& options) {
     auto sampler = std::make_unique<Sampler>(agent_.recipe(), agent_.new_source());
-    threads_.emplace_back([this, &batch, seed, first, sampler = std::move(sampler)] {
+    threads_.emplace_back([this, &batch, options, sampler = std::move(sampler)] {
       try {
-        Stepper stepper(batch, seed, first);
+        Stepper stepper(batch, options);
         sample(*sampler, stepper);
       } catch (...) {
         queue_.close(std::current_exception());
@@ -54,11 +58,10 @@ class SamplerFeed final : public Feed {
     });
   }
 
-  void advance(EpisodeTally& tally) override {
+  Journal& advance() override {
     queue_.pop(received_);
-    for (Index i = 0; i < received_.experience.size(); ++i)
-      agent_.accept(received_.experience.segment(i));
-    tally.add(received_.episodes);
+    agent_.accept(received_.experience);
+    return received_.journal;
   }
 
   void publish() override {
@@ -79,11 +82,10 @@ class SamplerFeed final : public Feed {
         sampler.load(published_, published_steps_);
         seen = edition_;
       }
-      stepper.step(sampler, parcel.episodes);
+      stepper.step(sampler, parcel.journal);
       if (parcel.experience.steps() < parcel_steps_) continue;
       if (!queue_.push(parcel)) return;
       parcel.experience.clear();
-      parcel.episodes = {};
     }
   }
 
@@ -103,19 +105,19 @@ class SamplerFeed final : public Feed {
 
 }  // namespace
 
-std::unique_ptr<Feed> local_feed(AgentCore& agent, EnvironmentBatch& batch, std::uint64_t seed) {
-  return std::make_unique<LocalFeed>(agent, batch, seed);
+std::unique_ptr<Feed> local_feed(AgentCore& agent, EnvironmentBatch& batch,
+                                 const StepperOptions& options) {
+  return std::make_unique<LocalFeed>(agent, batch, options);
 }
 
 std::unique_ptr<Feed> sampler_feed(AgentCore& agent, const std::vector<EnvironmentBatch*>& batches,
-                                   std::uint64_t seed) {
+                                   StepperOptions options) {
   auto feed = std::make_unique<SamplerFeed>(agent, std::ssize(batches));
   feed->publish();
-  Index first = 0;
   for (EnvironmentBatch* batch : batches) {
     const Index size = batch->size();
-    feed->start(*batch, seed, first);
-    first += size;
+    feed->start(*batch, options);
+    options.first += size;
   }
   return feed;
 }

@@ -15,8 +15,8 @@ class Feed {
  public:
   virtual ~Feed() = default;
 
-  /// Hands the agent some more steps, waiting for them if need be.
-  virtual void advance(EpisodeTally& tally) = 0;
+  /// Hands the agent some more steps, waiting for them if need be. The caller empties the journal.
+  virtual Journal& advance() = 0;
   /// The agent has learned, so its weights may be sent on.
   virtual void publish() {}
   /// Whether its one environment is free to be borrowed.
@@ -24,10 +24,11 @@ class Feed {
 };
 
 /// Steps the batch on the trainer's thread.
-std::unique_ptr<Feed> local_feed(AgentCore& agent, EnvironmentBatch& batch, std::uint64_t seed);
+std::unique_ptr<Feed> local_feed(AgentCore& agent, EnvironmentBatch& batch,
+                                 const StepperOptions& options);
 /// Gives each batch a thread with its own copy of the acting network, behind a bounded queue.
 std::unique_ptr<Feed> sampler_feed(AgentCore& agent, const std::vector<EnvironmentBatch*>& batches,
-                                   std::uint64_t seed);
+                                   StepperOptions options);
 /// Several batches as one, each stepped on a thread of its own; the first on the caller's.
 std::unique_ptr<EnvironmentBatch> parallel_batch(const std::vector<EnvironmentBatch*>& batches);
 

@@ -9,7 +9,7 @@ namespace tandem::detail {
 /// What a sampler returns.
 struct Parcel {
   Rollout experience;
-  EpisodeTally episodes;
+  Journal journal;
 };
 
 /// The acting side of an agent, alone: weights in, experience out. It holds no learner and knows
@@ -27,11 +27,11 @@ class Sampler {
   Parcel& parcel() { return parcel_; }
 
   void act(std::span<const Request> requests, MatrixView actions) {
-    collector_.act(requests, steps_, actions);
+    collector_.act(actor_, requests, steps_, actions);
   }
-  void observe(StreamId stream, const Outcome& outcome) {
-    collector_.observe(stream, outcome, parcel_.experience);
-    ++steps_;
+  void observe(std::span<const Report> reports) {
+    collector_.observe(reports, parcel_.experience);
+    steps_ += std::ssize(reports);
   }
 
  private:

@@ -4,63 +4,62 @@
 #include <vector>
 
 #include "algorithms/collector.hpp"
+#include "run/journal.hpp"
 #include "tandem/env/batch.hpp"
 
 namespace tandem::detail {
 
-/// The episodes that have ended, and their returns added up.
-struct EpisodeTally {
-  std::int64_t count = 0;
-  double total = 0;
-
-  void add(const EpisodeTally& other) {
-    count += other.count;
-    total += other.total;
-  }
+struct StepperOptions {
+  /// Each episode's seed comes from this, the environment's number and its count of episodes; so it
+  /// does not depend on how environments are shared among threads.
+  std::uint64_t seed = 0;
+  /// Whether the journal gets a copy of each step.
+  bool detailed = false;
+  /// The number of the batch's first environment.
+  Index first = 0;
 };
 
 /// Takes a batch of environments through act, step and observe. `Player` has AgentCore's `act`,
 /// `observe` and `end`.
 class Stepper {
  public:
-  /// Each episode's seed comes from `seed`, the environment's number from `first` on, and its count
-  /// of episodes; so it does not depend on how environments are shared among threads.
-  Stepper(EnvironmentBatch& batch, std::uint64_t seed, Index first = 0)
+  Stepper(EnvironmentBatch& batch, const StepperOptions& options)
       : batch_(batch),
+        options_(options),
         storage_(batch.spec(), batch.size()),
         out_(storage_.buffers()),
         actions_(batch.size(), batch.spec().action.size()) {
     for (Index i = 0; i < batch.size(); ++i) {
-      requests_.push_back({-1 - i, out_.observations.row(i), out_.masks.row(i)});
-      plays_.push_back({.seed = derive_seed(seed, first + i)});
+      const Request& request =
+          requests_.emplace_back(Request{-1 - i, out_.observations.row(i), out_.masks.row(i)});
+      reports_.push_back(
+          {request.stream, {.next_observation = request.observation, .next_mask = request.mask}});
+      plays_.push_back({.seed = derive_seed(options.seed, options.first + i)});
     }
   }
   Stepper(const Stepper&) = delete;
   Stepper& operator=(const Stepper&) = delete;
 
   Index size() const { return actions_.rows(); }
-  bool between_episodes() const { return size() == 1 && !plays_.front().running; }
+  bool between_episodes() const { return size() == 1 && plays_.front().length == 0; }
 
   template <class Player>
-  void step(Player& player, EpisodeTally& tally) {
+  void step(Player& player, Journal& journal) {
     for (Index i = 0; i < size(); ++i) {
       Play& play = plays_[i];
-      if (play.running) continue;
-      batch_.reset(i, derive_seed(play.seed, play.episodes++), out_);
-      play.running = true;
-      play.total = 0;
+      if (play.length == 0) batch_.reset(i, derive_seed(play.seed, play.episodes++), out_);
     }
     player.act(requests_, actions_);
+    if (options_.detailed) before_.assign(out_.observations);
     batch_.step(actions_, out_);
     for (Index i = 0; i < size(); ++i) {
-      const Outcome outcome{out_.rewards[i], requests_[i].observation, out_.terminated[i] != 0,
-                            out_.truncated[i] != 0, requests_[i].mask};
-      player.observe(requests_[i].stream, outcome);
-      Play& play = plays_[i];
-      play.total += outcome.reward;
-      play.running = !outcome.terminated && !outcome.truncated;
-      if (!play.running) tally.add({1, play.total});
+      Outcome& outcome = reports_[i].outcome;
+      outcome.reward = out_.rewards[i];
+      outcome.terminated = out_.terminated[i] != 0;
+      outcome.truncated = out_.truncated[i] != 0;
     }
+    player.observe(reports_);
+    for (Index i = 0; i < size(); ++i) record(i, journal);
   }
 
   template <class Player>
@@ -72,15 +71,34 @@ class Stepper {
   struct Play {
     std::uint64_t seed = 0;
     std::uint64_t episodes = 0;
-    bool running = false;
+    std::int64_t length = 0;
     double total = 0;
   };
 
+  void record(Index i, Journal& journal) {
+    const Outcome& outcome = reports_[i].outcome;
+    if (options_.detailed) {
+      journal.add(StepEvent{0, options_.first + i, before_.row(i), actions_.row(i), outcome.reward,
+                            out_.observations.row(i), outcome.terminated, outcome.truncated});
+    } else {
+      journal.count_step();
+    }
+    Play& play = plays_[i];
+    play.total += outcome.reward;
+    ++play.length;
+    if (!outcome.terminated && !outcome.truncated) return;
+    journal.add(EpisodeEvent{0, options_.first + i, std::exchange(play.total, 0),
+                             std::exchange(play.length, 0), outcome.terminated});
+  }
+
   EnvironmentBatch& batch_;
+  StepperOptions options_;
   StepStorage storage_;
   StepBuffers out_;
   Matrix actions_;
+  Matrix before_;
   std::vector<Request> requests_;
+  std::vector<Report> reports_;
   std::vector<Play> plays_;
 };
 

@@ -79,13 +79,15 @@ class Fleet {
       evaluated_ = make(source, 1, "periodic evaluation beside a batch or a sampler thread");
     }
 
-    const std::uint64_t seed = derive_seed(agent.recipe().seed, SeedUse::training, agent.steps());
+    const StepperOptions stepping{
+        .seed = derive_seed(agent.recipe().seed, SeedUse::training, agent.steps()),
+        .detailed = static_cast<bool>(options.on_step)};
     if (asynchronous) {
-      feed_ = sampler_feed(agent, parts_, seed);
+      feed_ = sampler_feed(agent, parts_, stepping);
       return;
     }
     if (parts_.size() > 1) joined_ = parallel_batch(parts_);
-    feed_ = local_feed(agent, joined_ ? *joined_ : *parts_.front(), seed);
+    feed_ = local_feed(agent, joined_ ? *joined_ : *parts_.front(), stepping);
   }
 
   Feed& feed() { return *feed_; }
@@ -125,11 +127,11 @@ class Trainer {
   TrainResult run() {
     const std::int64_t interval = evaluation_interval(options_);
     std::int64_t next_evaluation = interval;
-    while (steps() < options_.steps) {
-      fleet_.feed().advance(recent_);
+    while (!stopping_) {
+      tell(fleet_.feed().advance());
       const bool learned = core_.update() > 0;
-      if (learned) fleet_.feed().publish();
-      if (steps() >= options_.steps) break;
+      if (learned) announce_update();
+      if (stopping_ || steps() >= options_.steps) break;
       if (interval > 0 && steps() >= next_evaluation && fleet_.can_evaluate()) {
         select();
         next_evaluation = (steps() / interval + 1) * interval;
@@ -138,14 +140,17 @@ class Trainer {
     }
     fleet_.stop();
     const double train_seconds = seconds_since(start_) - evaluation_seconds_;
-    if (interval > 0) select();
+    if (interval > 0 && selected_at_ != steps()) select();
     report();
+    core_.log().write(LogLevel::info, "trained for ", steps(), " steps and ", updates(),
+                      " updates");
 
     TrainResult result{.policy = best_ ? *best_ : agent_.policy(),
                        .steps = steps(),
-                       .updates = agent_.updates() - first_update_,
+                       .updates = updates(),
                        .episodes = episodes_,
-                       .train_seconds = train_seconds};
+                       .train_seconds = train_seconds,
+                       .stopped = steps() < options_.steps};
     if (options_.evaluation && options_.evaluation->final_episodes > 0) {
       result.score = play(result.policy, &EvaluationSchedule::final_episodes, SeedUse::score);
     }
@@ -154,6 +159,30 @@ class Trainer {
 
  private:
   std::int64_t steps() const { return core_.steps() - first_step_; }
+
+  std::int64_t updates() const { return agent_.updates() - first_update_; }
+
+  template <class Event>
+  void notify(const Callback<Event>& callback, const Event& event) {
+    if (callback(event) == Flow::stop) stopping_ = true;
+  }
+
+  void tell(Journal& journal) {
+    journal.tell(
+        std::exchange(told_, told_ + journal.steps()),
+        [&](const StepEvent& event) { notify(options_.on_step, event); },
+        [&](const EpisodeEvent& event) {
+          ++recent_episodes_;
+          recent_total_ += event.episode_return;
+          notify(options_.on_episode, event);
+        });
+  }
+
+  void announce_update() {
+    fleet_.feed().publish();
+    if (options_.on_update)
+      notify(options_.on_update, {steps(), updates(), core_.learner().metrics()});
+  }
 
   Evaluation play(const Policy& policy, std::int64_t EvaluationSchedule::* episodes, SeedUse use) {
     const EvaluationSchedule schedule = options_.evaluation.value_or(EvaluationSchedule());
@@ -174,7 +203,10 @@ class Trainer {
       best_return_ = result.mean_return;
       best_ = policy;
     }
-    if (options_.on_evaluation) options_.on_evaluation({policy, result, steps(), best});
+    selected_at_ = steps();
+    core_.log().write(LogLevel::info, "mean return ", result.mean_return, " after ", steps(),
+                      " steps");
+    notify(options_.on_evaluation, {policy, result, steps(), best});
     evaluation_seconds_ += seconds_since(start);
   }
 
@@ -192,19 +224,20 @@ class Trainer {
   }
 
   void report() {
-    const EpisodeTally recent = std::exchange(recent_, {});
-    episodes_ += recent.count;
+    const std::int64_t ended = std::exchange(recent_episodes_, 0);
+    const double total = std::exchange(recent_total_, 0);
+    episodes_ += ended;
     last_report_ = seconds_since(start_);
     if (!options_.on_progress) return;
     Progress progress{.steps = steps(),
                       .total_steps = options_.steps,
-                      .updates = agent_.updates() - first_update_,
+                      .updates = updates(),
                       .seconds = last_report_,
-                      .episodes = recent.count,
+                      .episodes = ended,
                       .evaluation = latest_return_,
                       .metrics = agent_.metrics()};
-    if (recent.count > 0) progress.mean_return = recent.total / static_cast<double>(recent.count);
-    options_.on_progress(progress);
+    if (ended > 0) progress.mean_return = total / static_cast<double>(ended);
+    notify(options_.on_progress, progress);
   }
 
   Agent& agent_;
@@ -220,7 +253,11 @@ class Trainer {
   std::optional<double> latest_return_;
   double evaluation_seconds_ = 0;
 
-  EpisodeTally recent_;
+  std::int64_t selected_at_ = -1;
+  bool stopping_ = false;
+  std::int64_t told_ = 0;
+  std::int64_t recent_episodes_ = 0;
+  double recent_total_ = 0;
   std::int64_t episodes_ = 0;
   double last_report_ = 0;
   double last_look_ = 0;
@@ -232,6 +269,7 @@ class Trainer {
 
 TrainResult train(Agent& agent, const EnvironmentSource& source, const TrainOptions& options) {
   const TrainOptions checked_options = validated(options);
+  core_of(agent).require_foreground("train");
   return Trainer(agent, source, checked_options).run();
 }
 

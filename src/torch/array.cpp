@@ -110,6 +110,24 @@ void TorchArray::descend(const AnyOptimizer& optimizer, const TorchArray& gradie
   }
 }
 
+detail::Extents detail::Foreign<at::Tensor>::extents(const at::Tensor& tensor) {
+  if (!tensor.defined()) return {};
+  if (tensor.is_complex() || tensor.layout() != at::kStrided)
+    refuse("a tensor must be dense and hold real numbers");
+  return Extents::of({tensor.sizes().data(), tensor.sizes().size()});
+}
+
+void detail::Foreign<at::Tensor>::read(const at::Tensor& tensor, Index first,
+                                       std::span<float> out) {
+  if (out.empty()) return;
+  if (on_host(tensor)) {
+    std::copy_n(span_of(tensor).begin() + first, out.size(), out.begin());
+    return;
+  }
+  const c10::NoGradGuard no_gradient;
+  TorchArray(tensor.reshape({-1}).narrow(0, first, std::ssize(out))).read(out);
+}
+
 void detail::descend_on_device(const AnyOptimizer& optimizer, const TorchArray& weights,
                                const TorchArray& gradients, const TorchArray& state,
                                double learning_rate, std::int64_t count) {

@@ -89,7 +89,7 @@ TEST_CASE("Hazard F: step counters pass 2^31", "[algorithms]") {
   const float greedy = agent.policy().act(0.5)[0];
   Matrix action(1, 1);
   for (std::int64_t steps = limit - 20; steps < limit + 20; ++steps) {
-    collector.act(std::array{detail::Request{0, 0.5}}, steps, action);
+    collector.act(core.learner().actor(), std::array{detail::Request{0, 0.5}}, steps, action);
     collector.end(0, core.learner());
     CHECK(action(0, 0) == greedy);
   }

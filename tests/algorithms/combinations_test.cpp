@@ -2,6 +2,7 @@
 // policy that gives the trainer's actions. Whatever it does not must be refused with advice.
 
 #include "algorithms/harness.hpp"
+#include "support/scenery.hpp"
 
 namespace tandem::test {
 namespace {
@@ -41,42 +42,6 @@ EnvironmentSpec spec_for(const std::string& feature, const SmallAlgorithm& algor
   return spec;
 }
 
-/// Random observations and masks, in episodes of random length.
-struct Scenery {
-  EnvironmentSpec spec;
-  Random random{1};
-  std::vector<float> observation{};
-  std::vector<float> mask{};
-
-  Outcome next() {
-    observation.clear();
-    for (const Field& field : spec.observation.fields()) {
-      for (Index i = 0; i < field.size(); ++i) {
-        observation.push_back(field.kind == Kind::real
-                                  ? static_cast<float>(random.normal())
-                                  : field.low(i) +
-                                        static_cast<float>(random.below(field.choices(i))));
-      }
-    }
-    if (spec.masked)
-      mask = random.below(2) == 0 ? std::vector<float>{1, 0, 1, 0, 1}
-                                  : std::vector<float>{0, 1, 0, 1, 1};
-    return {random.normal(), observation, random.below(8) == 0, random.below(8) == 0, mask};
-  }
-
-  void check_legal(const Action& action) const {
-    const float* value = action.data();
-    for (const Field& field : spec.action.fields()) {
-      for (Index i = 0; i < field.size(); ++i, ++value) {
-        REQUIRE((*value >= field.low(i) && *value <= field.high(i) &&
-                 (field.kind == Kind::real || *value == std::round(*value))));
-      }
-    }
-    if (spec.masked)
-      REQUIRE(mask[static_cast<int>(action[1])] + mask[3 + static_cast<int>(action[2])] == 2);
-  }
-};
-
 void check_learns_and_ships(Agent agent) {
   Scenery world{agent.spec()};
   const Weights start = agent.policy().weights();
@@ -95,7 +60,10 @@ void check_learns_and_ships(Agent agent) {
   const ScratchFolder folder;
   agent.policy().save(folder / "policy");
 #ifdef TANDEM_TEST_TORCH
-  Policy shipped = Policy::load(folder / "policy", Torch());
+  const bool convolved = start.contains("embedders.eye.0.weight");
+  if (convolved) CHECK_REFUSED("needs LibTorch for a convolution", Policy::load(folder / "policy"));
+  Policy shipped =
+      convolved ? Policy::load(folder / "policy", Torch()) : Policy::load(folder / "policy");
 #else
   Policy shipped = Policy::load(folder / "policy");
 #endif

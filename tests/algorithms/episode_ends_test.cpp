@@ -138,7 +138,7 @@ TEST_CASE("An abandoned stream gets no invented step, and a noisy one stays whol
     CHECK(distance({batch.rewards[i], batch.discounts[i], batch.next_observations(i, 0)},
                    expected.at(batch.observations(i, 0))) == 0);
   }
-  CHECK(detail::core_of(agent).open_streams() == 1);
+  CHECK(agent.open_streams() == 1);
 }
 
 }  // namespace tandem::test

@@ -50,15 +50,18 @@ class GreedyTrainer {
  public:
   explicit GreedyTrainer(Agent& agent)
       : spec_(agent.spec()),
-        collector_(detail::core_of(agent).learner().actor(), greedy(agent), 9) {}
+        actor_(detail::core_of(agent).learner().actor()),
+        collector_(actor_, greedy(agent), 9) {}
 
   Action act(const Values& observation, const Values& mask) {
     Action action(spec_.action);
-    collector_.act(std::array{detail::Request{0, observation, mask}}, 0,
+    collector_.act(actor_, std::array{detail::Request{0, observation, mask}}, 0,
                    {action.data(), 1, spec_.action.size()});
     return action;
   }
-  void observe(const Outcome& outcome) { collector_.observe(0, outcome, ignored_); }
+  void observe(const Outcome& outcome) {
+    collector_.observe(std::array{detail::Report{0, outcome}}, ignored_);
+  }
 
  private:
   struct Greedy final : detail::Explorer {
@@ -74,6 +77,7 @@ class GreedyTrainer {
   }
 
   EnvironmentSpec spec_;
+  detail::Actor& actor_;
   detail::Collector collector_;
   detail::Rollout ignored_;
 };

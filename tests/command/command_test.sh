@@ -113,6 +113,13 @@ check grep -qE '^\{"wrap":(true|false),"bay":2,"force":\[[0-9.]+\]\}$' out
 refused "no legal choice for action 'bay'" act mixed <<<'{"observation": {"zone": 0, "fragile": 1}, "mask": [0, 0, 0, 0]}'
 refused "has no 'zone'" act mixed <<<'{"observation": {"fragile": 1}, "mask": [1, 1, 1, 1]}'
 refused "has no 'mask'" act mixed <<<'{"observation": {"zone": 0, "fragile": 1}}'
+succeeds export mixed --format header --output 'my robot.h'
+check grep -q '^static inline int my_robot_act(' 'my robot.h'
+succeeds export mixed --format header --output robot.h --name '9*/arm'
+check grep -q '^#define POLICY_9_ARM_ACTION_AT_BAY 1 ' robot.h
+refused "Did you mean 'header'?" export mixed --format heder --output robot.h
+refused "the policy itself" export mixed --format header --output mixed/policy.safetensors
+refused "not a safetensors file" export robot.h --format header --output again.h
 refused "use the torch backend" train dqn-catch --backend dense
 if [[ $2 == torch ]]; then
   succeeds train ppo-memory --out memory --json

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstdlib>
 
-#include "support/testing.hpp"
+#include "support/scenery.hpp"
 
 namespace {
 
@@ -67,7 +67,7 @@ TEST_CASE("A wide dense network does not allocate after warm-up") {
         }) == 0);
 }
 
-TEST_CASE("Neither does an agent's whole loop, nor a policy") {
+TEST_CASE("Neither does an agent's whole loop") {
   for (const auto& entry : detail::entries_of(registry()).algorithms) {
     INFO(entry.first);
     const EnvironmentSpec spec{Box({2}),
@@ -84,8 +84,24 @@ TEST_CASE("Neither does an agent's whole loop, nor a policy") {
     };
     CHECK(after_warm_up(loop) == 0);
     CHECK(agent.updates() > 0);
-    Policy policy = agent.policy();
-    CHECK(after_warm_up([&] { policy.act({0, 1}); }) == 0);
+  }
+}
+
+TEST_CASE("A policy does not allocate, even in its first action") {
+  for (const Index width : {64, 5000}) {
+    const Policy policy = random_policy(
+        {.environment = {Box({2}), Dict({{"move", Discrete(2)}, {"push", Box({3})}}), true},
+         .decodings = {detail::Decoding::categorical, detail::Decoding::gaussian},
+         .network = {.hidden = {width}, .layer_norm = true, .recurrent = Recurrence()},
+         .history = 3,
+         .normalized = true});
+    Policy::State state(policy);
+    std::array<float, 4> action{};
+    const std::int64_t before = allocations;
+    const float first = policy.act(state, {0, 1}, {0, 1})[0];
+    const bool acted = static_cast<bool>(policy.try_act(state, {0, 1}, action, {1, 0}));
+    const std::int64_t made = allocations - before;
+    CHECK((made == 0 && acted && first == 1 && action[0] == 0));
   }
 }
 

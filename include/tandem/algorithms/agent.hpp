@@ -1,11 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>  // Defines std::chrono::duration, in a second less than <chrono> does.
 #include <functional>
 #include <memory>
+#include <optional>
+#include <span>
 #include <utility>
 
 #include "tandem/algorithms/detail/roles.hpp"
+#include "tandem/core/log.hpp"
 #include "tandem/core/sample.hpp"
 #include "tandem/models/policy.hpp"
 
@@ -25,12 +29,30 @@ struct Outcome {
   Values next_mask{};
 };
 
+/// The same for a batch: a value or a row for each stream. Flags that are left out are all false.
+struct Outcomes {
+  Values rewards{};
+  Values next_observations{};
+  Values terminated{};
+  Values truncated{};
+  Values next_masks{};
+};
+
+/// Limits on one call of `update`. What it leaves undone, the next call goes on with.
+struct UpdateBudget {
+  std::optional<std::int64_t> minibatches{};
+  /// It works in pieces of at most a minibatch. The first is always done, so that learning never
+  /// stalls, and a further one only if it is likely to fit.
+  std::optional<std::chrono::duration<double>> time{};
+};
+
 class Agent;
 
 namespace detail {
 
 class AgentCore;
-AgentCore& core_of(const Agent& agent);
+const std::shared_ptr<AgentCore>& shared_core(const Agent& agent);
+inline AgentCore& core_of(const Agent& agent) { return *shared_core(agent); }
 
 /// How to build the acting side of an algorithm, with no learner.
 struct SamplerRecipe {
@@ -46,7 +68,10 @@ SamplerRecipe recipe_of(const Agent& agent);
 }  // namespace detail
 
 /// Any algorithm on any backend. `Ppo`, `Dqn` and the rest derive from it and may be moved into it.
-/// One thread at a time may use an agent. A call that throws InputError has changed nothing.
+/// A call that throws InputError has changed nothing.
+///
+/// Any threads may call its public functions at once, and they take turns. So an `update` holds up
+/// the others while it learns; a `BackgroundLearner` does not.
 class Agent {
  public:
   Agent(Agent&& other) noexcept;
@@ -62,32 +87,48 @@ class Agent {
   /// The same for one of many streams, which may take turns in any order.
   Action act_for(StreamId stream, const Values& observation, const Values& mask = {});
   void observe_for(StreamId stream, const Outcome& outcome);
+  /// The same for several different streams, faster. Each has a row of what goes in, which may also
+  /// be flat, and a row of the actions.
+  Matrix act_batch(std::span<const StreamId> streams, const Values& observations,
+                   const Values& masks = {});
+  void observe_batch(std::span<const StreamId> streams, const Outcomes& outcomes);
+
   /// Abandons a stream's episode: its finished steps are kept, and an unanswered action is dropped.
   void end(StreamId stream = 0);
 
-  /// Does whatever learning is due, and returns the number of minibatches that took.
-  std::int64_t update();
+  /// Does the learning that is due, and returns the number of minibatches that took. However a
+  /// budget slices a round of updates, it ends in the same weights, and acting takes them up whole.
+  /// With a `BackgroundLearner` it only counts that learner's minibatches since the last call.
+  std::int64_t update(const UpdateBudget& budget = {});
+  /// Whether `update` has anything to do.
+  bool update_due() const;
 
-  /// A copy of the current deterministic policy.
+  /// A copy of the deterministic policy, as of the last round that is complete.
   Policy policy() const;
+
+  /// Without a sink, nothing is logged.
+  void set_log(LogSink sink);
 
   const EnvironmentSpec& spec() const;
   /// Environment steps observed.
   std::int64_t steps() const;
   /// Minibatches learned from.
   std::int64_t updates() const;
+  /// Streams that are in an episode.
+  std::int64_t open_streams() const;
   /// Diagnostics of the latest update, such as "train/loss".
-  const Metrics& metrics() const;
+  Metrics metrics() const;
 
  protected:
   Agent(std::unique_ptr<detail::Learner> learner, detail::SamplerRecipe recipe);
   detail::Learner& learner() const;
 
  private:
-  friend detail::AgentCore& detail::core_of(const Agent& agent);
-  detail::AgentCore& core() const;
+  friend const std::shared_ptr<detail::AgentCore>& detail::shared_core(const Agent& agent);
+  detail::AgentCore& core() const { return detail::core_of(*this); }
 
-  std::unique_ptr<detail::AgentCore> core_;
+  std::shared_ptr<detail::AgentCore>
+      core_;  // Shared with a BackgroundLearner, which may outlive it.
 };
 
 namespace detail {
@@ -105,7 +146,7 @@ class AgentOf : public Agent {
   using Options = typename L::Options;
   using BackendType = B;
 
-  /// The networks, to read or to overwrite.
+  /// The networks, to read or to overwrite while no other thread uses the agent.
   auto& model() { return static_cast<L&>(learner()).model(); }
 
   /// The acting side alone, which builds nothing until it is asked to.

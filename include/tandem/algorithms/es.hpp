@@ -142,7 +142,10 @@ class EsLearner final : public Learner {
     });
   }
   static Cadence cadence(const Options& /*options*/) {
-    return {.segment_steps = 64, .round_steps = Cadence::unlimited, .lockstep = true};
+    return {.segment_steps = 64,
+            .round_steps = Cadence::unlimited,
+            .lockstep = true,
+            .long_rounds = true};
   }
 
   EsLearner(const PolicySpec& spec, const Options& options, const B& backend)
@@ -157,7 +160,8 @@ class EsLearner final : public Learner {
 
   void accept(const Segment& segment) override {
     Episode& episode = episodes_[segment.head.lane];
-    if (segment.head.starts) episode = {.generation = segment.head.version};
+    if (segment.head.starts)
+      episode = {.generation = segment.head.after_gap ? -1 : segment.head.version};
     for (const float reward : segment.rewards) {
       episode.score += episode.discount * reward;
       episode.discount *= options_.gamma;
@@ -176,18 +180,24 @@ class EsLearner final : public Learner {
 
   bool due() const override { return scored_count_ == options_.population; }
 
+  bool mid_round() const override { return pair_ > 0; }
+
+  /// A pair at a time, and with the last the step.
   void learn(std::int64_t steps) override {
+    const auto count = static_cast<double>(options_.population);
+    if (pair_ == 0) {
+      metrics().set("train/mean_score",
+                    std::accumulate(scores_.begin(), scores_.end(), 0.0) / count);
+      centre_ranks(scores_, order_);
+      gradient_.assign(network_.block().values().size(), 0);
+    }
+    const double advantage = scores_[2 * pair_] - scores_[2 * pair_ + 1];
+    add_noise(options_.seed, updates(), pair_, -advantage / (count * options_.sigma), gradient_);
+    if (++pair_ < options_.population / 2) return;
+
+    pair_ = 0;
     scored_.assign(options_.population, false);
     scored_count_ = 0;
-    const auto count = static_cast<double>(options_.population);
-    metrics().set("train/mean_score", std::accumulate(scores_.begin(), scores_.end(), 0.0) / count);
-
-    centre_ranks(scores_, order_);
-    gradient_.assign(network_.block().values().size(), 0);
-    for (Index pair = 0; pair < options_.population / 2; ++pair) {
-      const double advantage = scores_[2 * pair] - scores_[2 * pair + 1];
-      add_noise(options_.seed, updates(), pair, -advantage / (count * options_.sigma), gradient_);
-    }
     network_.block().gradient().write(gradient_);
     metrics().set("train/gradient_norm", descent_.step(steps));
     statistics_.publish(actor_.standardizer());
@@ -213,6 +223,7 @@ class EsLearner final : public Learner {
   std::vector<double> scores_;
   std::vector<bool> scored_;
   std::int64_t scored_count_ = 0;
+  Index pair_ = 0;
   std::vector<Index> order_;
   std::vector<float> gradient_;
 };

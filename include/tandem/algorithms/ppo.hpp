@@ -100,14 +100,27 @@ class PpoLearner final : public OnPolicyLearner<B> {
     return {.segment_steps = options.network.recurrent ? options.sequence_steps.value_or(32)
                                                        : Cadence::unlimited,
             .round_steps = options.rollout_steps,
-            .lockstep = true};
+            .lockstep = true,
+            .long_rounds = true};
   }
   bool due() const override {
-    return minibatches_.remain() || this->waiting_steps() >= options_.rollout_steps;
+    return mid_round() || this->waiting_steps() >= options_.rollout_steps;
   }
+  bool mid_round() const override { return unvalued_rows_ > 0 || minibatches_.remain(); }
 
   void learn(std::int64_t steps) override {
-    if (!minibatches_.remain()) begin_rollout();
+    if (!mid_round()) {
+      unvalued_rows_ = this->take(Cadence::unlimited).rows();
+      values_.clear();
+    } else if (unvalued_rows_ > 0) {
+      value_more_rows();
+      if (unvalued_rows_ == 0) estimate_advantages();
+    } else {
+      learn_minibatch(steps);
+    }
+  }
+
+  void learn_minibatch(std::int64_t steps) {
     minibatches_.next(this->rollout(), options_.batch_size);
     const Minibatch batch{minibatches_.input(), minibatches_.records(),
                           minibatches_.gather(advantages_, batch_advantages_),
@@ -167,12 +180,18 @@ class PpoLearner final : public OnPolicyLearner<B> {
     double clipped = 0;
   };
 
-  void begin_rollout() {
-    const Rollout& taken = this->take(Cadence::unlimited);
-    const std::span<const float> values = this->evaluate_values(this->whole_rollout());
-    values_.assign(values.begin(), values.end());
-    advantages_.assign(values.size(), 0);
-    returns_.resize(values.size());
+  /// As many as cost about as much as a minibatch, or as make a call worth its while.
+  void value_more_rows() {
+    const Index count = (std::max<Index>)(4 * options_.batch_size, 384);
+    const auto values = this->evaluate_values(this->part_of_rollout(std::ssize(values_), count));
+    values_.insert(values_.end(), values.begin(), values.end());
+    unvalued_rows_ -= std::ssize(values);
+  }
+
+  void estimate_advantages() {
+    const Rollout& taken = this->rollout();
+    advantages_.assign(values_.size(), 0);
+    returns_ = values_;
     // An episode may be cut into several segments. Raising each one's bootstrap by the next one's
     // first advantage gives the same result as GAE over the whole.
     const auto lambda = static_cast<float>(options_.lambda);
@@ -184,8 +203,7 @@ class PpoLearner final : public OnPolicyLearner<B> {
       gae(this->trajectory(entry, values_), lambda, this->steps_of(entry, std::span(advantages_)));
       carried = entry.head.starts ? 0 : advantages_[entry.first_row];
     }
-    for (std::size_t row = 0; row < values.size(); ++row)
-      returns_[row] = values[row] + advantages_[row];
+    for (std::size_t row = 0; row < returns_.size(); ++row) returns_[row] += advantages_[row];
     minibatches_.start(taken, options_.epochs);
   }
 
@@ -200,6 +218,7 @@ class PpoLearner final : public OnPolicyLearner<B> {
 
   Options options_;
   Minibatches minibatches_;
+  Index unvalued_rows_ = 0;
   std::unordered_map<std::uint64_t, float> carried_;  // By lane.
   std::vector<float> values_;
   std::vector<float> advantages_;

@@ -10,6 +10,13 @@
 #include "tandem/core/values.hpp"
 
 namespace tandem {
+namespace detail {
+
+/// Refuses numbers that are not as many as the space's flat form, or that lie the wrong way round
+/// for a space of several axes.
+void require_extents(std::string_view what, const Space& space, const Extents& given);
+
+}  // namespace detail
 
 /// One point of a space: an action, or an observation filled in by name. It owns its values and is
 /// a range of floats in the space's flat form, so it converts to `std::span<const float>`.
@@ -37,6 +44,30 @@ class Sample {
   int index(std::string_view name = {}) const;
 
   Sample& set(std::string_view name, const Values& values);
+
+  /// Writes the values, row by row, into a range, an Eigen vector or matrix, or a tensor, which
+  /// must have the right size already.
+  template <class Out>
+  void copy_to(Out&& out) const {
+    using Plain = std::remove_cvref_t<Out>;
+    detail::require_extents("the destination", space_, extents_of(Values(out)));
+    const auto store = [&](auto&& place, Index i) {
+      if constexpr (detail::Number<decltype(place)>) {
+        place = static_cast<std::remove_cvref_t<decltype(place)>>(data()[i]);
+      } else {
+        place = data()[i] != 0;  // A std::vector<bool>.
+      }
+    };
+    if constexpr (detail::ForeignArray<Plain>) {
+      detail::Foreign<Plain>::write(out, *this);
+    } else if constexpr (detail::NumberGrid<Plain>) {
+      detail::walk_grid(out, 0, space_.size(), store);
+    } else {
+      static_assert(detail::NumberRange<Plain>,
+                    "copy_to needs a flat range of numbers, a matrix or a tensor");
+      for (Index i = 0; i < space_.size(); ++i) store(std::ranges::begin(out)[i], i);
+    }
+  }
 
  private:
   Space space_;

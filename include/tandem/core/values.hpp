@@ -1,31 +1,30 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <initializer_list>
 #include <ranges>
 #include <span>
-#include <type_traits>
 
-#include "tandem/core/matrix.hpp"
+#include "tandem/core/detail/containers.hpp"
 
 namespace tandem {
 
-/// A parameter type that takes numbers as the caller has them: a scalar, a braced list, or any
-/// random-access range of arithmetic values. It refers to its source, so never store one.
+/// A parameter type that takes numbers as the caller has them, of any arithmetic type: a scalar, a
+/// braced list, a random-access range, an Eigen vector, matrix or expression, a range of any of
+/// those, or with the torch backend's header a tensor. They are read row by row, whatever their
+/// order in memory. It refers to its source, so never store one.
 class Values {
  public:
   Values() = default;
 
-  template <class Number>
-    requires std::is_arithmetic_v<Number>
-  Values(Number scalar) : size_(1), scalar_(static_cast<float>(scalar)) {}
+  template <detail::Number Scalar>
+  Values(Scalar scalar) : extents_{1}, scalar_(static_cast<float>(scalar)) {}
 
   Values(std::initializer_list<double> list) : Values(std::span(list.begin(), list.size())) {}
 
-  template <class Range>
-    requires std::ranges::random_access_range<const Range> &&
-             std::ranges::sized_range<const Range> &&
-             std::is_arithmetic_v<std::ranges::range_value_t<const Range>>
-  Values(const Range& range) : size_(std::ranges::ssize(range)) {
+  template <detail::NumberRange Range>
+  Values(const Range& range) : extents_{std::ranges::ssize(range)} {
     if constexpr (std::ranges::contiguous_range<const Range>) {
       source_ = std::ranges::data(range);
       copy_ = [](const void* source, Index first, std::span<float> out) {
@@ -39,7 +38,26 @@ class Values {
     }
   }
 
-  Index size() const { return size_; }
+  template <detail::NumberGrid Grid>
+  Values(const Grid& grid)
+      : source_(&grid),
+        extents_(detail::Extents::of(
+            std::array{static_cast<Index>(grid.rows()), detail::columns_of(grid)})),
+        copy_(&copy_grid<Grid>) {}
+
+  template <detail::NestedRange Range>
+  Values(const Range& range)
+      : source_(&range), extents_(nested_extents(range)), copy_(&copy_nested<Range>) {}
+
+  template <detail::ForeignArray Array>
+  Values(const Array& array)
+      : source_(&array),
+        extents_(detail::Foreign<Array>::extents(array)),
+        copy_([](const void* source, Index first, std::span<float> out) {
+          detail::Foreign<Array>::read(*static_cast<const Array*>(source), first, out);
+        }) {}
+
+  Index size() const { return extents_.size; }
 
   /// Fills `out` with the values from position `first` on.
   void copy_to(std::span<float> out, Index first = 0) const {
@@ -51,13 +69,58 @@ class Values {
   }
 
  private:
+  friend const detail::Extents& extents_of(const Values& values) { return values.extents_; }
+
   template <class Iterator>
   static void convert(Iterator next, std::span<float> out) {
     for (float& value : out) value = static_cast<float>(*next++);
   }
 
+  template <class Grid>
+  static void copy_grid(const void* source, Index first, std::span<float> out) {
+    const auto& grid = *static_cast<const Grid*>(source);
+    const auto store = [&](auto value, Index i) { out[i] = static_cast<float>(value); };
+    // Some expressions, such as products, cannot be read an element at a time.
+    if constexpr (requires { grid.eval(); } && !requires { grid.data(); }) {
+      const auto& evaluated = grid.eval();
+      detail::walk_grid(evaluated, first, std::ssize(out), store);
+    } else {
+      detail::walk_grid(grid, first, std::ssize(out), store);
+    }
+  }
+
+  template <class Range>
+  static detail::Extents nested_extents(const Range& range) {
+    detail::Extents all{.first = std::ranges::ssize(range)};
+    Index row_size = 0;
+    for (const auto& element : range) {
+      const detail::Extents one = Values(element).extents_;
+      if (all.first == 1) return one;
+      const Index last = one.flat() ? one.size : one.last;
+      const bool like_the_rest = all.last == 0 || (all.last == last && row_size == one.size);
+      all.last = like_the_rest && last > 0 ? last : detail::Extents::ragged;
+      row_size = one.size;
+      all.size += one.size;
+    }
+    return all.last == 1 ? detail::Extents{all.size} : all;
+  }
+
+  template <class Range>
+  static void copy_nested(const void* source, Index first, std::span<float> out) {
+    for (const auto& element : *static_cast<const Range*>(source)) {
+      if (out.empty()) return;
+      const Values part(element);
+      const Index count = (std::min)(part.size() - first, static_cast<Index>(out.size()));
+      if (count > 0) {
+        part.copy_to(out.first(count), first);
+        out = out.subspan(count);
+      }
+      first = (std::max)(first - part.size(), Index{0});
+    }
+  }
+
   const void* source_ = nullptr;
-  Index size_ = 0;
+  detail::Extents extents_;
   void (*copy_)(const void*, Index, std::span<float>) = nullptr;
   float scalar_ = 0;
 };

@@ -83,7 +83,8 @@ class BatchOf final : public EnvironmentBatch {
   Index size() const override { return std::ssize(copies_); }
 
   void reset(Index index, std::uint64_t seed, const StepBuffers& out) override {
-    write("reset() gave an observation", copies_[index]->reset(seed), out.observations.row(index));
+    write_observation("reset() gave an observation", copies_[index]->reset(seed),
+                      out.observations.row(index));
     write_mask(index, out);
   }
 
@@ -91,7 +92,7 @@ class BatchOf final : public EnvironmentBatch {
     for (Index i = 0; i < size(); ++i) {
       copy_row(actions.row(i), action_.data());
       const auto& result = copies_[i]->step(std::as_const(action_));
-      write("step() gave an observation", result.observation, out.observations.row(i));
+      write_observation("step() gave an observation", result.observation, out.observations.row(i));
       out.rewards[i] = static_cast<float>(result.reward);
       out.terminated[i] = result.terminated ? 1 : 0;
       out.truncated[i] = result.truncated ? 1 : 0;
@@ -107,6 +108,11 @@ class BatchOf final : public EnvironmentBatch {
       refuse(what, " of ", values.size(), " values, but the spec has ", row.size());
     }
     values.copy_to(row);
+  }
+  void write_observation(const char* what, const Values& values, std::span<float> row) const {
+    write(what, values, row);
+    if (!extents_of(values).flat())
+      require_extents("the observation", spec_.observation, extents_of(values));
   }
   void write_mask([[maybe_unused]] Index index, [[maybe_unused]] const StepBuffers& out) {
     if constexpr (has_mask)

@@ -72,6 +72,21 @@ class SegmentQueue final : public SegmentSink {
     out.clear();
     while (out.steps() < wanted && next_ < waiting_.size()) out.accept(waiting_.segment(next_++));
     steps_ -= out.steps();
+    compact();
+  }
+
+  /// Drops the oldest segments while there are over `most` steps, but leaves `least`. Returns the
+  /// steps dropped.
+  Index shed(Index most, Index least) {
+    const Index before = steps_;
+    while (steps_ > most && steps_ - waiting_.entries()[next_].steps >= least)
+      steps_ -= waiting_.entries()[next_++].steps;
+    if (steps_ < before) compact();
+    return before - steps_;
+  }
+
+ private:
+  void compact() {
     if (2 * next_ < waiting_.size()) return;
     spare_.clear();
     while (next_ < waiting_.size()) spare_.accept(waiting_.segment(next_++));
@@ -80,7 +95,6 @@ class SegmentQueue final : public SegmentSink {
     next_ = 0;
   }
 
- private:
   Rollout waiting_;
   Rollout spare_;
   Index next_ = 0;

@@ -30,6 +30,8 @@ struct SegmentHead {
   std::int64_t version = 0;
   /// Whether it is the first of its episode. Any other goes on from its lane's previous segment.
   bool starts = false;
+  /// Whether it only counts as the first, because what came before it was dropped.
+  bool after_gap = false;
   /// Whether the episode ends with it, and whether by termination.
   bool ends = false;
   bool terminated = false;

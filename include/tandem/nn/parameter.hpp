@@ -38,15 +38,10 @@ inline std::vector<float> transposed(const std::vector<float>& values, Index row
 }
 
 /// Refuses `data` unless it has that shape and is finite.
-inline void require_fit(const std::string& name, const Shape& shape, const ArrayData& data) {
-  if (data.shape != shape) refuse("'", name, "' has the shape ", shape, ", not ", data.shape);
-  if (std::ssize(data.values) != element_count(shape)) {
-    refuse("'", name, "' has ", element_count(shape), " values, not ", data.values.size());
-  }
-  for (const float value : data.values) {
-    if (!std::isfinite(value)) refuse("'", name, "' cannot hold the value ", value);
-  }
-}
+void require_fit(const std::string& name, const Shape& shape, const ArrayData& data);
+
+/// Refuses `weights` unless they have exactly these names, and each fits.
+void require_all(const std::vector<std::pair<std::string, Shape>>& wanted, const Weights& weights);
 
 }  // namespace detail
 
@@ -128,20 +123,11 @@ struct StateOf {
 
 template <Array A>
 void write_all(const std::vector<Parameter<A>>& state, const Weights& weights) {
-  std::vector<std::string> names;
-  for (const Parameter<A>& parameter : state) {
-    const auto found = weights.find(parameter.name());
-    if (found == weights.end()) {
-      refuse("the weights have no '", parameter.name(), "'; they have: ", keys_of(weights));
-    }
-    require_fit(parameter.name(), parameter.shape(), found->second);
-    names.push_back(parameter.name());
-  }
-  for (const auto& entry : weights) {
-    if (std::find(names.begin(), names.end(), entry.first) == names.end()) {
-      refuse(unknown_name("parameter", entry.first, names));
-    }
-  }
+  std::vector<std::pair<std::string, Shape>> wanted;
+  wanted.reserve(state.size());
+  for (const Parameter<A>& parameter : state)
+    wanted.emplace_back(parameter.name(), parameter.shape());
+  require_all(wanted, weights);
   for (const Parameter<A>& parameter : state) parameter.write(weights.at(parameter.name()));
 }
 

@@ -7,6 +7,7 @@
 
 #include "tandem/algorithms/agent.hpp"
 #include "tandem/env/batch.hpp"
+#include "tandem/run/callbacks.hpp"
 #include "tandem/run/evaluate.hpp"
 
 namespace tandem {
@@ -21,42 +22,22 @@ struct EvaluationSchedule {
   void fields(Fields& table);
 };
 
-struct Progress {
-  /// Of this call of `train`.
-  std::int64_t steps = 0;
-  std::int64_t total_steps = 0;
-  std::int64_t updates = 0;
-  /// Since `train` began, evaluation included.
-  double seconds = 0;
-  /// The episodes that ended since the last report, and their mean return if there were any.
-  std::int64_t episodes = 0;
-  std::optional<double> mean_return{};
-  /// The mean return of the latest evaluation.
-  std::optional<double> evaluation{};
-  Metrics metrics{};
-};
-
-/// One of the periodic evaluations. The references live during the callback.
-struct EvaluationEvent {
-  const Policy& policy;
-  const Evaluation& result;
-  /// Of this call of `train`.
-  std::int64_t steps = 0;
-  /// Whether it is the policy to keep, so far.
-  bool best = false;
-};
-
 /// `fields` says what each member does.
 struct TrainOptions {
   std::int64_t steps = 0;
   std::optional<std::int64_t> environments{};
   std::int64_t threads = 1;
   std::optional<EvaluationSchedule> evaluation{};
-  /// Called on the caller's thread about every `progress_seconds`, and once at the end.
-  std::function<void(const Progress&)> on_progress{};
+  // Callbacks run on the caller's thread. After one returns `Flow::stop`, the run ends as if it had
+  // reached its steps: the rest of the current batch is told, and the learning that is due is done.
+  Callback<StepEvent> on_step{};
+  Callback<EpisodeEvent> on_episode{};
+  Callback<UpdateEvent> on_update{};
+  /// Save the best policy here, and a failed run cannot lose it.
+  Callback<EvaluationEvent> on_evaluation{};
+  /// About every `progress_seconds`, and once at the end.
+  Callback<Progress> on_progress{};
   double progress_seconds = 1;
-  /// Called on the caller's thread. Save the best policy here, and a failed run cannot lose it.
-  std::function<void(const EvaluationEvent&)> on_evaluation{};
 
   void fields(Fields& table);
 };
@@ -72,6 +53,8 @@ struct TrainResult {
   std::int64_t episodes = 0;
   /// Without evaluation.
   double train_seconds = 0;
+  /// Whether a callback ended the run before its steps.
+  bool stopped = false;
 };
 
 namespace detail {

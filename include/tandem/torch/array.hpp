@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "tandem/core/detail/containers.hpp"
 #include "tandem/nn/array.hpp"
 
 // Declared here so that only the files that touch tensors pay for LibTorch's headers.
@@ -37,6 +38,16 @@ class TorchArray {
 };
 
 namespace detail {
+
+/// Makes a tensor of any number type, layout and device a `Values`.
+template <>
+struct Foreign<at::Tensor> {
+  static Extents extents(const at::Tensor& tensor);
+  static void read(const at::Tensor& tensor, Index first, std::span<float> out);
+  static void write(const at::Tensor& tensor, std::span<const float> values) {
+    TorchArray(tensor).write(values);
+  }
+};
 
 /// `descend` as it runs where the tensors are not in host memory.
 void descend_on_device(const AnyOptimizer& optimizer, const TorchArray& weights,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <numeric>
 #include <optional>
 #include <span>
@@ -110,6 +111,7 @@ class OnPolicyLearner : public Learner {
 
   void accept(const Segment& segment) final { waiting_.accept(segment); }
   Index waiting_steps() const final { return waiting_.steps(); }
+  Index shed(Index most, Index least) final { return waiting_.shed(most, least); }
   Actor& actor() final { return actor_; }
   Model& model() { return model_; }
 
@@ -157,6 +159,22 @@ class OnPolicyLearner : public Learner {
     return {
         .observations = rollout_.observations(), .states = rollout_.states(), .lengths = lengths_};
   }
+  /// About `count` of its rows from `first` on. A recurrent policy's are whole segments.
+  NetworkInput part_of_rollout(Index first, Index count) {
+    count = (std::min)(count, rollout_.rows() - first);
+    if (rollout_.states().columns() == 0) return {rollout_.observations().row_range(first, count)};
+    const auto segment_from = [&](Index row) -> Index {
+      return std::ranges::lower_bound(rollout_.entries(), row, {}, &Rollout::Entry::first_row) -
+             rollout_.entries().begin();
+    };
+    const Index begin = segment_from(first);
+    const auto lengths = std::span(lengths_).subspan(begin, segment_from(first + count) - begin);
+    return {.observations = rollout_.observations().row_range(
+                first, std::accumulate(lengths.begin(), lengths.end(), Index{0})),
+            .states = rollout_.states().row_range(begin, std::ssize(lengths)),
+            .lengths = lengths};
+  }
+
   /// One segment of the rollout, given a value for every row.
   Trajectory trajectory(const Rollout::Entry& entry, std::span<const float> values) {
     return {steps_of(entry, rollout_.rewards()), steps_of(entry, std::span(discounts_)),

@@ -42,9 +42,13 @@ class ReplayLearner : public Learner {
 
   template <class Options>
   static Cadence cadence(const Options& options) {
-    return {.segment_steps = 1, .round_steps = options.update_every};
+    return {.segment_steps = 1,
+            .round_steps = options.update_every,
+            .long_rounds = options.updates_per_round > 1};
   }
   bool due() const final { return owed_ > 0; }
+
+  bool mid_round() const final { return owed_ % updates_per_round_ != 0; }
 
   void learn(std::int64_t steps) final {
     --owed_;

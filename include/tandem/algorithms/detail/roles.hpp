@@ -49,13 +49,19 @@ struct Cadence {
   bool lockstep = false;
   /// How many updates the acting weights are kept behind when there is no sampler thread.
   Index lag = 0;
+  /// Whether a round has several pieces, between which the weights are not fit to act with.
+  bool long_rounds = false;
 };
 
 class Learner : public SegmentSink {
  public:
   /// The steps that it has been handed and has not begun to learn from.
   virtual Index waiting_steps() const { return 0; }
+  /// Drops the oldest of those while there are over `most`, but leaves `least`. Returns how many.
+  virtual Index shed(Index /*most*/, Index /*least*/) { return 0; }
   virtual bool due() const = 0;
+  /// Whether it has done some of a round's pieces, and not all.
+  virtual bool mid_round() const { return false; }
   /// Does the next piece of the learning that is due, a minibatch at most. `steps` is for
   /// schedules.
   virtual void learn(std::int64_t steps) = 0;

@@ -4,16 +4,12 @@
 #include <span>
 #include <vector>
 
-#include "tandem/core/space.hpp"
-#include "tandem/core/values.hpp"
+#include "tandem/core/sample.hpp"
 
 namespace tandem::detail {
 
 /// A byte for each choice, nonzero where it is legal. Empty means that all are.
 using Mask = std::span<const std::uint8_t>;
-
-/// Refuses an observation that is not as long as the space's flat form.
-void require_size(const Space& space, const Values& observation);
 
 /// How observations are stored. A *frame* is one observation and its mask in 4-byte words: a word
 /// for each element, except that byte fields and the mask are packed four to a word. A *row* is the
@@ -49,10 +45,6 @@ class RowLayout {
   /// Checks an observation and writes its frame. A terminal state needs no mask.
   void pack(const Values& observation, const Values& mask, State state,
             std::span<float> frame) const;
-  /// Fills a row with an episode's first frame.
-  void begin(std::span<const float> frame, std::span<float> row) const;
-  /// Drops a row's oldest frame and adds `frame`.
-  void push(std::span<const float> frame, std::span<float> row) const;
 
  private:
   void pack_mask(const Values& mask, State state, std::span<float> words) const;

@@ -16,9 +16,13 @@ void append(std::string& out, double part);
 void append(std::string& out, const std::vector<std::int64_t>& shape);
 void append(std::string& out, const std::vector<std::string>& names);
 
+void append_integer(std::string& out, std::int64_t part);
+void append_integer(std::string& out, std::uint64_t part);
+
 template <std::integral Integer>
 void append(std::string& out, Integer part) {
-  out += std::to_string(part);
+  append_integer(out,
+                 std::conditional_t<std::is_signed_v<Integer>, std::int64_t, std::uint64_t>{part});
 }
 
 /// Joins words and numbers, the same in every locale.
@@ -29,9 +33,12 @@ std::string text(const Parts&... parts) {
   return out;
 }
 
+/// Not inline, so that headers which refuse still compile without exceptions.
+[[noreturn]] void throw_input_error(const std::string& message);
+
 template <class... Parts>
-[[noreturn]] void refuse(const Parts&... parts) {
-  throw InputError(text(parts...));
+[[noreturn, gnu::cold]] void refuse(const Parts&... parts) {
+  throw_input_error(text(parts...));
 }
 
 /// The name in `known` that `name` is most likely a misspelling of; empty when none is close.

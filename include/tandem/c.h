@@ -1,0 +1,124 @@
+/* Tandem for C, and for any language that can call it. Link tandem::c, or `pkg-config tandem`.
+ *
+ * A function that can fail returns a status; no exception leaves the library. After a failure its
+ * handles are still good, and `tandem_last_error` names the cause. Strings are UTF-8. An array
+ * comes with its length, and holds a space's flat form. A mask has a byte for each choice, 1 where
+ * it is legal; without masks, pass NULL and 0.
+ *
+ * Threads may share an agent or a policy, but not a state, and not while it is being destroyed. */
+
+#ifndef TANDEM_C_H
+#define TANDEM_C_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NOLINTBEGIN(modernize-use-using, readability-identifier-naming, performance-enum-size) */
+
+typedef enum {
+  TANDEM_OK = 0,
+  /* Anything that is not listed below, such as a file that cannot be written. */
+  TANDEM_FAILED = 1,
+  /* A bad config, value, length, file or call order. The call has changed nothing. */
+  TANDEM_BAD_INPUT = 2,
+  /* A gradient or an output of an agent's network is not finite. The weights are intact. */
+  TANDEM_DIVERGED = 3,
+  TANDEM_OUT_OF_MEMORY = 4
+} tandem_status;
+
+typedef enum { TANDEM_LOG_INFO = 0, TANDEM_LOG_WARNING = 1, TANDEM_LOG_ERROR = 2 } tandem_log_level;
+typedef void (*tandem_log_sink)(void* user, tandem_log_level level, const char* message);
+
+typedef struct tandem_agent tandem_agent;
+typedef struct tandem_policy tandem_policy;
+/* What one entity of a policy remembers between steps. */
+typedef struct tandem_state tandem_state;
+
+/* NOLINTEND(modernize-use-using, readability-identifier-naming, performance-enum-size) */
+
+const char* tandem_version(void);
+/* The latest failure on this thread. The text lives until its next one. */
+const char* tandem_last_error(void);
+
+/* `config` is JSON as for the tandem command. `spaces` is JSON such as
+ *
+ *     {"observation": {"type": "box", "shape": [3]}, "action": {"type": "discrete", "count": 2}}
+ *
+ * or NULL for those of the config's "env". Every function that makes a handle stores NULL if it
+ * fails, and every one that destroys a handle takes NULL. */
+tandem_status tandem_agent_create(const char* config, const char* spaces, tandem_agent** agent);
+void tandem_agent_destroy(tandem_agent* agent);
+
+/* Here and below, a result that you do not want may be NULL. */
+tandem_status tandem_agent_sizes(const tandem_agent* agent, size_t* observation, size_t* action,
+                                 size_t* mask);
+tandem_status tandem_agent_counts(const tandem_agent* agent, int64_t* steps, int64_t* updates);
+
+/* `sink` may be called on the background learner's thread, and must not call this agent. */
+tandem_status tandem_agent_set_log(tandem_agent* agent, tandem_log_sink sink, void* user);
+
+/* Chooses an exploring action for a stream: an entity or an environment, numbered from 0 up. */
+tandem_status tandem_agent_act(tandem_agent* agent, int64_t stream, const float* observation,
+                               size_t observation_size, const uint8_t* mask, size_t mask_size,
+                               float* action, size_t action_size);
+/* Answers that action. */
+tandem_status tandem_agent_observe(tandem_agent* agent, int64_t stream, double reward,
+                                   const float* next_observation, size_t observation_size,
+                                   const uint8_t* next_mask, size_t mask_size, int terminated,
+                                   int truncated);
+
+/* The same for `count` different streams. Each array has their rows one after another, and its
+ * size is that of the whole. `terminated` and `truncated` hold 0 or 1, and may be NULL for none. */
+tandem_status tandem_agent_act_batch(tandem_agent* agent, const int64_t* streams, size_t count,
+                                     const float* observations, size_t observations_size,
+                                     const uint8_t* masks, size_t masks_size, float* actions,
+                                     size_t actions_size);
+tandem_status tandem_agent_observe_batch(tandem_agent* agent, const int64_t* streams, size_t count,
+                                         const float* rewards, const float* next_observations,
+                                         size_t observations_size, const uint8_t* next_masks,
+                                         size_t masks_size, const uint8_t* terminated,
+                                         const uint8_t* truncated);
+
+/* Abandons a stream's episode: its finished steps are kept, and an unanswered action is dropped. */
+tandem_status tandem_agent_end(tandem_agent* agent, int64_t stream);
+
+/* Does the learning that is due. */
+tandem_status tandem_agent_update(tandem_agent* agent, int64_t* minibatches_done);
+/* The same within a budget, which the next call goes on from. INT64_MAX and INFINITY set no limit.
+ */
+tandem_status tandem_agent_update_within(tandem_agent* agent, int64_t minibatches, double seconds,
+                                         int64_t* minibatches_done);
+
+/* Between these two calls the agent learns on a thread of its own. */
+tandem_status tandem_agent_start_background(tandem_agent* agent);
+tandem_status tandem_agent_stop_background(tandem_agent* agent);
+
+/* A copy of the agent's deterministic policy. */
+tandem_status tandem_agent_policy(const tandem_agent* agent, tandem_policy** policy);
+tandem_status tandem_policy_load(const char* path, tandem_policy** policy);
+tandem_status tandem_policy_from_bytes(const void* file, size_t size, tandem_policy** policy);
+tandem_status tandem_policy_save(const tandem_policy* policy, const char* path);
+void tandem_policy_destroy(tandem_policy* policy);
+tandem_status tandem_policy_sizes(const tandem_policy* policy, size_t* observation, size_t* action,
+                                  size_t* mask);
+
+tandem_status tandem_state_create(const tandem_policy* policy, tandem_state** state);
+/* Starts a new episode. */
+tandem_status tandem_state_reset(tandem_state* state);
+void tandem_state_destroy(tandem_state* state);
+
+/* Takes no lock, and allocates only if it fails. */
+tandem_status tandem_policy_act(const tandem_policy* policy, tandem_state* state,
+                                const float* observation, size_t observation_size,
+                                const uint8_t* mask, size_t mask_size, float* action,
+                                size_t action_size);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "tandem/models/policy.hpp"
+
+namespace tandem {
+
+struct HeaderOptions {
+  /// Starts every name in the file. What cannot be part of a C identifier becomes '_'.
+  std::string name = "policy";
+};
+
+/// The text of one C99 file that runs the policy and includes nothing, not even <math.h>. Refuses a
+/// policy that needs LibTorch.
+std::string export_header(const Policy& policy, const HeaderOptions& options = {});
+
+}  // namespace tandem

@@ -1,0 +1,107 @@
+#pragma once
+
+// What a run tells its host. An event's spans and references live only during the callback, and its
+// counts are those of the current call of `train`.
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include "tandem/core/metrics.hpp"
+#include "tandem/run/evaluate.hpp"
+
+namespace tandem {
+
+enum class Flow : std::uint8_t { proceed, stop };
+
+/// A function of an event that returns a `Flow`, or nothing if it never stops the run.
+template <class Event>
+class Callback {
+ public:
+  Callback() = default;
+
+  template <std::invocable<const Event&> Function>
+    requires(!std::same_as<Function, Callback>)
+  Callback(Function function) {
+    using Returned = std::invoke_result_t<Function&, const Event&>;
+    static_assert(std::is_void_v<Returned> || std::same_as<Returned, Flow>,
+                  "a callback returns nothing, or tandem::Flow::proceed or tandem::Flow::stop");
+    // An empty std::function or a null pointer stays empty.
+    if (std::function<Returned(const Event&)> held = std::move(function)) {
+      if constexpr (std::is_void_v<Returned>) {
+        function_ = [held = std::move(held)](const Event& event) {
+          held(event);
+          return Flow::proceed;
+        };
+      } else {
+        function_ = std::move(held);
+      }
+    }
+  }
+
+  explicit operator bool() const { return static_cast<bool>(function_); }
+  Flow operator()(const Event& event) const { return function_ ? function_(event) : Flow::proceed; }
+
+ private:
+  std::function<Flow(const Event&)> function_;
+};
+
+/// One step of one environment, in the environment's own units.
+struct StepEvent {
+  /// This one included.
+  std::int64_t steps = 0;
+  std::int64_t environment = 0;
+  std::span<const float> observation{};
+  std::span<const float> action{};
+  double reward = 0;
+  std::span<const float> next_observation{};
+  bool terminated = false;
+  bool truncated = false;
+};
+
+/// A training episode has ended.
+struct EpisodeEvent {
+  std::int64_t steps = 0;
+  std::int64_t environment = 0;
+  /// Undiscounted.
+  double episode_return = 0;
+  std::int64_t length = 0;
+  /// Otherwise it was truncated.
+  bool terminated = false;
+};
+
+/// The learning that was due is done.
+struct UpdateEvent {
+  std::int64_t steps = 0;
+  std::int64_t updates = 0;
+  const Metrics& metrics;
+};
+
+/// One of the periodic evaluations.
+struct EvaluationEvent {
+  const Policy& policy;
+  const Evaluation& result;
+  std::int64_t steps = 0;
+  /// Whether it is the policy to keep, so far.
+  bool best = false;
+};
+
+struct Progress {
+  std::int64_t steps = 0;
+  std::int64_t total_steps = 0;
+  std::int64_t updates = 0;
+  /// Since `train` began, evaluation included.
+  double seconds = 0;
+  /// The episodes that ended since the last report, and their mean return if there were any.
+  std::int64_t episodes = 0;
+  std::optional<double> mean_return{};
+  /// The mean return of the latest evaluation.
+  std::optional<double> evaluation{};
+  Metrics metrics{};
+};
+
+}  // namespace tandem

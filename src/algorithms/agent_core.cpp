@@ -1,0 +1,210 @@
+#include "algorithms/agent_core.hpp"
+
+#include <chrono>
+
+#include "core/float_mode.hpp"
+
+namespace tandem::detail {
+namespace {
+
+/// Says whether another piece is likely to fit, going by the longest so far.
+class Stopwatch {
+ public:
+  using Seconds = std::chrono::duration<double>;
+
+  explicit Stopwatch(std::optional<Seconds> limit) : limit_(limit) {
+    if (limit_) start_ = Clock::now();
+  }
+
+  bool lap_leaves_time() {
+    if (!limit_) return true;
+    const Seconds now = Clock::now() - start_;
+    longest_ = std::max(longest_, now - std::exchange(elapsed_, now));
+    return elapsed_ + longest_ < *limit_;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::optional<Seconds> limit_;
+  Clock::time_point start_;
+  Seconds elapsed_{};
+  Seconds longest_{};
+};
+
+}  // namespace
+
+AgentCore::AgentCore(std::unique_ptr<Learner> learner, SamplerRecipe recipe)
+    : learner_(std::move(learner)),
+      recipe_(std::move(recipe)),
+      pacer_(*learner_, cadence()),
+      collector_(learner_->actor(), recipe_, 0) {}
+
+SegmentSink& AgentCore::sink() {
+  if (relay_ != nullptr) return *relay_;
+  return *learner_;
+}
+
+Actor& AgentCore::settled() {
+  if (relay_ != nullptr) return relay_->actor();
+  return holding_ ? *stand_in_ : learner_->actor();
+}
+
+Actor& AgentCore::acting() {
+  if (relay_ != nullptr || cadence().lag == 0) return settled();
+  // Not in the constructor: the user may overwrite the weights before the first action.
+  if (past_.empty()) {
+    hold(learner_->actor());
+    past_.resize(cadence().lag + 1, held_);
+  }
+  return *stand_in_;
+}
+
+void AgentCore::hold(const Actor& source) {
+  if (!stand_in_) stand_in_.emplace(make_actor(recipe_));
+  source.save(held_);
+  stand_in_->load(held_);
+}
+
+void AgentCore::keep_lag() {
+  if (past_.empty()) return;
+  const std::int64_t version = learner_->updates();
+  learner_->actor().save(past_[version % std::ssize(past_)]);
+  stand_in_->load(past_[(version + 1) % std::ssize(past_)]);
+}
+
+void AgentCore::act(std::span<const Request> requests, MatrixView actions) {
+  const std::scoped_lock lock(turn_);
+  if (relay_ != nullptr) relay_->rethrow();
+  collector_.act(acting(), requests, steps_, actions);
+}
+
+void AgentCore::observe(std::span<const Report> reports) {
+  const std::scoped_lock lock(turn_);
+  collector_.observe(reports, sink());
+  add_steps(std::ssize(reports));
+  feed_relay();
+}
+
+void AgentCore::end(StreamId stream) {
+  const std::scoped_lock lock(turn_);
+  collector_.end(stream, sink());
+  feed_relay();
+}
+
+void AgentCore::accept(const Rollout& experience) {
+  const std::scoped_lock lock(turn_);
+  for (Index i = 0; i < experience.size(); ++i) sink().accept(experience.segment(i));
+  add_steps(experience.steps());
+}
+
+bool AgentCore::cut_is_due() const {
+  if (!cadence().lockstep) return false;
+  if (steps_ - cut_at_ >= cadence().round_steps) return true;
+  return relay_ == nullptr && !learner_->mid_round() &&
+         learner_->waiting_steps() + collector_.open_steps() >= cadence().round_steps;
+}
+
+void AgentCore::cut() {
+  collector_.flush(sink());
+  cut_at_ = steps_;
+}
+
+void AgentCore::feed_relay() {
+  if (relay_ == nullptr) return;
+  // A round of a fixed length goes whole, or episodes that end early would be favoured.
+  if (cadence().lockstep && cadence().round_steps != Cadence::unlimited) {
+    if (!cut_is_due()) return;
+    cut();
+  }
+  relay_->send(steps_, collector_.most_streams());
+}
+
+std::int64_t AgentCore::update(const UpdateBudget& budget) {
+  const std::scoped_lock lock(turn_);
+  if (relay_ != nullptr) {
+    relay_->rethrow();
+    const std::int64_t now = relay_->actor().version();
+    return now - std::exchange(reported_updates_, now);
+  }
+  if (cut_is_due()) cut();
+  if (!learner_->due()) return 0;
+  const std::int64_t before = learner_->updates();
+  learn(budget);
+  if (learner_->due() && pacer_.shed(collector_.most_streams(), backlog_) > 0)
+    log_.warn_of_dropping();
+  backlog_ = learner_->due() ? learner_->waiting_steps() : Cadence::unlimited;
+  return learner_->updates() - before;
+}
+
+void AgentCore::learn(const UpdateBudget& budget) {
+  Stopwatch watch(budget.time);
+  const LearningFloatMode mode;
+  const bool may_pause = (budget.minibatches || budget.time) && cadence().long_rounds;
+  const std::int64_t first = learner_->updates();
+  while (learner_->due() &&
+         learner_->updates() - first < budget.minibatches.value_or(Cadence::unlimited)) {
+    if (may_pause && !holding_) {
+      hold(learner_->actor());
+      holding_ = true;
+    }
+    if (pacer_.step(steps_)) holding_ = false;
+    keep_lag();
+    if (!watch.lap_leaves_time()) break;
+  }
+}
+
+void AgentCore::attach(Relay& relay) {
+  const std::scoped_lock lock(turn_);
+  if (relay_ != nullptr) refuse("this agent has a BackgroundLearner already");
+  reported_updates_ = settled().version();
+  relay.begin(settled(), steps_, collector_.most_streams());
+  relay_ = &relay;
+}
+
+void AgentCore::detach() {
+  const std::scoped_lock lock(turn_);
+  Relay& relay = *std::exchange(relay_, nullptr);
+  past_.clear();
+  holding_ = false;
+  relay.finish();
+  if (!learner_->mid_round()) return;
+  hold(relay.actor());
+  holding_ = true;
+}
+
+void AgentCore::require_foreground(std::string_view user) {
+  const std::scoped_lock lock(turn_);
+  if (relay_ != nullptr)
+    refuse(user, " needs the learner, which a BackgroundLearner has; stop() that first");
+}
+
+Policy AgentCore::policy() {
+  const std::scoped_lock lock(turn_);
+  return settled().policy();
+}
+
+Metrics AgentCore::metrics() {
+  const std::scoped_lock lock(turn_);
+  return relay_ != nullptr ? relay_->metrics() : learner_->metrics();
+}
+
+std::int64_t AgentCore::updates() {
+  const std::scoped_lock lock(turn_);
+  return relay_ != nullptr ? relay_->actor().version() : learner_->updates();
+}
+
+bool AgentCore::update_due() {
+  const std::scoped_lock lock(turn_);
+  if (relay_ != nullptr) return false;
+  return learner_->due() ||
+         (cadence().lockstep &&
+          learner_->waiting_steps() + collector_.open_steps() >= cadence().round_steps);
+}
+
+Index AgentCore::open_streams() {
+  const std::scoped_lock lock(turn_);
+  return collector_.open_streams();
+}
+
+}  // namespace tandem::detail

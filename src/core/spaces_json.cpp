@@ -1,0 +1,97 @@
+#include "core/spaces_json.hpp"
+
+namespace tandem::detail {
+namespace {
+
+enum class SpaceType : std::uint8_t { box, discrete, multi_discrete, multi_binary, image, dict };
+
+constexpr std::array<std::string_view, 6> names_of(SpaceType /*type*/) {
+  return {"box", "discrete", "multi_discrete", "multi_binary", "image", "dict"};
+}
+
+template <class T>
+T needed(Fields& table, std::string_view name) {
+  std::optional<T> value;
+  table.add(name, value, {});
+  if (!value) table.refuse(text("needs '", name, "'"));
+  return *value;
+}
+
+template <class T>
+T optional(Fields& table, std::string_view name, T value, Range range = {}) {
+  table.add(name, value, {}, range);
+  return value;
+}
+
+/// Reads its space where it stands in the document. `node` is that place.
+struct SpaceReader {
+  const Json* node = nullptr;
+  Space space{};
+
+  static Space read(Fields& table, const Json& parent, const std::string& name) {
+    if (!parent.contains(name)) table.refuse(text("needs '", name, "'"));
+    return optional(table, name, SpaceReader{&parent[name]}).space;
+  }
+
+  /// One number for all elements, or a list.
+  std::vector<double> bounds(Fields& table, const std::string& name, double open) const {
+    constexpr Range any = Range::between(-infinity, infinity);
+    if (node->contains(name) && (*node)[name].is_array())
+      return optional(table, name, std::vector<double>(), any);
+    return {optional(table, name, open, any)};
+  }
+
+  /// In the document's order, which a map would lose.
+  struct Entries {
+    const Json* node = nullptr;
+    std::vector<std::pair<std::string, Space>> list{};
+
+    void fields(Fields& table) {
+      for (const auto& item : node->items())
+        list.emplace_back(item.key(), read(table, *node, item.key()));
+    }
+  };
+
+  void fields(Fields& table) {
+    const auto type = needed<SpaceType>(table, "type");
+    if (type == SpaceType::box) {
+      const auto shape = needed<Shape>(table, "shape");
+      const std::vector<double> low = bounds(table, "low", -infinity);
+      space = Box(shape, low, bounds(table, "high", infinity));
+    } else if (type == SpaceType::discrete) {
+      const auto count = needed<Index>(table, "count");
+      space = Discrete(count, optional(table, "start", Index{0}));
+    } else if (type == SpaceType::dict) {
+      if (!node->contains("fields")) table.refuse("needs 'fields'");
+      space = Dict(optional(table, "fields", Entries{&(*node)["fields"]}).list);
+    } else if (type == SpaceType::multi_discrete) {
+      space = MultiDiscrete(needed<Shape>(table, "counts"));
+    } else if (type == SpaceType::multi_binary) {
+      space = MultiBinary(optional(table, "shape", Shape()));
+    } else {
+      space = Image(needed<Shape>(table, "shape"));
+    }
+  }
+};
+
+struct SpecReader {
+  const Json* node = nullptr;
+  EnvironmentSpec spec{};
+
+  void fields(Fields& table) {
+    spec.observation = SpaceReader::read(table, *node, "observation");
+    spec.action = SpaceReader::read(table, *node, "action");
+    table.add("masked", spec.masked, {});
+  }
+};
+
+}  // namespace
+
+EnvironmentSpec read_spaces(const Json& document) {
+  // Under a name, so that a message starts with that rather than with "the config".
+  const Json named = Json::object({{"spaces", document}});
+  JsonReader reader(named);
+  return checked(optional(reader, "spaces", SpecReader{&document}).spec);
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,82 @@
+#include <fcntl.h>
+#include <io.h>
+#include <process.h>
+#include <sys/stat.h>
+#include <windows.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "core/system.hpp"
+#include "tandem/core/detail/text.hpp"
+
+namespace tandem::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::FILE* open_with(const fs::path& path, int flags, const char* mode) {
+  const int descriptor =
+      _wopen(path.c_str(), flags | _O_BINARY | _O_NOINHERIT, _S_IREAD | _S_IWRITE);
+  return descriptor < 0 ? nullptr : _fdopen(descriptor, mode);
+}
+
+/// A child gets one command line and splits it again. Backslashes count only before a quote.
+std::string in_quotes(const std::string& argument) {
+  std::string out = "\"";
+  std::size_t backslashes = 0;
+  for (const char letter : argument) {
+    if (letter == '"') out.append(backslashes + 1, '\\');
+    backslashes = letter == '\\' ? backslashes + 1 : 0;
+    out += letter;
+  }
+  return out.append(backslashes, '\\') + '"';
+}
+
+}  // namespace
+
+std::FILE* open_to_read(const fs::path& path) { return open_with(path, _O_RDONLY, "rb"); }
+std::FILE* open_new(const fs::path& path) {
+  return open_with(path, _O_WRONLY | _O_CREAT | _O_EXCL, "wb");
+}
+bool sync(std::FILE* file) { return _commit(_fileno(file)) == 0; }
+
+double physical_memory() {
+  MEMORYSTATUSEX status{};
+  status.dwLength = sizeof(status);
+  return GlobalMemoryStatusEx(&status) != 0 ? static_cast<double>(status.ullTotalPhys) : 0;
+}
+
+int terminal_width() {
+  // The bar needs escape sequences, which an older console would print as they are.
+  const HANDLE console = GetStdHandle(STD_ERROR_HANDLE);
+  DWORD mode = 0;
+  CONSOLE_SCREEN_BUFFER_INFO screen{};
+  const bool able = GetConsoleMode(console, &mode) != 0 &&
+                    (mode & ENABLE_VIRTUAL_TERMINAL_PROCESSING) != 0 &&
+                    GetConsoleScreenBufferInfo(console, &screen) != 0;
+  return able ? screen.srWindow.Right - screen.srWindow.Left + 1 : 0;
+}
+
+fs::path executable_path(const std::string& invoked_as) {
+  constexpr DWORD longest = 32'768;
+  std::wstring path(longest, L'\0');
+  path.resize(GetModuleFileNameW(nullptr, path.data(), longest));
+  return path.empty() ? fs::path(invoked_as) : fs::path(path);
+}
+
+int hand_over(const fs::path& program, std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), program.string());
+  std::vector<const char*> pointers;
+  for (std::string& argument : arguments) {
+    argument = in_quotes(argument);
+    pointers.push_back(argument.c_str());
+  }
+  pointers.push_back(nullptr);
+  const std::intptr_t status = _spawnv(_P_WAIT, program.string().c_str(), pointers.data());
+  if (status != -1) return static_cast<int>(status);
+  const std::error_code error(errno, std::generic_category());
+  throw Error(text("cannot run ", program.string(), ": ", error.message()));
+}
+
+}  // namespace tandem::detail

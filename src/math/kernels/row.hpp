@@ -1,0 +1,100 @@
+#pragma once
+
+// Kernels for a single row, as a shipped policy runs. Latency is what counts here.
+
+#include "math/kernels/elementwise.hpp"
+#include "math/row_kernels.hpp"
+
+namespace Eigen::tandem_kernels {
+
+using tandem::detail::RowLayer;
+
+/// Computes `Vectors` packets of outputs at a time, from `column` on while they fit below `end`.
+/// The inputs are dealt among several sums, so that eight are always in flight.
+template <int Vectors>
+EIGEN_ALWAYS_INLINE std::int64_t row_panels(const RowLayer& layer, const float* in, float* out,
+                                            std::int64_t column, std::int64_t end) {
+  constexpr int shares = 8 / Vectors;
+  constexpr std::int64_t width = std::int64_t{Vectors} * lanes<Widest>;
+  const std::int64_t stride = layer.stride;
+  const std::int64_t inputs = layer.inputs;
+  for (; column + width <= end; column += width) {
+    Widest sums[shares][Vectors];
+    unroll<Vectors>([&](auto v) {
+      unroll<shares>([&](auto s) { sums[s][v] = pset1<Widest>(0.0F); });
+      sums[0][v] = ploadu<Widest>(layer.bias + column + v * lanes<Widest>);
+    });
+    const float* weights = layer.weights + column;
+    const auto add = [&](auto s, float input) {
+      unroll<Vectors>([&](auto v) {
+        sums[s][v] =
+            pmadd(pset1<Widest>(input), ploadu<Widest>(weights + v * lanes<Widest>), sums[s][v]);
+      });
+      weights += stride;
+    };
+    std::int64_t k = 0;
+    for (; k + shares <= inputs; k += shares) unroll<shares>([&](auto s) { add(s, in[k + s]); });
+    unroll<shares - 1>([&](auto s) {
+      if (k + s < inputs) add(s, in[k + s]);
+    });
+    unroll<Vectors>([&](auto v) {
+      // Pairwise, from the last share down, which keeps the chain of additions short.
+      unroll<shares - 1>([&](auto i) {
+        constexpr int from = shares - 1 - i;
+        sums[from & (from - 1)][v] = padd(sums[from & (from - 1)][v], sums[from][v]);
+      });
+      Widest total = sums[0][v];
+      if (layer.activation == Activation::relu) total = activated<Activation::relu>(total);
+      pstoreu(out + column + v * lanes<Widest>, total);
+    });
+  }
+  return column;
+}
+
+[[gnu::flatten]] inline void row_linear(const RowLayer& layer, const float* in, float* out) {
+  const std::int64_t end = (layer.outputs + lanes<Widest> - 1) / lanes<Widest> * lanes<Widest>;
+  std::int64_t column = row_panels<8>(layer, in, out, 0, end);
+  column = row_panels<4>(layer, in, out, column, end);
+  column = row_panels<2>(layer, in, out, column, end);
+  row_panels<1>(layer, in, out, column, end);
+  if (layer.activation != Activation::identity && layer.activation != Activation::relu)
+    activate({out, 1, end, end}, layer.activation);
+}
+
+template <class P>
+EIGEN_ALWAYS_INLINE P logistic(P x) {
+  const P half = pset1<P>(0.5F);
+  return pmadd(activated<Activation::tanh>(pmul(x, half)), half, half);
+}
+
+[[gnu::flatten]] inline void lstm_cell(const tandem::detail::CellStep& cell) {
+  const std::int64_t units = cell.units;
+  sweep(units, [&]<class P>(P, std::int64_t i) {
+    const auto gate = [&](std::int64_t which) {
+      return padd(ploadu<P>(cell.from_input + which * units + i),
+                  ploadu<P>(cell.from_state + which * units + i));
+    };
+    const P memory = pmadd(logistic(gate(1)), ploadu<P>(cell.state + units + i),
+                           pmul(logistic(gate(0)), activated<Activation::tanh>(gate(2))));
+    pstoreu(cell.state + units + i, memory);
+    pstoreu(cell.state + i, pmul(logistic(gate(3)), activated<Activation::tanh>(memory)));
+  });
+}
+
+[[gnu::flatten]] inline void gru_cell(const tandem::detail::CellStep& cell) {
+  const std::int64_t units = cell.units;
+  sweep(units, [&]<class P>(P, std::int64_t i) {
+    const auto input = [&](std::int64_t which) {
+      return ploadu<P>(cell.from_input + which * units + i);
+    };
+    const auto state = [&](std::int64_t which) {
+      return ploadu<P>(cell.from_state + which * units + i);
+    };
+    const P reset = logistic(padd(input(0), state(0)));
+    const P kept = logistic(padd(input(1), state(1)));
+    const P fresh = activated<Activation::tanh>(pmadd(reset, state(2), input(2)));
+    pstoreu(cell.state + i, pmadd(kept, psub(ploadu<P>(cell.state + i), fresh), fresh));
+  });
+}
+
+}  // namespace Eigen::tandem_kernels

@@ -1,0 +1,18 @@
+// Compiled once for each instruction set.
+
+#include "math/kernels/row.hpp"
+
+namespace tandem::detail {
+
+namespace set = Eigen::tandem_kernels;
+
+extern const RowKernels TANDEM_TABLE;
+constinit const RowKernels TANDEM_TABLE = {
+    .linear = set::row_linear,
+    .activate = set::activate,
+    .layer_norm = set::layer_norm,
+    .lstm = set::lstm_cell,
+    .gru = set::gru_cell,
+};
+
+}  // namespace tandem::detail

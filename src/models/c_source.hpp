@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "tandem/core/detail/text.hpp"
+
+namespace tandem::detail {
+
+/// Letters and digits as they are, and one '_' for each run of anything else between them.
+std::string c_identifier(std::string_view name);
+
+/// In quotes, with %XX for every byte that could end a comment or mean anything else to C.
+std::string c_comment(std::string_view name);
+
+/// A float literal with exactly that value. An infinity becomes the greatest float.
+std::string c_float(float value);
+
+/// The parts of a C file that are gathered while its functions are written. In all of its text, `$`
+/// stands for the file's prefix, and `@` for that in capitals.
+class CSource {
+ public:
+  /// Adds an array of constants, and returns its name.
+  std::string array(std::span<const float> values);
+
+  /// A call of one of the helper functions, which is then part of the file.
+  template <class... Arguments>
+  std::string call(std::string_view helper, const Arguments&... arguments) {
+    use(helper);
+    return text("$_", helper, "(", std::vector<std::string>{text(arguments)...}, ")");
+  }
+
+  /// The arrays and the helpers so far.
+  std::string definitions() const { return arrays_ + helpers_; }
+
+  static std::string with_prefix(std::string_view source, std::string_view prefix);
+
+ private:
+  void use(std::string_view helper);
+
+  std::string arrays_;
+  int array_count_ = 0;
+  std::string helpers_;
+  std::set<std::string, std::less<>> used_;
+};
+
+/// The C of each helper, by name. They need no library, and use no double.
+std::map<std::string_view, std::string_view> c_helpers();
+
+}  // namespace tandem::detail

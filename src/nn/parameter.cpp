@@ -1,0 +1,33 @@
+#include "tandem/nn/parameter.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tandem::detail {
+
+void require_fit(const std::string& name, const Shape& shape, const ArrayData& data) {
+  if (data.shape != shape) refuse("'", name, "' has the shape ", shape, ", not ", data.shape);
+  if (std::ssize(data.values) != element_count(shape)) {
+    refuse("'", name, "' has ", element_count(shape), " values, not ", data.values.size());
+  }
+  for (const float value : data.values) {
+    if (!std::isfinite(value)) refuse("'", name, "' cannot hold the value ", value);
+  }
+}
+
+void require_all(const std::vector<std::pair<std::string, Shape>>& wanted, const Weights& weights) {
+  std::vector<std::string> names;
+  for (const auto& [name, shape] : wanted) {
+    const auto found = weights.find(name);
+    if (found == weights.end())
+      refuse("the weights have no '", name, "'; they have: ", keys_of(weights));
+    require_fit(name, shape, found->second);
+    names.push_back(name);
+  }
+  for (const auto& entry : weights) {
+    if (std::ranges::find(names, entry.first) == names.end())
+      refuse(unknown_name("parameter", entry.first, names));
+  }
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,175 @@
+#include "tandem/c.h"
+
+#include <thread>
+
+#include "support/testing.hpp"
+
+namespace tandem::test {
+namespace {
+
+void check_fails(tandem_status status, const std::string& words,
+                 tandem_status expected = TANDEM_BAD_INPUT) {
+  INFO("expected: " << words << "\ngot: " << tandem_last_error());
+  CHECK((status == expected && std::string(tandem_last_error()).find(words) != std::string::npos));
+}
+
+using AgentHandle = std::unique_ptr<tandem_agent, decltype(&tandem_agent_destroy)>;
+
+AgentHandle made(const char* config, const char* spaces) {
+  tandem_agent* agent = nullptr;
+  const tandem_status status = tandem_agent_create(config, spaces, &agent);
+  INFO(tandem_last_error());
+  REQUIRE(status == TANDEM_OK);
+  return {agent, tandem_agent_destroy};
+}
+
+Policy through_a_file(const tandem_agent* agent) {
+  const ScratchFolder folder;
+  tandem_policy* policy = nullptr;
+  REQUIRE(tandem_agent_policy(agent, &policy) == TANDEM_OK);
+  REQUIRE(tandem_policy_save(policy, (folder / "policy").string().c_str()) == TANDEM_OK);
+  tandem_policy_destroy(policy);
+  return Policy::load(folder / "policy");
+}
+
+}  // namespace
+
+TEST_CASE("Through C an agent does what it does in C++", "[c]") {
+  const char* config = R"({"algorithm": "ppo", "rollout_steps": 9, "batch_size": 4, "epochs": 2})";
+  const AgentHandle handle = made(
+      config,
+      R"({"observation": {"type": "box", "shape": [1]}, "action": {"type": "discrete", "count": 3}, "masked": true})");
+  tandem_agent* c = handle.get();
+  Agent agent = Config::parse(config).make_agent({Box({1}), Discrete(3), true});
+  const std::array<std::int64_t, 2> streams{4, 2};
+  const std::array<std::uint8_t, 6> masks{1, 0, 1, 0, 1, 1};
+  const std::span mask = std::span(masks).first(3);
+  for (int step = 0; step < 12; ++step) {
+    const std::array seen{static_cast<float>(step), -1.0F};
+    const std::array<std::uint8_t, 2> ends{step % 3 == 0, step % 4 == 0};
+    std::array<float, 2> actions{};
+    REQUIRE(tandem_agent_act(c, 1, seen.data(), 1, mask.data(), 3, actions.data(), 1) == TANDEM_OK);
+    CHECK(actions[0] == agent.act_for(1, seen[0], mask)[0]);
+    REQUIRE(tandem_agent_observe(c, 1, step, &seen[1], 1, mask.data(), 3, ends[0], ends[1]) ==
+            TANDEM_OK);
+    agent.observe_for(1, {1.0 * step, seen[1], ends[0] != 0, ends[1] != 0, mask});
+    REQUIRE(tandem_agent_act_batch(c, streams.data(), 2, seen.data(), 2, masks.data(), 6,
+                                   actions.data(), 2) == TANDEM_OK);
+    CHECK(distance(actions, agent.act_batch(streams, seen, masks)) == 0);
+    REQUIRE(tandem_agent_observe_batch(c, streams.data(), 2, actions.data(), seen.data(), 2,
+                                       masks.data(), 6, nullptr, ends.data()) == TANDEM_OK);
+    agent.observe_batch(streams, {actions, seen, {}, ends, masks});
+    REQUIRE(tandem_agent_end(c, 4) == TANDEM_OK);
+    agent.end(4);
+    std::int64_t done = -1;
+    REQUIRE(tandem_agent_update_within(c, 3, infinite, &done) == TANDEM_OK);
+    CHECK(done == agent.update({.minibatches = 3}));
+  }
+  REQUIRE(tandem_agent_update(c, nullptr) == TANDEM_OK);
+  agent.update();
+  std::array<std::int64_t, 2> counts{};
+  REQUIRE(tandem_agent_counts(c, counts.data(), &counts[1]) == TANDEM_OK);
+  CHECK(counts == std::array<std::int64_t, 2>{36, 24});
+  CHECK(through_a_file(c).weights() == agent.policy().weights());
+}
+
+TEST_CASE("Every kind of space can be written as JSON", "[c]") {
+  const char* config = R"({"algorithm": "ppo"})";
+  const AgentHandle agent = made(config, R"({
+      "observation": {"type": "dict", "fields": {
+        "z": {"type": "image", "shape": [3]}, "lamps": {"type": "multi_binary", "shape": [2]},
+        "arm": {"type": "dict", "fields": {"gear": {"type": "discrete", "count": 3, "start": -1}}}}},
+      "action": {"type": "dict", "fields": {
+        "push": {"type": "box", "shape": [2], "low": -1, "high": [2, "inf"]}, "pick": {"type": "multi_discrete", "counts": [2, 4]}}}})");
+  const EnvironmentSpec expected{
+      Dict({{"z", Image({3})},
+            {"lamps", MultiBinary({2})},
+            {"arm", Dict({{"gear", Discrete(3, -1)}})}}),
+      Dict({{"push", Box({2}, {-1, -1}, {2, infinite})}, {"pick", MultiDiscrete({2, 4})}})};
+  CHECK(through_a_file(agent.get()).spec() == expected);
+  std::array<size_t, 3> sizes{};
+  CHECK(tandem_agent_sizes(agent.get(), sizes.data(), &sizes[1], &sizes[2]) == TANDEM_OK);
+  CHECK(sizes == std::array<size_t, 3>{6, 4, 0});
+
+  tandem_agent* none = agent.get();
+  const auto create = [&](const std::string& action) {
+    return tandem_agent_create(
+        config,
+        (R"({"observation": {"type": "box", "shape": [1]}, "action": )" + action + "}").c_str(),
+        &none);
+  };
+  check_fails(create(R"({"type": "discrete"})"), "spaces.action needs 'count'");
+  check_fails(create(R"({"type": "box", "shape": [1], "hihg": 1})"), "Did you mean 'high'?");
+  check_fails(create(R"({"type": "discreet"})"), "Did you mean 'discrete'?");
+  check_fails(create(R"({"type": "dict", "fields": [1]})"), "must be an object");
+  check_fails(create("3"), "must be an object");
+  check_fails(create(""), "not valid JSON");
+  CHECK(none == nullptr);
+}
+
+TEST_CASE("Failures cross into C as a status and a text for each thread", "[c]") {
+  tandem_agent* none = nullptr;
+  check_fails(tandem_agent_create(R"({"algorithm": "ppo", "gama": 1})", nullptr, &none),
+              "Did you mean 'gamma'?");
+  check_fails(tandem_agent_create(R"({"algorithm": "ppo"})", nullptr, &none), "give the spaces");
+  check_fails(tandem_agent_create(nullptr, nullptr, &none), "the config is NULL");
+  check_fails(tandem_agent_create("{}", nullptr, nullptr), "NULL");
+  check_fails(tandem_agent_update(nullptr, nullptr), "the agent is NULL");
+  tandem_agent_destroy(nullptr);
+  std::string elsewhere = "unset";
+  std::thread([&] { elsewhere = tandem_last_error(); }).join();
+  CHECK(elsewhere.empty());
+
+  const AgentHandle handle = made(
+      R"({"algorithm": "ddpg", "env": "Pendulum-v1", "optimizer": "sgd", "learning_rate": 1e9, "warmup_steps": 2})",
+      nullptr);
+  tandem_agent* agent = handle.get();
+  std::array<float, 3> seen{1, 0, 0};
+  float action = 0;
+  check_fails(tandem_agent_act(agent, 0, seen.data(), 2, nullptr, 0, &action, 1), "has 2 values");
+  check_fails(tandem_agent_act(agent, 0, nullptr, 3, nullptr, 0, &action, 1),
+              "the observation is NULL");
+  check_fails(tandem_agent_act(agent, 0, seen.data(), 3, nullptr, 0, &action, 0), "room for 0");
+  std::atomic<int> errors = 0;
+  tandem_agent_set_log(
+      agent,
+      [](void* user, tandem_log_level level, const char*) {
+        *static_cast<std::atomic<int>*>(user) += level == TANDEM_LOG_ERROR ? 1 : 0;
+      },
+      &errors);
+  REQUIRE(tandem_agent_start_background(agent) == TANDEM_OK);
+  check_fails(tandem_agent_start_background(agent), "already");
+  tandem_status status = TANDEM_OK;
+  while ((status = tandem_agent_act(agent, 0, seen.data(), 3, nullptr, 0, &action, 1)) == TANDEM_OK)
+    tandem_agent_observe(agent, 0, 1000, seen.data(), 3, nullptr, 0, 0, 0);
+  check_fails(status, "not finite", TANDEM_DIVERGED);
+  while (errors == 0) std::this_thread::yield();
+  tandem_agent_stop_background(agent);
+  CHECK(tandem_agent_stop_background(agent) == TANDEM_OK);
+}
+
+TEST_CASE("A policy runs through C", "[c]") {
+  Policy expected = Td3(Pendulum::spec(), {.history_len = 2}).policy();
+  const std::vector<std::byte> file = expected.to_bytes();
+  tandem_policy* policy = nullptr;
+  tandem_state* state = nullptr;
+  check_fails(tandem_policy_load("no such policy", &policy), "cannot read no such policy");
+  check_fails(tandem_policy_from_bytes(file.data(), 20, &policy), "shortened");
+  REQUIRE(tandem_policy_from_bytes(file.data(), file.size(), &policy) == TANDEM_OK);
+  REQUIRE(tandem_state_create(policy, &state) == TANDEM_OK);
+  size_t size = 0;
+  CHECK((tandem_policy_sizes(policy, &size, nullptr, nullptr) == TANDEM_OK && size == 3));
+  float action = 0;
+  for (int step = 0; step < 4; ++step) {
+    const std::array seen{1.0F, 0.0F, static_cast<float>(step)};
+    if (step == 2 && tandem_state_reset(state) == TANDEM_OK) expected.reset();
+    CHECK(tandem_policy_act(policy, state, seen.data(), 3, nullptr, 0, &action, 1) == TANDEM_OK);
+    CHECK(action == expected.act(seen)[0]);
+  }
+  check_fails(tandem_policy_act(policy, state, &action, 1, nullptr, 0, &action, 1), "has 1 values");
+  check_fails(tandem_policy_save(policy, "no such folder/policy"), "cannot write", TANDEM_FAILED);
+  tandem_policy_destroy(policy);
+  tandem_state_destroy(state);
+}
+
+}  // namespace tandem::test

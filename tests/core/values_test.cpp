@@ -1,0 +1,62 @@
+// Hazard I.
+
+#include <Eigen/Core>
+
+#include "support/testing.hpp"
+
+namespace tandem::test {
+namespace {
+
+std::vector<float> read_out(const Values& values, Index first = 0) {
+  std::vector<float> out(values.size() - first);
+  values.copy_to(out, first);
+  return out;
+}
+
+}  // namespace
+
+TEMPLATE_TEST_CASE("Hazard I: each element keeps its place, whatever holds it", "[core]", float,
+                   double) {
+  const std::vector<float> expected{1, 2, 3, 4, 5, 6};
+  const Eigen::Matrix<TestType, 2, 3> by_columns{{1, 2, 3}, {4, 5, 6}};
+  const Eigen::Matrix<TestType, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> by_rows =
+      by_columns;
+  Eigen::MatrixX<TestType> large = Eigen::MatrixX<TestType>::Constant(5, 7, 99);
+  large.block(1, 2, 2, 3) = by_columns;
+  const Eigen::Matrix<TestType, 3, 2> turned = by_columns.transpose();
+  const TestType plain[2][3] = {{1, 2, 3}, {4, 5, 6}};
+  const auto same = [&](const Values& values) {
+    CHECK(distance(Sample(Box({2, 3}), values), expected) == 0);
+    CHECK(read_out(values, 2) == std::vector<float>{3, 4, 5, 6});
+  };
+  same(by_columns);
+  same(by_rows);
+  same(large.block(1, 2, 2, 3));
+  same(turned.transpose());
+  same(Eigen::Matrix2<TestType>::Identity() * by_columns);
+  same(by_columns.array() + 0);
+  same(Eigen::Vector<TestType, 6>(1, 2, 3, 4, 5, 6));
+  same(plain);
+  same(std::vector<std::array<TestType, 3>>{{1, 2, 3}, {4, 5, 6}});
+  same(std::array{Eigen::Vector3<TestType>(1, 2, 3), Eigen::Vector3<TestType>(4, 5, 6)});
+  same(matrix(2, 3, expected));
+  CHECK(read_out(large.row(2).segment(2, 3)) == std::vector<float>{4, 5, 6});
+  CHECK(read_out(std::vector<std::vector<TestType>>{{1}, {}, {2, 3, 4}, {5, 6}}) == expected);
+
+  CHECK_REFUSED("is it transposed?", Sample(Box({2, 3}), turned));
+  CHECK_REFUSED("differing lengths",
+                Sample(Box({2, 3}), std::vector<std::vector<TestType>>{{1, 2}, {3, 4, 5, 6}}));
+  CHECK_REFUSED("has 35 values", Sample(Box({2, 3}), large));
+
+  const Sample action(Box({2, 3}), expected);
+  large.setZero();
+  action.copy_to(large.block(3, 4, 2, 3));
+  CHECK((large.block(3, 4, 2, 3) == by_columns && large.sum() == 21));
+  std::vector<TestType> list(6);
+  action.copy_to(list);
+  CHECK(read_out(list) == expected);
+  CHECK_REFUSED("the destination has 35 values", action.copy_to(large));
+  CHECK_REFUSED("is it transposed?", action.copy_to(large.block(0, 0, 3, 2)));
+}
+
+}  // namespace tandem::test

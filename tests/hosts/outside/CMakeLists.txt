@@ -1,0 +1,45 @@
+# Someone else's project. FROM says how it gets Tandem: package, git or subdirectory.
+cmake_minimum_required(VERSION 3.25)
+project(outside LANGUAGES CXX)
+
+function(snapshot out)
+  get_directory_property(options COMPILE_OPTIONS)
+  get_directory_property(definitions COMPILE_DEFINITIONS)
+  set(${out} "${CMAKE_CXX_FLAGS}|${CMAKE_CXX_FLAGS_RELEASE}|${CMAKE_EXE_LINKER_FLAGS}|${CMAKE_BUILD_TYPE}|\
+${CMAKE_CXX_STANDARD}|${CMAKE_CXX_EXTENSIONS}|${CMAKE_POSITION_INDEPENDENT_CODE}|${BUILD_SHARED_LIBS}|\
+${CMAKE_RUNTIME_OUTPUT_DIRECTORY}|${options}|${definitions}" PARENT_SCOPE)
+endfunction()
+
+snapshot(before)
+if(FROM STREQUAL "git")
+  include(FetchContent)
+  FetchContent_Declare(tandem GIT_REPOSITORY file://${TANDEM_SOURCE} GIT_TAG ${TANDEM_COMMIT})
+  FetchContent_MakeAvailable(tandem)
+elseif(FROM STREQUAL "subdirectory")
+  add_subdirectory(${TANDEM_SOURCE} tandem)
+else()
+  find_package(tandem 0.1 REQUIRED COMPONENTS tandem policy OPTIONAL_COMPONENTS nonsense)
+endif()
+snapshot(after)
+if(NOT before STREQUAL after)
+  message(FATAL_ERROR "Tandem changed the host's settings from ${before} to ${after}")
+endif()
+if(TARGET tandem_command OR TARGET tandem_tests OR TARGET example_first_program OR
+   DEFINED Torch_DIR OR DEFINED CLI11_DIR OR DEFINED Catch2_DIR OR DEFINED mujoco_DIR)
+  message(FATAL_ERROR "Tandem built, or looked for, something that was not asked for")
+endif()
+
+function(program name source library)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${library})
+  target_compile_options(${name} PRIVATE ${ARGN})
+endfunction()
+
+find_package(Eigen3 REQUIRED NO_MODULE)
+program(first_program first_program.cpp tandem::tandem)
+program(run_policy run_policy.cpp tandem::policy -fno-exceptions -fno-rtti)
+program(crowded crowded.cpp tandem::tandem -D_GLIBCXX_ASSERTIONS -Wall -Wextra -Wconversion -Werror)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  program(plain_host vector_flags.cpp "tandem::tandem;Eigen3::Eigen" -O1 -mno-avx)
+  program(avx2_host vector_flags.cpp "tandem::tandem;Eigen3::Eigen" -O1 -mavx2 -mfma)
+endif()

@@ -1,5 +1,0 @@
-cmake_minimum_required(VERSION 3.25)
-project(outside LANGUAGES CXX)
-find_package(tandem REQUIRED)
-add_executable(first_program first_program.cpp)
-target_link_libraries(first_program PRIVATE tandem::tandem)
