@@ -34,13 +34,14 @@ bool compare(Activation activation) {
   torch::nn::Sequential rival = in_libtorch<Squash>(policy.weights());
   Policy::State state(policy);
   Random random;
-  Matrix observations(256, 4);
+  constexpr std::uint64_t count = 64;
+  Matrix observations(count, 4);
   for (float& value : observations.flat()) value = static_cast<float>(3 * random.normal());
 
   // Each action picks the next observation, so that calls cannot overlap in the processor.
   std::int64_t last = 0;
   const auto next = [&](std::int64_t i) {
-    return observations.row((i + last) % observations.rows());
+    return observations.row(static_cast<Index>((i + last) % count));
   };
   const auto ours = [&](std::int64_t i) { return last = policy.act(state, next(i)).index(); };
   const c10::InferenceMode no_autograd;
@@ -50,9 +51,11 @@ bool compare(Activation activation) {
   };
   benchmark::BestTime tandem_time;
   benchmark::BestTime torch_time;
-  for (int round = 0; round < 5; ++round) {
-    tandem_time.run(500'000, ours);
-    torch_time.run(20'000, theirs);
+  // Many short rounds of about equal length, so that both meet the quiet moments of a shared
+  // machine.
+  for (int round = 0; round < 500; ++round) {
+    tandem_time.run(20'000, ours);
+    torch_time.run(300, theirs);
   }
   const double ratio = torch_time.seconds / tandem_time.seconds;
   std::printf("| %s | %.3f µs | %.1f µs | %.0f |\n", tandem::detail::name_of(activation).data(),

@@ -122,7 +122,7 @@ void Collector::act(Actor& actor, std::span<const Request> requests, std::int64_
   for (Index row = 0; row < count; ++row) stage(row, requests[row]);
 
   explorer_->choose(actor, {rows_, states_, memory_, records_, steps}, random_);
-  if (!std::ranges::all_of(records_.flat(), [](float value) { return std::isfinite(value); })) {
+  if (!all_finite(records_.flat())) {
     throw DivergenceError(
         "the network's outputs are not finite. Try a lower learning_rate, or "
         "rewards and observations nearer to 1");

@@ -43,10 +43,10 @@ void pack_bytes(const Values& source, Index first, Index count, float* words, In
 RowLayout::RowLayout(EnvironmentSpec spec, Index history)
     : spec_(std::move(spec)), history_(history), mask_size_(spec_.mask_size()) {
   for (const Field& field : spec_.observation.fields()) {
-    offsets_.push_back(frame_width_);
+    parts_.push_back({frame_width_, field.size(), field.kind});
     frame_width_ += words(field);
   }
-  offsets_.push_back(frame_width_);
+  mask_offset_ = frame_width_;
   frame_width_ += words_for_bytes(spec_.mask_size());
 }
 
@@ -54,23 +54,31 @@ void RowLayout::pack(const Values& observation, const Values& mask, State state,
                      std::span<float> frame) const {
   require_extents("the observation", spec_.observation, extents_of(observation));
   Index first = 0;
-  const Index* offset = offsets_.data();
-  for (const Field& field : spec_.observation.fields()) {
-    const Index size = field.size();
-    if (field.kind == Kind::byte) {
-      pack_bytes(observation, first, size, &frame[*offset],
-                 [&](std::span<float> chunk, Index done) { check_elements(field, chunk, done); });
-    } else {
-      observation.copy_to(frame.subspan(*offset, size), first);
-      check_elements(field, frame.subspan(*offset, size), 0);
-    }
-    first += size;
-    ++offset;
+  for (const Part& part : parts_) {
+    // Finite reals are the usual case, and need no look at their field.
+    const std::span words = frame.subspan(part.offset, part.kind == Kind::real ? part.size : 0);
+    observation.copy_to(words, first);
+    if (part.kind != Kind::real || !all_finite(words))
+      pack_field(&part - parts_.data(), observation, first, words.data());
+    first += part.size;
   }
   if (spec_.masked) {
-    pack_mask(mask, state, frame.subspan(*offset));
+    pack_mask(mask, state, frame.subspan(mask_offset_));
   } else if (mask.size() != 0) {
     refuse("a mask was given, but the spec has none; set its 'masked' to true");
+  }
+}
+
+[[gnu::noinline]] void RowLayout::pack_field(std::size_t index, const Values& observation,
+                                             Index first, float* words) const {
+  const Field& field = spec_.observation.fields()[index];
+  if (field.kind == Kind::byte) {
+    pack_bytes(observation, first, field.size(), words,
+               [&](std::span<float> chunk, Index done) { check_elements(field, chunk, done); });
+  } else {
+    const std::span values(words, field.size());
+    observation.copy_to(values, first);
+    check_elements(field, values, 0);
   }
 }
 

@@ -2,7 +2,7 @@
 
 namespace tandem {
 
-void detail::require_extents(std::string_view what, const Space& space, const Extents& given) {
+void detail::inspect_extents(std::string_view what, const Space& space, const Extents& given) {
   if (given.size != space.size())
     refuse(what, " has ", given.size, " values, but its space ", describe(space), " has ",
            space.size());
@@ -13,10 +13,6 @@ void detail::require_extents(std::string_view what, const Space& space, const Ex
          given.last == Extents::ragged ? "differing lengths" : text(given.last, " values"),
          ", but those of its space ", describe(space), " have ", wanted.last,
          "; is it transposed?");
-}
-
-Sample::Sample(Space space) : space_(std::move(space)) {
-  if (size() > small_.size()) large_.resize(size());
 }
 
 Sample::Sample(Space space, const Values& flat) : Sample(std::move(space)) {
@@ -36,7 +32,7 @@ std::span<const float> Sample::field(std::string_view name) const {
   return {data() + offset, static_cast<std::size_t>(found.size())};
 }
 
-int Sample::index(std::string_view name) const {
+int Sample::find_index(std::string_view name) const {
   const auto [found, offset] = space_.find(name);
   if (found.kind == Kind::real || found.size() != 1) {
     detail::refuse("index() reads a single integer or bool, not ", detail::describe(Space({found})),

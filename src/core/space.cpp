@@ -115,9 +115,9 @@ Space::Space(std::vector<Field> fields) {
   fields_ = std::make_shared<const std::vector<Field>>(std::move(fields));
 }
 
-const std::vector<Field>& Space::fields() const {
+const std::vector<Field>& Space::no_fields() {
   static const std::vector<Field> none;
-  return fields_ ? *fields_ : none;
+  return none;
 }
 
 std::pair<const Field&, Index> Space::find(std::string_view name) const {

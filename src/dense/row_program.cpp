@@ -8,9 +8,9 @@ namespace {
 
 Index padded(Index width) { return (width + row_padding - 1) / row_padding * row_padding; }
 
-Matrix padded_row(const std::vector<float>& values) {
-  Matrix row(1, padded(std::ssize(values)));
-  std::ranges::copy(values, row.flat().begin());
+AlignedFloats padded_row(const std::vector<float>& values) {
+  AlignedFloats row(padded(std::ssize(values)));
+  std::ranges::copy(values, row.begin());
   return row;
 }
 
@@ -21,10 +21,10 @@ void fold_batch_norm(const std::string& name, const Weights& weights, RowProgram
       return weights.at(name + suffix).values[unit];
     };
     const double factor = of(".norm.weight") / std::sqrt(of(".norm.running_var") + epsilon);
-    for (Index input = 0; input < step.inputs; ++input)
-      step.weights(input, unit) = static_cast<float>(factor * step.weights(input, unit));
-    step.bias(0, unit) = static_cast<float>(
-        factor * (step.bias(0, unit) - of(".norm.running_mean")) + of(".norm.bias"));
+    for (float& weight : std::span(step.weights).subspan(unit * step.inputs, step.inputs))
+      weight = static_cast<float>(factor * weight);
+    step.bias[unit] = static_cast<float>(factor * (step.bias[unit] - of(".norm.running_mean")) +
+                                         of(".norm.bias"));
   }
 }
 
@@ -61,8 +61,11 @@ RowProgram::RowProgram(std::shared_ptr<const Plan> plan, const Weights& weights,
     const PlannedInput& input = plan_->inputs[i];
     const Index width = element_count(input.shape);
     Index current = input.layers.empty() ? place : reserve(width);
-    steps_.push_back({.operation = Operation::encode,
+    const bool as_it_is =
+        input.field.kind == Kind::real && plan_->spec.history == 1 && !input.transforms();
+    steps_.push_back({.operation = as_it_is ? Operation::copy : Operation::encode,
                       .from = static_cast<Index>(i),
+                      .inputs = input.offset,
                       .to = current,
                       .outputs = width});
     for (const PlannedLayer& layer : input.layers) {
@@ -79,6 +82,11 @@ RowProgram::RowProgram(std::shared_ptr<const Plan> plan, const Weights& weights,
       add_layer(layer, weights, std::exchange(from, to), to);
     }
   }
+  for (Step& step : steps_) {
+    if (step.operation != Operation::linear) continue;
+    step.packed.resize(step.inputs * padded(step.outputs));
+    kernels_->pack(step.weights.data(), step.outputs, step.inputs, step.packed.data());
+  }
 }
 
 Index RowProgram::reserve(Index width) {
@@ -87,17 +95,12 @@ Index RowProgram::reserve(Index width) {
 
 RowProgram::Step& RowProgram::add_linear(const ArrayData& weight, const ArrayData& bias, Index from,
                                          Index to) {
-  Step step{.from = from,
-            .inputs = weight.shape[1],
-            .to = to,
-            .outputs = weight.shape[0],
-            .bias = padded_row(bias.values)};
-  step.weights.resize(step.inputs, padded(step.outputs));
-  for (Index unit = 0; unit < step.outputs; ++unit) {
-    for (Index input = 0; input < step.inputs; ++input)
-      step.weights(input, unit) = weight.values[unit * step.inputs + input];
-  }
-  return steps_.emplace_back(std::move(step));
+  return steps_.emplace_back(Step{.from = from,
+                                  .inputs = weight.shape[1],
+                                  .to = to,
+                                  .outputs = weight.shape[0],
+                                  .weights = weight.values,
+                                  .bias = padded_row(bias.values)});
 }
 
 void RowProgram::add_layer(const PlannedLayer& layer, const Weights& weights, Index from,
@@ -112,7 +115,7 @@ void RowProgram::add_layer(const PlannedLayer& layer, const Weights& weights, In
                       .from = reserve(layer.outputs()),
                       .to = to,
                       .outputs = layer.outputs(),
-                      .weights = padded_row(part(".norm.weight").values),
+                      .weights = part(".norm.weight").values,
                       .bias = padded_row(part(".norm.bias").values)});
   }
   steps_.back().activation = layer.activation;
@@ -135,18 +138,19 @@ void RowProgram::add_cell(const PlannedLayer& layer, const Weights& weights, Ind
 std::span<const float> RowProgram::run(std::span<const float> row, float* arena) const {
   for (const Step& step : steps_) {
     float* const to = arena + step.to;
-    const float* const weights = step.weights.view().data();
-    const float* const bias = step.bias.view().data();
+    const float* const bias = step.bias.data();
     if (step.operation == Operation::linear) {
-      kernels_->linear(
-          {step.inputs, step.outputs, step.weights.columns(), weights, bias, step.activation},
-          arena + step.from, to);
+      kernels_->linear({step.inputs, step.outputs, step.packed.data(), bias, step.activation},
+                       arena + step.from, to);
+    } else if (step.operation == Operation::copy) {
+      copy_row(row.subspan(step.inputs, step.outputs), to);
     } else if (step.operation == Operation::encode) {
       plan_->encode(plan_->inputs[step.from], as_row(row), {to, 1, step.outputs});
     } else if (step.operation == Operation::layer_norm) {
       const Block block{to, 1, step.outputs, step.outputs};
       float inverse_deviation = 0;
-      kernels_->layer_norm(block, {weights, arena + step.from, &inverse_deviation}, bias);
+      kernels_->layer_norm(block, {step.weights.data(), arena + step.from, &inverse_deviation},
+                           bias);
       kernels_->activate(block, step.activation);
     } else {
       const float* const gates = arena + step.from;

@@ -17,6 +17,8 @@ class RowProgram {
   enum class Operation : std::uint8_t {
     /// The plan's input number `from`, out of the row.
     encode,
+    /// The same for one that needs no change. It starts at word `inputs`.
+    copy,
     linear,
     /// In place at `to`, with `weights` as the gain. `from` is room to work in.
     layer_norm,
@@ -34,9 +36,11 @@ class RowProgram {
     Index to = 0;
     Index outputs = 0;
     Activation activation = Activation::identity;
-    /// A row for each input, padded as the kernels need.
-    Matrix weights{};
-    Matrix bias{};
+    /// A linear layer's are [outputs, inputs].
+    std::vector<float> weights{};
+    /// Padded with zeros.
+    AlignedFloats bias{};
+    AlignedFloats packed{};
   };
 
   /// What about a plan only LibTorch can run; empty when there is nothing.

@@ -8,13 +8,12 @@ namespace tandem::detail {
 
 inline constexpr std::int64_t row_padding = 16;
 
-/// A linear layer and its activation, for one row. The bias, each row of weights and the place for
-/// the outputs are `stride` long: a multiple of `row_padding`, with zeros past the real weights.
+/// A linear layer and its activation, for one row. The bias and the place for the outputs are
+/// padded to a multiple of `row_padding`.
 struct RowLayer {
   std::int64_t inputs = 0;
   std::int64_t outputs = 0;
-  std::int64_t stride = 0;
-  const float* weights = nullptr;  // [inputs, stride]
+  const float* weights = nullptr;  // From `pack`.
   const float* bias = nullptr;
   Activation activation = Activation::identity;
 };
@@ -29,6 +28,8 @@ struct CellStep {
 };
 
 struct RowKernels {
+  /// Rearranges weights of [outputs, inputs]. `packed` has room for the padded outputs.
+  void (*pack)(const float* weights, std::int64_t outputs, std::int64_t inputs, float* packed);
   void (*linear)(const RowLayer& layer, const float* in, float* out);
   decltype(Kernels::activate) activate;
   decltype(Kernels::layer_norm) layer_norm;

@@ -192,16 +192,14 @@ class HeaderWriter {
   void write_step(const RowProgram::Step& step) {
     const std::string to = at("arena", step.to);
     const std::string from = at("arena", step.from);
-    if (step.operation == Operation::encode) {
+    if (step.operation == Operation::encode || step.operation == Operation::copy) {
       write_encoding(program_.plan().inputs[step.from], step.to, step.outputs);
     } else if (step.operation == Operation::lstm || step.operation == Operation::gru) {
       run(step.operation == Operation::lstm ? "lstm" : "gru", to, step.outputs, from,
           at("arena", step.from + step.inputs / 2));
     } else {
-      const Matrix unpadded(step.weights.view().column_range(0, step.outputs));
-      const std::string weights = source_.array(transposed(
-          {unpadded.flat().begin(), unpadded.flat().end()}, unpadded.rows(), step.outputs));
-      const std::string bias = source_.array(step.bias.flat().first(step.outputs));
+      const std::string weights = source_.array(step.weights);
+      const std::string bias = source_.array(std::span(step.bias).first(step.outputs));
       if (step.operation == Operation::linear) {
         run("linear", to, step.outputs, from, step.inputs, weights, bias);
       } else {

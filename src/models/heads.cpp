@@ -79,8 +79,11 @@ void Heads::mode(std::span<const float> outputs, Mask mask, std::span<float> raw
 void Heads::to_environment(std::span<const float> raw, std::span<float> action) const {
   for (Index i = 0; i < size(); ++i) {
     const Head& head = heads_[i];
+    if (head.decoding == Decoding::categorical) {
+      action[i] = raw[i] + head.low;
+      continue;
+    }
     double value = raw[i];
-    if (head.decoding == Decoding::categorical) value += head.low;
     const auto stretch = [&](double share) {
       return head.low + share * (double{head.high} - head.low);
     };

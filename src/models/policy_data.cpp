@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 namespace tandem::detail {
 namespace {
@@ -14,6 +13,20 @@ constexpr Index stack_floats = 4096;
 /// What an entity keeps between steps: its older frames, then its recurrent state.
 Index kept_size(const PolicyData& data) {
   return data.layout.width() - data.layout.frame_width() + data.state_size;
+}
+
+/// Puts the older frames before the row's newest, and the recurrent state at the start of the
+/// arena.
+void recall(bool started, std::span<const float> frames, std::span<const float> recurrent,
+            std::span<float> row, float* arena) {
+  if (started) {
+    copy_row(frames, row.data());
+    copy_row(recurrent, arena);
+    return;
+  }
+  const std::span newest = row.subspan(frames.size());
+  for (std::size_t at = 0; at < frames.size(); at += newest.size()) copy_row(newest, &row[at]);
+  std::fill_n(arena, recurrent.size(), 0.0F);
 }
 
 std::span<const float> run_network(const PolicyData& data, std::span<const float> row,
@@ -93,29 +106,27 @@ void PolicyData::act(Memory memory, const Values& seen, const Values& mask, std:
   const std::span row(arena + arena_size, layout.width());
   const std::span frame = row.last(layout.frame_width());
 
-  const std::span whole(row.data() + row.size(), observation.whole_size());
-  const bool partial = !whole.empty() && seen.size() != std::ssize(whole);
-  if (partial) observation.widen(seen, whole);
-  layout.pack(partial ? Values(whole) : seen, mask, RowLayout::State::live, frame);
+  if (observation.whole_size() == 0 || seen.size() == observation.whole_size()) {
+    layout.pack(seen, mask, RowLayout::State::live, frame);
+  } else {
+    const std::span whole(row.data() + row.size(), observation.whole_size());
+    observation.widen(seen, whole);
+    layout.pack(whole, mask, RowLayout::State::live, frame);
+  }
   standardizer.apply(layout, {frame.data(), 1, layout.frame_width()});
 
   const std::span frames = memory.floats.first(row.size() - frame.size());
   const std::span recurrent = memory.floats.subspan(frames.size(), state_size);
-  if (memory.started) {
-    copy_row(frames, row.data());
-    copy_row(recurrent, arena);
-  } else {
-    for (std::size_t at = 0; at < frames.size(); at += frame.size()) copy_row(frame, &row[at]);
-    std::fill_n(arena, state_size, 0.0F);
-  }
+  if (!memory.floats.empty()) recall(memory.started, frames, recurrent, row, arena);
 
   const std::span<const float> result = run_network(*this, row, arena);
-  if (!std::ranges::all_of(result, [](float value) { return std::isfinite(value); }))
+  if (!all_finite(result))
     throw DivergenceError("the policy's outputs are not finite for this observation");
   heads.mode(result, layout.mask(row), action);
   heads.to_environment(action, action);
-  std::copy_n(result.begin(), outputs.size(), outputs.begin());
+  copy_row(result.first(outputs.size()), outputs.data());
 
+  if (memory.floats.empty()) return;
   copy_row(row.last(frames.size()), frames.data());
   copy_row({arena, recurrent.size()}, recurrent.data());
 }

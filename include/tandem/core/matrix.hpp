@@ -1,9 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <new>
 #include <span>
 #include <vector>
@@ -80,16 +82,39 @@ struct AlignedAllocator {
 
 using AlignedFloats = std::vector<float, AlignedAllocator<float>>;
 
+/// Covers a row of up to twice `Count` with two moves, which may overlap.
+template <std::size_t Count>
+void copy_ends(std::span<const float> from, float* to) {
+  float first[Count];
+  float last[Count];
+  std::memcpy(first, from.data(), sizeof(first));
+  std::memcpy(last, from.data() + from.size() - Count, sizeof(last));
+  std::memcpy(to, first, sizeof(first));
+  std::memcpy(to + from.size() - Count, last, sizeof(last));
+}
+
 /// Copies bits, so that rows with bytes packed into them survive. Short rows skip the library call.
 inline void copy_row(std::span<const float> from, float* to) {
-  constexpr std::size_t short_row = 4;
-  if (from.size() > short_row) {
-    std::copy(from.begin(), from.end(), to);
-    return;
+  const std::size_t size = from.size();
+  if (size == 0) return;
+  if (size > 8) {
+    std::memmove(to, from.data(), from.size_bytes());
+  } else if (size >= 4) {
+    copy_ends<4>(from, to);
+  } else if (size >= 2) {
+    copy_ends<2>(from, to);
+  } else {
+    std::memcpy(to, from.data(), sizeof(float));
   }
-  for (std::size_t i = 0; i < short_row; ++i) {
-    if (i < from.size()) to[i] = from[i];
-  }
+}
+
+/// By their bits, so that a host's fast-math cannot assume the answer.
+inline bool all_finite(std::span<const float> values) {
+  constexpr std::uint32_t exponent = 0x7F800000;
+  std::uint32_t greatest = 0;
+  for (const float value : values)
+    greatest = (std::max)(greatest, std::bit_cast<std::uint32_t>(value) & exponent);
+  return greatest != exponent;
 }
 
 inline void copy_rows(ConstMatrixView from, MatrixView to) {

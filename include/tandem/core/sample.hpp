@@ -14,7 +14,10 @@ namespace detail {
 
 /// Refuses numbers that are not as many as the space's flat form, or that lie the wrong way round
 /// for a space of several axes.
-void require_extents(std::string_view what, const Space& space, const Extents& given);
+void inspect_extents(std::string_view what, const Space& space, const Extents& given);
+inline void require_extents(std::string_view what, const Space& space, const Extents& given) {
+  if (given.size != space.size() || !given.flat()) inspect_extents(what, space, given);
+}
 
 }  // namespace detail
 
@@ -25,7 +28,9 @@ class Sample {
  public:
   Sample() = default;
   /// All zeros.
-  explicit Sample(Space space);
+  explicit Sample(Space space) : space_(std::move(space)) {
+    if (size() > small_.size()) large_.resize(size());
+  }
   Sample(Space space, const Values& flat);
 
   const Space& space() const { return space_; }
@@ -41,7 +46,11 @@ class Sample {
   /// The elements of a named field.
   std::span<const float> field(std::string_view name) const;
   /// The value of a discrete sample, or of a named field that is one integer or bool.
-  int index(std::string_view name = {}) const;
+  int index(std::string_view name = {}) const {
+    const bool plain = name.empty() && size() == 1 && !space_.named() &&
+                       space_.fields().front().kind != Kind::real;
+    return plain ? static_cast<int>(small_[0]) : find_index(name);
+  }
 
   Sample& set(std::string_view name, const Values& values);
 
@@ -70,6 +79,8 @@ class Sample {
   }
 
  private:
+  int find_index(std::string_view name) const;
+
   Space space_;
   std::array<float, 32> small_{};
   std::vector<float> large_;

@@ -50,7 +50,7 @@ class Space {
   Space() = default;
   explicit Space(std::vector<Field> fields);
 
-  const std::vector<Field>& fields() const;
+  const std::vector<Field>& fields() const { return fields_ ? *fields_ : no_fields(); }
   /// The length of the flat form.
   Index size() const { return size_; }
   /// A field, and where it starts in the flat form.
@@ -60,6 +60,8 @@ class Space {
   bool operator==(const Space& other) const { return fields() == other.fields(); }
 
  private:
+  static const std::vector<Field>& no_fields();
+
   std::shared_ptr<const std::vector<Field>> fields_;
   Index size_ = 0;
 };

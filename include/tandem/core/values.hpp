@@ -27,6 +27,7 @@ class Values {
   Values(const Range& range) : extents_{std::ranges::ssize(range)} {
     if constexpr (std::ranges::contiguous_range<const Range>) {
       source_ = std::ranges::data(range);
+      if constexpr (std::is_same_v<std::ranges::range_value_t<const Range>, float>) return;
       copy_ = [](const void* source, Index first, std::span<float> out) {
         convert(static_cast<const std::ranges::range_value_t<const Range>*>(source) + first, out);
       };
@@ -63,6 +64,8 @@ class Values {
   void copy_to(std::span<float> out, Index first = 0) const {
     if (copy_ != nullptr) {
       copy_(source_, first, out);
+    } else if (source_ != nullptr) {
+      detail::copy_row({static_cast<const float*>(source_) + first, out.size()}, out.data());
     } else if (!out.empty()) {
       out[0] = scalar_;
     }
@@ -121,7 +124,8 @@ class Values {
 
   const void* source_ = nullptr;
   detail::Extents extents_;
-  void (*copy_)(const void*, Index, std::span<float>) = nullptr;
+  void (*copy_)(const void*, Index,
+                std::span<float>) = nullptr;  // Null for a scalar, or floats in a row.
   float scalar_ = 0;
 };
 

@@ -9,6 +9,10 @@ namespace Eigen::tandem_kernels {
 
 using tandem::detail::RowLayer;
 
+inline std::int64_t whole_packets(std::int64_t count) {
+  return (count + lanes<Widest> - 1) & -std::int64_t{lanes<Widest>};
+}
+
 /// Computes `Vectors` packets of outputs at a time, from `column` on while they fit below `end`.
 /// The inputs are dealt among several sums, so that eight are always in flight.
 template <int Vectors>
@@ -16,26 +20,28 @@ EIGEN_ALWAYS_INLINE std::int64_t row_panels(const RowLayer& layer, const float* 
                                             std::int64_t column, std::int64_t end) {
   constexpr int shares = 8 / Vectors;
   constexpr std::int64_t width = std::int64_t{Vectors} * lanes<Widest>;
-  const std::int64_t stride = layer.stride;
+
   const std::int64_t inputs = layer.inputs;
+  const Activation activation = layer.activation;
   for (; column + width <= end; column += width) {
     Widest sums[shares][Vectors];
     unroll<Vectors>([&](auto v) {
       unroll<shares>([&](auto s) { sums[s][v] = pset1<Widest>(0.0F); });
       sums[0][v] = ploadu<Widest>(layer.bias + column + v * lanes<Widest>);
     });
-    const float* weights = layer.weights + column;
+    const float* weights = layer.weights + column * inputs;
     const auto add = [&](auto s, float input) {
       unroll<Vectors>([&](auto v) {
         sums[s][v] =
             pmadd(pset1<Widest>(input), ploadu<Widest>(weights + v * lanes<Widest>), sums[s][v]);
       });
-      weights += stride;
+      weights += width;
     };
     std::int64_t k = 0;
-    for (; k + shares <= inputs; k += shares) unroll<shares>([&](auto s) { add(s, in[k + s]); });
-    unroll<shares - 1>([&](auto s) {
-      if (k + s < inputs) add(s, in[k + s]);
+    for (; k + 8 <= inputs; k += 8)
+      unroll<8>([&](auto i) { add(std::integral_constant<int, i % shares>(), in[k + i]); });
+    unroll<7>([&](auto i) {
+      if (k + i < inputs) add(std::integral_constant<int, i % shares>(), in[k + i]);
     });
     unroll<Vectors>([&](auto v) {
       // Pairwise, from the last share down, which keeps the chain of additions short.
@@ -44,21 +50,35 @@ EIGEN_ALWAYS_INLINE std::int64_t row_panels(const RowLayer& layer, const float* 
         sums[from & (from - 1)][v] = padd(sums[from & (from - 1)][v], sums[from][v]);
       });
       Widest total = sums[0][v];
-      if (layer.activation == Activation::relu) total = activated<Activation::relu>(total);
+      if (activation == Activation::relu) total = activated<Activation::relu>(total);
+      if (activation == Activation::tanh) total = activated<Activation::tanh>(total);
       pstoreu(out + column + v * lanes<Widest>, total);
     });
   }
   return column;
 }
 
+/// Panel by panel, in the order and at the widths in which `row_linear` reads them.
+inline void row_pack(const float* weights, std::int64_t outputs, std::int64_t inputs,
+                     float* packed) {
+  const std::int64_t end = whole_packets(outputs);
+  for (std::int64_t column = 0, width = 8 * std::int64_t{lanes<Widest>}; column < end;
+       column += width) {
+    while (column + width > end) width /= 2;
+    for (std::int64_t k = 0; k < inputs; ++k) {
+      for (std::int64_t unit = column; unit < column + width; ++unit)
+        *packed++ = unit < outputs ? weights[unit * inputs + k] : 0;
+    }
+  }
+}
+
 [[gnu::flatten]] inline void row_linear(const RowLayer& layer, const float* in, float* out) {
-  const std::int64_t end = (layer.outputs + lanes<Widest> - 1) / lanes<Widest> * lanes<Widest>;
+  const std::int64_t end = whole_packets(layer.outputs);
   std::int64_t column = row_panels<8>(layer, in, out, 0, end);
   column = row_panels<4>(layer, in, out, column, end);
   column = row_panels<2>(layer, in, out, column, end);
   row_panels<1>(layer, in, out, column, end);
-  if (layer.activation != Activation::identity && layer.activation != Activation::relu)
-    activate({out, 1, end, end}, layer.activation);
+  if (layer.activation == Activation::elu) activate({out, 1, end, end}, Activation::elu);
 }
 
 template <class P>

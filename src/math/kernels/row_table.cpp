@@ -8,6 +8,7 @@ namespace set = Eigen::tandem_kernels;
 
 extern const RowKernels TANDEM_TABLE;
 constinit const RowKernels TANDEM_TABLE = {
+    .pack = set::row_pack,
     .linear = set::row_linear,
     .activate = set::activate,
     .layer_norm = set::layer_norm,

@@ -25,7 +25,7 @@ class RowLayout {
   Index frame_width() const { return frame_width_; }
   Index width() const { return history_ * frame_width_; }
   /// The word of a frame at which a field starts.
-  Index offset(std::size_t field) const { return offsets_[field]; }
+  Index offset(std::size_t field) const { return parts_[field].offset; }
 
   static Index words_for_bytes(Index count) { return (count + 3) / 4; }
   static Index words(const Field& field) {
@@ -34,7 +34,7 @@ class RowLayout {
 
   /// The newest frame's mask.
   Mask mask(std::span<const float> row) const {
-    return {bytes(row.data() + width() - frame_width_ + offsets_.back()), mask_size_};
+    return {bytes(row.data() + width() - frame_width_ + mask_offset_), mask_size_};
   }
   static const std::uint8_t* bytes(const float* words) {
     return reinterpret_cast<const std::uint8_t*>(words);
@@ -47,13 +47,21 @@ class RowLayout {
             std::span<float> frame) const;
 
  private:
+  struct Part {
+    Index offset;
+    Index size;
+    Kind kind;
+  };
+
+  void pack_field(std::size_t index, const Values& observation, Index first, float* words) const;
   void pack_mask(const Values& mask, State state, std::span<float> words) const;
 
   EnvironmentSpec spec_;
   Index history_ = 1;
   Index frame_width_ = 0;
   std::size_t mask_size_ = 0;
-  std::vector<Index> offsets_;  // Each field's, then the mask's.
+  Index mask_offset_ = 0;
+  std::vector<Part> parts_;  // One for each field.
 };
 
 }  // namespace tandem::detail
