@@ -66,6 +66,7 @@ target_link_libraries(tandem_policy PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlo
 tandem_library(tandem
   src/core/schedule.cpp
   src/core/spaces_json.cpp
+  src/core/team.cpp
   src/math/kernels.cpp
   src/nn/array.cpp
   src/nn/initializers.cpp
@@ -91,6 +92,8 @@ tandem_library(tandem
   src/run/config.cpp
   src/run/evaluate.cpp
   src/run/feed.cpp
+  src/run/fleet.cpp
+  src/run/lockstep_feed.cpp
   src/run/parallel_batch.cpp
   src/run/registry.cpp
   src/run/train.cpp)
@@ -120,6 +123,7 @@ endif()
 if(TANDEM_COMMAND)
   tandem_require(CLI11::CLI11 CLI11 2.1)
   target_sources(tandem_tandem PRIVATE
+    src/command/bench_job.cpp
     src/command/command.cpp
     src/command/config_jobs.cpp
     src/command/json_samples.cpp

@@ -1,4 +1,4 @@
-tandem_executable(benchmark_peak SOURCES peak.cpp LINK tandem::tandem)
+tandem_executable(benchmark_cliffs SOURCES cliffs.cpp LINK tandem::tandem)
 tandem_executable(benchmark_background SOURCES background.cpp LINK tandem::tandem)
 if(TANDEM_TORCH)
   tandem_executable(benchmark_policy SOURCES policy.cpp LINK tandem::torch)

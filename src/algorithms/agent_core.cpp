@@ -113,7 +113,7 @@ void AgentCore::cut() {
 void AgentCore::feed_relay() {
   if (relay_ == nullptr) return;
   // A round of a fixed length goes whole, or episodes that end early would be favoured.
-  if (cadence().lockstep && cadence().round_steps != Cadence::unlimited) {
+  if (cadence().fixed_rounds()) {
     if (!cut_is_due()) return;
     cut();
   }

@@ -48,6 +48,11 @@ class CommandLine {
         add_job("export", "Write a policy in a form that runs without Tandem", export_job));
     add_config_flags(
         add_job("config", "Check a config and print it with every default filled in", config_job));
+    CLI::App& bench = add_job("bench", "Time the standard workloads against this core's peak", bench_job);
+    bench.add_option("workloads", arguments_.workloads, "Some of the bench- presets (default: all)")->type_name("PRESET");
+    bench.add_option("--repeats", arguments_.repeats, "Runs of each, of which the best counts (default: 3)")->type_name("N");
+    add_machine_flags(bench);
+    add_json_flag(bench);
     add_job("list", "List the presets and the parts that a config may name", list_job);
   }
 
@@ -82,20 +87,23 @@ class CommandLine {
     return *app_.add_subcommand(name, help);
   }
 
+  void add_setting(CLI::App& job, const std::string& key, const char* type, const char* help) {
+    job.add_option_function<std::string>("--" + key, [this, key](const std::string& value) { flags_[key] = value; }, help)->type_name(type);
+  }
+
+  void add_machine_flags(CLI::App& job) {
+    add_setting(job, "backend", "dense|torch", "Where the networks run");
+    add_setting(job, "device", "cpu|cuda[:N]", "The torch backend's device");
+    add_setting(job, "threads", "N", "The most threads to use (default: 1)");
+  }
+
   void add_config_flags(CLI::App& job) {
     job.add_option("config", arguments_.source, "A preset (see 'tandem list') or a JSON file")
         ->required()
         ->type_name("PRESET|FILE");
-    const auto add = [&](const std::string& key, const char* type, const char* help) {
-      job.add_option_function<std::string>(
-             "--" + key, [this, key](const std::string& value) { flags_[key] = value; }, help)
-          ->type_name(type);
-    };
-    add("seed", "N", "Decides every random number (default: 0)");
-    add("steps", "N", "Environment steps to train for");
-    add("backend", "dense|torch", "Where the networks run");
-    add("device", "cpu|cuda[:N]", "The torch backend's device");
-    add("threads", "N", "The most threads to use (default: 1)");
+    add_setting(job, "seed", "N", "Decides every random number (default: 0)");
+    add_setting(job, "steps", "N", "Environment steps to train for");
+    add_machine_flags(job);
     // Taken whole, because the parser would split a list such as [64,64] at its commas.
     job.add_option_function<std::string>(
            "--set", [this](const std::string& value) { arguments_.overrides.push_back(value); },

@@ -13,16 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Config load_config(const Arguments& arguments, const Registry& registry) {
-  Config config = Config::load(arguments.source, arguments.overrides, registry);
-  const RegistryEntries& entries = entries_of(registry);
-  if (config.env().empty())
-    refuse("the config needs an 'env'. Choose from: ", keys_of(entries.environments));
-  if (config.train_options().steps == 0) refuse("the config needs 'steps', such as 100000");
-  if (!entries.backends.contains(config.backend())) throw NeedsBackend(config.backend());
-  return config;
-}
-
 /// Creating config.json is what claims a folder, so of two racing runs only one gets it.
 bool claim(const fs::path& folder, const Config& config) {
   std::error_code error;
@@ -70,8 +60,18 @@ TrainResult train_into(const fs::path& folder, Agent& agent, const Config& confi
 
 }  // namespace
 
+Config load_config(const std::string& source, const std::vector<std::string>& overrides, const Registry& registry) {
+  Config config = Config::load(source, overrides, registry);
+  const RegistryEntries& entries = entries_of(registry);
+  if (config.env().empty())
+    refuse("the config needs an 'env'. Choose from: ", keys_of(entries.environments));
+  if (config.train_options().steps == 0) refuse("the config needs 'steps', such as 100000");
+  if (!entries.backends.contains(config.backend())) throw NeedsBackend(config.backend());
+  return config;
+}
+
 void train_job(const Arguments& arguments, const Registry& registry) {
-  const Config config = load_config(arguments, registry);
+  const Config config = load_config(arguments.source, arguments.overrides, registry);
   Agent agent = config.make_agent();
   const std::string_view set = name_of(kernels().set);
   const fs::path folder = claim_folder(arguments, config);
@@ -101,7 +101,7 @@ void train_job(const Arguments& arguments, const Registry& registry) {
 }
 
 void config_job(const Arguments& arguments, const Registry& registry) {
-  const Config config = load_config(arguments, registry);
+  const Config config = load_config(arguments.source, arguments.overrides, registry);
   config.make_agent();  // Only the agent knows whether it can serve the spaces and the device.
   print(config.to_json());
 }

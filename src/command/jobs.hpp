@@ -19,6 +19,8 @@ struct Arguments {
   std::string format{};
   std::string name{};
   EvaluateOptions evaluation{};
+  std::vector<std::string> workloads{};
+  std::int64_t repeats = 3;
   bool json = false;
 };
 
@@ -32,6 +34,10 @@ struct NeedsBackend : std::exception {
 void print(std::string_view line);
 std::string describe(const Evaluation& evaluation);
 
+/// Refuses one that cannot be run as it stands.
+Config load_config(const std::string& source, const std::vector<std::string>& overrides, const Registry& registry);
+
+void bench_job(const Arguments& arguments, const Registry& registry);
 void train_job(const Arguments& arguments, const Registry& registry);
 void config_job(const Arguments& arguments, const Registry& registry);
 void list_job(const Arguments& arguments, const Registry& registry);

@@ -2,6 +2,7 @@
 
 // Everything that depends on the operating system: system_posix.cpp and system_windows.cpp.
 
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <string>
@@ -20,6 +21,12 @@ bool sync(std::FILE* file);
 
 /// In bytes; 0 when it is not known.
 double physical_memory();
+
+/// The most bytes of it that this program has held; 0 when that is not known.
+double most_memory_held();
+
+/// The cores that this process may run on.
+std::int64_t usable_cores();
 
 /// The width of the terminal on standard error; 0 when it is not one.
 int terminal_width();

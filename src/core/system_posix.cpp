@@ -1,7 +1,11 @@
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <system_error>
 
 #include "core/system.hpp"
@@ -17,6 +21,26 @@ bool sync(std::FILE* file) { return fsync(fileno(file)) == 0; }
 
 double physical_memory() {
   return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+}
+
+double most_memory_held() {
+  // Not getrusage, whose figure on Linux includes that of the program which started this one.
+  std::FILE* status = open_to_read("/proc/self/status");
+  if (status == nullptr) return 0;
+  long kilobytes = 0;
+  for (std::array<char, 256> line{}; std::fgets(line.data(), line.size(), status) != nullptr;) {
+    constexpr std::string_view key = "VmHWM:";
+    if (std::string_view(line.data()).starts_with(key)) kilobytes = std::strtol(&line[key.size()], nullptr, 10);
+  }
+  static_cast<void>(std::fclose(status));
+  return 1024 * static_cast<double>(kilobytes);
+}
+
+std::int64_t usable_cores() {
+#ifdef __linux__
+  if (cpu_set_t allowed; sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return std::max<std::int64_t>(1, sysconf(_SC_NPROCESSORS_ONLN));
 }
 
 int terminal_width() {

@@ -4,6 +4,9 @@
 #include <sys/stat.h>
 #include <windows.h>
 
+// After <windows.h>, which it needs.
+#include <psapi.h>
+
 #include <cerrno>
 #include <system_error>
 
@@ -45,6 +48,18 @@ double physical_memory() {
   MEMORYSTATUSEX status{};
   status.dwLength = sizeof(status);
   return GlobalMemoryStatusEx(&status) != 0 ? static_cast<double>(status.ullTotalPhys) : 0;
+}
+
+double most_memory_held() {
+  PROCESS_MEMORY_COUNTERS counters{};
+  const bool known = K32GetProcessMemoryInfo(GetCurrentProcess(), &counters, sizeof(counters)) != 0;
+  return known ? static_cast<double>(counters.PeakWorkingSetSize) : 0;
+}
+
+std::int64_t usable_cores() {
+  SYSTEM_INFO system{};
+  GetSystemInfo(&system);
+  return system.dwNumberOfProcessors;
 }
 
 int terminal_width() {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tandem/core/detail/side_by_side.hpp"
+
 namespace tandem::detail {
 namespace {
 
@@ -22,16 +24,23 @@ DenseEngine::DenseEngine(const std::shared_ptr<const Plan>& plan, std::uint64_t 
 
 ConstMatrixView DenseEngine::evaluate(const NetworkInput& input) {
   // A long batch goes through in pieces whose activations stay in cache.
-  constexpr Index piece = 384;
+  constexpr Index piece = 256;
   const Index rows = input.observations.rows();
-  if (rows <= piece) return program_.forward(weights(), input, passing_);
-  outputs_.resize(0, 0);
-  for (Index first = 0; first < rows; first += piece) {
-    const Index count = std::min(piece, rows - first);
-    NetworkInput part{input.observations.row_range(first, count)};
-    if (input.actions.columns() > 0) part.actions = input.actions.row_range(first, count);
-    outputs_.append(program_.forward(weights(), part, passing_));
-  }
+  if (rows <= piece) return program_.forward(weights(), input, passing_.front());
+  outputs_.resize(rows, program_.plan().spec.outputs);
+  const Index pieces = (rows + piece - 1) / piece;
+  const Index work = rows * block_.values().size();
+  const Index parts = share_count(pieces, 1, work);
+  passing_.resize(std::max<std::size_t>(passing_.size(), parts));
+  side_by_side(parts, work, [&](Index part) {
+    const Share mine(part, parts, pieces, 1);
+    for (Index i = mine.first; i < mine.first + mine.length; ++i) {
+      const auto [first, count] = Share(i, pieces, rows, 1);
+      NetworkInput some{input.observations.row_range(first, count)};
+      if (input.actions.columns() > 0) some.actions = input.actions.row_range(first, count);
+      copy_rows(program_.forward(weights(), some, passing_[part]), outputs_.view().row_range(first, count));
+    }
+  });
   return outputs_;
 }
 

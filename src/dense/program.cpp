@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tandem/core/detail/side_by_side.hpp"
 #include "tandem/math/detail/kernels.hpp"
 
 namespace tandem::detail {
@@ -13,6 +14,20 @@ bool is_thin(Index inputs, Index outputs) { return outputs < 8 && inputs > outpu
 
 Block as_block(MatrixView view) {
   return {view.data(), view.rows(), view.columns(), view.stride()};
+}
+
+void narrow(Product& product, bool by_columns, Share share) {
+  const Index corner = by_columns ? share.first : share.first * product.c_stride;
+  product.c += corner;
+  if (product.outputs != nullptr) product.outputs += corner;
+  if (by_columns) {
+    product.columns = share.length;
+    product.b += product.b_transposed ? share.first * product.b_stride : share.first;
+    if (product.bias != nullptr) product.bias += share.first;
+  } else {
+    product.rows = share.length;
+    product.a += share.first * product.a_row_stride;
+  }
 }
 
 }  // namespace
@@ -112,6 +127,24 @@ std::vector<Parameter<HostArray>> Program::name_parts(
   return parts;
 }
 
+/// With threads at hand, each takes some of C. A weight gradient is divided by rows, as the optimizer
+/// will divide it, and any other wide C by columns, so that each thread needs only its part of B.
+void Program::multiply(const Product& product, Workspace& space) const {
+  constexpr Index least_rows = 12;
+  const Index work = product.rows * product.columns * product.depth;
+  const bool by_columns = product.columns >= 2 * widest_panel && product.a_depth_stride == 1;
+  const Index size = by_columns ? product.columns : product.rows;
+  const Index grain = by_columns ? widest_panel : least_rows;
+  const Index parts = share_count(size, grain, work);
+  space.scratch.resize(parts, std::max(space.rows, deepest_) * widest_panel);
+  side_by_side(parts, work, [&](Index part) {
+    Product own = product;
+    own.scratch = space.scratch.row(part).data();
+    if (parts > 1) narrow(own, by_columns, Share(part, parts, size, by_columns ? floats_per_cache_line : 1));
+    kernels_->multiply(own);
+  });
+}
+
 ConstMatrixView Program::forward(const float* weights, const NetworkInput& input,
                                  Workspace& space) const {
   const Index rows = input.observations.rows();
@@ -120,7 +153,6 @@ ConstMatrixView Program::forward(const float* weights, const NetworkInput& input
     for (std::size_t i = 0; i < widths_.size(); ++i) space.values[i].resize(rows, widths_[i]);
     space.normalized.resize(steps_.size());
     space.inverse_deviations.resize(steps_.size());
-    space.scratch.resize(std::max(rows, deepest_), widest_panel);
     space.rows = rows;
   }
   for (std::size_t i = 0; i < encoded_.size(); ++i) {
@@ -132,7 +164,7 @@ ConstMatrixView Program::forward(const float* weights, const NetworkInput& input
     const Step& step = steps_[i];
     const MatrixView from = step.from.of(space.values);
     const MatrixView to = step.to.of(space.values);
-    kernels_->multiply({.rows = rows,
+    multiply({.rows = rows,
                         .columns = to.columns(),
                         .depth = from.columns(),
                         .a = from.data(),
@@ -143,8 +175,7 @@ ConstMatrixView Program::forward(const float* weights, const NetworkInput& input
                         .c = to.data(),
                         .c_stride = to.stride(),
                         .bias = weights + step.bias,
-                        .activation = step.layer_norm ? Activation::identity : step.activation,
-                        .scratch = space.scratch.flat().data()});
+                        .activation = step.layer_norm ? Activation::identity : step.activation}, space);
     if (!step.layer_norm) continue;
     space.normalized[i].resize(rows, to.columns());
     space.inverse_deviations[i].resize(rows, 1);
@@ -186,7 +217,7 @@ void Program::to_inputs(const Step& step, Slice part, const float* weights,
   const MatrixView above = step.to.of(space.gradients);
   const MatrixView below = part.of(space.gradients);
   const Index first = part.column - step.from.column;
-  kernels_->multiply({.rows = space.rows,
+  multiply({.rows = space.rows,
                       .columns = part.width,
                       .depth = above.columns(),
                       .a = above.data(),
@@ -197,8 +228,7 @@ void Program::to_inputs(const Step& step, Slice part, const float* weights,
                       .c = below.data(),
                       .c_stride = below.stride(),
                       .activation = step.fused_slope.value_or(Activation::identity),
-                      .outputs = part.of(space.values).data(),
-                      .scratch = space.scratch.flat().data()});
+                      .outputs = part.of(space.values).data()}, space);
 }
 
 void Program::backward(const float* weights, ConstMatrixView output_gradient, Workspace& space,
@@ -211,7 +241,7 @@ void Program::backward(const float* weights, ConstMatrixView output_gradient, Wo
     const MatrixView input = step.from.of(space.values);
     const MatrixView left = step.thin ? above : input;
     const MatrixView right = step.thin ? input : above;
-    kernels_->multiply({.rows = left.columns(),
+    multiply({.rows = left.columns(),
                         .columns = right.columns(),
                         .depth = space.rows,
                         .a = left.data(),
@@ -220,8 +250,7 @@ void Program::backward(const float* weights, ConstMatrixView output_gradient, Wo
                         .b = right.data(),
                         .b_stride = right.stride(),
                         .c = gradients + step.weight,
-                        .c_stride = right.columns(),
-                        .scratch = space.scratch.flat().data()});
+                        .c_stride = right.columns()}, space);
     kernels_->column_sums(as_block(above), gradients + step.bias);
     if (step.fed) to_inputs(step, step.from, weights, space);
   }

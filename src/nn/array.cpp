@@ -1,8 +1,11 @@
 #include "tandem/nn/array.hpp"
 
 #include <algorithm>
+#include <array>
+#include <numeric>
 
 #include "nn/stock_optimizers.hpp"
+#include "tandem/core/detail/side_by_side.hpp"
 #include "tandem/core/detail/text.hpp"
 
 namespace tandem {
@@ -63,7 +66,15 @@ void HostArray::clamp(double limit) const {
   for (float& value : span()) value = std::clamp(value, -bound, bound);
 }
 
-double HostArray::squared_norm() const { return kernels_->squared_norm(size_, data_.get()); }
+double HostArray::squared_norm() const { // The parts depend on the size alone, or so would the sum on the number of threads.
+  constexpr Index grain = 4096;
+  std::array<double, 8> sums{};
+  const Index parts = std::clamp<Index>(size_ / grain / 2 * 2, 1, sums.size());
+  detail::side_by_side(parts, size_ / parts * detail::work_of_a_step, [&](Index part) {
+    const detail::Share share(part, parts, size_, 16);
+    sums[part] = kernels_->squared_norm(share.length, data_.get() + share.first);
+  });
+  return std::accumulate(sums.begin(), sums.end(), 0.0); }
 
 void HostArray::descend(const AnyOptimizer& optimizer, const HostArray& gradients,
                         const HostArray& state, double learning_rate, std::int64_t count) const {

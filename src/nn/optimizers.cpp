@@ -1,6 +1,8 @@
 #include <cmath>
 
 #include "nn/stock_optimizers.hpp"
+#include "tandem/core/detail/side_by_side.hpp"
+#include "tandem/nn/array.hpp"
 
 namespace tandem {
 namespace {
@@ -60,12 +62,17 @@ void require_sizes(const OptimizerStep& step, std::size_t state_size) {
 
 void run(const StockStep& stock, const OptimizerStep& step, const detail::Kernels& set) {
   const auto size = std::ssize(step.weights);
-  const auto moment = [&](int index) {
-    return index == StockStep::absent ? nullptr : step.state.data() + index * size;
-  };
-  set.moment_step(
-      {size, step.weights.data(), step.gradients.data(), moment(stock.first), moment(stock.second)},
-      stock.step);
+  constexpr Index cache_line = 16;
+  const Index work = size * detail::work_of_a_step;
+  const Index parts = detail::share_count(size, cache_line, work);
+  detail::side_by_side(parts, work, [&](Index part) {
+    const detail::Share share(part, parts, size, cache_line);
+    const auto moment = [&](int index) {
+      return index == StockStep::absent ? nullptr : step.state.data() + index * size + share.first;
+    };
+    set.moment_step({share.length, step.weights.data() + share.first, step.gradients.data() + share.first,
+                     moment(stock.first), moment(stock.second)}, stock.step);
+  });
 }
 
 template <class Rule>
@@ -125,6 +132,8 @@ std::optional<StockStep> detail::stock_step(const AnyOptimizer& optimizer, doubl
   if (const auto* rule = optimizer.get_if<Sgd>()) return as_stock(*rule, learning_rate, count);
   return std::nullopt;
 }
+
+bool detail::is_stock(const AnyOptimizer& optimizer) { return stock_step(optimizer, 0, 1).has_value(); }
 
 void detail::update_on_host(const AnyOptimizer& optimizer, const OptimizerStep& step,
                             const Kernels& set) {

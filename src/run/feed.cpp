@@ -18,7 +18,7 @@ class LocalFeed final : public Feed {
   // Also after an environment has thrown, so that the agent is left with no unanswered action.
   ~LocalFeed() override { stepper_.abandon(agent_); }
 
-  Journal& advance() override {
+  Journal& advance(std::int64_t /*wanted*/) override {
     stepper_.step(agent_, journal_);
     return journal_;
   }
@@ -58,7 +58,7 @@ class SamplerFeed final : public Feed {
     });
   }
 
-  Journal& advance() override {
+  Journal& advance(std::int64_t /*wanted*/) override {
     queue_.pop(received_);
     agent_.accept(received_.experience);
     return received_.journal;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "algorithms/agent_core.hpp"
+#include "core/team.hpp"
 #include "run/stepper.hpp"
 
 namespace tandem::detail {
@@ -15,8 +16,9 @@ class Feed {
  public:
   virtual ~Feed() = default;
 
-  /// Hands the agent some more steps, waiting for them if need be. The caller empties the journal.
-  virtual Journal& advance() = 0;
+  /// Hands the agent some more steps, waiting for them if need be. The run has `wanted` to go. The
+  /// caller empties the journal.
+  virtual Journal& advance(std::int64_t wanted) = 0;
   /// The agent has learned, so its weights may be sent on.
   virtual void publish() {}
   /// Whether its one environment is free to be borrowed.
@@ -29,7 +31,12 @@ std::unique_ptr<Feed> local_feed(AgentCore& agent, EnvironmentBatch& batch,
 /// Gives each batch a thread with its own copy of the acting network, behind a bounded queue.
 std::unique_ptr<Feed> sampler_feed(AgentCore& agent, const std::vector<EnvironmentBatch*>& batches,
                                    StepperOptions options);
-/// Several batches as one, each stepped on a thread of its own; the first on the caller's.
-std::unique_ptr<EnvironmentBatch> parallel_batch(const std::vector<EnvironmentBatch*>& batches);
+/// For rounds of a fixed length. Each batch has its own copy of the acting network, and the team plays
+/// them all for a stretch of steps at a time.
+std::unique_ptr<Feed> lockstep_feed(AgentCore& agent, const std::vector<EnvironmentBatch*>& batches,
+                                    const StepperOptions& options, Team& team);
+
+/// Several batches as one, which the team steps.
+std::unique_ptr<EnvironmentBatch> parallel_batch(const std::vector<EnvironmentBatch*>& batches, Team& team);
 
 }  // namespace tandem::detail

@@ -26,6 +26,15 @@ class Journal {
     episodes_.push_back(event);
   }
 
+  /// Adds all of `other`, and empties it.
+  void take(Journal& other) {
+    details_.insert(details_.end(), other.details_.begin(), other.details_.end());
+    numbers_.insert(numbers_.end(), other.numbers_.begin(), other.numbers_.end());
+    for (const EpisodeEvent& event : other.episodes_) episodes_.emplace_back(event).steps += steps_;
+    steps_ += other.steps_;
+    other.clear();
+  }
+
   /// Tells everything in order, numbering the steps on from `before`, and forgets it.
   template <class OnStep, class OnEpisode>
   void tell(std::int64_t before, const OnStep& on_step, const OnEpisode& on_episode) {
@@ -46,13 +55,16 @@ class Journal {
       on_episode(event);
     }
     tell_steps(steps_);
+    clear();
+  }
+
+ private:
+  void clear() {
     steps_ = 0;
     details_.clear();
     numbers_.clear();
     episodes_.clear();
   }
-
- private:
   std::int64_t steps_ = 0;
   std::vector<StepEvent> details_;  // Of their spans, only the sizes still mean anything.
   std::vector<float> numbers_;

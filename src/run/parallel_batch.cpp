@@ -1,7 +1,4 @@
-#include <condition_variable>
-#include <exception>
-#include <mutex>
-#include <thread>
+#include <chrono>
 
 #include "run/feed.hpp"
 
@@ -10,25 +7,11 @@ namespace {
 
 class ParallelBatch final : public EnvironmentBatch {
  public:
-  explicit ParallelBatch(const std::vector<EnvironmentBatch*>& batches) {
+  ParallelBatch(const std::vector<EnvironmentBatch*>& batches, Team& team) : team_(team) {
     for (EnvironmentBatch* batch : batches) {
       parts_.push_back({batch, size_, batch->size()});
       size_ += batch->size();
     }
-  }
-
-  ~ParallelBatch() override {
-    {
-      const std::scoped_lock lock(mutex_);
-      stopping_ = true;
-    }
-    started_.notify_all();
-    for (std::thread& thread : threads_) thread.join();
-  }
-
-  void start() {
-    for (std::size_t i = 1; i < parts_.size(); ++i)
-      threads_.emplace_back([this, i] { serve(parts_[i]); });
   }
 
   EnvironmentSpec spec() const override { return parts_.front().batch->spec(); }
@@ -36,26 +19,24 @@ class ParallelBatch final : public EnvironmentBatch {
 
   void reset(Index index, std::uint64_t seed, const StepBuffers& out) override {
     for (const Part& part : parts_) {
-      if (index >= part.first && index < part.first + part.size)
-        part.batch->reset(index - part.first, seed, part.of(out));
+      if (index >= part.first && index < part.first + part.size) part.batch->reset(index - part.first, seed, part.of(out));
     }
   }
 
+  /// Steps that are quicker than waking a thread stay on this one.
   void step(ConstMatrixView actions, const StepBuffers& out) override {
-    {
-      const std::scoped_lock lock(mutex_);
-      actions_ = actions;
-      out_ = out;
-      busy_ = threads_.size();
-      ++round_;
-    }
-    started_.notify_all();
-    step_part(parts_.front());
-    std::unique_lock lock(mutex_);
-    finished_.wait(lock, [&] { return busy_ == 0; });
-    for (Part& part : parts_) {
-      if (part.error) std::rethrow_exception(std::exchange(part.error, nullptr));
-    }
+    using Clock = std::chrono::steady_clock;
+    constexpr std::chrono::microseconds worthwhile(10);
+    const auto step_part = [&](Index index) {
+      const Part& part = parts_[index];
+      part.batch->step(actions.row_range(part.first, part.size), part.of(out));
+    };
+    const Clock::time_point start = Clock::now();
+    team_.run(std::ssize(parts_), Task(&step_part), slow_ ? std::ssize(parts_) : 1);
+    // Two in a row, as any one step may be interrupted.
+    const bool long_one = Clock::now() - start > worthwhile;
+    slow_ = long_one && std::exchange(last_was_long_, true);
+    last_was_long_ = long_one;
   }
 
  private:
@@ -63,7 +44,6 @@ class ParallelBatch final : public EnvironmentBatch {
     EnvironmentBatch* batch = nullptr;
     Index first = 0;
     Index size = 0;
-    std::exception_ptr error{};
 
     StepBuffers of(const StepBuffers& all) const {
       return {all.observations.row_range(first, size), all.masks.row_range(first, size),
@@ -72,45 +52,17 @@ class ParallelBatch final : public EnvironmentBatch {
     }
   };
 
-  void step_part(Part& part) {
-    try {
-      part.batch->step(actions_.row_range(part.first, part.size), part.of(out_));
-    } catch (...) {
-      part.error = std::current_exception();
-    }
-  }
-
-  void serve(Part& part) {
-    std::unique_lock lock(mutex_);
-    for (std::uint64_t served = 0;; ++served) {
-      started_.wait(lock, [&] { return stopping_ || round_ > served; });
-      if (stopping_) return;
-      lock.unlock();
-      step_part(part);
-      lock.lock();
-      if (--busy_ == 0) finished_.notify_one();
-    }
-  }
-
+  Team& team_;
   std::vector<Part> parts_;
   Index size_ = 0;
-  std::mutex mutex_;
-  std::condition_variable started_;
-  std::condition_variable finished_;
-  ConstMatrixView actions_;
-  StepBuffers out_;
-  std::uint64_t round_ = 0;
-  std::size_t busy_ = 0;
-  bool stopping_ = false;
-  std::vector<std::thread> threads_;
+  bool slow_ = true;
+  bool last_was_long_ = true;
 };
 
 }  // namespace
 
-std::unique_ptr<EnvironmentBatch> parallel_batch(const std::vector<EnvironmentBatch*>& batches) {
-  auto batch = std::make_unique<ParallelBatch>(batches);
-  batch->start();
-  return batch;
+std::unique_ptr<EnvironmentBatch> parallel_batch(const std::vector<EnvironmentBatch*>& batches, Team& team) {
+  return std::make_unique<ParallelBatch>(batches, team);
 }
 
 }  // namespace tandem::detail

@@ -34,6 +34,8 @@ class Sampler {
     steps_ += std::ssize(reports);
   }
 
+ void flush() { collector_.flush(parcel_.experience); }
+
  private:
   Actor actor_;
   Collector collector_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "run/feed.hpp"
+#include "run/fleet.hpp"
 
 namespace tandem {
 
@@ -30,7 +30,12 @@ void TrainOptions::fields(Fields& table) {
       Range::between(1, 1e6));
   table.add("threads", threads, "The most threads to use, the learner's included.",
             Range::between(1, 4096));
+  table.add("samplers", samplers,
+            "How many of the threads act ahead of the learner, which suits slow environments and is not repeatable. "
+            "Unset: all but one for impala, and otherwise none.", Range::at_least(0));
   table.add("evaluation", evaluation, "Unset: no evaluation, and the last policy is kept.");
+  if (samplers >= threads)
+    table.refuse(detail::text("has ", *samplers, " samplers, which with the learner need ", *samplers + 1, " threads, not ", threads));
 }
 
 namespace detail {
@@ -42,77 +47,7 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-std::int64_t evaluation_interval(const TrainOptions& options) {
-  constexpr std::int64_t usual_count = 20;
-  if (!options.evaluation) return 0;
-  return options.evaluation->every.value_or(std::max<std::int64_t>(1, options.steps / usual_count));
-}
 
-/// The environments of a run, and the threads that step them.
-class Fleet {
- public:
-  Fleet(AgentCore& agent, const EnvironmentSource& source, const TrainOptions& options)
-      : spec_(agent.recipe().policy.environment) {
-    const bool asynchronous = options.threads > 1 && !agent.cadence().lockstep;
-    const Index steppers = asynchronous ? options.threads - 1 : options.threads;
-    const Index wanted =
-        options.environments.value_or(source.given != nullptr ? source.given->size() : steppers);
-    const bool use_given = source.given != nullptr && wanted == source.given->size();
-    if (use_given) {
-      require_same(spec_, source.given->spec(), "the agent");
-      if (source.given->size() < 1) refuse("the batch has no environment");
-      parts_.push_back(source.given);
-    } else {
-      const Index count = std::min(wanted, steppers);
-      for (Index i = 0; i < count; ++i) {
-        parts_.push_back(
-            make(source, (wanted + count - 1 - i) / count, text(wanted, " environments")));
-      }
-    }
-
-    // A lone instance is borrowed between its episodes, and anything given is free after the run.
-    const bool periodic = evaluation_interval(options) > 0;
-    borrows_ = use_given && (!periodic || (!asynchronous && source.given->size() == 1));
-    if (borrows_) {
-      evaluated_ = source.given;
-    } else if (options.evaluation) {
-      evaluated_ = make(source, 1, "periodic evaluation beside a batch or a sampler thread");
-    }
-
-    const StepperOptions stepping{
-        .seed = derive_seed(agent.recipe().seed, SeedUse::training, agent.steps()),
-        .detailed = static_cast<bool>(options.on_step)};
-    if (asynchronous) {
-      feed_ = sampler_feed(agent, parts_, stepping);
-      return;
-    }
-    if (parts_.size() > 1) joined_ = parallel_batch(parts_);
-    feed_ = local_feed(agent, joined_ ? *joined_ : *parts_.front(), stepping);
-  }
-
-  Feed& feed() { return *feed_; }
-  void stop() { feed_.reset(); }
-  bool can_evaluate() const { return !borrows_ || feed_->between_episodes(); }
-  EnvironmentBatch& evaluated() { return *evaluated_; }
-
- private:
-  EnvironmentBatch* make(const EnvironmentSource& source, Index size, std::string_view purpose) {
-    if (!source.factory)
-      refuse("train needs a factory for ", purpose,
-             ", such as [] { return MySimulator(); }, in place of the instance");
-    EnvironmentBatch* made = owned_.emplace_back(make_batch(source.factory, size)).get();
-    require_same(spec_, made->spec(), "the agent");
-    return made;
-  }
-
-  EnvironmentSpec spec_;
-  std::vector<std::unique_ptr<EnvironmentBatch>> owned_;
-  std::vector<EnvironmentBatch*> parts_;
-  std::unique_ptr<EnvironmentBatch> joined_;
-  EnvironmentBatch* evaluated_ = nullptr;
-  bool borrows_ = false;
-  std::unique_ptr<Feed> feed_;  // Last, so that its threads stop before the environments go.
-};
 
 class Trainer {
  public:
@@ -128,8 +63,8 @@ class Trainer {
     const std::int64_t interval = evaluation_interval(options_);
     std::int64_t next_evaluation = interval;
     while (!stopping_) {
-      tell(fleet_.feed().advance());
-      const bool learned = core_.update() > 0;
+      tell(fleet_.feed().advance(options_.steps - steps()));
+      const bool learned = learn();
       if (learned) announce_update();
       if (stopping_ || steps() >= options_.steps) break;
       if (interval > 0 && steps() >= next_evaluation && fleet_.can_evaluate()) {
@@ -176,6 +111,11 @@ class Trainer {
           recent_total_ += event.episode_return;
           notify(options_.on_episode, event);
         });
+  }
+
+  bool learn() {
+    const Team::Loan loan(fleet_.team());
+    return core_.update() > 0;
   }
 
   void announce_update() {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "tandem/core/detail/side_by_side.hpp"
 #include "tandem/math/detail/kernels.hpp"
 #include "tandem/math/losses.hpp"
 #include "tandem/models/detail/checks.hpp"
@@ -59,6 +60,8 @@ class ActorCriticModel {
         critics_(std::move(critics)) {
     if (critics_.empty()) detail::refuse("the model needs at least one critic");
     const Index size = critic().spec().actions;
+    results_.resize(critics_.size());
+    value_gradients_.resize(critics_.size());
     for (Critic& one : critics_) {
       detail::require_outputs("a critic", one.spec(), 1);
       critic_syncs_.emplace_back(one, target_critics_.emplace_back(one.twin()), options.target);
@@ -88,8 +91,8 @@ class ActorCriticModel {
   /// The least of the target critics' values, which the caller may change.
   std::span<float> target_values(ConstMatrixView observations, ConstMatrixView actions) {
     target_values_.assign(observations.rows(), std::numeric_limits<float>::infinity());
-    for (Critic& one : target_critics_) {
-      const ConstMatrixView values = one.evaluate({observations, actions});
+    each_critic(critic_count(), observations, [&](Index i) { results_[i] = target_critics_[i].evaluate({observations, actions}); });
+    for (const ConstMatrixView values : results_) {
       for (Index row = 0; row < values.rows(); ++row) {
         target_values_[row] = (std::min)(values(row, 0), target_values_[row]);
       }
@@ -104,23 +107,25 @@ class ActorCriticModel {
     detail::require_rows("next values", std::ssize(next_values), rows);
     const auto count = static_cast<float>(critics_.size());
     errors_.assign(rows, 0);
-    value_gradient_.resize(rows, 1);
     QReport report{.errors = errors_};
-    for (Critic& one : critics_) {
-      const ConstMatrixView values =
-          one.forward({batch.observations, batch.actions}, Gradient::parameters);
+    each_critic(critic_count(), batch.observations, [&](Index i) {
+      results_[i] = critics_[i].forward({batch.observations, batch.actions}, Gradient::parameters);
+    });
+    for (Index i = 0; i < critic_count(); ++i) {
+      const ConstMatrixView values = results_[i];
+      value_gradients_[i].resize(rows, 1);
       for (Index row = 0; row < rows; ++row) {
         const float error =
             values(row, 0) - (batch.rewards[row] + batch.discounts[row] * next_values[row]);
         const LossTerm term = detail::loss_at(options_.loss, error);
         const float share = detail::share(batch, row) * static_cast<float>(options_.loss_weight);
-        value_gradient_(row, 0) = share * term.gradient;
+        value_gradients_[i](row, 0) = share * term.gradient;
         errors_[row] += std::abs(error) / count;
         report.loss += share * term.value;
         report.mean_value += values(row, 0);
       }
-      one.backward(value_gradient_);
-    }
+      }
+    each_critic(critic_count(), batch.observations, [&](Index i) { critics_[i].backward(value_gradients_[i]); });
     report.mean_value /= static_cast<double>(rows) * count;
     return report;
   }
@@ -131,23 +136,22 @@ class ActorCriticModel {
       detail::refuse("the model has ", critic_count(), " critics, not ", count);
     const Index rows = observations.rows();
     least_.resize(rows);
+    each_critic(count, observations, [&](Index i) { results_[i] = judge(critics_[i], observations, actions); });
     for (Index i = 0; i < count; ++i) {
-      const ConstMatrixView values = judge(critics_[i], observations, actions);
       for (Index row = 0; row < rows; ++row) {
-        if (i == 0 || values(row, 0) < least_[row].first) least_[row] = {values(row, 0), i};
+        if (i == 0 || results_[i](row, 0) < least_[row].first) least_[row] = {results_[i](row, 0), i};
       }
     }
-    value_gradient_.resize(rows, 1);
-    value_gradient_.fill(-1 / static_cast<float>(rows));
+
+    Matrix& at_values = value_gradients_.front();
+    at_values.resize(rows, 1);
+    at_values.fill(-1 / static_cast<float>(rows));
+    each_critic(count, observations, [&](Index i) { results_[i] = critics_[i].input_gradient(at_values); });
     action_gradient_.resize(rows, actions.columns());
     ActionCritique result{.gradient = action_gradient_};
-    for (Index i = 0; i < count; ++i) {
-      const ConstMatrixView gradient = critics_[i].input_gradient(value_gradient_);
-      for (Index row = 0; row < rows; ++row) {
-        if (least_[row].second != i) continue;
-        detail::copy_row(gradient.row(row), action_gradient_.row(row).data());
-        result.loss -= least_[row].first;
-      }
+    for (Index row = 0; row < rows; ++row) {
+      detail::copy_row(results_[least_[row].second].row(row), action_gradient_.row(row).data());
+      result.loss -= least_[row].first;
     }
     result.loss /= static_cast<double>(rows);
     return result;
@@ -168,7 +172,8 @@ class ActorCriticModel {
   /// Counts one update towards every target's next move.
   void update_targets() {
     if (actor_sync_) actor_sync_->update();
-    for (TargetSync<Critic>& sync : critic_syncs_) sync.update();
+    // On the threads that have the critics in their caches.
+    detail::side_by_side(critic_count(), detail::work_of(critic(), detail::work_of_a_step), [&](Index i) { critic_syncs_[i].update(); });
   }
 
  private:
@@ -176,6 +181,11 @@ class ActorCriticModel {
     std::vector<Critic> list;
     list.push_back(std::move(one));
     return list;
+  }
+
+  template <class Body>
+  void each_critic(Index count, ConstMatrixView observations, const Body& body) {
+    detail::side_by_side(count, detail::work_of(critic(), observations.rows()), body);
   }
 
   /// A critic that judges the actor neither drops units nor learns batch statistics.
@@ -198,7 +208,8 @@ class ActorCriticModel {
   std::vector<float> target_values_;
   std::vector<float> errors_;
   std::vector<std::pair<float, Index>> least_;  // Each row's least value, and whose it is.
-  Matrix value_gradient_;
+  std::vector<ConstMatrixView> results_;  // Of each critic.
+  std::vector<Matrix> value_gradients_;
   Matrix action_gradient_;
 };
 

@@ -64,4 +64,10 @@ class HostArray {
   const detail::Kernels* kernels_;
 };
 
+namespace detail {
+
+/// What stepping a weight costs, in multiply-adds, for `side_by_side`.
+inline constexpr Index work_of_a_step = 48;
+
+}  // namespace detail
 }  // namespace tandem

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "tandem/core/detail/side_by_side.hpp"
 #include "tandem/core/schedule.hpp"
 #include "tandem/nn/optimizers.hpp"
 #include "tandem/nn/parameter.hpp"
@@ -40,8 +41,12 @@ class Descent {
     Fields table;
     table.add("optimizer", optimizer, {});
     table.add("learning_rate", learning_rate, {}, detail::a_learning_rate);
-    groups_.push_back(
-        std::make_unique<GroupOf<A>>(std::move(parameter), std::move(optimizer), learning_rate));
+    const Index work = detail::is_stock(optimizer) ? parameter.values().size() * detail::work_of_a_step : 0;
+    // Side by side pays once there are two large groups, and then only stock rules.
+    if (work == 0 && parameter.values().size() > 0) all_stock_ = false;
+    second_work_ = (std::max)(second_work_, (std::min)(work, most_work_));
+    most_work_ = (std::max)(most_work_, work);
+    groups_.push_back( std::make_unique<GroupOf<A>>(std::move(parameter), std::move(optimizer), learning_rate));
     return *this;
   }
 
@@ -62,7 +67,7 @@ class Descent {
     }
     const double factor = clipping_.norm ? *clipping_.norm / (clipped + 1e-6) : 1;
     ++count_;
-    for (const auto& group : groups_) group->step(factor, environment_steps, count_);
+    each_group([&](Group& group) { group.step(factor, environment_steps, count_); });
     return raw;
   }
 
@@ -72,6 +77,8 @@ class Descent {
     virtual double squared_norm() const = 0;
     virtual void clamp(double limit) = 0;
     virtual void step(double factor, std::int64_t environment_steps, std::int64_t count) = 0;
+
+    double squares = 0;
   };
 
   template <Array A>
@@ -99,15 +106,24 @@ class Descent {
     A state_;
   };
 
-  double norm() const {
+  template <class Body>
+  void each_group(const Body& body) {
+    detail::side_by_side(std::ssize(groups_), all_stock_ ? second_work_ : 0, [&](Index i) { body(*groups_[i]); });
+  }
+
+  double norm() {
+    each_group([](Group& group) { group.squares = group.squared_norm(); });
     double total = 0;
-    for (const auto& group : groups_) total += group->squared_norm();
+    for (const auto& group : groups_) total += group->squares;
     return std::sqrt(total);
   }
 
   Clipping clipping_;
   std::vector<std::unique_ptr<Group>> groups_;
   std::int64_t count_ = 0;
+  Index most_work_ = 0;
+  Index second_work_ = 0;
+  bool all_stock_ = true;
 };
 
 }  // namespace tandem

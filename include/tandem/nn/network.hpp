@@ -71,8 +71,17 @@ concept Backend = std::copyable<B> && Network<typename B::Network> &&
                     { backend.network(spec, seed) } -> std::same_as<typename B::Network>;
                   };
 
-template <InstructionSet Set>
-struct BasicDense;
+namespace detail {
+
+/// About the multiply-adds of one pass, for `side_by_side`.
+template <Network N>
+Index work_of(const N& network, Index rows) {
+  return network.block().values().size() * rows;
+}
+
+}  // namespace detail
+
+template <InstructionSet Set> struct BasicDense;
 using Dense = BasicDense<InstructionSet::automatic>;
 using DefaultBackend = Dense;
 

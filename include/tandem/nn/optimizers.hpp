@@ -116,4 +116,11 @@ class AnyOptimizer
   void update(const OptimizerStep& step) const { held().update(step); }
 };
 
+namespace detail {
+
+/// Only these are known to be safe on several threads at once.
+bool is_stock(const AnyOptimizer& optimizer);
+
+}  // namespace detail
+
 }  // namespace tandem

@@ -27,6 +27,7 @@ struct TrainOptions {
   std::int64_t steps = 0;
   std::optional<std::int64_t> environments{};
   std::int64_t threads = 1;
+  std::optional<std::int64_t> samplers{};
   std::optional<EvaluationSchedule> evaluation{};
   // Callbacks run on the caller's thread. After one returns `Flow::stop`, the run ends as if it had
   // reached its steps: the rest of the current batch is told, and the learning that is due is done.

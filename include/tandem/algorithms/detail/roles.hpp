@@ -51,6 +51,11 @@ struct Cadence {
   Index lag = 0;
   /// Whether a round has several pieces, between which the weights are not fit to act with.
   bool long_rounds = false;
+  /// Whether further threads are samplers unless the user says otherwise.
+  bool asynchronous = false;
+
+  /// Whether acting and learning take turns after a number of steps that is known beforehand.
+  bool fixed_rounds() const { return lockstep && round_steps != unlimited; }
 };
 
 class Learner : public SegmentSink {

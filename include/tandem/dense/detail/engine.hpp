@@ -42,7 +42,7 @@ class DenseEngine {
   std::vector<Parameter<Array>> parameters_;
   std::vector<Parameter<Array>> buffers_;  // No dense layer has any.
   Workspace recorded_;
-  Workspace passing_;
+  std::vector<Workspace> passing_ = std::vector<Workspace>(1);  // One for each thread.
   Matrix outputs_;
 };
 

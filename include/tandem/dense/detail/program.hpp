@@ -10,6 +10,8 @@
 
 namespace tandem::detail {
 
+struct Product;
+
 /// The memory of one pass through a program. It grows to the largest batch and stays.
 struct Workspace {
   Index rows = 0;
@@ -84,6 +86,7 @@ class Program {
   Slice add_matrix(Index width);
   void add_step(const PlannedLayer& layer, Slice from, Slice to);
   void link_steps();
+  void multiply(const Product& product, Workspace& space) const;
   void prepare_backward(ConstMatrixView output_gradient, Workspace& space) const;
   void through_activation(std::size_t index, const float* weights, Workspace& space,
                           float* gradients) const;

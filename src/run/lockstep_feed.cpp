@@ -1,0 +1,73 @@
+#include <algorithm>
+
+#include "run/feed.hpp"
+#include "run/sampler.hpp"
+
+namespace tandem::detail {
+namespace {
+
+class LockstepFeed final : public Feed {
+ public:
+  LockstepFeed(AgentCore& agent, const std::vector<EnvironmentBatch*>& batches, StepperOptions options, Team& team)
+      : agent_(agent), team_(team) {
+    for (EnvironmentBatch* batch : batches) {
+      members_.push_back(std::make_unique<Member>(agent, *batch, options));
+      options.first += batch->size();
+    }
+    environments_ = options.first;
+    publish();
+  }
+
+  Journal& advance(std::int64_t wanted) override {
+    // Long enough to pay for a meeting, and short enough for the trainer to report and stop on time.
+    constexpr Index longest_stretch = 64;
+    const Index to_round = agent_.cadence().round_steps - agent_.learner().waiting_steps();
+    const Index stretch = std::clamp<Index>((std::min(wanted, to_round) + environments_ - 1) / environments_, 1, longest_stretch);
+    const auto play = [&](Index index) {
+      Sampler& sampler = members_[index]->sampler;
+      if (fresh_) sampler.load(weights_, agent_.steps());
+      for (Index step = 0; step < stretch; ++step) members_[index]->stepper.step(sampler, sampler.parcel().journal);
+      sampler.flush();
+    };
+    team_.run(std::ssize(members_), Task(&play), std::ssize(members_));
+    fresh_ = false;
+    for (const auto& member : members_) {
+      Parcel& parcel = member->sampler.parcel();
+      agent_.accept(parcel.experience);
+      parcel.experience.clear();
+      journal_.take(parcel.journal);
+    }
+    return journal_;
+  }
+
+  void publish() override {
+    agent_.learner().actor().save(weights_);
+    fresh_ = true;
+  }
+
+ private:
+  struct alignas(128) Member {
+    Member(AgentCore& agent, EnvironmentBatch& batch, const StepperOptions& options)
+        : sampler(agent.recipe(), agent.new_source()), stepper(batch, options) {}
+
+    Sampler sampler;
+    Stepper stepper;
+  };
+
+  AgentCore& agent_;
+  Team& team_;
+  std::vector<std::unique_ptr<Member>> members_;
+  Index environments_ = 0;
+  Snapshot weights_;
+  bool fresh_ = false;
+  Journal journal_;
+};
+
+}  // namespace
+
+std::unique_ptr<Feed> lockstep_feed(AgentCore& agent, const std::vector<EnvironmentBatch*>& batches,
+                                    const StepperOptions& options, Team& team) {
+  return std::make_unique<LockstepFeed>(agent, batches, options, team);
+}
+
+}  // namespace tandem::detail
