@@ -14,14 +14,17 @@ using namespace tandem;
 class TrainingStep {
  public:
   TrainingStep(const std::vector<Index>& hidden, Index batch)
-      : network_({.observation = Box({4}), .options = {.hidden = hidden}}), input_(batch, 4), gradient_(batch, 1) {
+      : network_({.observation = Box({4}), .options = {.hidden = hidden}}),
+        input_(batch, 4),
+        gradient_(batch, 1) {
     descent_.add(network_.block(), Adam{}, 1e-6);
     Random random;
     for (Matrix* matrix : {&input_, &gradient_}) {
       for (float& value : matrix->flat()) value = static_cast<float>(random.normal());
     }
     // Three products a layer, but none back to the inputs.
-    operations_ = static_cast<double>(2 * batch * (2 * hidden[0] * 4 + 3 * hidden[0] * hidden[1] + 3 * hidden[1]));
+    operations_ = static_cast<double>(
+        2 * batch * (2 * hidden[0] * 4 + 3 * hidden[0] * hidden[1] + 3 * hidden[1]));
   }
 
   void time() {
@@ -46,7 +49,8 @@ class TrainingStep {
 }  // namespace
 
 int main() {
-  const std::vector<std::vector<Index>> shapes{{64, 64}, {100, 100}, {256, 256}, {400, 300}, {512, 512}};
+  const std::vector<std::vector<Index>> shapes{
+      {64, 64}, {100, 100}, {256, 256}, {400, 300}, {512, 512}};
   std::vector<TrainingStep> steps;
   for (const auto& hidden : shapes) {
     for (const Index batch : {64, 100, 256, 1000}) steps.emplace_back(hidden, batch);
@@ -60,7 +64,8 @@ int main() {
   std::printf("| Widths | Batch 64 | 100 | 256 | 1,000 |\n|---|---|---|---|---|\n");
   double least = 1;
   for (std::size_t i = 0; i < steps.size(); ++i) {
-    if (i % 4 == 0) std::printf("| %s |", detail::text(shapes[i / 4][0], "-", shapes[i / 4][1]).c_str());
+    if (i % 4 == 0)
+      std::printf("| %s |", detail::text(shapes[i / 4][0], "-", shapes[i / 4][1]).c_str());
     std::printf(" %.0f%% |%s", 100 * steps[i].gigaflops() / peak, i % 4 == 3 ? "\n" : "");
     least = std::min(least, steps[i].gigaflops() / peak);
   }

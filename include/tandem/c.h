@@ -58,6 +58,9 @@ tandem_status tandem_agent_sizes(const tandem_agent* agent, size_t* observation,
                                  size_t* mask);
 tandem_status tandem_agent_counts(const tandem_agent* agent, int64_t* steps, int64_t* updates);
 
+/* A diagnostic of the latest update, such as "train/loss"; NaN until there is one of that name. */
+tandem_status tandem_agent_metric(const tandem_agent* agent, const char* name, double* value);
+
 /* `sink` may be called on the background learner's thread, and must not call this agent. */
 tandem_status tandem_agent_set_log(tandem_agent* agent, tandem_log_sink sink, void* user);
 
@@ -111,7 +114,8 @@ tandem_status tandem_state_create(const tandem_policy* policy, tandem_state** st
 tandem_status tandem_state_reset(tandem_state* state);
 void tandem_state_destroy(tandem_state* state);
 
-/* Takes no lock, and allocates only if it fails. */
+/* Takes no lock, and allocates only if it fails. A state that last served another policy starts a
+ * new episode, and may have to grow. */
 tandem_status tandem_policy_act(const tandem_policy* policy, tandem_state* state,
                                 const float* observation, size_t observation_size,
                                 const uint8_t* mask, size_t mask_size, float* action,

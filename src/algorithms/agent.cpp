@@ -78,12 +78,13 @@ Action Agent::act_for(StreamId stream, const Values& observation, const Values& 
 }
 
 void Agent::observe_for(StreamId stream, const Outcome& outcome) {
-  const detail::Report report{checked(stream), outcome};
+  const detail::Report report = detail::Report::of(checked(stream), outcome);
   core().observe({&report, 1});
 }
 
-Matrix Agent::act_batch(std::span<const StreamId> streams, const Values& observations,
+Matrix Agent::act_batch(const detail::StreamIds& ids, const Values& observations,
                         const Values& masks) {
+  const std::vector<StreamId>& streams = ids.list();
   require_distinct(streams);
   const Index count = std::ssize(streams);
   const Matrix seen = observations_of("the observations", observations, count, spec().observation);
@@ -96,7 +97,8 @@ Matrix Agent::act_batch(std::span<const StreamId> streams, const Values& observa
   return actions;
 }
 
-void Agent::observe_batch(std::span<const StreamId> streams, const Outcomes& outcomes) {
+void Agent::observe_batch(const detail::StreamIds& ids, const Outcomes& outcomes) {
+  const std::vector<StreamId>& streams = ids.list();
   require_distinct(streams);
   const Index count = std::ssize(streams);
   const Matrix rewards = rows_of("the rewards", outcomes.rewards, count, 1);
@@ -110,9 +112,8 @@ void Agent::observe_batch(std::span<const StreamId> streams, const Outcomes& out
   std::vector<detail::Report> reports;
   reports.reserve(count);
   for (Index i = 0; i < count; ++i) {
-    reports.push_back({streams[i],
-                       {rewards(i, 0), seen.row(i), flag("terminated", terminated, i),
-                        flag("truncated", truncated, i), legal.row(i)}});
+    reports.push_back({streams[i], rewards(i, 0), seen.row(i), flag("terminated", terminated, i),
+                       flag("truncated", truncated, i), legal.row(i)});
   }
   core().observe(reports);
 }

@@ -5,10 +5,8 @@
 #include "core/float_mode.hpp"
 
 namespace tandem::detail {
-namespace {
-
 /// Says whether another piece is likely to fit, going by the longest so far.
-class Stopwatch {
+class AgentCore::Stopwatch {
  public:
   using Seconds = std::chrono::duration<double>;
 
@@ -31,8 +29,6 @@ class Stopwatch {
   Seconds elapsed_{};
   Seconds longest_{};
 };
-
-}  // namespace
 
 AgentCore::AgentCore(std::unique_ptr<Learner> learner, SamplerRecipe recipe)
     : learner_(std::move(learner)),
@@ -127,18 +123,18 @@ std::int64_t AgentCore::update(const UpdateBudget& budget) {
     const std::int64_t now = relay_->actor().version();
     return now - std::exchange(reported_updates_, now);
   }
+  Stopwatch watch(budget.time);
   if (cut_is_due()) cut();
   if (!learner_->due()) return 0;
   const std::int64_t before = learner_->updates();
-  learn(budget);
+  learn(budget, watch);
   if (learner_->due() && pacer_.shed(collector_.most_streams(), backlog_) > 0)
     log_.warn_of_dropping();
   backlog_ = learner_->due() ? learner_->waiting_steps() : Cadence::unlimited;
   return learner_->updates() - before;
 }
 
-void AgentCore::learn(const UpdateBudget& budget) {
-  Stopwatch watch(budget.time);
+void AgentCore::learn(const UpdateBudget& budget, Stopwatch& watch) {
   const LearningFloatMode mode;
   const bool may_pause = (budget.minibatches || budget.time) && cadence().long_rounds;
   const std::int64_t first = learner_->updates();
@@ -167,7 +163,7 @@ void AgentCore::detach() {
   Relay& relay = *std::exchange(relay_, nullptr);
   past_.clear();
   holding_ = false;
-  relay.finish();
+  relay.finish(collector_);
   if (!learner_->mid_round()) return;
   hold(relay.actor());
   holding_ = true;

@@ -27,8 +27,9 @@ class Relay : public SegmentSink {
   virtual void rethrow() = 0;
   /// Takes over the learner, whose last whole weights are those of `settled`.
   virtual void begin(const Actor& settled, std::int64_t steps, Index streams) = 0;
-  /// After its thread has stopped: gives the learner whatever is still on its way.
-  virtual void finish() = 0;
+  /// After its thread has stopped: gives the learner whatever is still on its way, and tells the
+  /// collector what never will be.
+  virtual void finish(Collector& collector) = 0;
 };
 
 /// The inside of an `Agent`, which `train` drives in batches. Calls take turns under one lock.
@@ -75,7 +76,8 @@ class AgentCore {
   bool cut_is_due() const;
   void cut();
   void feed_relay();
-  void learn(const UpdateBudget& budget);
+  class Stopwatch;
+  void learn(const UpdateBudget& budget, Stopwatch& watch);
   void add_steps(Index count) { steps_.store(steps_ + count, std::memory_order_relaxed); }
 
   std::unique_ptr<Learner> learner_;

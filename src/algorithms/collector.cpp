@@ -27,7 +27,8 @@ Collector::Collector(const Actor& kind, const SamplerRecipe& recipe, std::uint32
       segment_steps_(recipe.cadence.segment_steps),
       state_size_(kind.network().state_size()),
       source_(source),
-      random_(derive_seed(recipe.seed, SeedUse::exploration, source)) {}
+      random_(derive_seed(recipe.seed, SeedUse::exploration, source)),
+      lockstep_(recipe.cadence.lockstep) {}
 
 std::size_t Collector::find(StreamId id) const {
   const auto found = lanes_.find(id);
@@ -58,10 +59,11 @@ void Collector::close(StreamId id) { free_lanes_.push_back(lanes_.extract(id)); 
 
 void Collector::hand_over(Stream& stream, SegmentSink& sink) {
   if (stream.rewards.empty()) return;
+  stream.head.group = lockstep_ ? group_ : group_++;
   sink.accept(
       {stream.head, stream.observations, stream.records, stream.rewards, stream.first_state});
   open_steps_ -= std::ssize(stream.rewards);
-  stream.head.starts = false;
+  stream.head.starts = stream.head.after_gap = false;
   stream.head.version = stream.version;
   stream.first_state = stream.acted_state;
   copy_row(stream.newest(), stream.observations.row(0).data());
@@ -139,12 +141,12 @@ void Collector::stage(Index row, const Report& report) {
     refuse("observe() has no action to answer", about(report.stream),
            "; call act() before each observe()");
   }
-  const Outcome& outcome = report.outcome;
+
   on_behalf_of(report.stream, [&] {
-    if (!std::isfinite(static_cast<float>(outcome.reward)))
-      refuse("the reward is ", outcome.reward, ", but must be finite as a float");
-    layout_.pack(outcome.next_observation, outcome.next_mask,
-                 outcome.terminated ? RowLayout::State::terminal : RowLayout::State::live,
+    if (!std::isfinite(static_cast<float>(report.reward)))
+      refuse("the reward is ", report.reward, ", but must be finite as a float");
+    layout_.pack(report.next_observation, report.next_mask,
+                 report.terminated ? RowLayout::State::terminal : RowLayout::State::live,
                  frames_.row(row));
   });
 }
@@ -157,10 +159,10 @@ void Collector::commit(Index row, const Report& report, SegmentSink& sink) {
   copy_row(frames_.row(row), stream.newest().last(layout_.frame_width()).data());
   stream.records.resize(stream.records.rows() + 1, std::ssize(stream.record));
   copy_row(stream.record, stream.records.row(stream.records.rows() - 1).data());
-  stream.rewards.push_back(static_cast<float>(report.outcome.reward));
+  stream.rewards.push_back(static_cast<float>(report.reward));
   stream.awaiting = false;
-  stream.head.terminated = report.outcome.terminated;
-  stream.head.ends = report.outcome.terminated || report.outcome.truncated;
+  stream.head.terminated = report.terminated;
+  stream.head.ends = report.terminated || report.truncated;
   ++open_steps_;
   if (stream.head.ends || std::ssize(stream.rewards) >= segment_steps_) hand_over(stream, sink);
   if (stream.head.ends) close(report.stream);
@@ -184,6 +186,11 @@ void Collector::end(StreamId id, SegmentSink& sink) {
 
 void Collector::flush(SegmentSink& sink) {
   for (Stream& stream : streams_) hand_over(stream, sink);
+  ++group_;
+}
+
+void Collector::mark_gap(std::uint64_t lane) {
+  streams_[static_cast<std::uint32_t>(lane)].head.follow_gap();
 }
 
 }  // namespace tandem::detail

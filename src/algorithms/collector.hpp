@@ -16,9 +16,23 @@ struct Request {
   Values mask{};
 };
 
+/// A stream's `Outcome`, by reference.
 struct Report {
   StreamId stream = 0;
-  Outcome outcome{};
+  double reward = 0;
+  Values next_observation{};
+  bool terminated = false;
+  bool truncated = false;
+  Values next_mask{};
+
+  static Report of(StreamId stream, const Outcome& outcome) {
+    return {stream,
+            outcome.reward,
+            outcome.next_observation,
+            outcome.terminated,
+            outcome.truncated,
+            outcome.next_mask};
+  }
 };
 
 /// Pairs each stream's actions with their outcomes, and hands the result to a sink as segments.
@@ -36,6 +50,9 @@ class Collector {
   void end(StreamId id, SegmentSink& sink);
   /// Hands over every finished step. The episodes go on.
   void flush(SegmentSink& sink);
+
+  /// The latest segment of that lane never reached the learner.
+  void mark_gap(std::uint64_t lane);
 
   /// Finished steps that have not been handed over.
   Index open_steps() const { return open_steps_; }
@@ -81,6 +98,8 @@ class Collector {
   Index state_size_;
   std::uint32_t source_;
   Random random_;
+  bool lockstep_;
+  std::int64_t group_ = 0;
   Index open_steps_ = 0;
 
   std::vector<Stream> streams_;

@@ -60,6 +60,15 @@ tandem_status tandem_agent_counts(const tandem_agent* agent, int64_t* steps, int
   });
 }
 
+tandem_status tandem_agent_metric(const tandem_agent* agent, const char* name, double* value) {
+  return guarded([&] {
+    store(value, agent_of(agent)
+                     .metrics()
+                     .find(required(name, "the name"))
+                     .value_or(std::numeric_limits<double>::quiet_NaN()));
+  });
+}
+
 tandem_status tandem_agent_set_log(tandem_agent* agent, tandem_log_sink sink, void* user) {
   return guarded([&] {
     const auto pass_on = [=](tandem::LogLevel level, std::string_view message) {

@@ -17,8 +17,9 @@ struct Workload {
 };
 
 // The largest in memory comes last, since all that can be measured is the most held so far.
-constexpr std::array workloads{Workload{"bench-ddpg", 86}, Workload{"bench-td3", 99}, Workload{"bench-sac", 139},
-                               Workload{"bench-ppo", 37}, Workload{"bench-dqn", 841}};
+constexpr std::array workloads{Workload{"bench-ddpg", 86}, Workload{"bench-td3", 99},
+                               Workload{"bench-sac", 139}, Workload{"bench-ppo", 37},
+                               Workload{"bench-dqn", 841}};
 
 struct Timing {
   Workload workload;
@@ -59,28 +60,38 @@ void print_json(const std::vector<Timing>& timings, double peak) {
   const Config& config = timings.front().config;
   Json rows = Json::array();
   for (const Timing& timing : timings) {
-    rows.push_back({{"name", timing.workload.preset}, {"gflop", timing.workload.gigaflops}, {"seconds", timing.seconds},
-                    {"share_of_peak", timing.share_of(peak)}, {"steps_per_second", timing.steps_per_second()},
+    rows.push_back({{"name", timing.workload.preset},
+                    {"gflop", timing.workload.gigaflops},
+                    {"seconds", timing.seconds},
+                    {"share_of_peak", timing.share_of(peak)},
+                    {"steps_per_second", timing.steps_per_second()},
                     {"memory_mb", timing.megabytes}});
   }
-  print(dump_json({{"peak_gflops", peak}, {"backend", config.backend()}, {"device", config.device()},
-                   {"kernels", name_of(kernels().set)}, {"threads", config.train_options().threads}, {"workloads", rows}}));
+  print(dump_json({{"peak_gflops", peak},
+                   {"backend", config.backend()},
+                   {"device", config.device()},
+                   {"kernels", name_of(kernels().set)},
+                   {"threads", config.train_options().threads},
+                   {"workloads", rows}}));
 }
 
 void print_table(const std::vector<Timing>& timings, double peak) {
   const auto row = [](const std::array<std::string, 5>& cells) {
     std::string line = cells[0];
     for (std::size_t i = 1; i < cells.size(); ++i) {
-      line.resize(std::max(line.size() + 1, 6 + 15 * i - std::min<std::size_t>(cells[i].size(), 15)), ' ');
+      line.resize(
+          std::max(line.size() + 1, 6 + 15 * i - std::min<std::size_t>(cells[i].size(), 15)), ' ');
       line += cells[i];
     }
     print(line);
   };
-  print(text("One core's peak is ", fixed(peak, 1), " GFLOP/s with the ", name_of(kernels().set), " kernels."));
+  print(text("One core's peak is ", fixed(peak, 1), " GFLOP/s with the ", name_of(kernels().set),
+             " kernels."));
   row({"workload", "time", "share of peak", "steps/s", "memory"});
   for (const Timing& timing : timings) {
-    row({std::string(timing.workload.preset), fixed(timing.seconds, 3) + " s", fixed(100 * timing.share_of(peak), 0) + "%",
-         fixed(timing.steps_per_second(), 0), fixed(timing.megabytes, 1) + " MB"});
+    row({std::string(timing.workload.preset), fixed(timing.seconds, 3) + " s",
+         fixed(100 * timing.share_of(peak), 0) + "%", fixed(timing.steps_per_second(), 0),
+         fixed(timing.megabytes, 1) + " MB"});
   }
 }
 

@@ -48,9 +48,15 @@ class CommandLine {
         add_job("export", "Write a policy in a form that runs without Tandem", export_job));
     add_config_flags(
         add_job("config", "Check a config and print it with every default filled in", config_job));
-    CLI::App& bench = add_job("bench", "Time the standard workloads against this core's peak", bench_job);
-    bench.add_option("workloads", arguments_.workloads, "Some of the bench- presets (default: all)")->type_name("PRESET");
-    bench.add_option("--repeats", arguments_.repeats, "Runs of each, of which the best counts (default: 3)")->type_name("N");
+    CLI::App& bench =
+        add_job("bench", "Time the standard workloads against this core's peak", bench_job);
+    bench
+        .add_option("workloads", arguments_.workloads, "Some of the bench- presets (default: all)")
+        ->type_name("PRESET");
+    bench
+        .add_option("--repeats", arguments_.repeats,
+                    "Runs of each, of which the best counts (default: 3)")
+        ->type_name("N");
     add_machine_flags(bench);
     add_json_flag(bench);
     add_job("list", "List the presets and the parts that a config may name", list_job);
@@ -88,7 +94,9 @@ class CommandLine {
   }
 
   void add_setting(CLI::App& job, const std::string& key, const char* type, const char* help) {
-    job.add_option_function<std::string>("--" + key, [this, key](const std::string& value) { flags_[key] = value; }, help)->type_name(type);
+    job.add_option_function<std::string>(
+           "--" + key, [this, key](const std::string& value) { flags_[key] = value; }, help)
+        ->type_name(type);
   }
 
   void add_machine_flags(CLI::App& job) {

@@ -60,7 +60,8 @@ TrainResult train_into(const fs::path& folder, Agent& agent, const Config& confi
 
 }  // namespace
 
-Config load_config(const std::string& source, const std::vector<std::string>& overrides, const Registry& registry) {
+Config load_config(const std::string& source, const std::vector<std::string>& overrides,
+                   const Registry& registry) {
   Config config = Config::load(source, overrides, registry);
   const RegistryEntries& entries = entries_of(registry);
   if (config.env().empty())

@@ -35,7 +35,8 @@ void print(std::string_view line);
 std::string describe(const Evaluation& evaluation);
 
 /// Refuses one that cannot be run as it stands.
-Config load_config(const std::string& source, const std::vector<std::string>& overrides, const Registry& registry);
+Config load_config(const std::string& source, const std::vector<std::string>& overrides,
+                   const Registry& registry);
 
 void bench_job(const Arguments& arguments, const Registry& registry);
 void train_job(const Arguments& arguments, const Registry& registry);

@@ -30,7 +30,8 @@ double most_memory_held() {
   long kilobytes = 0;
   for (std::array<char, 256> line{}; std::fgets(line.data(), line.size(), status) != nullptr;) {
     constexpr std::string_view key = "VmHWM:";
-    if (std::string_view(line.data()).starts_with(key)) kilobytes = std::strtol(&line[key.size()], nullptr, 10);
+    if (std::string_view(line.data()).starts_with(key))
+      kilobytes = std::strtol(&line[key.size()], nullptr, 10);
   }
   static_cast<void>(std::fclose(status));
   return 1024 * static_cast<double>(kilobytes);
@@ -38,7 +39,8 @@ double most_memory_held() {
 
 std::int64_t usable_cores() {
 #ifdef __linux__
-  if (cpu_set_t allowed; sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_COUNT(&allowed);
+  if (cpu_set_t allowed; sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
+    return CPU_COUNT(&allowed);
 #endif
   return std::max<std::int64_t>(1, sysconf(_SC_NPROCESSORS_ONLN));
 }

@@ -77,12 +77,15 @@ class alignas(128) Team::Worker {
   void announce(State state) {
     state_ = state;
     if (sleepers_ == 0) return;
-    { const std::scoped_lock lock(mutex_); }
+    {
+      const std::scoped_lock lock(mutex_);
+    }
     changed_.notify_all();
   }
 
   /// May also return early.
-  template <class Test> void await(const Test& test) {
+  template <class Test>
+  void await(const Test& test) {
     using Clock = std::chrono::steady_clock;
     // About what it costs to sleep and be woken.
     constexpr std::chrono::microseconds patience(100);
@@ -127,7 +130,8 @@ Team::~Team() = default;
 void Team::run(Index count, Task task, Index width) {
   const Index members = std::min({count, width, std::ssize(workers_) + 1});
   const auto assignment = [&](Index member) {
-    return Assignment{task, (count * member + members - 1) / members, (count * (member + 1) + members - 1) / members};
+    return Assignment{task, (count * member + members - 1) / members,
+                      (count * (member + 1) + members - 1) / members};
   };
   const auto helpers = std::span(workers_).first(members - 1);
   for (Index i = 1; i < members; ++i) helpers[i - 1]->offer(assignment(i));

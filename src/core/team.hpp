@@ -18,8 +18,8 @@ class Team {
   Team& operator=(const Team&) = delete;
   ~Team();
 
-  /// Calls `task` with 0 to `count` - 1 on at most `width` threads, and returns when all have ended.
-  /// Of several exceptions, the one with the lowest index is thrown.
+  /// Calls `task` with 0 to `count` - 1 on at most `width` threads, and returns when all have
+  /// ended. Of several exceptions, the one with the lowest index is thrown.
   void run(Index count, Task task, Index width);
 
   /// Gives `side_by_side` on this thread as many of the team as there are cores, while it lives.

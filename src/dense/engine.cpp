@@ -38,7 +38,8 @@ ConstMatrixView DenseEngine::evaluate(const NetworkInput& input) {
       const auto [first, count] = Share(i, pieces, rows, 1);
       NetworkInput some{input.observations.row_range(first, count)};
       if (input.actions.columns() > 0) some.actions = input.actions.row_range(first, count);
-      copy_rows(program_.forward(weights(), some, passing_[part]), outputs_.view().row_range(first, count));
+      copy_rows(program_.forward(weights(), some, passing_[part]),
+                outputs_.view().row_range(first, count));
     }
   });
   return outputs_;

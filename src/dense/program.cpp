@@ -127,8 +127,9 @@ std::vector<Parameter<HostArray>> Program::name_parts(
   return parts;
 }
 
-/// With threads at hand, each takes some of C. A weight gradient is divided by rows, as the optimizer
-/// will divide it, and any other wide C by columns, so that each thread needs only its part of B.
+/// With threads at hand, each takes some of C. A weight gradient is divided by rows, as the
+/// optimizer will divide it, and any other wide C by columns, so that each thread needs only its
+/// part of B.
 void Program::multiply(const Product& product, Workspace& space) const {
   constexpr Index least_rows = 12;
   const Index work = product.rows * product.columns * product.depth;
@@ -140,7 +141,8 @@ void Program::multiply(const Product& product, Workspace& space) const {
   side_by_side(parts, work, [&](Index part) {
     Product own = product;
     own.scratch = space.scratch.row(part).data();
-    if (parts > 1) narrow(own, by_columns, Share(part, parts, size, by_columns ? floats_per_cache_line : 1));
+    if (parts > 1)
+      narrow(own, by_columns, Share(part, parts, size, by_columns ? floats_per_cache_line : 1));
     kernels_->multiply(own);
   });
 }
@@ -165,17 +167,18 @@ ConstMatrixView Program::forward(const float* weights, const NetworkInput& input
     const MatrixView from = step.from.of(space.values);
     const MatrixView to = step.to.of(space.values);
     multiply({.rows = rows,
-                        .columns = to.columns(),
-                        .depth = from.columns(),
-                        .a = from.data(),
-                        .a_row_stride = from.stride(),
-                        .b = weights + step.weight,
-                        .b_stride = step.thin ? from.columns() : to.columns(),
-                        .b_transposed = step.thin,
-                        .c = to.data(),
-                        .c_stride = to.stride(),
-                        .bias = weights + step.bias,
-                        .activation = step.layer_norm ? Activation::identity : step.activation}, space);
+              .columns = to.columns(),
+              .depth = from.columns(),
+              .a = from.data(),
+              .a_row_stride = from.stride(),
+              .b = weights + step.weight,
+              .b_stride = step.thin ? from.columns() : to.columns(),
+              .b_transposed = step.thin,
+              .c = to.data(),
+              .c_stride = to.stride(),
+              .bias = weights + step.bias,
+              .activation = step.layer_norm ? Activation::identity : step.activation},
+             space);
     if (!step.layer_norm) continue;
     space.normalized[i].resize(rows, to.columns());
     space.inverse_deviations[i].resize(rows, 1);
@@ -218,17 +221,18 @@ void Program::to_inputs(const Step& step, Slice part, const float* weights,
   const MatrixView below = part.of(space.gradients);
   const Index first = part.column - step.from.column;
   multiply({.rows = space.rows,
-                      .columns = part.width,
-                      .depth = above.columns(),
-                      .a = above.data(),
-                      .a_row_stride = above.stride(),
-                      .b = weights + step.weight + (step.thin ? first : first * step.to.width),
-                      .b_stride = step.thin ? step.from.width : step.to.width,
-                      .b_transposed = !step.thin,
-                      .c = below.data(),
-                      .c_stride = below.stride(),
-                      .activation = step.fused_slope.value_or(Activation::identity),
-                      .outputs = part.of(space.values).data()}, space);
+            .columns = part.width,
+            .depth = above.columns(),
+            .a = above.data(),
+            .a_row_stride = above.stride(),
+            .b = weights + step.weight + (step.thin ? first : first * step.to.width),
+            .b_stride = step.thin ? step.from.width : step.to.width,
+            .b_transposed = !step.thin,
+            .c = below.data(),
+            .c_stride = below.stride(),
+            .activation = step.fused_slope.value_or(Activation::identity),
+            .outputs = part.of(space.values).data()},
+           space);
 }
 
 void Program::backward(const float* weights, ConstMatrixView output_gradient, Workspace& space,
@@ -242,15 +246,16 @@ void Program::backward(const float* weights, ConstMatrixView output_gradient, Wo
     const MatrixView left = step.thin ? above : input;
     const MatrixView right = step.thin ? input : above;
     multiply({.rows = left.columns(),
-                        .columns = right.columns(),
-                        .depth = space.rows,
-                        .a = left.data(),
-                        .a_row_stride = 1,
-                        .a_depth_stride = left.stride(),
-                        .b = right.data(),
-                        .b_stride = right.stride(),
-                        .c = gradients + step.weight,
-                        .c_stride = right.columns()}, space);
+              .columns = right.columns(),
+              .depth = space.rows,
+              .a = left.data(),
+              .a_row_stride = 1,
+              .a_depth_stride = left.stride(),
+              .b = right.data(),
+              .b_stride = right.stride(),
+              .c = gradients + step.weight,
+              .c_stride = right.columns()},
+             space);
     kernels_->column_sums(as_block(above), gradients + step.bias);
     if (step.fed) to_inputs(step, step.from, weights, space);
   }

@@ -7,8 +7,8 @@
 
 namespace tandem::detail {
 
-/// This core's multiply-add peak in GFLOP/s, with the kernels that training uses: the best of several
-/// bursts of a few milliseconds.
+/// This core's multiply-add peak in GFLOP/s, with the kernels that training uses: the best of
+/// several bursts of a few milliseconds.
 inline double measure_peak() {
   using Clock = std::chrono::steady_clock;
   double best = 0;

@@ -3,8 +3,13 @@
 
 namespace tandem {
 
-Policy::State::State(const Policy& policy)
-    : owner_(policy.data_), memory_(detail::data_of(policy).memory_size()) {}
+Policy::State::State(const Policy& policy) { bind(detail::data_of(policy)); }
+
+void Policy::State::bind(const detail::PolicyData& policy) {
+  memory_.resize(policy.memory_size);
+  owner_ = policy.serial;
+  started_ = false;
+}
 
 const EnvironmentSpec& Policy::spec() const { return detail::data_of(*this).shipped; }
 const EnvironmentSpec& Policy::training_spec() const {
@@ -31,7 +36,8 @@ Result<> Policy::try_act(State& state, const Values& observation, std::span<floa
 
 void Policy::act_into(State& state, const Values& observation, const Values& mask,
                       std::span<float> action) const {
-  if (state.owner_ != data_) state = State(*this);
+  if (state.owner_ != data_->serial || std::ssize(state.memory_) != data_->memory_size)
+    state.bind(*data_);
   data_->act({state.memory_, state.started_}, observation, mask, action);
   state.started_ = true;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 
 namespace tandem::detail {
 namespace {
@@ -36,6 +37,11 @@ std::span<const float> run_network(const PolicyData& data, std::span<const float
   const auto outputs = data.network->step(as_row(row), {arena, 1, data.state_size}).row(0);
   std::ranges::copy(outputs, arena + data.state_size);
   return {arena + data.state_size, outputs.size()};
+}
+
+std::uint64_t new_serial() {
+  static std::atomic<std::uint64_t> last = 0;
+  return ++last;
 }
 
 std::vector<float> take(Weights& weights, const std::string& name, Index size) {
@@ -73,7 +79,8 @@ PolicyData::PolicyData(PolicySpec described, Weights all, const NetworkMaker& ma
       shipped{observation.space(), spec.environment.action, spec.environment.masked},
       weights(all),
       layout(spec.layout()),
-      heads(spec.heads()) {
+      heads(spec.heads()),
+      serial(new_serial()) {
   if (spec.normalized) {
     standardizer = Standardizer::covering(layout);
     standardizer.means = take(all, means_name, std::ssize(standardizer.words));
@@ -93,10 +100,7 @@ PolicyData::PolicyData(PolicySpec described, Weights all, const NetworkMaker& ma
   state_size = plan->state_size;
   arena_size = program ? program->arena_size() : state_size + plan->spec.outputs;
   work_size = arena_size + layout.width() + observation.whole_size();
-}
-
-Index PolicyData::memory_size() const {
-  return kept_size(*this) + (work_size > stack_floats ? work_size : 0);
+  memory_size = kept_size(*this) + (work_size > stack_floats ? work_size : 0);
 }
 
 void PolicyData::act(Memory memory, const Values& seen, const Values& mask, std::span<float> action,

@@ -37,7 +37,7 @@ class ShippedObservation {
 };
 
 struct PolicyData {
-  /// An entity's floats, `memory_size()` of them, and whether they hold an episode under way.
+  /// An entity's floats, `memory_size` of them, and whether they hold an episode under way.
   struct Memory {
     std::span<float> floats;
     bool started;
@@ -45,7 +45,6 @@ struct PolicyData {
 
   PolicyData(PolicySpec described, Weights all, const NetworkMaker& make);
 
-  Index memory_size() const;
   /// Changes the memory only if it succeeds. `outputs`, unless empty, gets the network's.
   void act(Memory memory, const Values& seen, const Values& mask, std::span<float> action,
            std::span<float> outputs = {}) const;
@@ -57,7 +56,10 @@ struct PolicyData {
   RowLayout layout;
   Heads heads;
   Standardizer standardizer;
+  /// Tells it from every other policy, which an address would not once that is reused.
+  std::uint64_t serial;
   Index state_size = 0;
+  Index memory_size = 0;
   /// Floats that one `act` works in: the arena, the row, and the whole observation.
   Index arena_size = 0;
   Index work_size = 0;

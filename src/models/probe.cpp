@@ -24,6 +24,8 @@ Sample made_up(const PolicyData& policy, Random& random) {
       } else if (policy.spec.normalized) {
         *next = policy.standardizer.means[real] + noise / policy.standardizer.scales[real];
         ++real;
+      } else if (field.high(i) - field.low(i) < 1e6F) {
+        *next = std::lerp(field.low(i), field.high(i), (noise + 1) / 2);
       } else {
         *next = std::clamp(noise, field.low(i), field.high(i));
       }
@@ -53,7 +55,7 @@ Probe::Probe(const PolicyData& policy)
       expected(probe_steps, policy.heads.outputs() + policy.heads.size()),
       tolerances(probe_steps, expected.columns()) {
   Random random;
-  std::vector<float> memory(policy.memory_size());
+  std::vector<float> memory(policy.memory_size);
   const std::vector<float> mask(policy.shipped.mask_size(), 1);
   for (Index step = 0; step < probe_steps; ++step) {
     const Sample whole = made_up(policy, random);

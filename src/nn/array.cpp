@@ -66,7 +66,8 @@ void HostArray::clamp(double limit) const {
   for (float& value : span()) value = std::clamp(value, -bound, bound);
 }
 
-double HostArray::squared_norm() const { // The parts depend on the size alone, or so would the sum on the number of threads.
+double HostArray::squared_norm()
+    const {  // The parts depend on the size alone, or so would the sum on the number of threads.
   constexpr Index grain = 4096;
   std::array<double, 8> sums{};
   const Index parts = std::clamp<Index>(size_ / grain / 2 * 2, 1, sums.size());
@@ -74,7 +75,8 @@ double HostArray::squared_norm() const { // The parts depend on the size alone, 
     const detail::Share share(part, parts, size_, 16);
     sums[part] = kernels_->squared_norm(share.length, data_.get() + share.first);
   });
-  return std::accumulate(sums.begin(), sums.end(), 0.0); }
+  return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
 
 void HostArray::descend(const AnyOptimizer& optimizer, const HostArray& gradients,
                         const HostArray& state, double learning_rate, std::int64_t count) const {

@@ -70,8 +70,10 @@ void run(const StockStep& stock, const OptimizerStep& step, const detail::Kernel
     const auto moment = [&](int index) {
       return index == StockStep::absent ? nullptr : step.state.data() + index * size + share.first;
     };
-    set.moment_step({share.length, step.weights.data() + share.first, step.gradients.data() + share.first,
-                     moment(stock.first), moment(stock.second)}, stock.step);
+    set.moment_step(
+        {share.length, step.weights.data() + share.first, step.gradients.data() + share.first,
+         moment(stock.first), moment(stock.second)},
+        stock.step);
   });
 }
 
@@ -133,7 +135,9 @@ std::optional<StockStep> detail::stock_step(const AnyOptimizer& optimizer, doubl
   return std::nullopt;
 }
 
-bool detail::is_stock(const AnyOptimizer& optimizer) { return stock_step(optimizer, 0, 1).has_value(); }
+bool detail::is_stock(const AnyOptimizer& optimizer) {
+  return stock_step(optimizer, 0, 1).has_value();
+}
 
 void detail::update_on_host(const AnyOptimizer& optimizer, const OptimizerStep& step,
                             const Kernels& set) {

@@ -124,8 +124,9 @@ class BackgroundLearner::Thread final : public detail::Relay {
     if (error) std::rethrow_exception(error);
   }
 
-  void finish() override {
+  void finish(detail::Collector& collector) override {
     inbox_.add(outgoing_);
+    for (const std::uint64_t lane : inbox_.broken()) collector.mark_gap(lane);
     core_->pacer().note_dropped(inbox_.take(incoming_));
     deliver();
   }

@@ -31,12 +31,13 @@ std::unique_ptr<Feed> local_feed(AgentCore& agent, EnvironmentBatch& batch,
 /// Gives each batch a thread with its own copy of the acting network, behind a bounded queue.
 std::unique_ptr<Feed> sampler_feed(AgentCore& agent, const std::vector<EnvironmentBatch*>& batches,
                                    StepperOptions options);
-/// For rounds of a fixed length. Each batch has its own copy of the acting network, and the team plays
-/// them all for a stretch of steps at a time.
+/// For rounds of a fixed length. Each batch has its own copy of the acting network, and the team
+/// plays them all for a stretch of steps at a time.
 std::unique_ptr<Feed> lockstep_feed(AgentCore& agent, const std::vector<EnvironmentBatch*>& batches,
                                     const StepperOptions& options, Team& team);
 
 /// Several batches as one, which the team steps.
-std::unique_ptr<EnvironmentBatch> parallel_batch(const std::vector<EnvironmentBatch*>& batches, Team& team);
+std::unique_ptr<EnvironmentBatch> parallel_batch(const std::vector<EnvironmentBatch*>& batches,
+                                                 Team& team);
 
 }  // namespace tandem::detail

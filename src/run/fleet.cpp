@@ -6,13 +6,17 @@ namespace tandem::detail {
 namespace {
 
 /// No more than there are batches to step.
-Index sampler_count(const Cadence& cadence, const EnvironmentSource& source, const TrainOptions& options) {
+Index sampler_count(const Cadence& cadence, const EnvironmentSource& source,
+                    const TrainOptions& options) {
   const Index count = options.samplers.value_or(cadence.asynchronous ? options.threads - 1 : 0);
   if (count > 0 && cadence.lockstep) {
-    refuse("this algorithm learns only from its current weights, so it cannot have samplers; "
-           "leave them out, and its threads still step the environments");
+    refuse(
+        "this algorithm learns only from its current weights, so it cannot have samplers; "
+        "leave them out, and its threads still step the environments");
   }
-  const bool one_batch = source.given != nullptr && options.environments.value_or(source.given->size()) == source.given->size();
+  const bool one_batch =
+      source.given != nullptr &&
+      options.environments.value_or(source.given->size()) == source.given->size();
   return std::min(count, one_batch ? 1 : options.environments.value_or(count));
 }
 
@@ -29,7 +33,8 @@ Fleet::Fleet(AgentCore& agent, const EnvironmentSource& source, const TrainOptio
       samplers_(sampler_count(agent.cadence(), source, options)),
       team_(options.threads - samplers_) {
   const Index steppers = samplers_ > 0 ? samplers_ : options.threads;
-  const Index wanted = options.environments.value_or(source.given != nullptr ? source.given->size() : steppers);
+  const Index wanted =
+      options.environments.value_or(source.given != nullptr ? source.given->size() : steppers);
   const bool use_given = source.given != nullptr && wanted == source.given->size();
   if (use_given) {
     require_same(spec_, source.given->spec(), "the agent");
@@ -37,7 +42,9 @@ Fleet::Fleet(AgentCore& agent, const EnvironmentSource& source, const TrainOptio
     parts_.push_back(source.given);
   } else {
     const Index count = std::min(wanted, steppers);
-    for (Index i = 0; i < count; ++i) parts_.push_back(make(source, (wanted + count - 1 - i) / count, text(wanted, " environments")));
+    for (Index i = 0; i < count; ++i)
+      parts_.push_back(
+          make(source, (wanted + count - 1 - i) / count, text(wanted, " environments")));
   }
 
   // A lone instance is borrowed between its episodes, and anything given is free after the run.
@@ -52,8 +59,9 @@ Fleet::Fleet(AgentCore& agent, const EnvironmentSource& source, const TrainOptio
 }
 
 std::unique_ptr<Feed> Fleet::make_feed(AgentCore& agent, const TrainOptions& options) {
-  const StepperOptions stepping{.seed = derive_seed(agent.recipe().seed, SeedUse::training, agent.steps()),
-                                .detailed = static_cast<bool>(options.on_step)};
+  const StepperOptions stepping{
+      .seed = derive_seed(agent.recipe().seed, SeedUse::training, agent.steps()),
+      .detailed = static_cast<bool>(options.on_step)};
   if (samplers_ > 0) return sampler_feed(agent, parts_, stepping);
   if (parts_.size() == 1) return local_feed(agent, *parts_.front(), stepping);
   if (agent.cadence().fixed_rounds()) return lockstep_feed(agent, parts_, stepping, team_);
@@ -61,9 +69,11 @@ std::unique_ptr<Feed> Fleet::make_feed(AgentCore& agent, const TrainOptions& opt
   return local_feed(agent, *joined_, stepping);
 }
 
-EnvironmentBatch* Fleet::make(const EnvironmentSource& source, Index size, std::string_view purpose) {
+EnvironmentBatch* Fleet::make(const EnvironmentSource& source, Index size,
+                              std::string_view purpose) {
   if (!source.factory)
-    refuse("train needs a factory for ", purpose, ", such as [] { return MySimulator(); }, in place of the instance");
+    refuse("train needs a factory for ", purpose,
+           ", such as [] { return MySimulator(); }, in place of the instance");
   EnvironmentBatch* made = owned_.emplace_back(make_batch(source.factory, size)).get();
   require_same(spec_, made->spec(), "the agent");
   return made;

@@ -16,6 +16,9 @@ class Inbox {
 
   bool empty() const { return held_.size() == 0 && dropped_ == 0; }
 
+  /// The lanes whose latest segment was dropped.
+  const std::unordered_set<std::uint64_t>& broken() const { return broken_; }
+
   /// Leaves `delivery` empty.
   void add(Rollout& delivery) {
     if (held_.size() == 0 && broken_.empty()) {
@@ -31,8 +34,7 @@ class Inbox {
         dropped_ += segment.steps();
         continue;
       }
-      if (broken_.erase(segment.head.lane) > 0 && !segment.head.starts)
-        segment.head.starts = segment.head.after_gap = true;
+      if (broken_.erase(segment.head.lane) > 0) segment.head.follow_gap();
       held_.accept(segment);
     }
     delivery.clear();
@@ -48,7 +50,7 @@ class Inbox {
   Index steps_;
   Index floats_;
   Rollout held_;
-  std::unordered_set<std::uint64_t> broken_;  // Lanes whose latest segment was dropped.
+  std::unordered_set<std::uint64_t> broken_;
   Index dropped_ = 0;
 };
 

@@ -8,7 +8,8 @@ namespace {
 
 class LockstepFeed final : public Feed {
  public:
-  LockstepFeed(AgentCore& agent, const std::vector<EnvironmentBatch*>& batches, StepperOptions options, Team& team)
+  LockstepFeed(AgentCore& agent, const std::vector<EnvironmentBatch*>& batches,
+               StepperOptions options, Team& team)
       : agent_(agent), team_(team) {
     for (EnvironmentBatch* batch : batches) {
       members_.push_back(std::make_unique<Member>(agent, *batch, options));
@@ -19,14 +20,17 @@ class LockstepFeed final : public Feed {
   }
 
   Journal& advance(std::int64_t wanted) override {
-    // Long enough to pay for a meeting, and short enough for the trainer to report and stop on time.
+    // Long enough to pay for a meeting, and short enough for the trainer to report and stop on
+    // time.
     constexpr Index longest_stretch = 64;
     const Index to_round = agent_.cadence().round_steps - agent_.learner().waiting_steps();
-    const Index stretch = std::clamp<Index>((std::min(wanted, to_round) + environments_ - 1) / environments_, 1, longest_stretch);
+    const Index stretch = std::clamp<Index>(
+        (std::min(wanted, to_round) + environments_ - 1) / environments_, 1, longest_stretch);
     const auto play = [&](Index index) {
       Sampler& sampler = members_[index]->sampler;
       if (fresh_) sampler.load(weights_, agent_.steps());
-      for (Index step = 0; step < stretch; ++step) members_[index]->stepper.step(sampler, sampler.parcel().journal);
+      for (Index step = 0; step < stretch; ++step)
+        members_[index]->stepper.step(sampler, sampler.parcel().journal);
       sampler.flush();
     };
     team_.run(std::ssize(members_), Task(&play), std::ssize(members_));

@@ -19,7 +19,8 @@ class ParallelBatch final : public EnvironmentBatch {
 
   void reset(Index index, std::uint64_t seed, const StepBuffers& out) override {
     for (const Part& part : parts_) {
-      if (index >= part.first && index < part.first + part.size) part.batch->reset(index - part.first, seed, part.of(out));
+      if (index >= part.first && index < part.first + part.size)
+        part.batch->reset(index - part.first, seed, part.of(out));
     }
   }
 
@@ -61,7 +62,8 @@ class ParallelBatch final : public EnvironmentBatch {
 
 }  // namespace
 
-std::unique_ptr<EnvironmentBatch> parallel_batch(const std::vector<EnvironmentBatch*>& batches, Team& team) {
+std::unique_ptr<EnvironmentBatch> parallel_batch(const std::vector<EnvironmentBatch*>& batches,
+                                                 Team& team) {
   return std::make_unique<ParallelBatch>(batches, team);
 }
 

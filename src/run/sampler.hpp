@@ -34,7 +34,7 @@ class Sampler {
     steps_ += std::ssize(reports);
   }
 
- void flush() { collector_.flush(parcel_.experience); }
+  void flush() { collector_.flush(parcel_.experience); }
 
  private:
   Actor actor_;

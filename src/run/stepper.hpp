@@ -32,8 +32,9 @@ class Stepper {
     for (Index i = 0; i < batch.size(); ++i) {
       const Request& request =
           requests_.emplace_back(Request{-1 - i, out_.observations.row(i), out_.masks.row(i)});
-      reports_.push_back(
-          {request.stream, {.next_observation = request.observation, .next_mask = request.mask}});
+      reports_.push_back({.stream = request.stream,
+                          .next_observation = request.observation,
+                          .next_mask = request.mask});
       plays_.push_back({.seed = derive_seed(options.seed, options.first + i)});
     }
   }
@@ -53,7 +54,7 @@ class Stepper {
     if (options_.detailed) before_.assign(out_.observations);
     batch_.step(actions_, out_);
     for (Index i = 0; i < size(); ++i) {
-      Outcome& outcome = reports_[i].outcome;
+      Report& outcome = reports_[i];
       outcome.reward = out_.rewards[i];
       outcome.terminated = out_.terminated[i] != 0;
       outcome.truncated = out_.truncated[i] != 0;
@@ -76,7 +77,7 @@ class Stepper {
   };
 
   void record(Index i, Journal& journal) {
-    const Outcome& outcome = reports_[i].outcome;
+    const Report& outcome = reports_[i];
     if (options_.detailed) {
       journal.add(StepEvent{0, options_.first + i, before_.row(i), actions_.row(i), outcome.reward,
                             out_.observations.row(i), outcome.terminated, outcome.truncated});

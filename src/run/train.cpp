@@ -31,11 +31,14 @@ void TrainOptions::fields(Fields& table) {
   table.add("threads", threads, "The most threads to use, the learner's included.",
             Range::between(1, 4096));
   table.add("samplers", samplers,
-            "How many of the threads act ahead of the learner, which suits slow environments and is not repeatable. "
-            "Unset: all but one for impala, and otherwise none.", Range::at_least(0));
+            "How many of the threads act ahead of the learner, which suits slow environments and "
+            "is not repeatable. "
+            "Unset: all but one for impala, and otherwise none.",
+            Range::at_least(0));
   table.add("evaluation", evaluation, "Unset: no evaluation, and the last policy is kept.");
   if (samplers >= threads)
-    table.refuse(detail::text("has ", *samplers, " samplers, which with the learner need ", *samplers + 1, " threads, not ", threads));
+    table.refuse(detail::text("has ", *samplers, " samplers, which with the learner need ",
+                              *samplers + 1, " threads, not ", threads));
 }
 
 namespace detail {
@@ -46,8 +49,6 @@ using Clock = std::chrono::steady_clock;
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
-
-
 
 class Trainer {
  public:

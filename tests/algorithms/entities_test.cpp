@@ -125,7 +125,7 @@ TEST_CASE("A batch does what its streams would do one by one", "[algorithms]") {
 
 TEST_CASE("A batch with one fault is refused whole", "[algorithms]") {
   Dqn agent({Box({2}), Discrete(2)});
-  const std::vector<StreamId> streams{4, 5, 6};
+  const std::vector<std::uint32_t> streams{4, 5, 6};
   const Eigen::MatrixXd good = Eigen::MatrixXd::Ones(3, 2);
   Eigen::MatrixXd bad = good;
   bad(2, 1) = not_a_number;
@@ -135,7 +135,7 @@ TEST_CASE("A batch with one fault is refused whole", "[algorithms]") {
                 agent.act_batch(streams, good.topRows(2)));
   CHECK_REFUSED("differing lengths",
                 agent.act_batch(streams, std::vector<std::vector<int>>{{1}, {2, 3, 4}, {5, 6}}));
-  CHECK_REFUSED("stream 4 twice", agent.act_batch(std::vector<StreamId>{4, 5, 4}, good));
+  CHECK_REFUSED("stream 4 twice", agent.act_batch({4, 5, 4}, good));
   CHECK_REFUSED("at least 0", agent.act_batch(std::vector<StreamId>{4, -1, 6}, good));
   CHECK(agent.act_batch({}, {}).rows() == 0);
   CHECK(agent.open_streams() == 0);

@@ -60,7 +60,7 @@ class GreedyTrainer {
     return action;
   }
   void observe(const Outcome& outcome) {
-    collector_.observe(std::array{detail::Report{0, outcome}}, ignored_);
+    collector_.observe(std::array{detail::Report::of(0, outcome)}, ignored_);
   }
 
  private:

@@ -37,6 +37,8 @@ TEMPLATE_TEST_CASE("Hazard I: each element keeps its place, whatever holds it", 
   same(by_columns.array() + 0);
   same(Eigen::Vector<TestType, 6>(1, 2, 3, 4, 5, 6));
   same(plain);
+  const int one = 1;
+  same({one, 2.0F, 3.0, 4U, 5L, '\6'});
   same(std::vector<std::array<TestType, 3>>{{1, 2, 3}, {4, 5, 6}});
   same(std::array{Eigen::Vector3<TestType>(1, 2, 3), Eigen::Vector3<TestType>(4, 5, 6)});
   same(matrix(2, 3, expected));
@@ -52,11 +54,27 @@ TEMPLATE_TEST_CASE("Hazard I: each element keeps its place, whatever holds it", 
   large.setZero();
   action.copy_to(large.block(3, 4, 2, 3));
   CHECK((large.block(3, 4, 2, 3) == by_columns && large.sum() == 21));
+  TestType scalar = 0;
+  Sample(Box({1}), 7).copy_to(scalar);
+  CHECK(scalar == 7);
   std::vector<TestType> list(6);
   action.copy_to(list);
   CHECK(read_out(list) == expected);
   CHECK_REFUSED("the destination has 35 values", action.copy_to(large));
   CHECK_REFUSED("is it transposed?", action.copy_to(large.block(0, 0, 3, 2)));
+}
+
+TEST_CASE("Hazard I: a named outcome keeps the temporaries that it was given", "[core]") {
+  for (const std::size_t size : {3, 1000}) {
+    std::optional<Outcome> first = Outcome{.next_observation = std::vector<double>(size, 7)};
+    first->next_mask = {1, 0};
+    const Outcome copy = *first;
+    first = {.next_observation = std::vector<double>(size, 9), .next_mask = {5, 5}};
+    CHECK(read_out(copy.next_observation) == std::vector<float>(size, 7));
+    CHECK(read_out(copy.next_mask) == std::vector<float>{1, 0});
+  }
+  const Outcome turned{.next_observation = Eigen::MatrixXd::Ones(3, 2)};
+  CHECK_REFUSED("is it transposed?", Sample(Box({2, 3}), turned.next_observation));
 }
 
 }  // namespace tandem::test

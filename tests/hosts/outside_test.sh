@@ -16,7 +16,8 @@ cp "$root"/tests/hosts/outside/* "$root"/examples/{first_program.cpp,run_policy.
 
 fail() { echo "FAILED ($way): $1"; exit 1; }
 quietly() { "$@" >log 2>&1 || { cat log; fail "$*"; }; }
-cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
+# tool NAME: as BUILD found it.
+tool() { sed -n "s/^set($1 \"\(.*\)\")$/\1/p" "$build"/CMakeFiles/*/CMakeC*Compiler.cmake | head -n 1; }
 compile() { quietly cmake --build out --parallel 2 --target "$@"; }
 tandem=$build/bin/tandem
 flags="" settings=(-DFROM=subdirectory "-DTANDEM_SOURCE=$root")
@@ -40,7 +41,7 @@ if [[ -d moved ]]; then
   if grep -rlF -e "$scratch/first" -e "$root/include" moved --include='*.cmake' --include='*.pc'; then fail "those files name a fixed path"; fi
 fi
 quietly cmake -S . -B out -G Ninja "${settings[@]}" -DCMAKE_BUILD_TYPE=Release -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
-  "-DCMAKE_CXX_COMPILER=$(cached CMAKE_CXX_COMPILER)" "-DCMAKE_CXX_FLAGS=$flags"
+  "-DCMAKE_CXX_COMPILER=$(tool CMAKE_CXX_COMPILER)" "-DCMAKE_CXX_FLAGS=$flags"
 
 first_program() {
   TIMEFORMAT="$way: the first program builds in %1R s."
@@ -58,7 +59,7 @@ policy_alone() {
   out/run_policy "$1" | xargs | grep -q 'left, push left.*right, push right' || fail "the policy did not run"
   out/run_policy missing 2>log && fail "a missing file was loaded"
   grep -q 'error: cannot read missing' log || fail "a missing file was not reported"
-  "$(cached CMAKE_STRIP)" out/run_policy
+  strip out/run_policy
   echo "$way: a stripped program that runs a policy has $(wc -c <out/run_policy) bytes."
   [[ $(wc -c <out/run_policy) -lt 500000 ]] || fail "that is too large"
   if ldd out/run_policy | grep -vE 'vdso|ld-linux|lib(stdc\+\+|gcc_s|m|c|dl|pthread)\.so'; then fail "it needs more than the standard library"; fi
@@ -80,7 +81,7 @@ case $way in
     (ulimit -s 256 && out/crowded >log 2>&1) && [[ ! -s log ]] || { cat log; fail "the crowded host"; }
     vector_flags
     read -ra found < <(PKG_CONFIG_PATH=$(dirname "$(find "$scratch/moved" -name tandem.pc)") pkg-config --cflags --libs tandem)
-    quietly "$(cached CMAKE_C_COMPILER)" -std=c99 -pedantic-errors c_program.c "${found[@]}"
+    quietly "$(tool CMAKE_C_COMPILER)" -std=c99 -pedantic-errors c_program.c "${found[@]}"
     LD_LIBRARY_PATH=$(dirname "$(find "$scratch/moved" -name libtandem_c.so)") ./a.out
     ;;
   archive | git) first_program ;;

@@ -95,6 +95,62 @@ TEST_CASE(
   CHECK(agent.metrics().find("train/dropped_steps") == 14 * 40);
 }
 
+TEST_CASE("A rollout that a batch overshoots is kept or dropped whole, endings included", "[run]") {
+  for (const bool background : {true, false}) {
+    Ppo agent({Box({1}), Discrete(2)},
+              {.network = {.hidden = {}}, .batch_size = 10, .rollout_steps = 21, .epochs = 1});
+    std::optional<BackgroundLearner> learner;
+    if (background) learner.emplace(agent);
+    std::vector<int> ids(10);
+    std::iota(ids.begin(), ids.end(), 0);
+    for (int frame = 0; frame < 60; ++frame) {
+      agent.act_batch(ids, ids);
+      agent.observe_batch(ids, {ids, ids, {1, 1, 1, 0, 0, 0, 0, 0, 0, 0}});
+      if (background) learner->wait();
+      agent.update({.time = std::chrono::seconds(0)});
+    }
+    const auto dropped = static_cast<int>(agent.metrics().find("train/dropped_steps").value_or(0));
+    // Too small a budget loses rounds of 30, less any ended episodes that were taken early.
+    CHECK((background ? dropped == 0 && agent.updates() == 60 : dropped > 0 && dropped % 3 == 0));
+  }
+}
+
+TEST_CASE(
+    "Hazard A: no transition spans what a held learner had no room for, also once it has stopped",
+    "[run]") {
+  constexpr Index width = 1 << 16;  // 128 steps fill the inbox.
+  std::binary_semaphore held(0);
+  std::binary_semaphore released(0);
+  Dqn agent({Box({width}), Discrete(2)}, {.network = {.hidden = {}},
+                                          .batch_size = 1,
+                                          .replay = {.capacity = 200},
+                                          .warmup_steps = 0,
+                                          .epsilon = 1});
+  std::vector<float> seen(width);
+  const auto step = [&] {
+    agent.act(seen);
+    seen[0] += 1;
+    agent.observe({.next_observation = seen});
+  };
+  BackgroundLearner learner(agent, {[&](const UpdateEvent& event) {
+                              if (event.updates > 1) return;
+                              held.release();
+                              released.acquire();
+                            }});
+  step();
+  held.acquire();
+  for (int i = 0; i < 150; ++i) step();
+  released.release();
+  learner.stop();
+  step();
+  CHECK(agent.metrics().find("train/dropped_steps") == 22);
+  Random random;
+  for (int draw = 0; draw < 700; ++draw) {
+    const Transitions stored = learner_of<detail::ReplayLearner>(agent).replay().sample(1, random);
+    REQUIRE(stored.next_observations(0, 0) == stored.observations(0, 0) + 1);
+  }
+}
+
 TEST_CASE("The learner's error reaches the host once, and learning goes on", "[run]") {
   const Scripted rule{[](const OptimizerStep& step) {
     if (step.count == 2 || step.count == 4) throw std::domain_error("optimizer broke");

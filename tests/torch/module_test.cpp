@@ -136,7 +136,7 @@ TEST_CASE("A config names a registered module, and its sampler builds only the a
   Matrix action(1, 1);
   sampler.act(std::array{detail::Request{0, observation}}, action);
   CHECK(action(0, 0) == trainer.policy().act(observation)[0]);
-  sampler.observe(std::array{detail::Report{0, {.reward = 7, .next_observation = observation}}});
+  sampler.observe(std::array{detail::Report{0, 7, observation}});
   CHECK(sampler.parcel().experience.segment(0).rewards[0] == 7);
 }
 

@@ -7,8 +7,10 @@
 #include <optional>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "tandem/algorithms/detail/roles.hpp"
+#include "tandem/core/detail/kept_values.hpp"
 #include "tandem/core/log.hpp"
 #include "tandem/core/sample.hpp"
 #include "tandem/models/policy.hpp"
@@ -18,30 +20,50 @@ namespace tandem {
 /// Names one source of experience: an environment, or an entity in one. Any number from 0 up.
 using StreamId = std::int64_t;
 
-/// What came of an action.
+namespace detail {
+
+/// A parameter type that takes ids as a braced list, or as a range of any integer type.
+class StreamIds {
+ public:
+  StreamIds() = default;
+  StreamIds(std::initializer_list<StreamId> ids) : ids_(ids) {}
+  template <std::ranges::forward_range Range>
+    requires std::integral<std::ranges::range_value_t<Range>>
+  StreamIds(const Range& ids) : ids_(std::ranges::begin(ids), std::ranges::end(ids)) {}
+
+  const std::vector<StreamId>& list() const { return ids_; }
+
+ private:
+  std::vector<StreamId> ids_;
+};
+
+}  // namespace detail
+
+/// What came of an action. Its arrays take whatever `Values` does. They keep a copy of a temporary,
+/// and refer to anything else until `observe` has read it.
 struct Outcome {
   double reward = 0;
   /// The true next observation, at an episode's end too.
-  Values next_observation{};
+  detail::KeptValues next_observation{};
   bool terminated = false;
   bool truncated = false;
   /// Needed when the spec is masked, unless the episode terminated.
-  Values next_mask{};
+  detail::KeptValues next_mask{};
 };
 
 /// The same for a batch: a value or a row for each stream. Flags that are left out are all false.
 struct Outcomes {
-  Values rewards{};
-  Values next_observations{};
-  Values terminated{};
-  Values truncated{};
-  Values next_masks{};
+  detail::KeptValues rewards{};
+  detail::KeptValues next_observations{};
+  detail::KeptValues terminated{};
+  detail::KeptValues truncated{};
+  detail::KeptValues next_masks{};
 };
 
 /// Limits on one call of `update`. What it leaves undone, the next call goes on with.
 struct UpdateBudget {
   std::optional<std::int64_t> minibatches{};
-  /// It works in pieces of at most a minibatch. The first is always done, so that learning never
+  /// It works in pieces, such as one minibatch. The first is always done, so that learning never
   /// stalls, and a further one only if it is likely to fit.
   std::optional<std::chrono::duration<double>> time{};
 };
@@ -89,9 +111,9 @@ class Agent {
   void observe_for(StreamId stream, const Outcome& outcome);
   /// The same for several different streams, faster. Each has a row of what goes in, which may also
   /// be flat, and a row of the actions.
-  Matrix act_batch(std::span<const StreamId> streams, const Values& observations,
+  Matrix act_batch(const detail::StreamIds& ids, const Values& observations,
                    const Values& masks = {});
-  void observe_batch(std::span<const StreamId> streams, const Outcomes& outcomes);
+  void observe_batch(const detail::StreamIds& ids, const Outcomes& outcomes);
 
   /// Abandons a stream's episode: its finished steps are kept, and an unanswered action is dropped.
   void end(StreamId stream = 0);

@@ -76,7 +76,8 @@ class ImpalaLearner final : public OnPolicyLearner<B> {
   static Cadence cadence(const Options& options) {
     return {.segment_steps = options.unroll_steps,
             .round_steps = options.batch_size,
-            .lag = options.policy_lag, .asynchronous = true};
+            .lag = options.policy_lag,
+            .asynchronous = true};
   }
   bool due() const override { return this->waiting_steps() >= options_.batch_size; }
 

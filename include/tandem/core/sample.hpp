@@ -54,8 +54,8 @@ class Sample {
 
   Sample& set(std::string_view name, const Values& values);
 
-  /// Writes the values, row by row, into a range, an Eigen vector or matrix, or a tensor, which
-  /// must have the right size already.
+  /// Writes the values, row by row, into a number, a range, an Eigen vector or matrix, or a tensor,
+  /// which must have the right size already.
   template <class Out>
   void copy_to(Out&& out) const {
     using Plain = std::remove_cvref_t<Out>;
@@ -67,7 +67,9 @@ class Sample {
         place = data()[i] != 0;  // A std::vector<bool>.
       }
     };
-    if constexpr (detail::ForeignArray<Plain>) {
+    if constexpr (detail::Number<Plain>) {
+      store(out, 0);
+    } else if constexpr (detail::ForeignArray<Plain>) {
       detail::Foreign<Plain>::write(out, *this);
     } else if constexpr (detail::NumberGrid<Plain>) {
       detail::walk_grid(out, 0, space_.size(), store);

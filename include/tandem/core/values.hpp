@@ -9,6 +9,9 @@
 #include "tandem/core/detail/containers.hpp"
 
 namespace tandem {
+namespace detail {
+class KeptValues;
+}
 
 /// A parameter type that takes numbers as the caller has them, of any arithmetic type: a scalar, a
 /// braced list, a random-access range, an Eigen vector, matrix or expression, a range of any of
@@ -21,7 +24,13 @@ class Values {
   template <detail::Number Scalar>
   Values(Scalar scalar) : extents_{1}, scalar_(static_cast<float>(scalar)) {}
 
-  Values(std::initializer_list<double> list) : Values(std::span(list.begin(), list.size())) {}
+  Values(std::initializer_list<detail::AnyNumber> list)
+      : source_(std::data(list)),
+        extents_{std::ssize(list)},
+        copy_([](const void* source, Index first, std::span<float> out) {
+          for (float& value : out)
+            value = static_cast<const detail::AnyNumber*>(source)[first++].value;
+        }) {}
 
   template <detail::NumberRange Range>
   Values(const Range& range) : extents_{std::ranges::ssize(range)} {
@@ -72,6 +81,7 @@ class Values {
   }
 
  private:
+  friend detail::KeptValues;
   friend const detail::Extents& extents_of(const Values& values) { return values.extents_; }
 
   template <class Iterator>
@@ -84,9 +94,13 @@ class Values {
     const auto& grid = *static_cast<const Grid*>(source);
     const auto store = [&](auto value, Index i) { out[i] = static_cast<float>(value); };
     // Some expressions, such as products, cannot be read an element at a time.
-    if constexpr (requires { grid.eval(); } && !requires { grid.data(); }) {
-      const auto& evaluated = grid.eval();
-      detail::walk_grid(evaluated, first, std::ssize(out), store);
+    if constexpr (requires { grid.middleRows(0, 1).eval(); } && !requires { grid.data(); }) {
+      if (out.empty()) return;
+      const Index columns = detail::columns_of(grid);
+      const Index top = first / columns;
+      const auto rows =
+          grid.middleRows(top, (first + std::ssize(out) - 1) / columns + 1 - top).eval();
+      detail::walk_grid(rows, first % columns, std::ssize(out), store);
     } else {
       detail::walk_grid(grid, first, std::ssize(out), store);
     }

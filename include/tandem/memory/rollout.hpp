@@ -75,12 +75,20 @@ class SegmentQueue final : public SegmentSink {
     compact();
   }
 
-  /// Drops the oldest segments while there are over `most` steps, but leaves `least`. Returns the
-  /// steps dropped.
+  /// Drops the oldest groups of segments while there are over `most` steps, but leaves `least`.
+  /// Returns the steps dropped.
   Index shed(Index most, Index least) {
     const Index before = steps_;
-    while (steps_ > most && steps_ - waiting_.entries()[next_].steps >= least)
-      steps_ -= waiting_.entries()[next_++].steps;
+    const std::vector<Rollout::Entry>& entries = waiting_.entries();
+    while (steps_ > most) {
+      Index end = next_;
+      Index left = steps_;
+      while (end < waiting_.size() && entries[end].head.group == entries[next_].head.group)
+        left -= entries[end++].steps;
+      if (left < least) break;
+      next_ = end;
+      steps_ = left;
+    }
     if (steps_ < before) compact();
     return before - steps_;
   }

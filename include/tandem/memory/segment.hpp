@@ -35,6 +35,13 @@ struct SegmentHead {
   /// Whether the episode ends with it, and whether by termination.
   bool ends = false;
   bool terminated = false;
+  /// Neighbours that share it are a fair sample only together: a rollout has its ended episodes
+  /// first.
+  std::int64_t group = 0;
+
+  void follow_gap() {
+    if (!starts) starts = after_gap = true;
+  }
 };
 
 /// The one form of experience: T consecutive steps of one stream. A segment never crosses a reset,

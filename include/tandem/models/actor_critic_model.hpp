@@ -91,7 +91,9 @@ class ActorCriticModel {
   /// The least of the target critics' values, which the caller may change.
   std::span<float> target_values(ConstMatrixView observations, ConstMatrixView actions) {
     target_values_.assign(observations.rows(), std::numeric_limits<float>::infinity());
-    each_critic(critic_count(), observations, [&](Index i) { results_[i] = target_critics_[i].evaluate({observations, actions}); });
+    each_critic(critic_count(), observations, [&](Index i) {
+      results_[i] = target_critics_[i].evaluate({observations, actions});
+    });
     for (const ConstMatrixView values : results_) {
       for (Index row = 0; row < values.rows(); ++row) {
         target_values_[row] = (std::min)(values(row, 0), target_values_[row]);
@@ -124,8 +126,9 @@ class ActorCriticModel {
         report.loss += share * term.value;
         report.mean_value += values(row, 0);
       }
-      }
-    each_critic(critic_count(), batch.observations, [&](Index i) { critics_[i].backward(value_gradients_[i]); });
+    }
+    each_critic(critic_count(), batch.observations,
+                [&](Index i) { critics_[i].backward(value_gradients_[i]); });
     report.mean_value /= static_cast<double>(rows) * count;
     return report;
   }
@@ -136,17 +139,20 @@ class ActorCriticModel {
       detail::refuse("the model has ", critic_count(), " critics, not ", count);
     const Index rows = observations.rows();
     least_.resize(rows);
-    each_critic(count, observations, [&](Index i) { results_[i] = judge(critics_[i], observations, actions); });
+    each_critic(count, observations,
+                [&](Index i) { results_[i] = judge(critics_[i], observations, actions); });
     for (Index i = 0; i < count; ++i) {
       for (Index row = 0; row < rows; ++row) {
-        if (i == 0 || results_[i](row, 0) < least_[row].first) least_[row] = {results_[i](row, 0), i};
+        if (i == 0 || results_[i](row, 0) < least_[row].first)
+          least_[row] = {results_[i](row, 0), i};
       }
     }
 
     Matrix& at_values = value_gradients_.front();
     at_values.resize(rows, 1);
     at_values.fill(-1 / static_cast<float>(rows));
-    each_critic(count, observations, [&](Index i) { results_[i] = critics_[i].input_gradient(at_values); });
+    each_critic(count, observations,
+                [&](Index i) { results_[i] = critics_[i].input_gradient(at_values); });
     action_gradient_.resize(rows, actions.columns());
     ActionCritique result{.gradient = action_gradient_};
     for (Index row = 0; row < rows; ++row) {
@@ -173,7 +179,8 @@ class ActorCriticModel {
   void update_targets() {
     if (actor_sync_) actor_sync_->update();
     // On the threads that have the critics in their caches.
-    detail::side_by_side(critic_count(), detail::work_of(critic(), detail::work_of_a_step), [&](Index i) { critic_syncs_[i].update(); });
+    detail::side_by_side(critic_count(), detail::work_of(critic(), detail::work_of_a_step),
+                         [&](Index i) { critic_syncs_[i].update(); });
   }
 
  private:
@@ -208,7 +215,7 @@ class ActorCriticModel {
   std::vector<float> target_values_;
   std::vector<float> errors_;
   std::vector<std::pair<float, Index>> least_;  // Each row's least value, and whose it is.
-  std::vector<ConstMatrixView> results_;  // Of each critic.
+  std::vector<ConstMatrixView> results_;        // Of each critic.
   std::vector<Matrix> value_gradients_;
   Matrix action_gradient_;
 };

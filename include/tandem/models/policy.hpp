@@ -47,8 +47,8 @@ NetworkMaker network_maker(const B& backend) {
 /// Each `try_` function returns what its namesake throws, for hosts that have no exceptions.
 class Policy {
  public:
-  /// What one entity remembers between steps: its history and its recurrent state. It starts afresh
-  /// when it goes to another policy.
+  /// What one entity remembers between steps: its history and its recurrent state. Given to another
+  /// policy it starts afresh, and allocates only if that one needs more memory.
   class State {
    public:
     /// Takes whatever memory it needs in its first `act`.
@@ -61,7 +61,9 @@ class Policy {
 
    private:
     friend Policy;
-    std::shared_ptr<const detail::PolicyData> owner_;
+    void bind(const detail::PolicyData& policy);
+
+    std::uint64_t owner_ = 0;
     std::vector<float> memory_;
     bool started_ = false;
   };

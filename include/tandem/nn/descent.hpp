@@ -41,12 +41,14 @@ class Descent {
     Fields table;
     table.add("optimizer", optimizer, {});
     table.add("learning_rate", learning_rate, {}, detail::a_learning_rate);
-    const Index work = detail::is_stock(optimizer) ? parameter.values().size() * detail::work_of_a_step : 0;
+    const Index work =
+        detail::is_stock(optimizer) ? parameter.values().size() * detail::work_of_a_step : 0;
     // Side by side pays once there are two large groups, and then only stock rules.
     if (work == 0 && parameter.values().size() > 0) all_stock_ = false;
     second_work_ = (std::max)(second_work_, (std::min)(work, most_work_));
     most_work_ = (std::max)(most_work_, work);
-    groups_.push_back( std::make_unique<GroupOf<A>>(std::move(parameter), std::move(optimizer), learning_rate));
+    groups_.push_back(
+        std::make_unique<GroupOf<A>>(std::move(parameter), std::move(optimizer), learning_rate));
     return *this;
   }
 
@@ -108,7 +110,8 @@ class Descent {
 
   template <class Body>
   void each_group(const Body& body) {
-    detail::side_by_side(std::ssize(groups_), all_stock_ ? second_work_ : 0, [&](Index i) { body(*groups_[i]); });
+    detail::side_by_side(std::ssize(groups_), all_stock_ ? second_work_ : 0,
+                         [&](Index i) { body(*groups_[i]); });
   }
 
   double norm() {

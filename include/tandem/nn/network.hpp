@@ -81,7 +81,8 @@ Index work_of(const N& network, Index rows) {
 
 }  // namespace detail
 
-template <InstructionSet Set> struct BasicDense;
+template <InstructionSet Set>
+struct BasicDense;
 using Dense = BasicDense<InstructionSet::automatic>;
 using DefaultBackend = Dense;
 

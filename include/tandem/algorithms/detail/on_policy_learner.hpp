@@ -202,15 +202,21 @@ class OnPolicyLearner : public Learner {
   Likelihood forward(const NetworkInput& input, ConstMatrixView records) {
     Likelihood likelihood;
     std::span<const float> values;
-    both_networks(records.rows(), [&] { likelihood = model_.policy.forward(input, records.column_range(0, actor_.heads().size())); },
-                  [&] { values = model_.baseline->forward({input.observations}); });
+    both_networks(
+        records.rows(),
+        [&] {
+          likelihood = model_.policy.forward(input, records.column_range(0, actor_.heads().size()));
+        },
+        [&] { values = model_.baseline->forward({input.observations}); });
     if (model_.baseline) likelihood.values = values;
     return likelihood;
   }
 
   /// After `forward`: one step of the policy and the value.
   void descend(const PolicyGradient& gradient, std::int64_t steps) {
-    both_networks(std::ssize(gradient.values), [&] { model_.policy.backward(gradient); }, [&] { model_.baseline->backward(gradient.values); });
+    both_networks(
+        std::ssize(gradient.values), [&] { model_.policy.backward(gradient); },
+        [&] { model_.baseline->backward(gradient.values); });
     metrics().set("train/gradient_norm", descent_.step(steps));
     count_update();
   }
@@ -218,10 +224,12 @@ class OnPolicyLearner : public Learner {
  private:
   template <class OfPolicy, class OfBaseline>
   void both_networks(Index rows, const OfPolicy& of_policy, const OfBaseline& of_baseline) {
-    side_by_side(model_.baseline ? 2 : 1, work_of(model_.policy.network(), rows), [&](Index i) { i == 0 ? of_policy() : of_baseline(); });
+    side_by_side(model_.baseline ? 2 : 1, work_of(model_.policy.network(), rows),
+                 [&](Index i) { i == 0 ? of_policy() : of_baseline(); });
   }
 
-  template <class Options> static auto make_baseline(const PolicySpec& spec, const Options& options, const B& backend)
+  template <class Options>
+  static auto make_baseline(const PolicySpec& spec, const Options& options, const B& backend)
       -> decltype(Model::baseline) {
     if (spec.extra_outputs > 0) return std::nullopt;
     NetworkOptions same = options.network;

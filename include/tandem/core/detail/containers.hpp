@@ -45,6 +45,15 @@ concept NumberGrid = (
       { grid(grid.rows(), grid.rows()) } -> Number;
     };
 
+/// An element of a braced list, whose types may differ.
+struct AnyNumber {
+  template <std::convertible_to<double> T>
+    requires(!NumberGrid<T>)
+  AnyNumber(const T& number) : value(static_cast<float>(static_cast<double>(number))) {}
+
+  float value;
+};
+
 template <class T>
 concept PlainRange = !NumberGrid<T> && std::ranges::random_access_range<const T> &&
                      std::ranges::sized_range<const T>;

@@ -1,7 +1,7 @@
 #pragma once
 
-// How learning uses further cores without knowing of threads. Work is only ever divided so that each
-// number is computed exactly as one thread would, so no result depends on who did what.
+// How learning uses further cores without knowing of threads. Work is only ever divided so that
+// each number is computed exactly as one thread would, so no result depends on who did what.
 
 #include "tandem/core/matrix.hpp"
 
@@ -13,7 +13,8 @@ class Task {
   Task() = default;
   template <class Body>
   explicit Task(const Body* body)
-      : body_(body), call_([](const void* held, Index index) { (*static_cast<const Body*>(held))(index); }) {}
+      : body_(body),
+        call_([](const void* held, Index index) { (*static_cast<const Body*>(held))(index); }) {}
 
   void operator()(Index index) const { call_(body_, index); }
 
@@ -55,7 +56,8 @@ struct Share {
 /// Into how many parts to divide `size` things that make `work` in all.
 inline Index share_count(Index size, Index grain, Index work) {
   if (work < 2 * worthwhile_work) return 1;
-  return (std::max)(Index{1}, (std::min)({threads_at_hand(), size / grain, work / worthwhile_work}));
+  return (std::max)(Index{1},
+                    (std::min)({threads_at_hand(), size / grain, work / worthwhile_work}));
 }
 
 }  // namespace tandem::detail
