@@ -37,6 +37,7 @@ tandem_library(policy
   src/core/fields.cpp
   src/core/files.cpp
   src/core/json.cpp
+  src/core/random.cpp
   src/core/row_layout.cpp
   src/core/sample.cpp
   src/core/space.cpp

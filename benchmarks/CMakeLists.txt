@@ -1,5 +1,6 @@
-tandem_executable(benchmark_cliffs SOURCES cliffs.cpp LINK tandem::tandem)
-tandem_executable(benchmark_background SOURCES background.cpp LINK tandem::tandem)
+foreach(name background cliffs scaling time_to_score)
+  tandem_executable(benchmark_${name} SOURCES ${name}.cpp LINK tandem::tandem)
+endforeach()
 if(TANDEM_TORCH)
   tandem_executable(benchmark_policy SOURCES policy.cpp LINK tandem::torch)
 endif()

@@ -44,27 +44,17 @@ verify_torch-scores() {
   score_table torch "$@"
 }
 
-# Each workload's best of five against the best peak measured between its runs.
+# Prints the performance page's figures. It fails on what does not depend on a quiet machine.
 verify_speed() {
-  local workload preset work
-  build_targets base tandem_command benchmark_peak benchmark_memory
-  printf '| Workload | Matrix work | Time | Peak | Share of peak | Memory |\n|---|---|---|---|---|---|\n'
-  for workload in bench-ddpg:86 bench-td3:99 bench-sac:139 bench-ppo:37 bench-dqn:841; do
-    preset=${workload%:*} work=${workload#*:}
-    for _ in 1 2 3 4 5; do
-      rm -rf "$scratch/run"
-      "$build/bin/benchmark_memory" "$tandem" train "$preset" --out "$scratch/run" --json 2>/dev/null >"$scratch/out"
-      echo "$(head -n 1 "$scratch/out" | field train_seconds) $(tail -n 1 "$scratch/out") $("$build/bin/benchmark_peak")"
-    done | awk -v preset="$preset" -v work="$work" '
-      NR == 1 || $1 < time { time = $1 }
-      $2 > memory { memory = $2 }
-      $3 > peak { peak = $3 }
-      END {
-        share = work / time / peak
-        printf "| `%s` | %d GFLOP | %.2f s | %.0f GFLOP/s | %.0f%% | %.1f MB |\n", preset, work, time, peak, 100 * share, memory
-        exit !(NR == 5 && share >= 0.5 && memory < 30)
-      }' || fail "$preset is below half of the peak or over 30 MB"
-  done
+  build_targets base tandem_command benchmark_cliffs benchmark_scaling benchmark_time_to_score benchmark_memory
+  "$tandem" bench --repeats 5 | tee "$scratch/bench"
+  awk '/ MB$/ { ++rows; if ($(NF - 1) >= 30) large = 1 } END { exit large || rows != 5 }' "$scratch/bench" || fail "a workload took over 30 MB"
+  "$tandem" bench --repeats 5 --threads 2
+  "$build/bin/benchmark_cliffs"
+  "$build/bin/benchmark_time_to_score"
+  "$build/bin/benchmark_scaling" || fail "something takes more than 11 times as long at ten times the size"
+  TIMEFORMAT='tandem list takes %R s.'
+  time "$build/bin/benchmark_memory" "$tandem" list | awk 'END { print "tandem list holds " $1 " MB."; exit !($1 < 20) }'
 }
 
 verify_embedding() {
@@ -92,13 +82,13 @@ verify_platforms() {
   for platform in ${1:-clang aarch64 mingw}; do
     alone install_system_stage "$platform"
     folder=build/$platform
+    # Emulated, the examples would take too long.
     quietly on_debian cmake --preset dense -B "$folder" --toolchain "$root/cmake/toolchains/$platform.cmake" \
-      "-DCMAKE_PREFIX_PATH=$headers" -DTANDEM_WARNINGS_AS_ERRORS=ON
+      "-DCMAKE_PREFIX_PATH=$headers" -DTANDEM_WARNINGS_AS_ERRORS=ON "-DTANDEM_EXAMPLES=$([[ $platform == aarch64 ]] && echo OFF || echo ON)"
     on_debian cmake --build "$folder" --parallel "$jobs"
     [[ $platform == mingw ]] && continue
-    # Emulated, the examples would take an hour.
-    on_debian ctest --test-dir "$folder" --output-on-failure --no-tests=error --parallel "$jobs" \
-      --exclude-regex "$([[ $platform == aarch64 ]] && echo '^example_' || echo '^$')"
+    
+    on_debian ctest --test-dir "$folder" --output-on-failure --no-tests=error --parallel "$jobs"
   done
 }
 

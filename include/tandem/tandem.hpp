@@ -15,6 +15,7 @@
 #include "tandem/env/dispatch.hpp"
 #include "tandem/env/pendulum.hpp"
 #include "tandem/env/recall.hpp"
+#include "tandem/math/bounded_distributions.hpp"
 #include "tandem/models/export.hpp"
 #include "tandem/run/background.hpp"
 #include "tandem/run/command.hpp"

@@ -30,7 +30,8 @@ Collector::Collector(const Actor& kind, const SamplerRecipe& recipe, std::uint32
       random_(derive_seed(recipe.seed, SeedUse::exploration, source)),
       lockstep_(recipe.cadence.lockstep) {}
 
-std::size_t Collector::find(StreamId id) const {
+std::size_t Collector::find(StreamId id, std::size_t guess) const {
+  if (guess < streams_.size() && streams_[guess].id == id) return guess;
   const auto found = lanes_.find(id);
   return found == lanes_.end() ? no_lane : found->second;
 }
@@ -47,6 +48,7 @@ Collector::Stream& Collector::open(StreamId id) {
     free_lanes_.pop_back();
   }
   Stream& stream = streams_[lane];
+  stream.id = id;
   stream.head = {.lane = (std::uint64_t{source_} << 32U) | lane, .starts = true};
   stream.observations.resize(1, layout_.width());
   stream.state.assign(state_size_, 0);
@@ -55,7 +57,9 @@ Collector::Stream& Collector::open(StreamId id) {
   return stream;
 }
 
-void Collector::close(StreamId id) { free_lanes_.push_back(lanes_.extract(id)); }
+void Collector::close(StreamId id) {
+  streams_[free_lanes_.emplace_back(lanes_.extract(id)).mapped()].id.reset();
+}
 
 void Collector::hand_over(Stream& stream, SegmentSink& sink) {
   if (stream.rewards.empty()) return;
@@ -74,7 +78,7 @@ void Collector::hand_over(Stream& stream, SegmentSink& sink) {
 
 /// Fills a row of the batch from a request, leaving its stream as it is.
 void Collector::stage(Index row, const Request& request) {
-  const std::size_t lane = staged_[row] = find(request.stream);
+  const std::size_t lane = staged_[row] = find(request.stream, staged_[row]);
   if (lane != no_lane && streams_[lane].awaiting) {
     refuse("act() was called twice", about(request.stream),
            "; answer the first action with observe(), or drop it with end()");
@@ -136,7 +140,7 @@ void Collector::act(Actor& actor, std::span<const Request> requests, std::int64_
 }
 
 void Collector::stage(Index row, const Report& report) {
-  const std::size_t lane = staged_[row] = find(report.stream);
+  const std::size_t lane = staged_[row] = find(report.stream, staged_[row]);
   if (lane == no_lane || !streams_[lane].awaiting) {
     refuse("observe() has no action to answer", about(report.stream),
            "; call act() before each observe()");

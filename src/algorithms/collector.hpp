@@ -63,6 +63,7 @@ class Collector {
 
  private:
   struct Stream {
+    std::optional<StreamId> id;  // While it is open.
     SegmentHead head;
     Matrix observations;  // One more than there are rewards.
     Matrix records;
@@ -83,7 +84,9 @@ class Collector {
 
   static constexpr std::size_t no_lane = -1;
 
-  std::size_t find(StreamId id) const;
+  /// `guess` saves the look-up if it is right, as the lane in the same row of the last batch mostly
+  /// is.
+  std::size_t find(StreamId id, std::size_t guess = no_lane) const;
   Stream& open(StreamId id);
   void close(StreamId id);
   void hand_over(Stream& stream, SegmentSink& sink);

@@ -129,14 +129,16 @@ std::vector<Parameter<HostArray>> Program::name_parts(
 
 /// With threads at hand, each takes some of C. A weight gradient is divided by rows, as the
 /// optimizer will divide it, and any other wide C by columns, so that each thread needs only its
-/// part of B.
-void Program::multiply(const Product& product, Workspace& space) const {
+/// part of B. If a pass is worth dividing, so are its thin layers, whose numbers are in those
+/// threads' caches.
+void Program::multiply(const Product& product, Workspace& space, const Block& summed,
+                       float* sums) const {
   constexpr Index least_rows = 12;
-  const Index work = product.rows * product.columns * product.depth;
-  const bool by_columns = product.columns >= 2 * widest_panel && product.a_depth_stride == 1;
+  const Index work = space.rows * block_size_ / 4;
+  const bool by_columns = product.columns >= 2 * widest_panel &&
+                          (product.a_depth_stride == 1 || product.rows < 2 * least_rows);
   const Index size = by_columns ? product.columns : product.rows;
-  const Index grain = by_columns ? widest_panel : least_rows;
-  const Index parts = share_count(size, grain, work);
+  const Index parts = share_count(size, by_columns ? widest_panel : least_rows, work);
   space.scratch.resize(parts, std::max(space.rows, deepest_) * widest_panel);
   side_by_side(parts, work, [&](Index part) {
     Product own = product;
@@ -144,6 +146,9 @@ void Program::multiply(const Product& product, Workspace& space) const {
     if (parts > 1)
       narrow(own, by_columns, Share(part, parts, size, by_columns ? floats_per_cache_line : 1));
     kernels_->multiply(own);
+    if (sums == nullptr) return;
+    const auto [first, count] = Share(part, parts, summed.columns, floats_per_cache_line);
+    kernels_->column_sums({summed.data + first, summed.rows, count, summed.stride}, sums + first);
   });
 }
 
@@ -255,8 +260,7 @@ void Program::backward(const float* weights, ConstMatrixView output_gradient, Wo
               .b_stride = right.stride(),
               .c = gradients + step.weight,
               .c_stride = right.columns()},
-             space);
-    kernels_->column_sums(as_block(above), gradients + step.bias);
+             space, as_block(above), gradients + step.bias);
     if (step.fed) to_inputs(step, step.from, weights, space);
   }
 }

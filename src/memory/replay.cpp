@@ -126,7 +126,7 @@ void Replay::accept(const Segment& segment) {
   }
 }
 
-void Replay::read_row(std::int32_t at, std::span<float> row) const {
+inline void Replay::read_row(std::int32_t at, std::span<float> row) const {
   for (Index i = layout_.history() - 1; i >= 0; --i) {
     copy_row(frame(at), &row[i * layout_.frame_width()]);
     if (i > 0 && nodes_[at].previous != none) at = nodes_[at].previous;
@@ -134,12 +134,9 @@ void Replay::read_row(std::int32_t at, std::span<float> row) const {
 }
 
 std::int32_t Replay::draw(Random& random) const {
-  if (prioritized_)
-    return static_cast<std::int32_t>(priorities_.find(random.uniform() * priorities_.total()));
-  while (true) {
-    const auto at = static_cast<std::int32_t>(random.below(std::min(added_, capacity_)));
-    if (nodes_[at].usable()) return at;
-  }
+  return static_cast<std::int32_t>(prioritized_
+                                       ? priorities_.find(random.uniform() * priorities_.total())
+                                       : random.below(std::min(added_, capacity_)));
 }
 
 void Replay::weigh(std::int64_t steps) {
@@ -164,7 +161,17 @@ void Replay::prioritize(std::span<const float> errors) {
 Transitions Replay::sample(Index count, Random& random, std::int64_t steps) {
   if (usable_ == 0) refuse("the replay is empty");
   drawn_.resize(count);
-  for (std::int32_t& at : drawn_) at = draw(random);
+  // All are drawn before any is looked at, so that their cache misses overlap.
+  for (std::int32_t& at : drawn_) {
+    at = draw(random);
+    __builtin_prefetch(&nodes_[at]);
+    __builtin_prefetch(frame(at).data());
+  }
+  for (std::int32_t& at : drawn_) {
+    while (!nodes_[at].usable()) at = draw(random);
+    __builtin_prefetch(&nodes_[nodes_[at].next]);
+    __builtin_prefetch(frame(nodes_[at].next).data());
+  }
   weigh(steps);
 
   observations_.resize(count, layout_.width());

@@ -130,6 +130,10 @@ PlannedInput plan_input(const NetworkSpec& spec, const Field& field, Index offse
 
 void Plan::encode(const PlannedInput& input, ConstMatrixView rows, MatrixView out) const {
   const Field& field = input.field;
+  if (field.kind == Kind::real && spec.history == 1 && !input.transforms()) {
+    copy_rows(rows.column_range(input.offset, out.columns()), out);
+    return;
+  }
   const Index size = field.size();
   const Index width = out.columns() / spec.history;
   for (Index frame = 0; frame < spec.history; ++frame) {

@@ -133,6 +133,12 @@ fi
 
 succeeds train impala-cartpole --threads 2 --steps 5000 --json
 check at_least "$(field policy_lag)" 0
+refused "Did you mean 'bench-ppo'?" bench bench-pop
+refused "--repeats is 0" bench --repeats 0
+succeeds bench bench-ppo --repeats 1 --json
+check at_least "$(field share_of_peak)" 1e-6
+check at_least "$(field memory_mb)" 1
+check awk -v rate="$(field steps_per_second)" -v time="$(field seconds)" 'BEGIN { exit !(int(rate * time + 0.5) == 307200) }'
 TANDEM_KERNELS=baseline succeeds train ppo-cartpole --steps 300 --json
 check test "$(field kernels)" = baseline
 

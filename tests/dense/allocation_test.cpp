@@ -11,25 +11,38 @@ std::atomic<std::int64_t> allocations = 0;
 
 void* counted(std::size_t size, std::size_t alignment) {
   ++allocations;
-  void* block = std::aligned_alloc(alignment, (size / alignment + 1) * alignment);
-  if (block == nullptr) throw std::bad_alloc();
+  // Windows has no aligned_alloc. The start of the whole block is kept just before what is handed
+  // out.
+  auto* whole = static_cast<std::byte*>(std::malloc(size + alignment + sizeof(void*)));
+  if (whole == nullptr) throw std::bad_alloc();
+  std::byte* block = whole + sizeof(void*);
+  block += -reinterpret_cast<std::uintptr_t>(block) % alignment;
+  std::memcpy(block - sizeof(void*), static_cast<const void*>(&whole), sizeof(void*));
   return block;
+}
+
+void release(void* block) {
+  void* whole = nullptr;
+  if (block != nullptr)
+    std::memcpy(static_cast<void*>(&whole), static_cast<std::byte*>(block) - sizeof(void*),
+                sizeof(void*));
+  std::free(whole);
 }
 
 }  // namespace
 
 void* operator new(std::size_t size) { return counted(size, alignof(std::max_align_t)); }
 void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  return std::malloc(size);
+  return counted(size, alignof(std::max_align_t));
 }
 void* operator new(std::size_t size, std::align_val_t to) {
   return counted(size, static_cast<std::size_t>(to));
 }
-void operator delete(void* block) noexcept { std::free(block); }
-void operator delete(void* block, std::size_t /*size*/) noexcept { std::free(block); }
-void operator delete(void* block, std::align_val_t /*to*/) noexcept { std::free(block); }
+void operator delete(void* block) noexcept { release(block); }
+void operator delete(void* block, std::size_t /*size*/) noexcept { release(block); }
+void operator delete(void* block, std::align_val_t /*to*/) noexcept { release(block); }
 void operator delete(void* block, std::size_t /*size*/, std::align_val_t /*to*/) noexcept {
-  std::free(block);
+  release(block);
 }
 
 namespace tandem::test {

@@ -19,12 +19,15 @@ double plain_entry(const detail::Product& p, Index i, Index j) {
 }  // namespace
 
 TEST_CASE("Every kind of product matches a plain loop and stays within its columns", "[math]") {
-  const std::array<Index, 14> sizes{1, 2, 3, 5, 7, 8, 12, 16, 17, 31, 40, 65, 100, 131};
+  const std::array<Index, 16> sizes{1, 2, 3, 5, 7, 8, 12, 16, 17, 31, 40, 64, 65, 100, 131, 200};
   for (const InstructionSet set : available_sets()) {
     Random random(6);
     const auto size = [&] { return sizes.at(random.below(sizes.size())); };
     for (int trial = 0; trial < 500; ++trial) {
       detail::Product p{.rows = size(), .columns = size(), .depth = size()};
+      // Deep enough for several panels with any kernels.
+      if (trial % 10 == 0)
+        p = {.rows = 1 + p.rows % 30, .columns = 1 + p.columns % 90, .depth = 1000 + p.depth};
       const bool a_transposed = random.below(2) == 0;
       p.b_transposed = random.below(2) == 0;
       p.activation = static_cast<Activation>(random.below(4));
@@ -53,7 +56,26 @@ TEST_CASE("Every kind of product matches a plain loop and stays within its colum
       }
       detail::kernels(set).multiply(p);
       INFO(detail::name_of(set) << " trial " << trial);
-      REQUIRE(distance(c.flat(), expected.flat()) < 2e-4);
+      REQUIRE(distance(c.flat(), expected.flat()) < (p.depth > 1000 ? 1e-3 : 2e-4));
+    }
+  }
+}
+
+TEST_CASE("The vector functions match the standard library's, and stay within their array",
+          "[math]") {
+  using detail::Function;
+  for (const InstructionSet set : available_sets()) {
+    for (const Function function : {Function::exp, Function::tanh, Function::log_tanh_slope}) {
+      std::vector<float> values;
+      std::vector<double> expected;
+      for (int i = 0; i <= 202; ++i) {
+        const double x = values.emplace_back(static_cast<float>(std::pow(i - 101, 3) / 20'000));
+        expected.push_back(std::array{std::exp(x), std::tanh(x), -2 * std::log(std::cosh(x))}.at(
+            static_cast<std::size_t>(function)));
+      }
+      expected.back() = values.back();
+      detail::kernels(set).apply(function, 202, values.data());
+      CHECK(distance(values, expected) < 1e-6);
     }
   }
 }

@@ -29,8 +29,11 @@ Td3<> small_td3() {
 }  // namespace
 
 TEST_CASE("Callbacks tell every step and episode in order, on the caller's thread", "[run]") {
-  for (const std::int64_t threads : {1, 3}) {
-    auto agent = small_td3();
+  for (const int way : {0, 1, 2, 3}) {
+    INFO("one thread, a team, samplers, or lockstep samplers: " << way);
+    Agent agent = way < 3
+                      ? Agent(small_td3())
+                      : Ppo(Counter::spec(), {.batch_size = 4, .rollout_steps = 40, .epochs = 2});
     struct Tally {
       float count = 0;
       double total = 0;
@@ -41,7 +44,8 @@ TEST_CASE("Callbacks tell every step and episode in order, on the caller's threa
     std::int64_t episodes = 0;
     std::int64_t updates = 0;
     const auto caller = std::this_thread::get_id();
-    TrainOptions options{.steps = 200, .environments = 4, .threads = threads};
+    TrainOptions options{
+        .steps = 200, .environments = 4, .threads = way == 0 ? 1 : 3, .samplers = way == 2 ? 2 : 0};
     options.on_step = [&](const StepEvent& event) {
       Tally& tally = tallies.at(event.environment);
       REQUIRE((event.steps == ++steps && std::this_thread::get_id() == caller));
@@ -59,7 +63,7 @@ TEST_CASE("Callbacks tell every step and episode in order, on the caller's threa
     };
     options.on_update = [&](const UpdateEvent& event) {
       REQUIRE((event.steps == steps && event.updates > updates &&
-               event.metrics.find("train/critic_loss")));
+               event.metrics.find("train/gradient_norm")));
       updates = agent.updates();
     };
     const TrainResult result = train(agent, [] { return Counter(); }, options);

@@ -124,8 +124,9 @@ TEST_CASE("With sampler threads a replay algorithm holds its ratio of updates to
         R"({"network": {"hidden": [8]}, "batch_size": 8, "warmup_steps": 100, "update_every": 4, "updates_per_round": 3})",
         {"algorithm=" + algorithm, algorithm == "dqn" ? "env=CartPole-v1" : "env=Pendulum-v1"});
     Agent agent = config.make_agent();
-    const TrainResult result = train(agent, config.environment_factory(),
-                                     {.steps = 1000, .environments = 3, .threads = 4});
+    const TrainResult result =
+        train(agent, config.environment_factory(),
+              {.steps = 1000, .environments = 3, .threads = 4, .samplers = 3});
     CHECK(result.updates == 3 * (result.steps / 4 - 25));
     CHECK((result.steps >= 1000 && result.steps < 1010));
   }
@@ -142,8 +143,12 @@ TEST_CASE("Each thread gets an environment by default, and a long round does not
   train(ppo, counted, {.steps = 10, .threads = 3});
   CHECK(std::exchange(made, 0) == 3);
   Dqn dqn(CartPole::spec(), {.update_every = 200'000});
-  CHECK(train(dqn, counted, {.steps = 1000, .threads = 3}).steps == 1024);
+  CHECK(train(dqn, counted, {.steps = 1000, .threads = 3, .samplers = 2}).steps == 1024);
   CHECK(made == 2);
+  CHECK_REFUSED("cannot have samplers",
+                train(ppo, counted, {.steps = 10, .threads = 3, .samplers = 1}));
+  CHECK_REFUSED("need 3 threads, not 2",
+                train(dqn, counted, {.steps = 10, .threads = 2, .samplers = 2}));
 }
 
 TEST_CASE("Evolution strategies learn the same on any number of threads", "[run]") {

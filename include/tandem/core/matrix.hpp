@@ -94,7 +94,7 @@ void copy_ends(std::span<const float> from, float* to) {
 }
 
 /// Copies bits, so that rows with bytes packed into them survive. Short rows skip the library call.
-inline void copy_row(std::span<const float> from, float* to) {
+[[gnu::always_inline]] inline void copy_row(std::span<const float> from, float* to) {
   const std::size_t size = from.size();
   if (size == 0) return;
   if (size > 8) {
@@ -136,7 +136,8 @@ class Matrix {
 
   /// Keeps the existing rows when the number of columns stays the same.
   void resize(Index rows, Index columns) {
-    if (rows * columns > std::ssize(values_)) values_.resize(rows * columns);
+    if (rows * columns > std::ssize(values_)) [[unlikely]]
+      grow(rows * columns);
     rows_ = rows;
     columns_ = columns;
   }
@@ -165,6 +166,8 @@ class Matrix {
   operator ConstMatrixView() const { return view(); }
 
  private:
+  [[gnu::noinline]] void grow(Index size) { values_.resize(size); }
+
   detail::AlignedFloats values_;
   Index rows_ = 0;
   Index columns_ = 0;

@@ -69,15 +69,8 @@ class Random {
   /// One of 0 to `count` - 1. The bias is `count` / 2^53 at most.
   Index below(Index count) { return static_cast<Index>(uniform() * static_cast<double>(count)); }
 
-  /// Standard normal, by Marsaglia's polar method.
-  double normal() {
-    while (true) {
-      const double x = uniform(-1, 1);
-      const double y = uniform(-1, 1);
-      const double radius = x * x + y * y;
-      if (radius < 1 && radius > 0) return x * std::sqrt(-2 * std::log(radius) / radius);
-    }
-  }
+  /// Standard normal.
+  double normal();
 
   template <class T>
   void shuffle(std::span<T> items) {

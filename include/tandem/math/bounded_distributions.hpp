@@ -46,10 +46,12 @@ class Beta {
   /// At alpha, then at beta.
   std::array<float, 2> gradient(float x, float log_prob_weight, float entropy_weight) const {
     const double sum = alpha_ + beta_;
+    const double whole = detail::digamma(sum);
+    const double whole_slope = entropy_weight != 0 ? (sum - 2) * detail::trigamma(sum) : 0;
     const auto at = [&](double own, double log) {
-      const double of_log_prob = log - detail::digamma(own) + detail::digamma(sum);
+      const double of_log_prob = log - detail::digamma(own) + whole;
       const double of_entropy =
-          (sum - 2) * detail::trigamma(sum) - (own - 1) * detail::trigamma(own);
+          entropy_weight != 0 ? whole_slope - (own - 1) * detail::trigamma(own) : 0;
       return static_cast<float>(log_prob_weight * of_log_prob + entropy_weight * of_entropy);
     };
     return {at(alpha_, std::log(double{x})), at(beta_, std::log1p(-double{x}))};
@@ -93,15 +95,6 @@ class SquashedGaussian {
     const auto [at_mean, at_log_deviation] = inner_.gradient(u, log_prob_weight, entropy_weight);
     const auto [by_mean, by_log_deviation] = through_sample(u, -2 * entropy_weight * squash(u));
     return {at_mean + by_mean, at_log_deviation + by_log_deviation};
-  }
-
-  /// The reparameterised gradient of action_weight * squash(u) + log_prob_weight * log_prob(u),
-  /// where `u` is mean + deviation * noise and the noise is held.
-  std::array<float, 2> path_gradient(float u, float action_weight, float log_prob_weight) const {
-    const float action = squash(u);
-    const auto [by_mean, by_log_deviation] =
-        through_sample(u, action_weight * (1 - action * action) + 2 * log_prob_weight * action);
-    return {by_mean, by_log_deviation - log_prob_weight};
   }
 
  private:

@@ -140,7 +140,6 @@ class Gaussian {
     moved.mean_ = mean;
     return moved;
   }
-  float deviation() const { return deviation_; }
 
   float sample(Random& random) const {
     return mean_ + deviation_ * static_cast<float>(random.normal());

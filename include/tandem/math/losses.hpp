@@ -46,19 +46,42 @@ struct Huber {
   }
 };
 
+class AnyLoss;
+
 namespace detail {
 
 struct LossInterface {
   virtual ~LossInterface() = default;
   virtual LossTerm at(float error) const = 0;
+  virtual double weighted(std::span<float> errors, std::span<const float> weights,
+                          float scale) const = 0;
 };
 
 template <class T>
 struct LossAdapter final : LossInterface {
   explicit LossAdapter(T loss) : value(std::move(loss)) {}
   LossTerm at(float error) const override { return value(error); }
+
+  double weighted(std::span<float> errors, std::span<const float> weights,
+                  float scale) const override {
+    double total = 0;
+    for (std::size_t i = 0; i < errors.size(); ++i) {
+      // A bounded slope would hide an overflow, so that is passed on for the optimizer to refuse.
+      const LossTerm term =
+          std::isfinite(errors[i]) ? value(errors[i]) : LossTerm{errors[i], errors[i]};
+      const float share = weights.empty() ? scale : scale * weights[i];
+      errors[i] = share * term.gradient;
+      total += share * term.value;
+    }
+    return total;
+  }
   T value;
 };
+
+/// The sum of scale * weight * loss, with each error replaced by the gradient of that. No weights
+/// mean 1.
+inline double weighted_loss(const AnyLoss& loss, std::span<float> errors,
+                            std::span<const float> weights, double scale);
 
 }  // namespace detail
 
@@ -72,16 +95,17 @@ class AnyLoss : public detail::Part<AnyLoss, detail::LossInterface, detail::Loss
   AnyLoss(T loss) : Part(std::in_place, std::move(loss)) {}
 
   LossTerm operator()(float error) const { return held().at(error); }
+
+ private:
+  friend double detail::weighted_loss(const AnyLoss&, std::span<float>, std::span<const float>,
+                                      double);
+  const detail::LossInterface& rule() const { return held(); }
 };
 
-namespace detail {
-
-/// A bounded slope would hide an overflow, so that is passed on for the optimizer to refuse.
-inline LossTerm loss_at(const AnyLoss& loss, float error) {
-  return std::isfinite(error) ? loss(error) : LossTerm{error, error};
+inline double detail::weighted_loss(const AnyLoss& loss, std::span<float> errors,
+                                    std::span<const float> weights, double scale) {
+  return loss.rule().weighted(errors, weights, static_cast<float>(scale));
 }
-
-}  // namespace detail
 
 /// PPO's -min(ratio * advantage, clip(ratio) * advantage). The derivative is at the log of the
 /// ratio.

@@ -21,8 +21,7 @@ namespace detail {
 
 inline void squash(ConstMatrixView outputs, Matrix& actions) {
   actions.assign(outputs);
-  kernels().activate({actions.flat().data(), actions.rows(), actions.columns(), actions.columns()},
-                     Activation::tanh);
+  kernels().apply(Function::tanh, std::ssize(actions.flat()), actions.flat().data());
 }
 
 }  // namespace detail
@@ -116,16 +115,15 @@ class ActorCriticModel {
     for (Index i = 0; i < critic_count(); ++i) {
       const ConstMatrixView values = results_[i];
       value_gradients_[i].resize(rows, 1);
+      const std::span<float> misses = value_gradients_[i].flat();
       for (Index row = 0; row < rows; ++row) {
-        const float error =
+        misses[row] =
             values(row, 0) - (batch.rewards[row] + batch.discounts[row] * next_values[row]);
-        const LossTerm term = detail::loss_at(options_.loss, error);
-        const float share = detail::share(batch, row) * static_cast<float>(options_.loss_weight);
-        value_gradients_[i](row, 0) = share * term.gradient;
-        errors_[row] += std::abs(error) / count;
-        report.loss += share * term.value;
+        errors_[row] += std::abs(misses[row]) * (1 / count);
         report.mean_value += values(row, 0);
       }
+      report.loss += detail::weighted_loss(options_.loss, misses, batch.weights,
+                                           options_.loss_weight / static_cast<double>(rows));
     }
     each_critic(critic_count(), batch.observations,
                 [&](Index i) { critics_[i].backward(value_gradients_[i]); });

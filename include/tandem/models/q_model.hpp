@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "tandem/core/detail/side_by_side.hpp"
 #include "tandem/math/distributions.hpp"
 #include "tandem/math/losses.hpp"
 #include "tandem/models/detail/checks.hpp"
@@ -57,10 +58,52 @@ class QModel {
 
   /// reward + discount * the value of the best legal next action. Lives until the next call.
   std::span<const float> targets(const Transitions& batch) {
+    return targets_beside(batch, [] {}, 0);
+  }
+
+  /// Leaves the gradient of the mean loss in the online network.
+  QReport backward(const Transitions& batch) {
+    ConstMatrixView values;
+    const std::span<const float> wanted = targets_beside(
+        batch, [&] { values = online_.forward({batch.observations}, Gradient::parameters); },
+        detail::work_of(online_, batch.observations.rows()));
+    gradient_.resize(values.rows(), values.columns());
+    gradient_.fill(0);
+    errors_.assign(values.rows(), 0);
+    QReport report{.errors = errors_};
+    misses_.resize(values.rows());
+    for (Index i = 0; i < heads_.size(); ++i) {
+      for (Index row = 0; row < values.rows(); ++row) {
+        const float value =
+            q_value(values.row(row), heads_[i], heads_.checked_choice(i, batch.actions(row, i)));
+        misses_[row] = value - wanted[row];
+        errors_[row] += std::abs(misses_[row]) / head_count();
+        report.mean_value += value;
+      }
+      report.loss += detail::weighted_loss(options_.loss, misses_, batch.weights,
+                                           1 / static_cast<double>(values.rows() * heads_.size()));
+      for (Index row = 0; row < values.rows(); ++row)
+        add_gradient(gradient_.row(row), heads_[i], static_cast<Index>(batch.actions(row, i)),
+                     misses_[row]);
+    }
+    report.mean_value /= static_cast<double>(values.rows() * heads_.size());
+    online_.backward(gradient_);
+    return report;
+  }
+
+ private:
+  /// `other` is a pass of the online network, which may run while the target's does.
+  template <class Pass>
+  std::span<const float> targets_beside(const Transitions& batch, const Pass& other, Index work) {
     const Index rows = detail::checked_rows(batch, heads_.size());
-    const ConstMatrixView values = target_.evaluate({batch.next_observations});
-    const ConstMatrixView choosing =
-        options_.double_q ? online_.evaluate({batch.next_observations}) : values;
+    ConstMatrixView choosing;
+    ConstMatrixView values;
+    if (options_.double_q) choosing = online_.evaluate({batch.next_observations});
+    detail::side_by_side(2, work, [&](Index i) {
+      if (i == 0) other();
+      if (i == 1) values = target_.evaluate({batch.next_observations});
+    });
+    if (!options_.double_q) choosing = values;
     targets_.resize(rows);
     for (Index row = 0; row < rows; ++row) {
       const detail::Mask mask = layout_.mask(batch.next_observations.row(row));
@@ -75,33 +118,6 @@ class QModel {
     return targets_;
   }
 
-  /// Leaves the gradient of the mean loss in the online network.
-  QReport backward(const Transitions& batch) {
-    const std::span<const float> wanted = targets(batch);
-    const ConstMatrixView values = online_.forward({batch.observations}, Gradient::parameters);
-    gradient_.resize(values.rows(), values.columns());
-    gradient_.fill(0);
-    errors_.assign(values.rows(), 0);
-    QReport report{.errors = errors_};
-    for (Index row = 0; row < values.rows(); ++row) {
-      const float share = detail::share(batch, row) / head_count();
-      for (Index i = 0; i < heads_.size(); ++i) {
-        const Index taken = heads_.checked_choice(i, batch.actions(row, i));
-        const float value = q_value(values.row(row), heads_[i], taken);
-        const float error = value - wanted[row];
-        const LossTerm term = detail::loss_at(options_.loss, error);
-        add_gradient(gradient_.row(row), heads_[i], taken, share * term.gradient);
-        errors_[row] += std::abs(error) / head_count();
-        report.loss += share * term.value;
-        report.mean_value += value;
-      }
-    }
-    report.mean_value /= static_cast<double>(values.rows() * heads_.size());
-    online_.backward(gradient_);
-    return report;
-  }
-
- private:
   float q_value(std::span<const float> outputs, const detail::Head& head, Index choice) const {
     const std::span<const float> own = head.of(outputs);
     if (!options_.dueling) return own[choice];
@@ -127,6 +143,7 @@ class QModel {
   N target_;
   TargetSync<N> sync_;
   std::vector<float> targets_;
+  std::vector<float> misses_;
   std::vector<float> errors_;
   Matrix gradient_;
 };

@@ -113,27 +113,68 @@ EIGEN_ALWAYS_INLINE std::int64_t sum_columns_from(std::int64_t column, Block blo
   }
 }
 
-[[gnu::flatten]] inline void moment_step(const tandem::detail::Slots& arrays,
-                                         const tandem::detail::MomentStep& step) {
+/// `Plain` is Adam with no weight decay, which is worth a loop of its own.
+template <bool Plain>
+[[gnu::flatten, gnu::noinline]] void moment_sweep(const tandem::detail::Slots& arrays,
+                                                  const tandem::detail::MomentStep& step) {
   sweep(arrays.size, [a = arrays, s = step]<class P>(P, std::int64_t i) {
     const auto all = [](float value) { return pset1<P>(value); };
     const P weight = ploadu<P>(a.weights + i);
-    P change = pmadd(all(s.coupled_decay), weight, ploadu<P>(a.gradients + i));
+    P change = ploadu<P>(a.gradients + i);
+    if (!Plain) change = pmadd(all(s.coupled_decay), weight, change);
     P divisor = all(1);
-    if (a.second != nullptr) {
+    if (Plain || a.second != nullptr) {
       const P second = pmadd(pmul(all(s.second_gain), change), change,
                              pmul(all(s.second_decay), ploadu<P>(a.second + i)));
       pstoreu(a.second + i, second);
-      const P root = in_lanes(second, [](auto wide) { return psqrt(wide); });
-      divisor = pmadd(root, all(s.root_scale), all(s.epsilon));
+      divisor = pmadd(in_lanes(second, [](Widest wide) { return root_of(wide); }),
+                      all(s.root_scale), all(s.epsilon));
     }
-    if (s.scale_first) change = pdiv(change, divisor);
-    if (a.first != nullptr) {
+    if (!Plain && s.scale_first) change = pdiv(change, divisor);
+    if (Plain || a.first != nullptr) {
       change = pmadd(all(s.first_gain), change, pmul(all(s.first_decay), ploadu<P>(a.first + i)));
       pstoreu(a.first + i, change);
     }
-    if (!s.scale_first) change = pdiv(change, divisor);
-    pstoreu(a.weights + i, pmadd(all(-s.rate), change, pmul(all(s.keep), weight)));
+    if (Plain || !s.scale_first) change = pdiv(change, divisor);
+    pstoreu(a.weights + i, pmadd(all(-s.rate), change, Plain ? weight : pmul(all(s.keep), weight)));
+  });
+}
+
+inline void moment_step(const tandem::detail::Slots& arrays,
+                        const tandem::detail::MomentStep& step) {
+  const bool plain = arrays.first != nullptr && arrays.second != nullptr && !step.scale_first &&
+                     step.coupled_decay == 0 && step.keep == 1;
+  (plain ? moment_sweep<true> : moment_sweep<false>)(arrays, step);
+}
+
+/// Through whole packets only, so that a value's result does not depend on its place.
+template <class Function>
+EIGEN_ALWAYS_INLINE void map_packets(std::int64_t size, float* values, const Function& function) {
+  std::int64_t i = 0;
+  for (; i + lanes<Widest> <= size; i += lanes<Widest>)
+    pstoreu(values + i, function(ploadu<Widest>(values + i)));
+  if (i == size) return;
+  float rest[lanes<Widest>] = {};
+  for (int j = 0; j < lanes<Widest> - 1; ++j) {
+    if (i + j < size) rest[j] = values[i + j];
+  }
+  pstoreu(rest, function(ploadu<Widest>(rest)));
+  for (int j = 0; j < lanes<Widest> - 1; ++j) {
+    if (i + j < size) values[i + j] = rest[j];
+  }
+}
+
+[[gnu::flatten]] inline void apply(tandem::detail::Function function, std::int64_t size,
+                                   float* values) {
+  using tandem::detail::Function;
+  if (function == Function::exp) map_packets(size, values, [](Widest x) { return pexp(x); });
+  if (function == Function::tanh) map_packets(size, values, [](Widest x) { return ptanh(x); });
+  if (function != Function::log_tanh_slope) return;
+  // 1 - tanh(x)^2 is 4 e / (1 + e)^2, with e = exp(-2 |x|).
+  map_packets(size, values, [](Widest x) {
+    const Widest exponent = pmul(pset1<Widest>(-2.0F), pabs(x));
+    const Widest half_sum = pmadd(pexp(exponent), pset1<Widest>(0.5F), pset1<Widest>(0.5F));
+    return pmadd(pset1<Widest>(-2.0F), plog(half_sum), exponent);
   });
 }
 
@@ -147,15 +188,25 @@ EIGEN_ALWAYS_INLINE std::int64_t sum_columns_from(std::int64_t column, Block blo
 
 [[gnu::flatten]] inline double squared_norm(std::int64_t size, const float* values) {
   // Short runs are summed in floats and the runs in a double, which bounds the rounding error.
-  constexpr std::int64_t run = 256;
+  constexpr int chains = 4;
+  constexpr std::int64_t stride = std::int64_t{chains} * lanes<Widest>;
   double total = 0;
-  for (std::int64_t first = 0; first < size; first += run) {
-    total += sum(size - first < run ? size - first : run, [&]<class P>(P, std::int64_t i) {
-      const P value = ploadu<P>(values + first + i);
-      return pmul(value, value);
-    });
+  std::int64_t i = 0;
+  while (i + stride <= size) {
+    Widest sums[chains];
+    unroll<chains>([&](auto c) { sums[c] = pset1<Widest>(0.0F); });
+    for (int round = 0; round < 16 && i + stride <= size; ++round, i += stride) {
+      unroll<chains>([&](auto c) {
+        const Widest value = ploadu<Widest>(values + i + c * lanes<Widest>);
+        sums[c] = pmadd(value, value, sums[c]);
+      });
+    }
+    total += predux(padd(padd(sums[0], sums[1]), padd(sums[2], sums[3])));
   }
-  return total;
+  return total + sum(size - i, [&]<class P>(P, std::int64_t j) {
+           const P value = ploadu<P>(values + i + j);
+           return pmul(value, value);
+         });
 }
 
 [[gnu::flatten]] inline double spin(std::int64_t count) {

@@ -59,6 +59,54 @@ EIGEN_ALWAYS_INLINE float sum(std::int64_t size, const Term& term) {
   return predux(wide) + rest;
 }
 
+/// Adds a packet's halves until four lanes are left.
+template <class P>
+EIGEN_ALWAYS_INLINE auto four_lanes(P x) {
+  if constexpr (lanes<P> <= 4) {
+    return x;
+  } else {
+    typename unpacket_traits<P>::half halves[2];
+    __builtin_memcpy(halves, &x, sizeof(x));
+    return four_lanes(padd(halves[0], halves[1]));
+  }
+}
+
+/// The sum of each packet's lanes. Four at a time share their last steps, and one alone adds in the
+/// same order.
+template <int Count>
+EIGEN_ALWAYS_INLINE void sum_lanes(const Widest (&packets)[Count], float* totals) {
+  using Four = decltype(four_lanes(packets[0]));
+  unroll<(Count + 3) / 4>([&](auto group) {
+    constexpr int first = 4 * group;
+    if constexpr (lanes<Four> == 4 && first + 4 <= Count) {
+      PacketBlock<Four, 4> square;
+      unroll<4>([&](auto i) { square.packet[i] = four_lanes(packets[first + i]); });
+      ptranspose(square);
+      pstoreu(totals + first, padd(padd(square.packet[0], square.packet[1]),
+                                   padd(square.packet[2], square.packet[3])));
+    } else {
+      for (int i = first; i < Count && i < first + 4; ++i) {
+        float lane[4] = {};
+        pstoreu(lane, four_lanes(packets[i]));
+        totals[i] = (lane[0] + lane[1]) + (lane[2] + lane[3]);
+      }
+    }
+  });
+}
+
+/// The square root of a finite `x` of at least 0. AVX-512's own instruction is several times slower
+/// than an estimate and a step of Newton's method, which come within two units in the last place.
+EIGEN_ALWAYS_INLINE Widest root_of(Widest x) {
+#ifdef EIGEN_VECTORIZE_AVX512
+  const Widest inverse = _mm512_rsqrt14_ps(pmax(x, pset1<Widest>(1.2e-38F)));
+  const Widest estimate = pmul(x, inverse);
+  return pmadd(_mm512_fnmadd_ps(estimate, estimate, x), pmul(inverse, pset1<Widest>(0.5F)),
+               estimate);
+#else
+  return psqrt(x);
+#endif
+}
+
 /// `chosen` where `test` is above 0, else `other`.
 template <class P>
 EIGEN_ALWAYS_INLINE P where_positive(P test, P chosen, P other) {

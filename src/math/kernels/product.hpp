@@ -1,8 +1,8 @@
 #pragma once
 
 // Matrix products as register tiles. A tile holds Rows x Vectors packets of C: each step of the
-// depth loads a row of B, broadcasts a column of A, and adds their outer product. C is only ever
-// overwritten, so a ragged edge is covered by one more tile that overlaps its neighbour.
+// depth loads a row of B, broadcasts a column of A, and adds their outer product. At a ragged edge
+// the last packet moves left and overlaps its neighbour, and both then compute the same numbers.
 
 #include "math/kernels/elementwise.hpp"
 
@@ -19,15 +19,31 @@ inline constexpr int tile_vectors = 2;
 #endif
 static_assert(std::int64_t{tile_vectors} * lanes<Widest> <= tandem::detail::widest_panel);
 
-/// The columns of B under one column of tiles.
+/// B is taken in panels of at most this many floats, which stay in the first-level cache while the
+/// tiles pass over them.
+inline constexpr std::int64_t panel_floats = 4608;
+
+/// The columns of B under one column of tiles, for some of the depth.
 struct Panel {
   const float* data;
   std::int64_t stride;
   std::int64_t column;
+  std::int64_t first;
+  std::int64_t depth;
+  /// How far left the last packet has moved in C, and in `data`.
+  std::int64_t overlap;
+  std::int64_t data_overlap;
 };
+
+/// Where packet `V` of a tile's row starts.
+template <class P, int Vectors, int V>
+EIGEN_ALWAYS_INLINE std::int64_t packet_at(std::int64_t overlap) {
+  return std::int64_t{V} * lanes<P> - (V + 1 == Vectors ? overlap : 0);
+}
 
 /// Applies the activation or its slope to a finished part of C while that is still in cache.
 inline void finish(const Product& p, std::int64_t offset, std::int64_t rows, std::int64_t columns) {
+  if (p.activation == Activation::identity) return;
   const Block block{p.c + offset, rows, columns, p.c_stride};
   if (p.outputs != nullptr) {
     apply_slope(block, p.outputs + offset, p.activation);
@@ -36,47 +52,64 @@ inline void finish(const Product& p, std::int64_t offset, std::int64_t rows, std
   }
 }
 
-/// Computes the rows from `row` on while a whole tile fits below `end`.
-template <class P, int Rows, int Vectors>
-[[gnu::flatten, gnu::noinline]] void tiles(const Product& p, Panel panel, std::int64_t row,
+/// Computes the rows from `row` on while a whole tile fits below `end`. One that `Copies` also
+/// leaves the panel in the scratch space, which costs next to nothing beside the arithmetic.
+template <class P, int Rows, int Vectors, bool Copies = false>
+[[gnu::flatten, gnu::noinline]] void tiles(const Product& p, const Panel& panel, std::int64_t row,
                                            std::int64_t end) {
   const auto each = [](const auto& body) {
     unroll<Rows>([&](auto r) { unroll<Vectors>([&](auto v) { body(r, v); }); });
   };
   const std::int64_t a_row_stride = p.a_row_stride;
   const std::int64_t a_depth_stride = p.a_depth_stride;
+  const std::int64_t b_stride = panel.stride;
   const std::int64_t c_stride = p.c_stride;
+  const auto in_c = [overlap = panel.overlap](auto v) { return packet_at<P, Vectors, v>(overlap); };
+  const auto in_b = [overlap = panel.data_overlap](auto v) {
+    return packet_at<P, Vectors, v>(overlap);
+  };
+  const Activation activation =
+      panel.first + panel.depth == p.depth ? p.activation : Activation::identity;
   for (; row + Rows <= end; row += Rows) {
+    const std::int64_t corner = row * c_stride + panel.column;
+    float* const c = p.c + corner;
     P sums[Rows][Vectors];
-    if (p.bias != nullptr) {
-      each([&](auto r, auto v) { sums[r][v] = ploadu<P>(p.bias + panel.column + v * lanes<P>); });
+    if (panel.first > 0) {
+      each([&](auto r, auto v) { sums[r][v] = ploadu<P>(c + r * c_stride + in_c(v)); });
+    } else if (p.bias != nullptr) {
+      each([&](auto r, auto v) { sums[r][v] = ploadu<P>(p.bias + panel.column + in_c(v)); });
     } else {
       each([&](auto r, auto v) { sums[r][v] = pset1<P>(0.0F); });
     }
-
-    const float* a = p.a + row * a_row_stride;
+    const float* a = p.a + row * a_row_stride + panel.first * a_depth_stride;
+    [[maybe_unused]] float* copy = p.scratch;
     const float* b = panel.data;
-    for (std::int64_t k = p.depth; k > 0; --k, a += a_depth_stride, b += panel.stride) {
+    const float* const b_end = b + panel.depth * b_stride;
+    do {
       P across[Vectors];
-      unroll<Vectors>([&](auto v) { across[v] = ploadu<P>(b + v * lanes<P>); });
+      unroll<Vectors>([&](auto v) { across[v] = ploadu<P>(b + in_b(v)); });
+      if constexpr (Copies) {
+        unroll<Vectors>([&](auto v) { pstoreu(copy + v * lanes<P>, across[v]); });
+        copy += Vectors * lanes<P>;
+      }
       unroll<Rows>([&](auto r) {
         const P down = pset1<P>(a[r * a_row_stride]);
         unroll<Vectors>([&](auto v) { sums[r][v] = pmadd(down, across[v], sums[r][v]); });
       });
-    }
+      a += a_depth_stride;
+      b += b_stride;
+    } while (b != b_end);
 
-    const std::int64_t corner = row * c_stride + panel.column;
-    float* const c = p.c + corner;
     const auto store = [&](const auto& last_step) {
       each([&](auto r, auto v) {
-        const std::int64_t at = r * c_stride + v * lanes<P>;
+        const std::int64_t at = r * c_stride + in_c(v);
         pstoreu(c + at, last_step(sums[r][v], at));
       });
     };
-    if (p.activation != Activation::relu) {
+    if (activation != Activation::relu) {
       store([](P value, std::int64_t) { return value; });
-      if (p.activation != Activation::identity)
-        finish(p, corner, Rows, std::int64_t{Vectors} * lanes<P>);
+      if (activation != Activation::identity)
+        finish(p, corner, Rows, std::int64_t{Vectors} * lanes<P> - panel.overlap);
     } else if (p.outputs == nullptr) {
       store([](P value, std::int64_t) { return activated<Activation::relu>(value); });
     } else {
@@ -89,64 +122,80 @@ template <class P, int Rows, int Vectors>
 
 /// Copies a panel of a transposed B into the scratch space, square by square.
 template <class P, int Vectors>
-[[gnu::flatten]] Panel pack_transposed(const Product& p, std::int64_t column) {
+[[gnu::flatten, gnu::noinline]] void pack_transposed(const Product& p, const Panel& panel) {
   constexpr std::int64_t width = std::int64_t{Vectors} * lanes<P>;
   const std::int64_t stride = p.b_stride;
-  const float* const from = p.b + column * stride;
+  const float* const from = p.b + panel.column * stride + panel.first;
+  const std::int64_t depth = panel.depth;
   float* const to = p.scratch;
+  const auto source = [&](std::int64_t j) {
+    return from + (j < width - lanes<P> ? j : j - panel.overlap) * stride;
+  };
   std::int64_t done = 0;
   if constexpr (lanes<P> > 1) {
-    done = p.depth - p.depth % lanes<P>;
+    done = depth - depth % lanes<P>;
     for (std::int64_t j = 0; j < width; j += lanes<P>) {
       for (std::int64_t k = 0; k < done; k += lanes<P>) {
         PacketBlock<P, lanes<P>> square;
-        unroll<lanes<P>>(
-            [&](auto i) { square.packet[i] = ploadu<P>(from + (j + i) * stride + k); });
+        unroll<lanes<P>>([&](auto i) { square.packet[i] = ploadu<P>(source(j) + i * stride + k); });
         ptranspose(square);
         unroll<lanes<P>>([&](auto i) { pstoreu(to + (k + i) * width + j, square.packet[i]); });
       }
     }
   }
-  for (std::int64_t k = done; k < p.depth; ++k) {
-    for (std::int64_t j = 0; j < width; ++j) to[k * width + j] = from[j * stride + k];
+  for (std::int64_t k = done; k < depth; ++k) {
+    for (std::int64_t j = 0; j < width; ++j) to[k * width + j] = source(j)[k];
   }
-  return {to, width, column};
 }
 
-template <class P, int Vectors>
-[[gnu::flatten]] Panel prepare_panel(const Product& p, std::int64_t column) {
-  if (p.b_transposed) return pack_transposed<P, Vectors>(p, column);
-  // Rows of a large B fall into the same few cache sets, so a panel that is reused is copied.
-  constexpr std::int64_t cached_floats = 4096;
-  constexpr std::int64_t reused_rows = 24;
-  if (p.depth * p.b_stride <= cached_floats || p.rows < reused_rows) {
-    return {p.b + column, p.b_stride, column};
-  }
-  constexpr std::int64_t width = std::int64_t{Vectors} * lanes<P>;
-  const std::int64_t stride = p.b_stride;
-  const float* from = p.b + column;
-  float* to = p.scratch;
-  for (std::int64_t k = p.depth; k > 0; --k, from += stride, to += width) {
-    unroll<Vectors>([&](auto v) { pstoreu(to + v * lanes<P>, ploadu<P>(from + v * lanes<P>)); });
-  }
-  return {p.scratch, width, column};
-}
-
-/// Computes the columns from `column` on while a whole panel fits, and returns where it stopped.
+/// Adds one panel's share to every row of C.
 template <class P, int Rows, int Vectors>
-std::int64_t panels(const Product& p, std::int64_t column) {
+void sweep_panel(const Product& p, Panel panel) {
   constexpr std::int64_t width = std::int64_t{Vectors} * lanes<P>;
-  for (; column + width <= p.columns; column += width) {
-    const Panel panel = prepare_panel<P, Vectors>(p, column);
-    const std::int64_t left = p.rows % Rows;
-    if (p.rows >= Rows) tiles<P, Rows, Vectors>(p, panel, 0, p.rows);
-    unroll<Rows>([&]<class Left>(Left) {
-      if constexpr (Left::value > 0) {
-        if (left == Left::value) tiles<P, Left::value, Vectors>(p, panel, p.rows - left, p.rows);
-      }
-    });
+  std::int64_t row = 0;
+  // Rows of a wide B fall into the same few cache sets, so a panel that is reused is copied.
+  const bool copied = p.b_transposed || (Rows > 2 && panel.depth * p.b_stride > panel_floats &&
+                                         p.b_stride > width && p.rows >= 3 * Rows);
+  if (p.b_transposed) {
+    pack_transposed<P, Vectors>(p, panel);
+  } else if constexpr (Rows > 2) {
+    if (copied) tiles<P, Rows, Vectors, true>(p, panel, 0, row = Rows);
   }
-  return column;
+  if (copied) {
+    panel.data = p.scratch;
+    panel.stride = width;
+    panel.data_overlap = 0;
+  }
+  const std::int64_t left = p.rows % Rows;
+  if (p.rows >= Rows) tiles<P, Rows, Vectors>(p, panel, row, p.rows);
+  unroll<Rows>([&]<class Left>(Left) {
+    if constexpr (Left::value > 0) {
+      if (left == Left::value) tiles<P, Left::value, Vectors>(p, panel, p.rows - left, p.rows);
+    }
+  });
+}
+
+/// Computes `Vectors` packets of columns from `column` on, or as far as C goes, and returns where
+/// it stopped.
+template <class P, int Rows, int Vectors>
+std::int64_t panel_at(const Product& p, std::int64_t column) {
+  constexpr std::int64_t width = std::int64_t{Vectors} * lanes<P>;
+  constexpr std::int64_t deepest = panel_floats / width / 16 * 16;
+  std::int64_t overlap = column + width > p.columns ? column + width - p.columns : 0;
+  // A lone packet overlaps the panel before it, which is finished, and so overwrites it.
+  if (Vectors == 1) {
+    column -= overlap;
+    overlap = 0;
+  }
+  for (std::int64_t first = 0; first < p.depth;) {
+    // A little too deep is better than a sliver at the end.
+    const std::int64_t left = p.depth - first;
+    const std::int64_t depth = left < deepest + deepest * 2 / 3 || p.rows <= Rows ? left : deepest;
+    sweep_panel<P, Rows, Vectors>(
+        p, {p.b + first * p.b_stride + column, p.b_stride, column, first, depth, overlap, overlap});
+    first += depth;
+  }
+  return column + width;
 }
 
 /// For a C narrower than the widest packet.
@@ -158,7 +207,22 @@ void narrow_panels(const Product& p) {
       return;
     }
   }
-  if (panels<P, 2, 1>(p, 0) < p.columns) panels<P, 2, 1>(p, p.columns - lanes<P>);
+  for (std::int64_t column = 0; column < p.columns;) column = panel_at<P, 2, 1>(p, column);
+}
+
+/// The widest tiles that fit, except that five packets are better as three and two.
+inline std::int64_t next_panel(const Product& p, std::int64_t column) {
+  const std::int64_t packets = (p.columns - column + lanes<Widest> - 1) / lanes<Widest>;
+  // Few rows need wider tiles to have enough independent sums in flight.
+  if (p.rows == 1 && packets >= 8 && !p.b_transposed) return panel_at<Widest, 1, 8>(p, column);
+  if constexpr (tile_vectors == 4) {
+    if (packets >= 4 && packets != 5) return panel_at<Widest, tile_rows, 4>(p, column);
+    if (packets >= 3) return panel_at<Widest, tile_rows, 3>(p, column);
+  } else {
+    if (p.rows <= 2 && packets >= 4 && !p.b_transposed) return panel_at<Widest, 2, 4>(p, column);
+  }
+  return packets >= 2 ? panel_at<Widest, tile_rows, 2>(p, column)
+                      : panel_at<Widest, tile_rows, 1>(p, column);
 }
 
 /// One column of C as dot products, from `row` on while `Rows` rows remain.
@@ -178,8 +242,10 @@ template <int Rows>
       unroll<Rows>(
           [&](auto r) { sums[r] = pmadd(ploadu<Widest>(a + r * stride + k), weights, sums[r]); });
     }
+    float totals[Rows];
+    sum_lanes<Rows>(sums, totals);
     unroll<Rows>([&](auto r) {
-      float total = predux(sums[r]) + bias;
+      float total = totals[r] + bias;
       for (std::int64_t k = whole; k < depth; ++k) total += a[r * stride + k] * b[k];
       p.c[(row + r) * p.c_stride + column] = total;
     });
@@ -191,7 +257,7 @@ inline void multiply(const Product& p) {
   constexpr std::int64_t few_columns = 8;
   if (p.b_transposed && p.a_depth_stride == 1 && (p.columns < few_columns || p.rows == 1)) {
     for (std::int64_t column = 0; column < p.columns; ++column) {
-      dots<1>(p, dots<4>(p, 0, column), column);
+      dots<1>(p, dots<4>(p, dots<8>(p, 0, column), column), column);
     }
     finish(p, 0, p.rows, p.columns);
     return;
@@ -200,14 +266,7 @@ inline void multiply(const Product& p) {
     narrow_panels<typename Narrower<Widest>::Type>(p);
     return;
   }
-  std::int64_t column = 0;
-  // Few rows need wider tiles to have enough independent sums in flight.
-  if (p.rows == 1 && !p.b_transposed) column = panels<Widest, 1, 8>(p, column);
-  if (p.rows <= 2 && !p.b_transposed) column = panels<Widest, 2, 4>(p, column);
-  column = panels<Widest, tile_rows, tile_vectors>(p, column);
-  if constexpr (tile_vectors > 2) column = panels<Widest, tile_rows, 2>(p, column);
-  column = panels<Widest, tile_rows, 1>(p, column);
-  if (column < p.columns) panels<Widest, tile_rows, 1>(p, p.columns - lanes<Widest>);
+  for (std::int64_t column = 0; column < p.columns;) column = next_panel(p, column);
 }
 
 }  // namespace Eigen::tandem_kernels

@@ -16,6 +16,7 @@ constinit const Kernels TANDEM_TABLE = {
     .layer_norm = set::layer_norm,
     .layer_norm_backward = set::layer_norm_backward,
     .moment_step = set::moment_step,
+    .apply = set::apply,
     .mix = set::mix,
     .squared_norm = set::squared_norm,
     .spin = set::spin,

@@ -6,29 +6,38 @@
 #include <vector>
 
 #include "tandem/algorithms/noise.hpp"
-#include "tandem/math/bounded_distributions.hpp"
+#include "tandem/math/detail/kernels.hpp"
+#include "tandem/math/distributions.hpp"
 
 namespace tandem::detail {
 
 /// A batch of reparameterised draws from an actor whose outputs are the means and then the
-/// log-deviations of squashed Gaussians.
+/// log-deviations of squashed Gaussians: u = mean + deviation * noise, and the action is tanh(u).
 class SquashedActions {
  public:
   void draw(ConstMatrixView outputs, Random& random) {
     const Index size = outputs.columns() / 2;
+    outputs_.assign(outputs);
+    offsets_.assign(outputs.column_range(size, size));
+    for (float& log_deviation : offsets_.flat())
+      log_deviation = std::clamp(log_deviation, lowest, highest);
+    log_probs_.assign(outputs.rows(), -half_log_two_pi * static_cast<float>(size));
+    subtract_rows(offsets_);
+    apply(Function::exp, offsets_);
+
     actions_.resize(outputs.rows(), size);
-    log_probs_.assign(outputs.rows(), 0);
-    draws_.clear();
     for (Index row = 0; row < outputs.rows(); ++row) {
       for (Index i = 0; i < size; ++i) {
-        const float log_deviation = std::clamp(outputs(row, size + i), lowest, highest);
-        const SquashedGaussian distribution(outputs(row, i), log_deviation);
-        const float u = distribution.sample(random);
-        actions_(row, i) = SquashedGaussian::squash(u);
-        log_probs_[row] += distribution.log_prob(u);
-        draws_.push_back({distribution, u, log_deviation != outputs(row, size + i)});
+        const auto noise = static_cast<float>(random.normal());
+        offsets_(row, i) *= noise;
+        actions_(row, i) = outputs(row, i) + offsets_(row, i);
+        log_probs_[row] -= noise * noise / 2;
       }
     }
+    log_slopes_.assign(actions_);
+    apply(Function::log_tanh_slope, log_slopes_);
+    subtract_rows(log_slopes_);
+    apply(Function::tanh, actions_);
   }
 
   ConstMatrixView actions() const { return actions_; }
@@ -43,13 +52,14 @@ class SquashedActions {
   ConstMatrixView gradient(ConstMatrixView at_actions, float log_prob_weight) {
     const Index size = actions_.columns();
     gradient_.resize(actions_.rows(), 2 * size);
-    const Draw* next = draws_.data();
     for (Index row = 0; row < actions_.rows(); ++row) {
-      for (Index i = 0; i < size; ++i, ++next) {
-        const auto both =
-            next->distribution.path_gradient(next->u, at_actions(row, i), log_prob_weight);
-        gradient_(row, i) = both[0];
-        gradient_(row, size + i) = next->clamped ? 0 : both[1];
+      for (Index i = 0; i < size; ++i) {
+        const float action = actions_(row, i);
+        const float at_u =
+            at_actions(row, i) * (1 - action * action) + 2 * log_prob_weight * action;
+        const bool clamped = outputs_(row, size + i) < lowest || outputs_(row, size + i) > highest;
+        gradient_(row, i) = at_u;
+        gradient_(row, size + i) = clamped ? 0 : at_u * offsets_(row, i) - log_prob_weight;
       }
     }
     return gradient_;
@@ -59,13 +69,19 @@ class SquashedActions {
   static constexpr float lowest = -20;
   static constexpr float highest = 2;
 
-  struct Draw {
-    SquashedGaussian distribution;
-    float u;
-    bool clamped;
-  };
+  static void apply(Function function, Matrix& values) {
+    kernels().apply(function, std::ssize(values.flat()), values.flat().data());
+  }
 
-  std::vector<Draw> draws_;
+  void subtract_rows(ConstMatrixView terms) {
+    for (Index i = 0; i < terms.columns(); ++i) {
+      for (Index row = 0; row < terms.rows(); ++row) log_probs_[row] -= terms(row, i);
+    }
+  }
+
+  Matrix outputs_;
+  Matrix offsets_;  // Of each u from its mean.
+  Matrix log_slopes_;
   Matrix actions_;
   std::vector<float> log_probs_;
   Matrix gradient_;

@@ -45,9 +45,11 @@ void side_by_side(Index count, Index work, const Body& body) {
 /// One of `count` nearly equal parts of 0 to `size`, which start at multiples of `grain`. The last
 /// takes what is left over.
 struct Share {
-  Share(Index index, Index count, Index size, Index grain)
-      : first(size / grain * index / count * grain),
-        length((index + 1 == count ? size : size / grain * (index + 1) / count * grain) - first) {}
+  Share(Index index, Index count, Index size, Index grain) : first(0), length(size) {
+    if (count == 1) return;
+    first = size / grain * index / count * grain;
+    length = (index + 1 == count ? size : size / grain * (index + 1) / count * grain) - first;
+  }
 
   Index first;
   Index length;
@@ -55,7 +57,7 @@ struct Share {
 
 /// Into how many parts to divide `size` things that make `work` in all.
 inline Index share_count(Index size, Index grain, Index work) {
-  if (work < 2 * worthwhile_work) return 1;
+  if (work < 2 * worthwhile_work || threads_at_hand() == 1) return 1;
   return (std::max)(Index{1},
                     (std::min)({threads_at_hand(), size / grain, work / worthwhile_work}));
 }

@@ -5,12 +5,11 @@
 #include <optional>
 #include <vector>
 
+#include "tandem/math/detail/kernels.hpp"
 #include "tandem/nn/detail/plan.hpp"
 #include "tandem/nn/network.hpp"
 
 namespace tandem::detail {
-
-struct Product;
 
 /// The memory of one pass through a program. It grows to the largest batch and stays.
 struct Workspace {
@@ -86,7 +85,9 @@ class Program {
   Slice add_matrix(Index width);
   void add_step(const PlannedLayer& layer, Slice from, Slice to);
   void link_steps();
-  void multiply(const Product& product, Workspace& space) const;
+  /// Also writes the column sums of `summed`, if there is a place for them.
+  void multiply(const Product& product, Workspace& space, const Block& summed = {},
+                float* sums = nullptr) const;
   void prepare_backward(ConstMatrixView output_gradient, Workspace& space) const;
   void through_activation(std::size_t index, const float* weights, Workspace& space,
                           float* gradients) const;

@@ -11,6 +11,18 @@ namespace tandem::detail {
 
 inline constexpr double series_start = 8;
 
+/// A short sum of reciprocals, kept as one fraction because division is slow.
+struct Reciprocals {
+  double numerator = 0;
+  double denominator = 1;
+
+  void add(double x) {
+    numerator = numerator * x + denominator;
+    denominator *= x;
+  }
+  double sum() const { return numerator / denominator; }
+};
+
 inline double log_gamma(double x) {
   double product = 1;
   while (x < series_start) product *= x++;
@@ -20,21 +32,21 @@ inline double log_gamma(double x) {
 }
 
 inline double digamma(double x) {
-  double below = 0;
-  while (x < series_start) below += 1 / x++;
+  Reciprocals below;
+  while (x < series_start) below.add(x++);
   const double r = 1 / (x * x);
   return std::log(x) - 0.5 / x - r * (1.0 / 12 - r * (1.0 / 120 - r * (1.0 / 252 - r / 240))) -
-         below;
+         below.sum();
 }
 
 inline double trigamma(double x) {
-  double below = 0;
+  Reciprocals below;
   while (x < series_start) {
-    below += 1 / (x * x);
+    below.add(x * x);
     ++x;
   }
   const double r = 1 / (x * x);
-  return 1 / x + r / 2 + r / x * (1.0 / 6 - r * (1.0 / 30 - r * (1.0 / 42 - r / 30))) + below;
+  return 1 / x + r / 2 + r / x * (1.0 / 6 - r * (1.0 / 30 - r * (1.0 / 42 - r / 30))) + below.sum();
 }
 
 /// A draw from the gamma distribution of scale 1 (Marsaglia and Tsang, 2000).

@@ -80,6 +80,13 @@ struct MomentStep {
   bool scale_first = false;
 };
 
+enum class Function : std::uint8_t {
+  exp,
+  tanh,
+  /// log(1 - tanh(x)^2), which stays finite.
+  log_tanh_slope,
+};
+
 /// Every sum is taken in an order that depends on the sizes alone, never on addresses.
 struct Kernels {
   InstructionSet set;
@@ -93,6 +100,7 @@ struct Kernels {
   void (*layer_norm_backward)(const Block& gradient, const LayerNormState& state,
                               float* gain_gradient, float* bias_gradient);
   void (*moment_step)(const Slots& arrays, const MomentStep& step);
+  void (*apply)(Function function, std::int64_t size, float* values);
   /// to = to_weight * to + from_weight * from
   void (*mix)(std::int64_t size, float* to, float to_weight, const float* from, float from_weight);
   double (*squared_norm)(std::int64_t size, const float* values);

@@ -32,10 +32,4 @@ inline Index checked_rows(const Transitions& batch, Index action_size) {
   return rows;
 }
 
-/// A row's share of a mean over the batch.
-inline float share(const Transitions& batch, Index row) {
-  return (batch.weights.empty() ? 1 : batch.weights[row]) /
-         static_cast<float>(batch.rewards.size());
-}
-
 }  // namespace tandem::detail

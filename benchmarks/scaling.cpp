@@ -1,0 +1,65 @@
+// What ten times the steps, environments, entities or replay cost. Prints a Markdown table.
+
+#include <cstdio>
+#include <numeric>
+#include <tandem/tandem.hpp>
+
+#include "timing.hpp"
+
+namespace {
+
+using namespace tandem;
+
+void train_ppo(std::int64_t steps, std::int64_t environments) {
+  Ppo agent(Pendulum::spec(),
+            {.batch_size = 256, .distribution = {Distribution::gaussian}, .epochs = 1});
+  train(agent, [] { return Pendulum(); }, {.steps = steps, .environments = environments});
+}
+
+void play_entities(Index count) {
+  Dqn agent({Box({4}), Discrete(2)}, {.warmup_steps = 0, .update_every = 1000, .epsilon = 0.1});
+  std::vector<StreamId> ids(count);
+  std::iota(ids.begin(), ids.end(), 0);
+  const Matrix observations(count, 4);
+  const std::vector<float> rewards(count);
+  for (int frame = 0; frame < 20; ++frame) {
+    agent.act_batch(ids, observations);
+    agent.observe_batch(ids, {rewards, observations});
+    agent.update();
+  }
+}
+
+/// Fills it twice over, learning from it all the while.
+void cycle_replay(std::int64_t capacity) {
+  Dqn agent(CartPole::spec(),
+            {.replay = {capacity, Prioritization()}, .update_every = 64, .epsilon = 1});
+  CartPole environment;
+  train(agent, environment, {.steps = 2 * capacity});
+}
+
+template <class Work>
+bool compare(const char* what, std::int64_t size, const Work& work) {
+  benchmark::BestTime small;
+  benchmark::BestTime large;
+  for (int round = 0; round < 7; ++round) {
+    // Ten runs of the small one, so that both are exposed to the machine's noise for as long.
+    small.run(10, [&](std::int64_t) { work(size); });
+    large.run(1, [&](std::int64_t) { work(10 * size); });
+  }
+  const double ratio = large.seconds / small.seconds;
+  std::printf("| %s | %s | %.3f s | %.3f s | %.1f |\n", what, detail::text(size).c_str(),
+              small.seconds, large.seconds, ratio);
+  return ratio <= 11;
+}
+
+}  // namespace
+
+int main() {
+  std::printf("| Of | Size | Time | At ten times the size | Ratio |\n|---|---|---|---|---|\n");
+  const std::array linear{compare("Steps", 20'480, [](std::int64_t steps) { train_ppo(steps, 4); }),
+                          compare("Environments, 200 steps each", 128,
+                                  [](std::int64_t count) { train_ppo(200 * count, count); }),
+                          compare("Entities", 1000, play_entities),
+                          compare("Prioritised replay", 30'000, cycle_replay)};
+  return std::ranges::count(linear, false) == 0 ? 0 : 1;
+}
