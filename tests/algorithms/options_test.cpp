@@ -105,7 +105,10 @@ Weights learn_briefly(const SmallAlgorithm& algorithm, std::vector<std::string> 
   settings.insert(settings.begin(), {algorithm.continuous ? "env=Pendulum-v1" : "env=CartPole-v1"});
   const Config config = algorithm.config(settings);
   Agent agent = config.make_agent();
-  return train(agent, config.environment_factory(), {.steps = algorithm.name == "es" ? 4000 : 200})
+  // Evolution strategies see only the order of the returns, which a change takes a while to
+  // disturb.
+  return train(agent, config.environment_factory(),
+               {.steps = algorithm.name == "es" ? 12'000 : 200})
       .policy.weights();
 }
 
