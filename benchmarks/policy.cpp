@@ -58,8 +58,9 @@ bool compare(Activation activation) {
     torch_time.run(300, theirs);
   }
   const double ratio = torch_time.seconds / tandem_time.seconds;
-  std::printf("| %s | %.3f µs | %.1f µs | %.0f |\n", tandem::detail::name_of(activation).data(),
-              1e6 * tandem_time.seconds, 1e6 * torch_time.seconds, ratio);
+  std::printf("| %s | %.3f µs | %.1f µs | %.0f |\n",
+              std::string(tandem::detail::name_of(activation)).c_str(), 1e6 * tandem_time.seconds,
+              1e6 * torch_time.seconds, ratio);
   return tandem_time.seconds < 0.5e-6 && ratio >= 15;
 }
 

@@ -47,7 +47,7 @@ std::span<T> array_of(T* data, std::size_t size, std::string_view name) {
 
 /// Stores a new handle that holds `make()`, or else null.
 template <class Handle, class Make>
-tandem_status make_handle(Handle** place, const Make& make) noexcept {
+tandem_status make_handle(Handle** place, const Make& make) {
   return guarded([&] {
     *required(place, "the place for the handle") = nullptr;
     *place = new Handle{make()};

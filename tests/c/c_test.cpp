@@ -46,7 +46,8 @@ TEST_CASE("Through C an agent does what it does in C++", "[c]") {
   const std::span mask = std::span(masks).first(3);
   for (int step = 0; step < 12; ++step) {
     const std::array seen{static_cast<float>(step), -1.0F};
-    const std::array<std::uint8_t, 2> ends{step % 3 == 0, step % 4 == 0};
+    const std::array<std::uint8_t, 2> ends{static_cast<std::uint8_t>(step % 3 == 0),
+                                           static_cast<std::uint8_t>(step % 4 == 0)};
     std::array<float, 2> actions{};
     REQUIRE(tandem_agent_act(c, 1, seen.data(), 1, mask.data(), 3, actions.data(), 1) == TANDEM_OK);
     CHECK(actions[0] == agent.act_for(1, seen[0], mask)[0]);

@@ -51,7 +51,7 @@ std::vector<float> run_in_c(const std::string& header, const std::vector<float>&
   return output;
 }
 
-void check_export(Policy policy) {
+void check_export(const Policy& policy) {
   Scenery world{policy.spec()};
   std::vector<float> input;
   std::vector<float> expected;

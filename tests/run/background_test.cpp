@@ -204,14 +204,14 @@ TEST_CASE("A background learner has the learner to itself until it stops, and lo
 TEST_CASE("Several threads act, observe, update and read one agent at once", "[run]") {
   for (const SmallAlgorithm& algorithm : small_algorithms()) {
     Agent agent = algorithm.config().make_agent({Box({1}), algorithm.action()});
-    std::vector<std::future<void>> players;
+    std::array<std::future<void>, 3> players;
     for (StreamId stream = 0; stream < 3; ++stream) {
-      players.push_back(std::async(std::launch::async, [&, stream] {
+      players.at(stream) = std::async(std::launch::async, [&, stream] {
         for (int burst = 0; burst < 20; ++burst) {
           play_steps(agent, 10, stream);
           agent.update({.minibatches = 2});
         }
-      }));
+      });
     }
     for (int turn = 0; turn < 5; ++turn) {
       const BackgroundLearner learner(agent, {[&](const UpdateEvent&) { agent.policy(); }});

@@ -49,7 +49,9 @@ TEST_CASE("Callbacks tell every step and episode in order, on the caller's threa
     options.on_step = [&](const StepEvent& event) {
       Tally& tally = tallies.at(event.environment);
       REQUIRE((event.steps == ++steps && std::this_thread::get_id() == caller));
-      REQUIRE((event.observation[0] == tally.count && event.next_observation[0] == ++tally.count));
+      tally.count += 1;
+      REQUIRE(
+          (event.observation[0] == tally.count - 1 && event.next_observation[0] == tally.count));
       REQUIRE((event.action[0] >= 2 && event.reward == event.action[0] &&
                event.truncated == (tally.count == 3)));
       tally.total += event.reward;

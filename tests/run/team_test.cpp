@@ -74,14 +74,17 @@ TEST_CASE("PPO's threads collect whole, fresh rollouts, the same every time", "[
 
 TEST_CASE("Slow environments step at once on a replay algorithm's threads, with the result of one",
           "[run]") {
-  struct Slow : Pendulum {
+  struct Slow {
+    Pendulum task;
     std::atomic<int>* inside;
     std::atomic<int>* met;
+    static EnvironmentSpec spec() { return Pendulum::spec(); }
+    auto reset(std::uint64_t seed) { return task.reset(seed); }
     auto step(const Action& action) {
       if (++*inside > 1) ++*met;
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
       --*inside;
-      return Pendulum::step(action);
+      return task.step(action);
     }
   };
   std::atomic<int> inside = 0;

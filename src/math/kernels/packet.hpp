@@ -76,9 +76,10 @@ EIGEN_ALWAYS_INLINE auto four_lanes(P x) {
 template <int Count>
 EIGEN_ALWAYS_INLINE void sum_lanes(const Widest (&packets)[Count], float* totals) {
   using Four = decltype(four_lanes(packets[0]));
+  constexpr int fours = lanes<Four> == 4 ? Count / 4 : 0;
   unroll<(Count + 3) / 4>([&](auto group) {
     constexpr int first = 4 * group;
-    if constexpr (lanes<Four> == 4 && first + 4 <= Count) {
+    if constexpr (group < fours) {
       PacketBlock<Four, 4> square;
       unroll<4>([&](auto i) { square.packet[i] = four_lanes(packets[first + i]); });
       ptranspose(square);

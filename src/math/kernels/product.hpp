@@ -155,7 +155,7 @@ void sweep_panel(const Product& p, Panel panel) {
   std::int64_t row = 0;
   // Rows of a wide B fall into the same few cache sets, so a panel that is reused is copied.
   const bool copied = p.b_transposed || (Rows > 2 && panel.depth * p.b_stride > panel_floats &&
-                                         p.b_stride > width && p.rows >= 3 * Rows);
+                                         p.b_stride > width && p.rows >= std::int64_t{3} * Rows);
   if (p.b_transposed) {
     pack_transposed<P, Vectors>(p, panel);
   } else if constexpr (Rows > 2) {
