@@ -86,7 +86,8 @@ EIGEN_ALWAYS_INLINE void sum_lanes(const Widest (&packets)[Count], float* totals
       pstoreu(totals + first, padd(padd(square.packet[0], square.packet[1]),
                                    padd(square.packet[2], square.packet[3])));
     } else {
-      for (int i = first; i < Count && i < first + 4; ++i) {
+      constexpr int end = first + 4 < Count ? first + 4 : Count;
+      for (int i = first; i < end; ++i) {
         float lane[4] = {};
         pstoreu(lane, four_lanes(packets[i]));
         totals[i] = (lane[0] + lane[1]) + (lane[2] + lane[3]);
