@@ -65,8 +65,8 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_subdirectory(hosts)
 endif()
 
-if(TANDEM_COMMAND)
-  tandem_launcher(command tandem_command)
+# It trains whole presets, which under an emulator would take an hour.
+if(TANDEM_COMMAND AND NOT CMAKE_CROSSCOMPILING)
   add_test(NAME command COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/command/command_test.sh
-    ${command} $<IF:$<BOOL:${TANDEM_TORCH}>,torch,dense>)
+    $<TARGET_FILE:tandem_command> $<IF:$<BOOL:${TANDEM_TORCH}>,torch,dense>)
 endif()
