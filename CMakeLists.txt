@@ -59,7 +59,8 @@ tandem_library(policy
   src/models/tensor_file.cpp)
 tandem_add_kernels(tandem_policy row_kernels src/math/kernels/row_table.cpp)
 # Reading a file is most of this library's code, and little of its time.
-set_source_files_properties(src/core/json.cpp src/models/policy_file.cpp PROPERTIES
+set_source_files_properties(src/core/json.cpp src/core/space.cpp src/nn/layers.cpp src/nn/plan.cpp
+  src/nn/spec.cpp src/models/policy_file.cpp src/models/tensor_file.cpp PROPERTIES
   COMPILE_OPTIONS $<$<AND:$<CXX_COMPILER_ID:GNU,Clang,AppleClang>,$<NOT:$<CONFIG:Debug>>>:-Os>)
 target_link_libraries(tandem_policy PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
