@@ -90,15 +90,19 @@ void AgentCore::end(StreamId stream) {
 
 void AgentCore::accept(const Rollout& experience) {
   const std::scoped_lock lock(turn_);
-  for (Index i = 0; i < experience.size(); ++i) sink().accept(experience.segment(i));
+  experience.send_to(sink());
   add_steps(experience.steps());
+}
+
+bool AgentCore::round_is_complete() const {
+  return cadence().lockstep &&
+         learner_->waiting_steps() + collector_.open_steps() >= cadence().round_steps;
 }
 
 bool AgentCore::cut_is_due() const {
   if (!cadence().lockstep) return false;
   if (steps_ - cut_at_ >= cadence().round_steps) return true;
-  return relay_ == nullptr && !learner_->mid_round() &&
-         learner_->waiting_steps() + collector_.open_steps() >= cadence().round_steps;
+  return relay_ == nullptr && !learner_->mid_round() && round_is_complete();
 }
 
 void AgentCore::cut() {
@@ -193,9 +197,7 @@ std::int64_t AgentCore::updates() {
 bool AgentCore::update_due() {
   const std::scoped_lock lock(turn_);
   if (relay_ != nullptr) return false;
-  return learner_->due() ||
-         (cadence().lockstep &&
-          learner_->waiting_steps() + collector_.open_steps() >= cadence().round_steps);
+  return learner_->due() || round_is_complete();
 }
 
 Index AgentCore::open_streams() {

@@ -73,6 +73,7 @@ class AgentCore {
   Actor& acting();
   void hold(const Actor& source);
   void keep_lag();
+  bool round_is_complete() const;
   bool cut_is_due() const;
   void cut();
   void feed_relay();

@@ -87,9 +87,8 @@ void Collector::stage(Index row, const Request& request) {
   on_behalf_of(request.stream, [&] {
     layout_.pack(request.observation, request.mask, RowLayout::State::live, frame);
   });
-  const Index older = layout_.width() - layout_.frame_width();
   if (lane == no_lane) {
-    for (Index at = 0; at < older; at += layout_.frame_width()) copy_row(frame, &rows_(row, at));
+    layout_.begin(rows_.row(row));
     std::ranges::fill(states_.row(row), 0.0F);
     std::ranges::fill(memory_.row(row), 0.0F);
     return;
@@ -97,7 +96,7 @@ void Collector::stage(Index row, const Request& request) {
   // A noisy or moving world is never seen twice alike. The later look replaces the outcome's, as
   // it is the one that the action answers.
   Stream& stream = streams_[lane];
-  copy_row(stream.newest().first(older), rows_.row(row).data());
+  copy_row(stream.newest().first(layout_.width() - layout_.frame_width()), rows_.row(row).data());
   copy_row(stream.state, states_.row(row).data());
   copy_row(stream.memory, memory_.row(row).data());
 }

@@ -148,7 +148,7 @@ void Team::run(Index count, Task task, Index width) {
 Team::Loan::Loan(Team& team) : previous_(std::exchange(lent, &team)) {}
 Team::Loan::~Loan() { lent = previous_; }
 
-Index threads_at_hand() { return lent != nullptr ? lent->width_ : 1; }
+Index threads_at_hand() { return lent != nullptr ? lent->width() : 1; }
 
 void run_side_by_side(Index count, Task task) {
   const Index width = threads_at_hand();

@@ -18,6 +18,9 @@ class Team {
   Team& operator=(const Team&) = delete;
   ~Team();
 
+  /// How many of its threads have a core.
+  Index width() const { return width_; }
+
   /// Calls `task` with 0 to `count` - 1 on at most `width` threads, and returns when all have
   /// ended. Of several exceptions, the one with the lowest index is thrown.
   void run(Index count, Task task, Index width);
@@ -35,7 +38,6 @@ class Team {
   };
 
  private:
-  friend Index threads_at_hand();
   class Worker;
 
   Index width_;

@@ -9,12 +9,7 @@ extern const Kernels kernels_avx2;
 extern const Kernels kernels_avx512;
 
 const Kernels& kernels(InstructionSet set) {
-  [[maybe_unused]] const InstructionSet chosen = usable(set);
-#ifdef TANDEM_X86_KERNELS
-  if (chosen == InstructionSet::avx512) return kernels_avx512;
-  if (chosen == InstructionSet::avx2) return kernels_avx2;
-#endif
-  return kernels_baseline;
+  return table_of<Kernels, kernels_baseline, kernels_avx2, kernels_avx512>(set);
 }
 
 }  // namespace tandem::detail

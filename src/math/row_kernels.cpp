@@ -9,12 +9,7 @@ extern const RowKernels row_kernels_avx2;
 extern const RowKernels row_kernels_avx512;
 
 const RowKernels& row_kernels(InstructionSet set) {
-  [[maybe_unused]] const InstructionSet chosen = usable(set);
-#ifdef TANDEM_X86_KERNELS
-  if (chosen == InstructionSet::avx512) return row_kernels_avx512;
-  if (chosen == InstructionSet::avx2) return row_kernels_avx2;
-#endif
-  return row_kernels_baseline;
+  return table_of<RowKernels, row_kernels_baseline, row_kernels_avx2, row_kernels_avx512>(set);
 }
 
 }  // namespace tandem::detail

@@ -18,15 +18,14 @@ Index kept_size(const PolicyData& data) {
 
 /// Puts the older frames before the row's newest, and the recurrent state at the start of the
 /// arena.
-void recall(bool started, std::span<const float> frames, std::span<const float> recurrent,
-            std::span<float> row, float* arena) {
+void recall(const RowLayout& layout, bool started, std::span<const float> frames,
+            std::span<const float> recurrent, std::span<float> row, float* arena) {
   if (started) {
     copy_row(frames, row.data());
     copy_row(recurrent, arena);
     return;
   }
-  const std::span newest = row.subspan(frames.size());
-  for (std::size_t at = 0; at < frames.size(); at += newest.size()) copy_row(newest, &row[at]);
+  layout.begin(row);
   std::fill_n(arena, recurrent.size(), 0.0F);
 }
 
@@ -121,7 +120,7 @@ void PolicyData::act(Memory memory, const Values& seen, const Values& mask, std:
 
   const std::span frames = memory.floats.first(row.size() - frame.size());
   const std::span recurrent = memory.floats.subspan(frames.size(), state_size);
-  if (!memory.floats.empty()) recall(memory.started, frames, recurrent, row, arena);
+  if (!memory.floats.empty()) recall(layout, memory.started, frames, recurrent, row, arena);
 
   const std::span<const float> result = run_network(*this, row, arena);
   if (!all_finite(result))

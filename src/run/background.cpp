@@ -176,7 +176,7 @@ class BackgroundLearner::Thread final : public detail::Relay {
   }
 
   void deliver() {
-    for (Index i = 0; i < incoming_.size(); ++i) core_->learner().accept(incoming_.segment(i));
+    incoming_.send_to(core_->learner());
     incoming_.clear();
   }
 

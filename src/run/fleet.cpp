@@ -5,6 +5,11 @@
 namespace tandem::detail {
 namespace {
 
+bool uses_given(const EnvironmentSource& source, const TrainOptions& options) {
+  return source.given != nullptr &&
+         options.environments.value_or(source.given->size()) == source.given->size();
+}
+
 /// No more than there are batches to step.
 Index sampler_count(const Cadence& cadence, const EnvironmentSource& source,
                     const TrainOptions& options) {
@@ -14,10 +19,7 @@ Index sampler_count(const Cadence& cadence, const EnvironmentSource& source,
         "this algorithm learns only from its current weights, so it cannot have samplers; "
         "leave them out, and its threads still step the environments");
   }
-  const bool one_batch =
-      source.given != nullptr &&
-      options.environments.value_or(source.given->size()) == source.given->size();
-  return std::min(count, one_batch ? 1 : options.environments.value_or(count));
+  return std::min(count, uses_given(source, options) ? 1 : options.environments.value_or(count));
 }
 
 }  // namespace
@@ -33,9 +35,8 @@ Fleet::Fleet(AgentCore& agent, const EnvironmentSource& source, const TrainOptio
       samplers_(sampler_count(agent.cadence(), source, options)),
       team_(options.threads - samplers_) {
   const Index steppers = samplers_ > 0 ? samplers_ : options.threads;
-  const Index wanted =
-      options.environments.value_or(source.given != nullptr ? source.given->size() : steppers);
-  const bool use_given = source.given != nullptr && wanted == source.given->size();
+  const Index wanted = options.environments.value_or(steppers);
+  const bool use_given = uses_given(source, options);
   if (use_given) {
     require_same(spec_, source.given->spec(), "the agent");
     if (source.given->size() < 1) refuse("the batch has no environment");

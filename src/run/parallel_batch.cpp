@@ -36,7 +36,7 @@ class ParallelBatch final : public EnvironmentBatch {
     team_.run(std::ssize(parts_), Task(&step_part), slow_ ? std::ssize(parts_) : 1);
     // Two in a row, as any one step may be interrupted.
     const bool long_one = Clock::now() - start > worthwhile;
-    slow_ = long_one && std::exchange(last_was_long_, true);
+    slow_ = long_one && last_was_long_;
     last_was_long_ = long_one;
   }
 

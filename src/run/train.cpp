@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "run/fleet.hpp"
+#include "run/team_trial.hpp"
 
 namespace tandem {
 
@@ -115,8 +116,13 @@ class Trainer {
   }
 
   bool learn() {
-    const Team::Loan loan(fleet_.team());
-    return core_.update() > 0;
+    if (fleet_.team().width() == 1) return core_.update() > 0;
+    std::optional<Team::Loan> loan;
+    if (trial_.together()) loan.emplace(fleet_.team());
+    const Clock::time_point start = Clock::now();
+    const std::int64_t minibatches = core_.update();
+    trial_.record(seconds_since(start), minibatches);
+    return minibatches > 0;
   }
 
   void announce_update() {
@@ -187,6 +193,7 @@ class Trainer {
   std::int64_t first_step_;
   std::int64_t first_update_;
   Fleet fleet_;
+  TeamTrial trial_;
   Clock::time_point start_ = Clock::now();
 
   std::optional<Policy> best_;

@@ -77,6 +77,9 @@ void TorchArray::blend(const TorchArray& other, double weight) const {
   const at::Tensor& source = *other.tensor_;
   if (weight == 1 || !tensor_->is_floating_point()) {
     tensor_->copy_(source);
+  } else if (on_host(*tensor_) && on_host(source)) {
+    detail::kernels().mix(size(), span_of(*tensor_).data(), static_cast<float>(1 - weight),
+                          span_of(source).data(), static_cast<float>(weight));
   } else {
     tensor_->lerp_(source.to(tensor_->device(), tensor_->scalar_type()), weight);
   }

@@ -103,18 +103,26 @@ struct TorchEngine::State {
     const c10::NoGradGuard no_gradient;
     next_states.resize(0, plan->state_size);
     Index offset = 0;
-    for (const auto& [name, tensor] : graph.parameters()) {
-      const auto part = [&, &leaf = tensor](const TorchArray& flat) {
-        return flat.tensor().narrow(0, offset, leaf.numel()).view(leaf.sizes());
+    for (const Graph::Entry& entry : graph.parameters()) {
+      const auto turned = [&](const at::Tensor& tensor) {
+        return entry.transposed ? tensor.t() : tensor;
       };
-      tensor.set_data(part(block.values()).copy_(tensor));
-      leaves.push_back(tensor);
-      parameters.emplace_back(name, tensor.sizes().vec(), TorchArray(tensor),
+      const at::Tensor first = turned(entry.tensor);
+      const auto part = [&](const TorchArray& flat) {
+        return flat.tensor().narrow(0, offset, first.numel()).view(first.sizes());
+      };
+      const at::Tensor values = part(block.values()).copy_(first);
+      entry.tensor.set_data(turned(values));
+      leaves.push_back(entry.tensor);
+      gradient_places.push_back(turned(part(block.gradient())));
+      parameters.emplace_back(entry.name, values.sizes().vec(),
+                              TorchArray(entry.transposed ? values : entry.tensor),
                               TorchArray(part(block.gradient())));
-      offset += tensor.numel();
+      offset += values.numel();
     }
-    for (const auto& [name, tensor] : graph.buffers()) {
-      buffers.emplace_back(name, tensor.sizes().vec(), TorchArray(tensor), std::nullopt);
+    for (const Graph::Entry& entry : graph.buffers()) {
+      buffers.emplace_back(entry.name, entry.tensor.sizes().vec(), TorchArray(entry.tensor),
+                           std::nullopt);
     }
   }
 
@@ -132,6 +140,7 @@ struct TorchEngine::State {
   Parameter<TorchArray> block;
   Random random;
   std::vector<at::Tensor> leaves;
+  std::vector<at::Tensor> gradient_places;  // Of each leaf, in the block.
   std::vector<Parameter<TorchArray>> parameters;
   std::vector<Parameter<TorchArray>> buffers;
   Graph::Pass recorded;
@@ -152,6 +161,8 @@ TorchEngine::~TorchEngine() = default;
 
 ConstMatrixView TorchEngine::evaluate(const NetworkInput& input) {
   const GradientScope scope(Record::no);
+  std::optional<at::AutoDispatchBelowADInplaceOrView> no_bookkeeping;
+  if (!state_->graph.has_modules()) no_bookkeeping.emplace();
   const Graph::Pass pass = state_->graph.run(input, Mode::evaluation, Gradient::parameters);
   if (pass.next_states.defined()) download(pass.next_states, state_->next_states);
   return download(pass.outputs, state_->evaluated);
@@ -171,11 +182,13 @@ void TorchEngine::backward(ConstMatrixView output_gradient) {
   const GradientScope scope(Record::no);
   const std::vector<at::Tensor> gradients = state_->differentiate(output_gradient, state_->leaves);
   for (std::size_t i = 0; i < gradients.size(); ++i) {
-    const at::Tensor& place = state_->parameters[i].gradient().tensor();
-    if (gradients[i].defined()) {
-      place.copy_(gradients[i]);
-    } else {
+    const at::Tensor& place = state_->gradient_places[i];
+    if (!gradients[i].defined()) {
       place.zero_();
+    } else if (place.is_cpu() && gradients[i].strides() == place.strides()) {
+      std::copy_n(gradients[i].data_ptr<float>(), place.numel(), place.data_ptr<float>());
+    } else {
+      place.copy_(gradients[i]);
     }
   }
 }

@@ -10,17 +10,11 @@
 namespace tandem::detail {
 namespace {
 
-at::Tensor activate(const at::Tensor& input, Activation activation) {
-  switch (activation) {
-    case Activation::relu:
-      return at::relu(input);
-    case Activation::tanh:
-      return at::tanh(input);
-    case Activation::elu:
-      return at::elu(input);
-    default:
-      return input;
-  }
+at::Tensor activate_in_place(at::Tensor values, Activation activation) {
+  if (activation == Activation::relu) at::relu_(values);
+  if (activation == Activation::tanh) at::tanh_(values);
+  if (activation == Activation::elu) at::elu_(values);
+  return values;
 }
 
 at::Tensor as_rows(const at::Tensor& batch) { return batch.dim() == 2 ? batch : batch.flatten(1); }
@@ -53,8 +47,11 @@ Graph::Graph(std::shared_ptr<const Plan> plan, std::uint64_t seed, const at::Dev
     return by_name_[planned.name] =
                upload(as_row(weights.at(planned.name).values), device_).view(planned.shape).clone();
   };
-  for (const PlannedParameter& planned : plan_->parameters)
-    parameters_.push_back({planned.name, make(planned).requires_grad_()});
+  for (const PlannedParameter& planned : plan_->parameters) {
+    const bool linear = planned.shape.size() == 2 && planned.name.ends_with(".weight");
+    const at::Tensor made = make(planned);
+    parameters_.push_back({planned.name, (linear ? made.t_() : made).requires_grad_(), linear});
+  }
   for (const PlannedParameter& planned : plan_->buffers)
     buffers_.push_back({planned.name, make(planned)});
   for (const PlannedInput& input : plan_->inputs) {
@@ -162,14 +159,16 @@ at::Tensor Graph::apply(const PlannedLayer& layer, at::Tensor values, const at::
                         Mode mode) {
   if (layer.module) {
     values = apply_module(layer, values, layer.actions > 0 ? actions : at::Tensor(), mode);
+    // The module may need what it returned for its backward pass.
+    if (layer.activation != Activation::identity) values = values.clone();
   } else if (layer.kernel > 0) {
     values = at::conv2d(values, tensor(layer, ".weight"), tensor(layer, ".bias"),
                         {layer.stride, layer.stride});
   } else {
     values = layer.actions > 0 ? at::cat({as_rows(values), actions}, 1) : as_rows(values);
-    values = at::linear(values, tensor(layer, ".weight"), tensor(layer, ".bias"));
+    values = at::addmm(tensor(layer, ".bias"), values, tensor(layer, ".weight"));
   }
-  values = activate(normalize(layer, values, mode), layer.activation);
+  values = activate_in_place(normalize(layer, values, mode), layer.activation);
   return layer.dropout > 0 ? at::dropout(values, layer.dropout, mode == Mode::training) : values;
 }
 
@@ -220,7 +219,8 @@ Graph::Pass Graph::run(const NetworkInput& input, Mode mode, Gradient wanted) {
     if (wanted != Gradient::input || pass.differentiated.defined()) return leaf;
     leaf.set_requires_grad(true);
     pass.differentiated = leaf;
-    return leaf.clone();  // A module may work in place on its input, which a leaf forbids.
+    // A module may work in place on its input, which a leaf forbids.
+    return has_modules() ? leaf.clone() : leaf;
   };
   const at::Tensor actions =
       plan_->spec.actions > 0 ? mark(upload(input.actions, device_)) : at::Tensor();

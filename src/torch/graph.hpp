@@ -19,6 +19,8 @@ class Graph {
   struct Entry {
     std::string name;
     at::Tensor tensor;
+    /// A linear layer's weight is held as its transpose, which saves a step of each pass.
+    bool transposed = false;
   };
   struct Pass {
     at::Tensor outputs;
@@ -37,6 +39,7 @@ class Graph {
   const std::vector<Entry>& buffers() const { return buffers_; }
   /// Whether a pass in training mode may draw random numbers.
   bool is_random() const { return is_random_; }
+  bool has_modules() const { return !modules_.empty(); }
   ::torch::nn::Module* trunk_module() const;
 
  private:

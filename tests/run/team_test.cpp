@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "algorithms/harness.hpp"
+#include "run/team_trial.hpp"
 
 namespace tandem::test {
 
@@ -29,6 +30,23 @@ TEST_CASE("A team does each task once, and passes on the first error after all h
   };
   check_throws<std::domain_error>([&] { team.run(5, detail::Task(&fail), 5); }, "task 2");
   CHECK(ended == 5);
+}
+
+TEST_CASE("The learner settles on its team or on itself, whichever is faster at the time",
+          "[run]") {
+  detail::TeamTrial trial;
+  Random random(1);
+  constexpr double alone = 1e-4;
+  for (const double together : {0.6e-4, 3e-4, 0.8e-4, 1.2e-4}) {
+    constexpr int minibatches = 200'000;
+    double total = 0;
+    for (int i = 0; i < minibatches; ++i) {
+      const double seconds = (trial.together() ? together : alone) * random.uniform(0.5, 1.5);
+      trial.record(seconds, 1);
+      total += seconds;
+    }
+    CHECK(total < 1.04 * minibatches * std::min(together, alone));
+  }
 }
 
 TEMPLATE_TEST_CASE("The learner's threads change no bit of what is learned", "[run]",

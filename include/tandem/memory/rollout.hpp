@@ -40,6 +40,10 @@ class Rollout final : public SegmentSink {
             std::span(rewards_).subspan(entry.first_row, entry.steps), states_.row(index)};
   }
 
+  void send_to(SegmentSink& sink) const {
+    for (Index i = 0; i < size(); ++i) sink.accept(segment(i));
+  }
+
   Index size() const { return std::ssize(entries_); }
   Index rows() const { return std::ssize(rewards_); }
   Index steps() const { return rows() - size(); }
@@ -70,6 +74,11 @@ class SegmentQueue final : public SegmentSink {
   /// Replaces `out` with the oldest whole segments that make at least `wanted` steps, or with all.
   void take(Index wanted, Rollout& out) {
     out.clear();
+    if (next_ == 0 && wanted >= steps_) {
+      std::swap(out, waiting_);
+      steps_ = 0;
+      return;
+    }
     while (out.steps() < wanted && next_ < waiting_.size()) out.accept(waiting_.segment(next_++));
     steps_ -= out.steps();
     compact();
@@ -99,7 +108,7 @@ class SegmentQueue final : public SegmentSink {
     spare_.clear();
     while (next_ < waiting_.size()) spare_.accept(waiting_.segment(next_++));
     waiting_.clear();
-    for (Index i = 0; i < spare_.size(); ++i) waiting_.accept(spare_.segment(i));
+    spare_.send_to(waiting_);
     next_ = 0;
   }
 

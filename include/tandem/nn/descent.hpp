@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -41,12 +43,9 @@ class Descent {
     Fields table;
     table.add("optimizer", optimizer, {});
     table.add("learning_rate", learning_rate, {}, detail::a_learning_rate);
-    const Index work =
-        detail::is_stock(optimizer) ? parameter.values().size() * detail::work_of_a_step : 0;
-    // Side by side pays once there are two large groups, and then only stock rules.
-    if (work == 0 && parameter.values().size() > 0) all_stock_ = false;
-    second_work_ = (std::max)(second_work_, (std::min)(work, most_work_));
-    most_work_ = (std::max)(most_work_, work);
+    all_stock_ = all_stock_ && detail::is_stock(optimizer);
+    sizes_.insert(std::ranges::lower_bound(sizes_, parameter.values().size(), std::greater()),
+                  parameter.values().size());
     groups_.push_back(
         std::make_unique<GroupOf<A>>(std::move(parameter), std::move(optimizer), learning_rate));
     return *this;
@@ -110,8 +109,9 @@ class Descent {
 
   template <class Body>
   void each_group(const Body& body) {
-    detail::side_by_side(std::ssize(groups_), all_stock_ ? second_work_ : 0,
-                         [&](Index i) { body(*groups_[i]); });
+    // Side by side pays once there are two large groups.
+    const Index work = all_stock_ && sizes_.size() > 1 ? sizes_[1] * detail::work_of_a_step : 0;
+    detail::side_by_side(std::ssize(groups_), work, [&](Index i) { body(*groups_[i]); });
   }
 
   double norm() {
@@ -124,8 +124,7 @@ class Descent {
   Clipping clipping_;
   std::vector<std::unique_ptr<Group>> groups_;
   std::int64_t count_ = 0;
-  Index most_work_ = 0;
-  Index second_work_ = 0;
+  std::vector<Index> sizes_;  // Of the groups, largest first.
   bool all_stock_ = true;
 };
 

@@ -91,6 +91,8 @@ template <class P, int Rows, int Vectors, bool Copies = false>
       if constexpr (Copies) {
         unroll<Vectors>([&](auto v) { pstoreu(copy + v * lanes<P>, across[v]); });
         copy += Vectors * lanes<P>;
+        // Rows this far apart defeat the processor's own prefetching.
+        unroll<Vectors>([&](auto v) { __builtin_prefetch(b + 8 * b_stride + in_b(v)); });
       }
       unroll<Rows>([&](auto r) {
         const P down = pset1<P>(a[r * a_row_stride]);

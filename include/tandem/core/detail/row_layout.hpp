@@ -40,6 +40,12 @@ class RowLayout {
     return reinterpret_cast<const std::uint8_t*>(words);
   }
 
+  /// At an episode's start, the newest frame stands for all before it.
+  void begin(std::span<float> row) const {
+    for (Index at = 0; at < width() - frame_width_; at += frame_width_)
+      copy_row(row.last(frame_width_), &row[at]);
+  }
+
   enum class State : std::uint8_t { live, terminal };
 
   /// Checks an observation and writes its frame. A terminal state needs no mask.
