@@ -36,14 +36,13 @@ tandem_require(nlohmann_json::nlohmann_json nlohmann_json 3.11)
 tandem_library(policy
   src/core/fields.cpp
   src/core/files.cpp
-  src/core/json.cpp
-  src/core/random.cpp
+  src/core/json.cpp src/core/json_parser.cpp src/core/random.cpp
   src/core/row_layout.cpp
   src/core/sample.cpp
   src/core/space.cpp
   src/core/system.cpp
   src/core/system_$<IF:$<PLATFORM_ID:Windows>,windows,posix>.cpp
-  src/core/text.cpp
+  src/core/tensor_file.cpp src/core/text.cpp
   src/math/dispatch.cpp
   src/math/row_kernels.cpp
   src/nn/inputs.cpp
@@ -55,20 +54,18 @@ tandem_library(policy
   src/models/heads.cpp
   src/models/policy.cpp
   src/models/policy_data.cpp
-  src/models/policy_file.cpp
-  src/models/tensor_file.cpp)
+  src/models/policy_file.cpp src/models/policy_spec_json.cpp)
 tandem_add_kernels(tandem_policy row_kernels src/math/kernels/row_table.cpp)
 # Reading a file is most of this library's code, and little of its time.
-set_source_files_properties(src/core/json.cpp src/core/space.cpp src/nn/layers.cpp src/nn/plan.cpp
-  src/nn/spec.cpp src/models/policy_file.cpp src/models/tensor_file.cpp PROPERTIES
+set_source_files_properties(src/core/json.cpp src/core/json_parser.cpp src/core/tensor_file.cpp src/core/space.cpp src/nn/layers.cpp src/nn/plan.cpp
+  src/nn/spec.cpp src/models/policy_file.cpp src/models/policy_spec_json.cpp PROPERTIES
   COMPILE_OPTIONS $<$<AND:$<CXX_COMPILER_ID:GNU,Clang,AppleClang>,$<NOT:$<CONFIG:Debug>>>:-Os>)
 target_link_libraries(tandem_policy PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 # Trains, without LibTorch.
 tandem_library(tandem
-  src/core/schedule.cpp
-  src/core/spaces_json.cpp
-  src/core/team.cpp
+  src/core/archive_file.cpp src/core/loose_json.cpp src/core/schedule.cpp src/core/spaces_json.cpp src/core/team.cpp
+  src/core/text_lines.cpp
   src/math/kernels.cpp
   src/nn/array.cpp
   src/nn/initializers.cpp
@@ -89,16 +86,18 @@ tandem_library(tandem
   src/models/probe.cpp
   src/algorithms/agent.cpp
   src/algorithms/agent_core.cpp
-  src/algorithms/collector.cpp
+  src/algorithms/checkpoint.cpp src/algorithms/collector.cpp
+  src/algorithms/demand.cpp
   src/run/background.cpp
-  src/run/config.cpp
+  src/run/checkpointer.cpp src/run/config.cpp
   src/run/evaluate.cpp
   src/run/feed.cpp
   src/run/fleet.cpp
   src/run/lockstep_feed.cpp
   src/run/parallel_batch.cpp
   src/run/registry.cpp
-  src/run/train.cpp)
+  src/run/setting.cpp src/run/train.cpp
+  src/run/train_options.cpp src/command/json_samples.cpp)
 set_target_properties(tandem_tandem PROPERTIES OUTPUT_NAME tandem)
 tandem_add_kernels(tandem_tandem kernels src/math/kernels/table.cpp)
 tandem_embed_presets(tandem_tandem)
@@ -128,9 +127,8 @@ if(TANDEM_COMMAND)
     src/command/bench_job.cpp
     src/command/command.cpp
     src/command/config_jobs.cpp
-    src/command/json_samples.cpp
     src/command/policy_jobs.cpp
-    src/command/progress.cpp)
+    src/command/progress.cpp src/command/signals.cpp src/command/train_job.cpp)
   target_link_libraries(tandem_tandem PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
   tandem_executable(tandem_command NAME tandem SOURCES src/command/main.cpp LINK tandem::tandem)
   if(TANDEM_TORCH)

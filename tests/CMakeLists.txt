@@ -26,7 +26,7 @@ foreach(folder IN LISTS folders)
   list(APPEND sources ${files})
   add_test(NAME ${folder} COMMAND tandem_tests "[${folder}]")
 endforeach()
-tandem_test_program(tandem_tests ${sources})
+tandem_test_program(tandem_tests ${sources} fuzz/readers.cpp)
 set_target_properties(tandem_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 target_link_libraries(tandem_tests PRIVATE tandem::c)
 # Exported headers are compiled, and run, on the machine that runs CTest.
@@ -41,6 +41,18 @@ set_tests_properties(${folders} PROPERTIES ENVIRONMENT "OMP_NUM_THREADS=1;MKL_NU
 # It replaces operator new, so it is a program of its own.
 tandem_test_program(tandem_allocation_tests dense/allocation_test.cpp)
 add_test(NAME dense COMMAND tandem_allocation_tests)
+
+# libFuzzer brings the main function, so any other build only compiles these entry points.
+add_library(tandem_fuzz_entry OBJECT fuzz/main.cpp)
+tandem_own_code(tandem_fuzz_entry)
+target_include_directories(tandem_fuzz_entry PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(tandem_fuzz_entry PUBLIC tandem::tandem)
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES fuzzer-no-link)
+  tandem_executable(tandem_fuzz SOURCES fuzz/readers.cpp LINK tandem_fuzz_entry nlohmann_json::nlohmann_json)
+  target_include_directories(tandem_fuzz PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_compile_definitions(tandem_fuzz PRIVATE TANDEM_ROOT="${PROJECT_SOURCE_DIR}")
+  target_link_options(tandem_fuzz PRIVATE -fsanitize=fuzzer)
+endif()
 
 string(FIND "${CMAKE_CXX_FLAGS_RELEASE}" sanitize sanitizer_at)
 if(sanitizer_at EQUAL -1)
@@ -67,6 +79,9 @@ endif()
 
 # It trains whole presets, which under an emulator would take an hour.
 if(TANDEM_COMMAND AND NOT CMAKE_CROSSCOMPILING)
-  add_test(NAME command COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/command/command_test.sh
-    $<TARGET_FILE:tandem_command> $<IF:$<BOOL:${TANDEM_TORCH}>,torch,dense>)
+  foreach(name command resume)
+    add_test(NAME ${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/command/${name}_test.sh
+      $<TARGET_FILE:tandem_command> $<IF:$<BOOL:${TANDEM_TORCH}>,torch,dense>)
+  endforeach()
+  add_test(NAME kill COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/command/kill_test.sh $<TARGET_FILE:tandem_command> 10)
 endif()

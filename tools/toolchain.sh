@@ -61,7 +61,7 @@ debian_packages() {
     base) echo g++ cmake ninja-build libeigen3-dev nlohmann-json3-dev libcli11-dev catch2 ;;
     torch) echo libtorch-dev libopenblas0-serial ;;
     all) echo libmujoco-dev pkg-config ;;
-    clang) echo clang ;;
+    clang) echo clang libclang-rt-dev ;;
     aarch64) echo g++-aarch64-linux-gnu qemu-user ;;
     mingw) echo g++-mingw-w64-x86-64-posix ;;
     lint) fail "the lint checks are tied to one version of clang-format and clang-tidy; put micromamba, mamba or conda on the PATH" ;;

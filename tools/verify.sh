@@ -102,6 +102,25 @@ sanitized() {
 verify_threads() { sanitized thread-sanitizer '^(run|c|host_plugins)$'; }
 verify_memory() { sanitized address-sanitizer .; }
 
+# fuzz [SECONDS [READERS]]. Each reader's corpus and findings stay in build/fuzz/READER.
+verify_fuzz() {
+  alone install_system_stage base
+  alone install_system_stage clang
+  quietly on_debian cmake --preset fuzz
+  on_debian cmake --build build/fuzz --parallel "$jobs" --target tandem_fuzz
+  # shellcheck disable=SC2016
+  xargs -n 1 -P "$jobs" sh -c 'mkdir -p "build/fuzz/$1" && cd "build/fuzz/$1" &&
+    TANDEM_READER=$1 ../bin/tandem_fuzz corpus -max_total_time="$0" -max_len=32768 -timeout=20 -malloc_limit_mb=512 -rss_limit_mb=3072 2>log
+    status=$? && echo "$1: $(tail -n 1 log)" && exit $status' "${1:-600}" <<<"${2:-checkpoint policy config lines}" ||
+    fail "a reader has a fault; see its log in build/fuzz/"
+}
+
+verify_endurance() {
+  build_targets base tandem_command
+  bash tests/command/kill_test.sh "$tandem" 200
+  bash tests/command/soak_test.sh "$tandem" 10000000
+}
+
 verify_outside() {
   local way
   build_targets base all
@@ -109,7 +128,7 @@ verify_outside() {
   [[ $(sed -n 's/.*the action is//p' "$scratch/outside" | sort -u | wc -l) -le 1 ]] || fail "the library's vector flags changed the results"
 }
 
-parts=(scores torch-scores speed embedding debian platforms threads memory outside)
+parts=(scores torch-scores speed embedding debian platforms threads memory fuzz endurance outside)
 if [[ $# -eq 0 ]]; then
   for part in "${parts[@]}"; do "verify_$part"; done
 else

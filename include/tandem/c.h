@@ -89,6 +89,16 @@ tandem_status tandem_agent_observe_batch(tandem_agent* agent, const int64_t* str
 /* Abandons a stream's episode: its finished steps are kept, and an unanswered action is dropped. */
 tandem_status tandem_agent_end(tandem_agent* agent, int64_t stream);
 
+tandem_status tandem_agent_end_all(tandem_agent* agent);
+
+/* Writes a checkpoint of the whole agent, with its replay unless `with_replay` is 0. These three
+ * are refused while the agent learns in the background. */
+tandem_status tandem_agent_save(const tandem_agent* agent, const char* path, int with_replay);
+/* Open episodes go on. If your simulator starts afresh, call `tandem_agent_end_all` next. */
+tandem_status tandem_agent_load(tandem_agent* agent, const char* path);
+/* Before the first action: takes the weights of a policy with the same spaces and layers. */
+tandem_status tandem_agent_start_from(tandem_agent* agent, const tandem_policy* policy);
+
 /* Does the learning that is due. */
 tandem_status tandem_agent_update(tandem_agent* agent, int64_t* minibatches_done);
 /* The same within a budget, which the next call goes on from. INT64_MAX and INFINITY set no limit.

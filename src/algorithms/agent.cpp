@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "algorithms/agent_core.hpp"
+#include "algorithms/checkpoint.hpp"
 
 namespace tandem {
 namespace {
@@ -120,6 +121,19 @@ void Agent::observe_batch(const detail::StreamIds& ids, const Outcomes& outcomes
 
 void Agent::end(StreamId stream) { core().end(checked(stream)); }
 
+void Agent::end_all() { core().end(detail::Streams::all); }
+
+void Agent::save(const std::filesystem::path& path, const SaveOptions& options) const {
+  using detail::Contents;
+  save_checkpoint(core(), path, options.replay ? Contents::everything : Contents::without_replay);
+}
+
+void Agent::load(const std::filesystem::path& path) {
+  load_checkpoint(core(), detail::ByteSource(path), path.string());
+}
+
+void Agent::start_from(const Policy& policy) { core().start_from(policy); }
+
 std::int64_t Agent::update(const UpdateBudget& budget) {
   if (budget.minibatches.value_or(0) < 0)
     refuse("the budget's minibatches is ", *budget.minibatches, ", but must be at least 0");
@@ -138,7 +152,7 @@ std::int64_t Agent::open_streams() const { return core().open_streams(); }
 Metrics Agent::metrics() const { return core().metrics(); }
 
 detail::Learner& Agent::learner() const {
-  core().require_foreground("model()");
+  core().take_turn("model()");
   return core().learner();
 }
 

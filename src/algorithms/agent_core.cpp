@@ -88,6 +88,12 @@ void AgentCore::end(StreamId stream) {
   feed_relay();
 }
 
+void AgentCore::end(Streams which) {
+  const std::scoped_lock lock(turn_);
+  end_in_turn(which);
+  feed_relay();
+}
+
 void AgentCore::accept(const Rollout& experience) {
   const std::scoped_lock lock(turn_);
   experience.send_to(sink());
@@ -120,7 +126,7 @@ void AgentCore::feed_relay() {
   relay_->send(steps_, collector_.most_streams());
 }
 
-std::int64_t AgentCore::update(const UpdateBudget& budget) {
+std::int64_t AgentCore::update(const UpdateBudget& budget, const std::atomic<bool>* interrupt) {
   const std::scoped_lock lock(turn_);
   if (relay_ != nullptr) {
     relay_->rethrow();
@@ -131,14 +137,15 @@ std::int64_t AgentCore::update(const UpdateBudget& budget) {
   if (cut_is_due()) cut();
   if (!learner_->due()) return 0;
   const std::int64_t before = learner_->updates();
-  learn(budget, watch);
+  learn(budget, watch, interrupt);
   if (learner_->due() && pacer_.shed(collector_.most_streams(), backlog_) > 0)
     log_.warn_of_dropping();
   backlog_ = learner_->due() ? learner_->waiting_steps() : Cadence::unlimited;
   return learner_->updates() - before;
 }
 
-void AgentCore::learn(const UpdateBudget& budget, Stopwatch& watch) {
+void AgentCore::learn(const UpdateBudget& budget, Stopwatch& watch,
+                      const std::atomic<bool>* interrupt) {
   const LearningFloatMode mode;
   const bool may_pause = (budget.minibatches || budget.time) && cadence().long_rounds;
   const std::int64_t first = learner_->updates();
@@ -150,7 +157,7 @@ void AgentCore::learn(const UpdateBudget& budget, Stopwatch& watch) {
     }
     if (pacer_.step(steps_)) holding_ = false;
     keep_lag();
-    if (!watch.lap_leaves_time()) break;
+    if (!watch.lap_leaves_time() || (interrupt != nullptr && *interrupt)) break;
   }
 }
 
@@ -173,10 +180,56 @@ void AgentCore::detach() {
   holding_ = true;
 }
 
-void AgentCore::require_foreground(std::string_view user) {
-  const std::scoped_lock lock(turn_);
+std::unique_lock<std::mutex> AgentCore::take_turn(std::string_view user) {
+  std::unique_lock lock(turn_);
   if (relay_ != nullptr)
     refuse(user, " needs the learner, which a BackgroundLearner has; stop() that first");
+  return lock;
+}
+
+void AgentCore::start_from(const Policy& policy) {
+  const auto turn = take_turn("start_from()");
+  if (steps_ > 0 || collector_.open_streams() > 0)
+    refuse("start_from() needs an agent that has not acted yet");
+  try {
+    learner_->actor().adopt(policy);
+  } catch (const InputError& error) {
+    refuse("cannot start from this policy: ", error.what());
+  }
+  learner_->follow_actor();
+  past_.clear();
+}
+
+void AgentCore::persist(Archive& archive) {
+  std::int64_t steps = steps_;
+  archive.add("steps", steps);
+  steps_ = steps;
+  archive.add("seed", recipe_.seed);
+  archive.add("sources", sources_);
+  archive.add("cut_at", cut_at_);
+  archive.add("backlog", backlog_, 0, Cadence::unlimited);
+  archive.add("learner", *learner_);
+  archive.add("pacer", pacer_);
+  archive.add("collector", collector_);
+  persist_stand_in(archive);
+}
+
+void AgentCore::persist_stand_in(Archive& archive) {
+  archive.add("holding", holding_);
+  const bool lags = archive.flag("lags", !past_.empty());
+  archive.require(!lags || cadence().lag > 0, "lags");
+  past_.resize(lags ? cadence().lag + 1 : 0);
+  if (!holding_ && !lags) return;
+  if (!stand_in_) stand_in_.emplace(make_actor(recipe_));
+  archive.add("stand_in", *stand_in_);
+  if (!lags) return;
+  // A snapshot is in the backend's own order, so each goes through an actor.
+  Actor medium = make_actor(recipe_);
+  for (std::size_t i = 0; i < past_.size(); ++i) {
+    if (!archive.loading()) medium.load(past_[i]);
+    archive.add(text("past", i), medium);
+    medium.save(past_[i]);
+  }
 }
 
 Policy AgentCore::policy() {

@@ -40,9 +40,13 @@ class AgentCore {
   void act(std::span<const Request> requests, MatrixView actions);
   void observe(std::span<const Report> reports);
   void end(StreamId stream);
+  void end(Streams which);
   /// Takes segments from another collector.
   void accept(const Rollout& experience);
-  std::int64_t update(const UpdateBudget& budget = {});
+  /// It stops after the piece during which `interrupt`, unless null, has been set.
+  std::int64_t update(const UpdateBudget& budget = {},
+                      const std::atomic<bool>* interrupt = nullptr);
+  void start_from(const Policy& policy);
 
   /// Refuses a second relay.
   void attach(Relay& relay);
@@ -55,8 +59,11 @@ class AgentCore {
   Index open_streams();
   std::int64_t steps() const { return steps_; }
 
-  /// Refuses `user` while a relay has the learner.
-  void require_foreground(std::string_view user);
+  /// Takes the lock, but refuses `user` while a relay has the learner.
+  std::unique_lock<std::mutex> take_turn(std::string_view user);
+  // These two are for whoever has the turn.
+  void persist(Archive& archive);
+  void end_in_turn(Streams which) { collector_.end(which, sink()); }
   Learner& learner() const { return *learner_; }
   Pacer& pacer() { return pacer_; }
   AgentLog& log() { return log_; }
@@ -78,7 +85,8 @@ class AgentCore {
   void cut();
   void feed_relay();
   class Stopwatch;
-  void learn(const UpdateBudget& budget, Stopwatch& watch);
+  void learn(const UpdateBudget& budget, Stopwatch& watch, const std::atomic<bool>* interrupt);
+  void persist_stand_in(Archive& archive);
   void add_steps(Index count) { steps_.store(steps_ + count, std::memory_order_relaxed); }
 
   std::unique_ptr<Learner> learner_;

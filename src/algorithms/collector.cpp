@@ -26,6 +26,7 @@ Collector::Collector(const Actor& kind, const SamplerRecipe& recipe, std::uint32
       explorer_(recipe.explorer()),
       segment_steps_(recipe.cadence.segment_steps),
       state_size_(kind.network().state_size()),
+      record_size_(kind.heads().size() + explorer_->note_size()),
       source_(source),
       random_(derive_seed(recipe.seed, SeedUse::exploration, source)),
       lockstep_(recipe.cadence.lockstep) {}
@@ -123,7 +124,7 @@ void Collector::act(Actor& actor, std::span<const Request> requests, std::int64_
   rows_.resize(count, layout_.width());
   states_.resize(count, state_size_);
   memory_.resize(count, explorer_->memory_size());
-  records_.resize(count, actor.heads().size() + explorer_->note_size());
+  records_.resize(count, record_size_);
   for (Index row = 0; row < count; ++row) stage(row, requests[row]);
 
   explorer_->choose(actor, {rows_, states_, memory_, records_, steps}, random_);
@@ -187,6 +188,12 @@ void Collector::end(StreamId id, SegmentSink& sink) {
   close(id);
 }
 
+void Collector::end(Streams which, SegmentSink& sink) {
+  for (const Stream& stream : streams_) {
+    if (stream.id && (which == Streams::all || *stream.id < 0)) end(*stream.id, sink);
+  }
+}
+
 void Collector::flush(SegmentSink& sink) {
   for (Stream& stream : streams_) hand_over(stream, sink);
   ++group_;
@@ -194,6 +201,66 @@ void Collector::flush(SegmentSink& sink) {
 
 void Collector::mark_gap(std::uint64_t lane) {
   streams_[static_cast<std::uint32_t>(lane)].head.follow_gap();
+}
+
+void Collector::mark_gaps() {
+  for (Stream& stream : streams_) stream.head.follow_gap();
+}
+
+void Collector::persist(Archive& archive) {
+  archive.add("source", source_);
+  archive.add("random", random_);
+  archive.add("group", group_);
+  archive.add("explorer", *explorer_);
+  archive.list("streams", streams_, [&](Stream& stream) { persist(archive, stream); });
+  std::vector<Index> free;
+  free.reserve(free_lanes_.size());
+  for (const auto& node : free_lanes_) free.push_back(static_cast<Index>(node.mapped()));
+  archive.sequence("free_lanes", free);
+  if (archive.loading()) index_lanes(archive, free);
+}
+
+void Collector::persist(Archive& archive, Stream& stream) const {
+  if (!archive.flag("open", stream.id.has_value())) return;
+  StreamId id = stream.id.value_or(0);
+  archive.array("id", std::span(&id, 1));
+  stream.id = id;
+  stream.head.persist(archive);
+  archive.sequence("rewards", stream.rewards);
+  SegmentShape{layout_, record_size_, state_size_}.persist(archive, std::ssize(stream.rewards),
+                                                           stream.observations, stream.records);
+  archive.add("awaiting", stream.awaiting);
+  archive.add("acted_version", stream.version);
+  const auto add = [&](const char* name, std::vector<float>& values, Index size) {
+    values.resize(size);
+    archive.array<float>(name, values);
+  };
+  add("first_state", stream.first_state, state_size_);
+  add("state", stream.state, state_size_);
+  add("acted_state", stream.acted_state, state_size_);
+  add("memory", stream.memory, explorer_->memory_size());
+  add("record", stream.record, record_size_);
+}
+
+void Collector::index_lanes(Archive& archive, std::span<const Index> free) {
+  lanes_.clear();
+  free_lanes_.clear();
+  open_steps_ = 0;
+  std::vector<bool> listed(streams_.size());
+  for (const Index lane : free) {
+    archive.require(lane >= 0 && lane < most_streams() && !streams_[lane].id && !listed[lane],
+                    "free_lanes");
+    listed[lane] = true;
+    free_lanes_.push_back(lanes_.extract(lanes_.emplace(0, lane).first));
+  }
+  for (std::size_t lane = 0; lane < streams_.size(); ++lane) {
+    Stream& stream = streams_[lane];
+    if (listed[lane]) continue;
+    archive.require(stream.id && stream.head.lane == ((std::uint64_t{source_} << 32U) | lane) &&
+                        lanes_.emplace(*stream.id, lane).second,
+                    "streams");
+    open_steps_ += std::ssize(stream.rewards);
+  }
 }
 
 }  // namespace tandem::detail

@@ -35,6 +35,9 @@ struct Report {
   }
 };
 
+/// Those of `train` have negative ids.
+enum class Streams : std::uint8_t { all, of_train };
+
 /// Pairs each stream's actions with their outcomes, and hands the result to a sink as segments.
 /// Every call checks all that it is given before it changes anything.
 class Collector {
@@ -48,11 +51,15 @@ class Collector {
   void observe(std::span<const Report> reports, SegmentSink& sink);
   /// Does nothing if the stream is not in an episode.
   void end(StreamId id, SegmentSink& sink);
+  void end(Streams which, SegmentSink& sink);
   /// Hands over every finished step. The episodes go on.
   void flush(SegmentSink& sink);
 
   /// The latest segment of that lane never reached the learner.
   void mark_gap(std::uint64_t lane);
+  /// The same may be true of any lane.
+  void mark_gaps();
+  void persist(Archive& archive);
 
   /// Finished steps that have not been handed over.
   Index open_steps() const { return open_steps_; }
@@ -89,6 +96,8 @@ class Collector {
   std::size_t find(StreamId id, std::size_t guess = no_lane) const;
   Stream& open(StreamId id);
   void close(StreamId id);
+  void persist(Archive& archive, Stream& stream) const;
+  void index_lanes(Archive& archive, std::span<const Index> free);
   void hand_over(Stream& stream, SegmentSink& sink);
   void stage(Index row, const Request& request);
   void commit(Index row, StreamId id, std::int64_t version);
@@ -99,6 +108,7 @@ class Collector {
   std::unique_ptr<Explorer> explorer_;
   Index segment_steps_;
   Index state_size_;
+  Index record_size_;
   std::uint32_t source_;
   Random random_;
   bool lockstep_;

@@ -36,6 +36,11 @@ class Pacer {
     learner_.metrics().set("train/dropped_steps", static_cast<double>(dropped_));
   }
 
+  void persist(Archive& archive) {
+    archive.add("steps", steps_);
+    archive.add("dropped", dropped_);
+  }
+
  private:
   Learner& learner_;
   Cadence cadence_;

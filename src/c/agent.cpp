@@ -134,6 +134,22 @@ tandem_status tandem_agent_end(tandem_agent* agent, int64_t stream) {
   return guarded([&] { agent_of(agent).end(stream); });
 }
 
+tandem_status tandem_agent_end_all(tandem_agent* agent) {
+  return guarded([&] { agent_of(agent).end_all(); });
+}
+
+tandem_status tandem_agent_save(const tandem_agent* agent, const char* path, int with_replay) {
+  return guarded([&] { agent_of(agent).save(path_of(path), {.replay = with_replay != 0}); });
+}
+
+tandem_status tandem_agent_load(tandem_agent* agent, const char* path) {
+  return guarded([&] { agent_of(agent).load(path_of(path)); });
+}
+
+tandem_status tandem_agent_start_from(tandem_agent* agent, const tandem_policy* policy) {
+  return guarded([&] { agent_of(agent).start_from(required(policy, "the policy")->policy); });
+}
+
 tandem_status tandem_agent_update(tandem_agent* agent, int64_t* minibatches_done) {
   return guarded([&] { store(minibatches_done, agent_of(agent).update()); });
 }

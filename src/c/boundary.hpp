@@ -45,6 +45,11 @@ std::span<T> array_of(T* data, std::size_t size, std::string_view name) {
   return {size > 0 ? required(data, name) : data, size};
 }
 
+inline std::filesystem::path path_of(const char* utf8) {
+  const std::string_view path = required(utf8, "the path");
+  return std::u8string(path.begin(), path.end());
+}
+
 /// Stores a new handle that holds `make()`, or else null.
 template <class Handle, class Make>
 tandem_status make_handle(Handle** place, const Make& make) {

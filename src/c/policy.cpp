@@ -14,11 +14,6 @@ const Policy& policy_of(const tandem_policy* handle) {
   return required(handle, "the policy")->policy;
 }
 
-std::filesystem::path path_of(const char* utf8) {
-  const std::string_view path = required(utf8, "the path");
-  return std::u8string(path.begin(), path.end());
-}
-
 }  // namespace
 
 tandem_status tandem_policy_load(const char* path, tandem_policy** policy) {

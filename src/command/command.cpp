@@ -8,6 +8,7 @@
 #include "command/progress.hpp"
 #include "core/attempt.hpp"
 #include "core/system.hpp"
+#include "run/setting.hpp"
 
 namespace tandem {
 namespace detail {
@@ -15,6 +16,7 @@ namespace {
 
 constexpr int failure = 1;
 constexpr int bad_input = 2;
+constexpr int after_signal = 128;  // As a shell reports one.
 
 using Job = void (*)(const Arguments&, const Registry&);
 
@@ -26,18 +28,14 @@ class CommandLine {
     app_.footer("Try: tandem train ppo-cartpole");
 
     CLI::App& train = add_job("train", "Train an agent and save its policy", train_job);
-    add_config_flags(train);
-    train.add_option("--out", arguments_.out, "The run's folder (default: a new one under runs/)")
-        ->type_name("DIR");
-    add_json_flag(train);
+    add_train_flags(train);
 
     CLI::App& eval = add_job("eval", "Score a policy on deterministic episodes", eval_job);
     add_policy_source(eval);
-    eval.add_option("--episodes", arguments_.evaluation.episodes, "Episodes to play (default: 200)")
-        ->type_name("N");
-    eval.add_option("--seed", arguments_.evaluation.seed,
-                    "Decides the starting states (default: 0)")
-        ->type_name("N");
+    add_count(eval, "--episodes", arguments_.evaluation.episodes,
+              "Episodes to play (default: 200)");
+    add_count(eval, "--seed", arguments_.evaluation.seed,
+              "Decides the starting states (default: 0)");
     eval.add_option("--env", arguments_.env, "The environment (default: the one it was trained on)")
         ->type_name("ID");
     add_json_flag(eval);
@@ -47,16 +45,15 @@ class CommandLine {
     add_export_flags(
         add_job("export", "Write a policy in a form that runs without Tandem", export_job));
     add_config_flags(
-        add_job("config", "Check a config and print it with every default filled in", config_job));
+        add_job("config", "Check a config and print it with every default filled in", config_job))
+        ->required();
     CLI::App& bench =
         add_job("bench", "Time the standard workloads against this core's peak", bench_job);
     bench
         .add_option("workloads", arguments_.workloads, "Some of the bench- presets (default: all)")
         ->type_name("PRESET");
-    bench
-        .add_option("--repeats", arguments_.repeats,
-                    "Runs of each, of which the best counts (default: 3)")
-        ->type_name("N");
+    add_count(bench, "--repeats", arguments_.repeats,
+              "Runs of each, of which the best counts (default: 3)");
     add_machine_flags(bench);
     add_json_flag(bench);
     add_job("list", "List the presets and the parts that a config may name", list_job);
@@ -78,6 +75,8 @@ class CommandLine {
     }
     if (app_.get_subcommands().empty())
       refuse("give a command: ", keys_of(jobs_), "; see 'tandem --help'");
+    refuse_repeats(arguments_.overrides);
+
     // A flag is a setting of the same name, and has the last word.
     for (const auto& [key, value] : flags_) {
       if (value) arguments_.overrides.push_back(text(key, "=", *value));
@@ -105,10 +104,41 @@ class CommandLine {
     add_setting(job, "threads", "N", "The most threads to use (default: 1)");
   }
 
-  void add_config_flags(CLI::App& job) {
-    job.add_option("config", arguments_.source, "A preset (see 'tandem list') or a JSON file")
-        ->required()
-        ->type_name("PRESET|FILE");
+  /// Read as a config's would be, and not as the parser reads it, for which 010 is 8.
+  template <class Number>
+  static CLI::Option* add_count(CLI::App& job, const std::string& flag, Number& count,
+                                const char* help) {
+    const auto read = [flag, &count](const std::string& value) {
+      const Json document = Json::object({{flag, value}});
+      JsonReader(document).add(flag, count, {});
+    };
+    return job.add_option_function<std::string>(flag, read, help)->type_name("N");
+  }
+
+  void add_train_flags(CLI::App& job) {
+    CLI::Option* config = add_config_flags(job);
+    CLI::Option* out =
+        job.add_option("--out", arguments_.out, "The run's folder (default: a new one under runs/)")
+            ->type_name("DIR");
+    CLI::Option* from =
+        job.add_option("--from", arguments_.from, "Start with the weights of a saved policy")
+            ->type_name("RUN|POLICY");
+    add_count(job, "--stop-after", arguments_.stop_after, "Pause at this step, to be resumed");
+    job.add_option("--resume", arguments_.resume,
+                   "Go on from a run's checkpoint, in place of a config")
+        ->type_name("DIR")
+        ->excludes(config)
+        ->excludes(out)
+        ->excludes(from)
+        ->excludes("--seed");
+    add_json_flag(job);
+  }
+
+  /// Returns the config's own.
+  CLI::Option* add_config_flags(CLI::App& job) {
+    CLI::Option* config =
+        job.add_option("config", arguments_.source, "A preset (see 'tandem list') or a JSON file")
+            ->type_name("PRESET|FILE");
     add_setting(job, "seed", "N", "Decides every random number (default: 0)");
     add_setting(job, "steps", "N", "Environment steps to train for");
     add_machine_flags(job);
@@ -118,6 +148,7 @@ class CommandLine {
            "Overrides one option; may be repeated")
         ->type_name("a.b=VALUE")
         ->trigger_on_parse();
+    return config;
   }
 
   void add_policy_source(CLI::App& job) {
@@ -167,6 +198,8 @@ int run(int argc, const char* const* argv, const Registry& registry) {
     return 0;
   } catch (const NeedsBackend& need) {
     return hand_to_sibling(need.backend, argc, argv);
+  } catch (const Interrupted& stop) {
+    return after_signal + stop.signal;
   }
 }
 

@@ -15,6 +15,10 @@ struct Arguments {
   std::string source{};
   std::vector<std::string> overrides{};
   std::string out{};
+  std::string resume{};
+  /// The run or the policy that a new run starts from.
+  std::string from{};
+  std::optional<std::int64_t> stop_after{};
   std::string env{};
   std::string format{};
   std::string name{};
@@ -30,6 +34,12 @@ struct NeedsBackend : std::exception {
   std::string backend;
 };
 
+/// Thrown by a job that has put its work away after a signal.
+struct Interrupted : std::exception {
+  explicit Interrupted(int number) : signal(number) {}
+  int signal;
+};
+
 /// Writes a line to standard output and flushes it.
 void print(std::string_view line);
 std::string describe(const Evaluation& evaluation);
@@ -37,6 +47,9 @@ std::string describe(const Evaluation& evaluation);
 /// Refuses one that cannot be run as it stands.
 Config load_config(const std::string& source, const std::vector<std::string>& overrides,
                    const Registry& registry);
+
+/// From a run's folder or a policy file.
+Policy open_policy(const std::string& source, const Registry& registry);
 
 void bench_job(const Arguments& arguments, const Registry& registry);
 void train_job(const Arguments& arguments, const Registry& registry);
@@ -47,6 +60,7 @@ void act_job(const Arguments& arguments, const Registry& registry);
 void export_job(const Arguments& arguments, const Registry& registry);
 
 inline constexpr const char* config_file = "config.json";
+inline constexpr const char* checkpoint_file = "checkpoint.safetensors";
 inline constexpr const char* policy_file = "policy.safetensors";
 
 }  // namespace tandem::detail

@@ -3,16 +3,24 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/loose_json.hpp"
+#include "core/text_lines.hpp"
+
 namespace tandem::detail {
 namespace {
 
 void flatten(const Json& value, const std::string& what, std::vector<double>& out) {
   if (value.is_array()) {
     for (const Json& element : value) flatten(element, what, out);
-  } else if (value.is_boolean()) {
-    out.push_back(value.get<bool>() ? 1 : 0);
-  } else if (value.is_number()) {
-    out.push_back(value.get<double>());
+    return;
+  }
+  const Json number = unquoted(value);
+  if (number.is_boolean()) {
+    out.push_back(number.get<bool>() ? 1 : 0);
+  } else if (number.is_number()) {
+    out.push_back(number.get<double>());
+  } else if (has_decimal_comma(value)) {
+    refuse(what, " holds ", dump_json(value), ", but ", comma_advice);
   } else {
     refuse(what, " must hold numbers, not ", value.type_name());
   }
@@ -29,11 +37,14 @@ void require_keys(const Json& value, const std::string& what,
                   const std::vector<std::string>& keys) {
   if (!value.is_object()) refuse(what, " must be an object with the keys: ", keys);
   for (const auto& item : value.items()) {
-    if (std::ranges::find(keys, item.key()) == keys.end())
-      refuse("in ", what, ": ", unknown_name("key", item.key(), keys));
+    const std::string key = spelling(item.key(), keys);
+    if (std::ranges::find(keys, key) == keys.end())
+      refuse("in ", what, ": ", unknown_name("key", key, keys));
+    if (find_member(value, key).key() != item.key())
+      refuse(what, " has the key '", key, "' twice, once as '", item.key(), "'; keep one");
   }
   for (const std::string& key : keys) {
-    if (!value.contains(key)) refuse(what, " has no '", key, "'");
+    if (find_member(value, key) == value.end()) refuse(what, " has no '", key, "'");
   }
 }
 
@@ -45,13 +56,15 @@ std::vector<double> read_observation(const Space& space, const Json& input) {
   }
   std::vector<double> flat;
   for (const Field& field : space.fields()) {
-    const Json& value = space.named() ? input[field.name] : input;
+    const Json& value = space.named() ? *find_member(input, field.name) : input;
     const std::string what =
         space.named() ? text("the field '", field.name, "'") : "the observation";
     const std::size_t before = flat.size();
     flatten(value, what, flat);
     if (const auto count = static_cast<Index>(flat.size() - before); count != field.size()) {
-      refuse(what, " has ", count, " values, but needs ", field.size());
+      const bool split = count > field.size() && count <= 2 * field.size();
+      refuse(what, " has ", count, " values, but needs ", field.size(),
+             split ? "; a decimal comma would count as two" : "");
     }
     if (field.size() > 1 && !has_shape(value, field.shape) &&
         !has_shape(value, Shape{field.size()})) {
@@ -75,7 +88,7 @@ std::vector<double> read_mask(const Space& action, const Json& input) {
   require_keys(input, "the mask", names);
   for (const std::string& name : names) {
     const std::size_t before = flat.size();
-    flatten(input[name], "the mask", flat);
+    flatten(*find_member(input, name), "the mask", flat);
     const Index needed =
         EnvironmentSpec{.action = Space({action.find(name).first}), .masked = true}.mask_size();
     if (static_cast<Index>(flat.size() - before) != needed)
@@ -106,8 +119,32 @@ Json write_values(Kind kind, std::span<const Index> shape, const float*& next) {
 Sighting read_sighting(const EnvironmentSpec& spec, const Json& input) {
   if (!spec.masked) return {read_observation(spec.observation, input)};
   require_keys(input, "a masked policy's input", {"observation", "mask"});
-  return {read_observation(spec.observation, input["observation"]),
-          read_mask(spec.action, input["mask"])};
+  return {read_observation(spec.observation, *find_member(input, "observation")),
+          read_mask(spec.action, *find_member(input, "mask"))};
+}
+
+void answer_lines(Policy& policy, std::streambuf& input,
+                  const std::function<void(std::string_view)>& answer) {
+  constexpr std::int64_t bytes_a_value = 64;
+  const Index values = policy.spec().observation.size() + policy.spec().mask_size();
+  TextLines lines(input, limits::config_bytes + bytes_a_value * values);
+  for (std::int64_t number = 1;; ++number) {
+    try {
+      std::optional<std::string> line = lines.next();
+      if (!line) return;
+      const LooseJson source(std::move(*line), "it", LooseJson::Extent::one_line);
+      if (source.blank()) continue;
+      const Json parsed = source.parse(limits::json_values + 4 * values);
+      if (parsed.is_null()) {
+        policy.reset();
+        continue;
+      }
+      const Sighting sighting = read_sighting(policy.spec(), parsed);
+      answer(dump_json(write_action(policy.act(sighting.observation, sighting.mask))));
+    } catch (const InputError& error) {
+      refuse("line ", number, ": ", error.what());
+    }
+  }
 }
 
 Json write_action(const Action& action) {

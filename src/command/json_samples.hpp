@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/json.hpp"
-#include "tandem/core/sample.hpp"
+#include "tandem/models/policy.hpp"
 
 namespace tandem::detail {
 
@@ -17,5 +17,9 @@ struct Sighting {
 /// A masked spec takes {"observation": ..., "mask": ...}.
 Sighting read_sighting(const EnvironmentSpec& spec, const Json& input);
 Json write_action(const Action& action);
+
+/// Acts on each line of `input` as it comes, as `tandem act` does. A bad line is refused by number.
+void answer_lines(Policy& policy, std::streambuf& input,
+                  const std::function<void(std::string_view)>& answer);
 
 }  // namespace tandem::detail

@@ -17,6 +17,8 @@ std::filesystem::path policy_path(const std::filesystem::path& source) {
   return std::filesystem::is_directory(source, ignored) ? source / policy_file : source;
 }
 
+}  // namespace
+
 Policy open_policy(const std::string& source, const Registry& registry) {
   const RegistryEntries& entries = entries_of(registry);
   const auto make = [&](const NetworkSpec& spec) {
@@ -30,8 +32,6 @@ Policy open_policy(const std::string& source, const Registry& registry) {
   };
   return load_policy(policy_path(source), make, find);
 }
-
-}  // namespace
 
 std::string describe(const Evaluation& evaluation) {
   return text("Mean return ", fixed(evaluation.mean_return, 2), " (deviation ",
@@ -67,21 +67,7 @@ void export_job(const Arguments& arguments, const Registry& registry) {
 
 void act_job(const Arguments& arguments, const Registry& registry) {
   Policy policy = open_policy(arguments.source, registry);
-  std::string line;
-  for (std::int64_t number = 1; std::getline(std::cin, line); ++number) {
-    if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
-    try {
-      const Json input = parse_json(line, "it");
-      if (input.is_null()) {
-        policy.reset();
-        continue;
-      }
-      const Sighting sighting = read_sighting(policy.spec(), input);
-      print(dump_json(write_action(policy.act(sighting.observation, sighting.mask))));
-    } catch (const InputError& error) {
-      refuse("line ", number, ": ", error.what());
-    }
-  }
+  answer_lines(policy, *std::cin.rdbuf(), print);
 }
 
 }  // namespace tandem::detail

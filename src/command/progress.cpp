@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <iostream>
+#include <utility>
 
 #include "core/system.hpp"
 
@@ -47,6 +48,10 @@ ProgressDisplay::ProgressDisplay() : terminal_(terminal_width() > 0) {}
 
 ProgressDisplay::~ProgressDisplay() {
   if (drawn_) std::cerr << '\n';
+}
+
+void ProgressDisplay::interject(std::string_view line) {
+  note(text(std::exchange(drawn_, false) ? "\r\x1b[K" : "", line));
 }
 
 void ProgressDisplay::show(const Progress& progress) {

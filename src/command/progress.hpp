@@ -24,6 +24,8 @@ class ProgressDisplay {
 
   double interval_seconds() const { return terminal_ ? 0.1 : 2; }
   void show(const Progress& progress);
+  /// Writes a line that stays, in the bar's place.
+  void interject(std::string_view line);
 
  private:
   bool terminal_;

@@ -6,7 +6,7 @@
 namespace tandem {
 
 void Fields::refuse(std::string_view problem) const {
-  detail::refuse(path_.empty() ? "the config" : path_, " ", problem);
+  detail::refuse(path_.empty() ? "the config" : path_, " ", problem, place(path_));
 }
 
 std::any Fields::part(std::string_view kind, std::string_view name) const {
@@ -33,7 +33,8 @@ void Fields::require(double value, Range range) const {
 std::size_t Fields::choose(std::size_t current, std::span<const std::string_view> names) {
   std::string name = current < names.size() ? std::string(names[current]) : detail::text(current);
   string(name);
-  const auto found = std::ranges::find(names, name);
+  const auto found = std::ranges::find_if(
+      names, [&](std::string_view known) { return detail::same_name(known, name); });
   if (found == names.end()) {
     refuse("has the " + detail::unknown_name("value", name, {names.begin(), names.end()}));
   }

@@ -1,30 +1,38 @@
 #include "core/json.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
-#include <set>
 
 namespace tandem::detail {
 
-Json parse_json(std::string_view source, std::string_view what) {
-  constexpr int deepest = 64;
-  std::vector<std::set<std::string>> keys;
-  const auto watch = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    if (depth > deepest) refuse(what, " is nested more than ", deepest, " deep");
-    if (event == Json::parse_event_t::object_start) keys.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys.pop_back();
-    if (event == Json::parse_event_t::key &&
-        !keys.back().insert(parsed.get<std::string>()).second) {
-      refuse(what, " has the key ", dump_json(parsed), " twice; keep one");
-    }
-    return true;
+Json unquoted(const Json& value) {
+  if (!value.is_string()) return value;
+  std::string_view digits = trimmed(value.get_ref<const std::string&>());
+  if (digits.starts_with('+') && !digits.starts_with("+-")) digits.remove_prefix(1);
+  const auto spells = [&](auto& number) {
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
+    return error == std::errc() && end == digits.data() + digits.size();
   };
-  try {
-    return Json::parse(source, watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    refuse(what, " is not valid JSON:", message.substr(message.find(']') + 1));
+  if (std::int64_t whole = 0; spells(whole)) return whole;
+  if (double real = 0; spells(real)) return real;
+  if (same_name(digits, "true") || same_name(digits, "false")) return same_name(digits, "true");
+  return value;
+}
+
+bool has_decimal_comma(const Json& value) {
+  if (!value.is_string()) return false;
+  std::string digits = value.get<std::string>();
+  return std::erase(digits, ',') > 0 && unquoted(digits).is_number();
+}
+
+Json::const_iterator find_member(const Json& object, std::string_view name) {
+  auto found = object.end();
+  for (auto member = object.begin(); member != object.end(); ++member) {
+    if (member.key() == name) return member;
+    if (same_name(member.key(), name)) found = member;
   }
+  return found;
 }
 
 std::string dump_json(const Json& value, int indent) {
@@ -35,7 +43,20 @@ void JsonReader::expected(std::string_view what) const {
   constexpr std::size_t longest = 60;
   std::string given = dump_json(node());
   if (given.size() > longest) given = given.substr(0, longest) + "...";
-  refuse(text("is ", given, ", but must be ", what));
+  refuse(text("is ", given, ", but ", what));
+}
+
+std::string JsonReader::place(const std::string& option) const {
+  // An element of a list is on the line of the list's key, or soon after.
+  const auto found =
+      lines_.find(lower_case(option.ends_with(']') ? option.substr(0, option.rfind('[')) : option));
+  return found == lines_.end() ? "" : text(" (line ", found->second, ")");
+}
+
+Json JsonReader::number(std::string_view what) const {
+  Json value = unquoted(node());
+  if (!value.is_number()) expected(has_decimal_comma(value) ? comma_advice : what);
+  return value;
 }
 
 bool JsonReader::open_member(std::string_view name, std::string_view /*help*/) {
@@ -46,8 +67,8 @@ bool JsonReader::open_member(std::string_view name, std::string_view /*help*/) {
   const Json* member = nullptr;
   if (!parent.is_object()) {
     if (is_shorthand) member = &parent;
-  } else if (const auto found = parent.find(std::string(name)); found != parent.end()) {
-    member = &*found;
+  } else if (const auto found = find_member(parent, name); found != parent.end()) {
+    member = place.read.emplace_back(&*found);
   } else if (is_shorthand && parent.contains(std::string(shorthand_key))) {
     member = &parent[std::string(shorthand_key)];
   }
@@ -57,21 +78,29 @@ bool JsonReader::open_member(std::string_view name, std::string_view /*help*/) {
 
 void JsonReader::begin_object(std::string_view shorthand) {
   places_.back().shorthand = shorthand;
+  if (node().is_object() && node().size() > limits::entries)
+    refuse(text("has ", node().size(), " keys, which is over the limit of ", limits::entries));
   if (node().is_object()) return;
-  if (shorthand.empty() || node().is_null()) expected("an object, {...}");
+  if (shorthand.empty() || node().is_null()) expected("must be an object, {...}");
 }
 
 void JsonReader::end_object() {
   if (!node().is_object()) return;
-  const Place& place = places_.back();
-  for (const std::string& key : given_keys()) {
-    if (key == shorthand_key && !place.shorthand.empty()) continue;
-    if (std::ranges::find(place.declared, key) != place.declared.end()) continue;
+  const Place& object = places_.back();
+  for (const auto& item : node().items()) {
+    const std::string& key = item.key();
+    if (key == shorthand_key && !object.shorthand.empty()) continue;
+    if (std::ranges::find(object.read, &item.value()) != object.read.end()) continue;
     const std::string where = path().empty() ? "" : text("in ", path(), ": ");
-    if (const std::string advice = advise(key); !advice.empty()) {
-      detail::refuse(where, "unknown option '", key, "'. ", advice);
+    const std::string line = place(text(path(), path().empty() ? "" : ".", key));
+    if (const std::string name = spelling(key, object.declared);
+        std::ranges::count(object.declared, name) > 0)
+      detail::refuse(where, "the key '", name, "' is given twice, once as '", key, "'; keep one",
+                     line);
+    if (const std::string advice = advise(lower_case(key)); !advice.empty()) {
+      detail::refuse(where, "unknown option '", key, "'. ", advice, line);
     }
-    detail::refuse(where, unknown_name("option", key, place.declared));
+    detail::refuse(where, unknown_name("option", key, object.declared), line);
   }
 }
 
@@ -82,37 +111,32 @@ std::vector<std::string> JsonReader::given_keys() {
 }
 
 std::size_t JsonReader::list(std::size_t /*size*/) {
-  if (!node().is_array()) expected("a list, [...]");
+  if (!node().is_array()) expected("must be a list, [...]");
   return node().size();
 }
 
 void JsonReader::boolean(bool& value) {
-  if (!node().is_boolean()) expected("true or false");
-  value = node().get<bool>();
+  const Json given = unquoted(node());
+  if (!given.is_boolean()) expected("must be true or false");
+  value = given.get<bool>();
 }
 
 void JsonReader::string(std::string& value) {
-  if (!node().is_string()) expected("a name in quotes");
+  if (!node().is_string()) expected("must be a name in quotes");
   value = node().get<std::string>();
 }
 
 void JsonReader::integer(std::int64_t& value) {
-  if (!node().is_number()) expected("a whole number");
-  const auto number = node().get<double>();
-  if (number != std::floor(number)) expected("a whole number");
-  if (std::abs(number) >= 0x1p63) expected("a whole number below 2^63");
-  value = node().get<std::int64_t>();
+  const Json given = number("must be a whole number");
+  const auto rounded = given.get<double>();
+  if (rounded != std::floor(rounded)) expected("must be a whole number");
+  if (std::abs(rounded) >= 0x1p63) expected("must be a whole number below 2^63");
+  value = given.get<std::int64_t>();
 }
 
+void JsonReader::real(double& value) { value = number("must be a number").get<double>(); }
+
 // JSON has no infinity, so open bounds travel as "inf" and "-inf".
-void JsonReader::real(double& value) {
-  if (node() == "inf" || node() == "-inf") {
-    value = node() == "inf" ? infinity : -infinity;
-    return;
-  }
-  if (!node().is_number()) expected("a number");
-  value = node().get<double>();
-}
 
 void JsonWriter::real(double& value) {
   node() = std::isinf(value) ? Json(text(value)) : Json(value);

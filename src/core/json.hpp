@@ -1,7 +1,9 @@
 #pragma once
 
-#include <functional>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,18 +14,39 @@ namespace tandem::detail {
 
 using Json = nlohmann::ordered_json;
 
-/// Parses JSON, or refuses it with `what` it was meant to be and the place of the fault.
-Json parse_json(std::string_view source, std::string_view what);
+struct JsonRules {
+  std::int64_t most_values = limits::json_values;
+  /// The line of each key in turn, where that is known.
+  std::span<const int> key_lines{};
+};
+
+/// Parses strict JSON, or refuses it with `what` it was meant to be and the place of the fault.
+Json parse_json(std::string_view source, std::string_view what, const JsonRules& rules = {});
+
+/// The number that a string such as "1e5" spells; any other value as it is.
+Json unquoted(const Json& value);
+/// Whether it is a string that would be a number but for its commas.
+bool has_decimal_comma(const Json& value);
+inline constexpr std::string_view comma_advice =
+    "a comma in a number is ambiguous; write decimals with a point, and no thousands separator";
+
+/// The member whose key is `name`, or failing that differs from it only in letter case.
+Json::const_iterator find_member(const Json& object, std::string_view name);
+
+/// By the option's path in lower case.
+using KeyLines = std::map<std::string, int>;
 /// Text that is not UTF-8 is written with replacement characters.
 std::string dump_json(const Json& value, int indent = -1);
 
 /// The key under which a shorthand value stands once further members have been set beside it.
 inline constexpr std::string_view shorthand_key{};
 
-/// Fills structs from a document, refusing any key that none of them declares.
+/// Fills structs from a document, refusing any key that none of them declares. Keys may be in any
+/// letter case, and numbers and bools may be in quotes.
 class JsonReader : public Fields {
  public:
-  explicit JsonReader(const Json& document) : places_{{.node = &document}} {}
+  explicit JsonReader(const Json& document, KeyLines lines = {})
+      : places_{{.node = &document}}, lines_(std::move(lines)) {}
 
   bool reading() const override { return true; }
 
@@ -36,10 +59,13 @@ class JsonReader : public Fields {
     const Json* node = nullptr;
     std::string_view shorthand{};
     std::vector<std::string> declared{};
+    std::vector<const Json*> read{};
   };
 
   const Json& node() const { return *places_.back().node; }
   [[noreturn]] void expected(std::string_view what) const;
+  Json number(std::string_view what) const;
+  std::string place(const std::string& option) const override;
 
   bool open_member(std::string_view name, std::string_view help) override;
   void open_element(std::size_t index) override { places_.push_back({.node = &node()[index]}); }
@@ -55,6 +81,7 @@ class JsonReader : public Fields {
   void real(double& value) override;
 
   std::vector<Place> places_;
+  KeyLines lines_;
 };
 
 /// Turns structs into a document.

@@ -42,6 +42,11 @@ void pack_bytes(const Values& source, Index first, Index count, float* words, In
 
 RowLayout::RowLayout(EnvironmentSpec spec, Index history)
     : spec_(std::move(spec)), history_(history), mask_size_(spec_.mask_size()) {
+  const Index values = spec_.observation.size() + spec_.mask_size();
+  if (values > limits::observation_values / history) {
+    refuse("a history of ", history, " observations of ", values, " values is over the limit of ",
+           limits::observation_values, " values");
+  }
   for (const Field& field : spec_.observation.fields()) {
     parts_.push_back({frame_width_, field.size(), field.kind});
     frame_width_ += words(field);
@@ -98,7 +103,12 @@ void RowLayout::pack_mask(const Values& mask, State state, std::span<float> word
       ++done;
     }
   });
-  const std::uint8_t* legal = bytes(words.data());
+  require_choices(words.data() - mask_offset_);
+}
+
+void RowLayout::require_choices(const float* frame) const {
+  if (!spec_.masked) return;
+  const std::uint8_t* legal = bytes(frame + mask_offset_);
   for (const Field& field : spec_.action.fields()) {
     for (Index i = 0; field.kind == Kind::integer && i < field.size(); ++i) {
       if (std::count(legal, legal + field.choices(i), 1) == 0) {

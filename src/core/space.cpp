@@ -10,7 +10,7 @@ namespace {
 using detail::refuse;
 using detail::text;
 
-constexpr Index largest_field = Index{1} << 28U;
+constexpr Index largest_field = detail::limits::observation_values;
 // Values travel as floats, which hold every integer up to here.
 constexpr double largest_integer = 1U << 24U;
 
@@ -112,6 +112,10 @@ Space::Space(std::vector<Field> fields) {
     if (!names.insert(field.name).second) refuse("two fields are named '", field.name, "'");
     size_ += field.size();
   }
+  if (size_ > largest_field || fields.size() > detail::limits::entries) {
+    refuse("a space has ", size_, " elements in ", fields.size(), " fields, but the limits are ",
+           largest_field, " and ", detail::limits::entries);
+  }
   fields_ = std::make_shared<const std::vector<Field>>(std::move(fields));
 }
 
@@ -192,6 +196,9 @@ std::string describe_element(std::string_view role, const Field& field, Index el
 EnvironmentSpec checked(const EnvironmentSpec& spec) {
   if (spec.observation.size() == 0) refuse("the spec has no observation space; give it a Box, say");
   if (spec.action.size() == 0) refuse("the spec has no action space; give it a Box or a Discrete");
+  if (spec.action.size() > limits::action_values)
+    refuse("the action has ", spec.action.size(), " elements, which is over the limit of ",
+           limits::action_values);
   for (const Field& field : spec.action.fields()) {
     if (field.kind == Kind::byte) refuse("an action cannot be an Image; use MultiDiscrete or Box");
   }

@@ -13,12 +13,14 @@ std::string environment_variable(const char* name) {
 }
 
 void require_memory(double bytes, std::string_view what, std::string_view advice) {
-  const double present = physical_memory();
+  // Finding out takes a few system calls, and no machine is that small.
+  if (bytes < 0x1p24) return;
+  const double present = usable_memory();
   if (present <= 0 || bytes <= present) return;
   const auto whole = [](double count) {
     return count < 0x1p63 ? text(std::llround(count)) : text(count);
   };
-  refuse(what, " needs ", whole(bytes), " bytes, but this machine has ", whole(present), "; ",
+  refuse(what, " needs ", whole(bytes), " bytes, but this machine allows ", whole(present), "; ",
          advice);
 }
 

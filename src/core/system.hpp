@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,9 +19,31 @@ std::FILE* open_new(const std::filesystem::path& path);
 
 /// Waits until what has been flushed is on the disk.
 bool sync(std::FILE* file);
+/// The same for the names in a folder, as far as the system allows.
+void sync_folder(const std::filesystem::path& folder);
+/// Like `fseek` at any size, and returns the new position or -1.
+std::int64_t seek(std::FILE* file, std::int64_t offset, int origin);
 
-/// In bytes; 0 when it is not known.
-double physical_memory();
+/// Keeps every other lock on `path` away until it is destroyed or its process ends. The file is
+/// made for the purpose, and removed. On a file system without locks it holds nothing.
+class FileLock {
+ public:
+  /// Null, with errno set, on failure: EAGAIN if another has it.
+  static std::unique_ptr<FileLock> take(const std::filesystem::path& path);
+  FileLock(std::filesystem::path path, int descriptor)
+      : path_(std::move(path)), descriptor_(descriptor) {}
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+  ~FileLock();
+
+ private:
+  std::filesystem::path path_;
+  int descriptor_;
+};
+
+/// The bytes that this process may use: the machine's, or a lower limit of its container or its
+/// own. 0 when that is not known.
+double usable_memory();
 
 /// The most bytes of it that this program has held; 0 when that is not known.
 double most_memory_held();
@@ -40,7 +63,7 @@ int hand_over(const std::filesystem::path& program, std::vector<std::string> arg
 /// The value of an environment variable; empty when unset.
 std::string environment_variable(const char* name);
 
-/// Refuses `what`, with its size and the `advice`, when it is larger than the machine's memory.
+/// Refuses `what`, with its size and the `advice`, when it is larger than the usable memory.
 void require_memory(double bytes, std::string_view what, std::string_view advice);
 
 }  // namespace tandem::detail

@@ -1,5 +1,9 @@
+#include <fcntl.h>
 #include <sched.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,27 +19,81 @@ namespace tandem::detail {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+/// What follows `key` on the first line of a file that starts with it; empty without one.
+std::string line_after(const fs::path& path, std::string_view key) {
+  std::FILE* file = open_to_read(path);
+  if (file == nullptr) return {};
+  std::string found;
+  for (std::array<char, 1024> line{};
+       found.empty() && std::fgets(line.data(), line.size(), file) != nullptr;) {
+    if (std::string_view(line.data()).starts_with(key)) found = trimmed(&line[key.size()]);
+  }
+  static_cast<void>(std::fclose(file));
+  return found;
+}
+
+/// 0 where there is none.
+double number_after(const fs::path& path, std::string_view key) {
+  return static_cast<double>(std::strtoll(line_after(path, key).c_str(), nullptr, 10));
+}
+
+}  // namespace
+
 std::FILE* open_to_read(const fs::path& path) { return std::fopen(path.c_str(), "rbe"); }
 std::FILE* open_new(const fs::path& path) { return std::fopen(path.c_str(), "wbxe"); }
 bool sync(std::FILE* file) { return fsync(fileno(file)) == 0; }
 
-double physical_memory() {
-  return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+void sync_folder(const fs::path& folder) {
+  const int descriptor = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
 }
 
-double most_memory_held() {
-  // Not getrusage, whose figure on Linux includes that of the program which started this one.
-  std::FILE* status = open_to_read("/proc/self/status");
-  if (status == nullptr) return 0;
-  long kilobytes = 0;
-  for (std::array<char, 256> line{}; std::fgets(line.data(), line.size(), status) != nullptr;) {
-    constexpr std::string_view key = "VmHWM:";
-    if (std::string_view(line.data()).starts_with(key))
-      kilobytes = std::strtol(&line[key.size()], nullptr, 10);
-  }
-  static_cast<void>(std::fclose(status));
-  return 1024 * static_cast<double>(kilobytes);
+std::int64_t seek(std::FILE* file, std::int64_t offset, int origin) {
+  return fseeko(file, offset, origin) == 0 ? ftello(file) : -1;
 }
+
+std::unique_ptr<FileLock> FileLock::take(const fs::path& path) {
+  while (true) {
+    const int descriptor = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (descriptor < 0) return nullptr;
+    const bool taken = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    // The last holder may have removed the file between the two calls.
+    struct stat held{};
+    if (!taken && (fstat(descriptor, &held) != 0 || held.st_nlink > 0))
+      return std::make_unique<FileLock>(path, descriptor);
+    close(descriptor);
+    errno = EAGAIN;
+    if (taken) return nullptr;
+  }
+}
+
+FileLock::~FileLock() {
+  unlink(path_.c_str());
+  close(descriptor_);
+}
+
+double usable_memory() {
+  double least =
+      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  const auto limit_to = [&](double bytes) { least = bytes > 0 ? std::min(least, bytes) : least; };
+  if (rlimit own{}; getrlimit(RLIMIT_AS, &own) == 0) limit_to(static_cast<double>(own.rlim_cur));
+  // Control groups: the first version as a container sees it, then each level of the second.
+  limit_to(number_after("/sys/fs/cgroup/memory/memory.limit_in_bytes", ""));
+  for (std::string group = line_after("/proc/self/cgroup", "0::"); !group.empty();) {
+    limit_to(number_after(text("/sys/fs/cgroup", group, "/memory.max"), ""));
+    group.resize(
+        group == "/" ? 0 : std::max<std::size_t>(1, std::min(group.rfind('/'), group.size() - 1)));
+    if (!group.starts_with('/')) break;
+  }
+  return least;
+}
+
+// Not getrusage, whose figure on Linux includes that of the program which started this one.
+double most_memory_held() { return 1024 * number_after("/proc/self/status", "VmHWM:"); }
 
 std::int64_t usable_cores() {
 #ifdef __linux__

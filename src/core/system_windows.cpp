@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <io.h>
 #include <process.h>
+#include <share.h>
 #include <sys/stat.h>
 #include <windows.h>
 
@@ -44,7 +45,23 @@ std::FILE* open_new(const fs::path& path) {
 }
 bool sync(std::FILE* file) { return _commit(_fileno(file)) == 0; }
 
-double physical_memory() {
+void sync_folder(const fs::path& /*folder*/) {}
+
+std::int64_t seek(std::FILE* file, std::int64_t offset, int origin) {
+  return _fseeki64(file, offset, origin) == 0 ? _ftelli64(file) : -1;
+}
+
+std::unique_ptr<FileLock> FileLock::take(const fs::path& path) {
+  const int descriptor = _wsopen(path.c_str(), _O_RDWR | _O_CREAT | _O_TEMPORARY | _O_NOINHERIT,
+                                 _SH_DENYRW, _S_IREAD | _S_IWRITE);
+  if (descriptor >= 0) return std::make_unique<FileLock>(path, descriptor);
+  if (_doserrno == ERROR_SHARING_VIOLATION) errno = EAGAIN;
+  return nullptr;
+}
+
+FileLock::~FileLock() { _close(descriptor_); }
+
+double usable_memory() {
   MEMORYSTATUSEX status{};
   status.dwLength = sizeof(status);
   return GlobalMemoryStatusEx(&status) != 0 ? static_cast<double>(status.ullTotalPhys) : 0;

@@ -52,10 +52,35 @@ void append(std::string& out, const std::vector<std::string>& names) {
 
 void throw_input_error(const std::string& message) { throw InputError(message); }
 
+std::string lower_case(std::string_view name) {
+  std::string out(name);
+  std::ranges::transform(out, out.begin(), lower);
+  return out;
+}
+
+bool same_name(std::string_view one, std::string_view other) {
+  return std::ranges::equal(one, other, {}, lower, lower);
+}
+
+std::string_view trimmed(std::string_view line) {
+  constexpr std::string_view blanks = " \t\r\n";
+  line.remove_prefix(std::min(line.find_first_not_of(blanks), line.size()));
+  return line.substr(0, line.find_last_not_of(blanks) + 1);
+}
+
+std::string spelling(std::string_view name, const std::vector<std::string>& known) {
+  const auto matches = [&](const std::string& candidate) { return same_name(name, candidate); };
+  return std::ranges::count_if(known, matches) == 1 ? *std::ranges::find_if(known, matches)
+                                                    : std::string(name);
+}
+
 std::string nearest(std::string_view name, const std::vector<std::string>& known) {
   std::string best;
   std::size_t least = std::max<std::size_t>(2, name.size() / 2) + 1;
   for (const std::string& candidate : known) {
+    // Comparing takes the product of the lengths.
+    constexpr std::size_t longest = 200;
+    if (std::max(name.size(), candidate.size()) > longest) continue;
     const std::size_t distance = edit_distance(name, candidate);
     if (distance < least && distance < candidate.size()) {
       least = distance;

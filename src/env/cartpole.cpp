@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "tandem/env/detail/state_bytes.hpp"
+
 namespace tandem {
 namespace {
 
@@ -58,6 +60,13 @@ Step<CartPole::Observation> CartPole::step(const Action& action) {
           .reward = 1,
           .terminated = std::abs(position) > track_limit || std::abs(angle) > angle_limit,
           .truncated = ++steps_ >= time_limit};
+}
+
+std::vector<std::byte> CartPole::save_state() const { return detail::pack_state(state_, steps_); }
+
+void CartPole::load_state(std::span<const std::byte> state) {
+  detail::unpack_state(state, state_, steps_);
+  steps_ = std::clamp(steps_, 0, time_limit);
 }
 
 CartPole::Observation CartPole::observation() const {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tandem/env/detail/state_bytes.hpp"
+
 namespace tandem {
 namespace {
 
@@ -19,9 +21,19 @@ EnvironmentSpec Dispatch::spec() {
 }
 
 Sample Dispatch::reset(std::uint64_t seed) {
+  seed_ = seed;
   random_ = Random(seed);
   sent_ = 0;
   return next_parcel();
+}
+
+std::vector<std::byte> Dispatch::save_state() const { return detail::pack_state(seed_, sent_); }
+
+// No action changes which parcels come.
+void Dispatch::load_state(std::span<const std::byte> state) {
+  int sent = 0;
+  detail::unpack_state(state, seed_, sent);
+  for (reset(seed_); sent_ < std::min(sent, parcels); ++sent_) next_parcel();
 }
 
 const Sample& Dispatch::next_parcel() {

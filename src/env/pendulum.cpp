@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "tandem/env/detail/state_bytes.hpp"
+
 namespace tandem {
 namespace {
 
@@ -42,6 +44,14 @@ Step<Pendulum::Observation> Pendulum::step(const Action& action) {
                      speed_limit);
   angle += speed * time_step;
   return {.observation = observe(), .reward = -cost, .truncated = ++steps_ >= time_limit};
+}
+
+std::vector<std::byte> Pendulum::save_state() const { return detail::pack_state(state_, steps_); }
+
+void Pendulum::load_state(std::span<const std::byte> state) {
+  detail::unpack_state(state, state_, steps_);
+  steps_ = std::clamp(steps_, 0, time_limit);
+  observe();
 }
 
 Pendulum::Observation Pendulum::observe() {

@@ -78,6 +78,8 @@ std::int64_t Replay::add_frame(std::span<const float> values, std::int32_t previ
   nodes_[at] = {
       .previous = previous, .next = none, .reward = 0, .terminated = false, .broken = false};
   copy_row(values, frame(at).data());
+  // An episode's last frame never gets one, and a checkpoint must not show what was there.
+  std::ranges::fill(action(at), 0.0F);
   return added_++;
 }
 
@@ -156,6 +158,73 @@ void Replay::prioritize(std::span<const float> errors) {
     priorities_.set(drawn_[i], priority);
     greatest_priority_ = std::max(greatest_priority_, priority);
   }
+}
+
+void Replay::clear() {
+  added_ = usable_ = 0;
+  newest_.clear();
+  greatest_priority_ = 1;
+  if (prioritized_) priorities_.assign({});
+}
+
+void Replay::persist(Archive& archive) {
+  std::int64_t capacity = capacity_;
+  archive.add("capacity", capacity);
+  archive.add("added", added_);
+  // Until the ring has wrapped, its size makes no difference.
+  if (capacity != capacity_ && added_ > std::min(capacity, capacity_))
+    refuse("its replay has the capacity ", capacity, " and cannot be fitted into one of ",
+           capacity_);
+  const Index filled = std::min(added_, capacity_);
+  archive.words(
+      "frames",
+      {numbers_.get(), static_cast<std::size_t>(filled * (layout_.frame_width() + action_size_))},
+      Archive::Keeping::lent);
+  for (Index at = 0; archive.loading() && at < filled; ++at)
+    layout_.require_choices(frame(static_cast<std::int32_t>(at)).data());
+  persist_links(archive, filled);
+  if (prioritized_) persist_priorities(archive, filled);
+  archive.by_lane("streams", newest_,
+                  [&](std::int64_t& newest) { archive.add("newest", newest, none, added_ - 1); });
+}
+
+void Replay::persist_links(Archive& archive, Index filled) {
+  const std::span nodes(nodes_.get(), filled);
+  const auto column = [&]<class Stored, class Member>(const char* name, Stored,
+                                                      Member Node::* member) {
+    std::vector<Stored> values(filled);
+    for (Index at = 0; !archive.loading() && at < filled; ++at)
+      values[at] = static_cast<Stored>(nodes[at].*member);
+    archive.array<Stored>(name, values);
+    for (Index at = 0; archive.loading() && at < filled; ++at)
+      nodes[at].*member = static_cast<Member>(values[at]);
+  };
+  column("previous", std::int32_t{}, &Node::previous);
+  column("next", std::int32_t{}, &Node::next);
+  column("rewards", float{}, &Node::reward);
+  column("terminated", std::uint8_t{}, &Node::terminated);
+  column("broken", std::uint8_t{}, &Node::broken);
+  archive.require(std::ranges::all_of(nodes,
+                                      [&](const Node& node) {
+                                        return std::min(node.previous, node.next) >= none &&
+                                               std::max(node.previous, node.next) < filled;
+                                      }),
+                  "next");
+  usable_ = std::ranges::count_if(nodes, &Node::usable);
+}
+
+void Replay::persist_priorities(Archive& archive, Index filled) {
+  std::vector<double> values(filled);
+  for (Index at = 0; at < filled; ++at) values[at] = priorities_[at];
+  archive.array<double>("priorities", values);
+  archive.add("greatest_priority", greatest_priority_);
+  if (!archive.loading()) return;
+  bool fit = greatest_priority_ >= 1 && greatest_priority_ < 1e100;
+  for (Index at = 0; at < filled; ++at)
+    fit = fit && (nodes_[at].usable() ? values[at] > 0 && values[at] <= greatest_priority_
+                                      : values[at] == 0);
+  archive.require(fit, "priorities");
+  priorities_.assign(values);
 }
 
 Transitions Replay::sample(Index count, Random& random, std::int64_t steps) {

@@ -1,6 +1,7 @@
 #include "tandem/models/detail/actor.hpp"
 
 #include "models/policy_data.hpp"
+#include "models/policy_spec_json.hpp"
 
 namespace tandem::detail {
 
@@ -38,6 +39,24 @@ void Actor::load(const Snapshot& in) {
   network_->load(in.network);
   log_deviations_.write(in.log_deviations);
   standardizer_ = in.standardizer;
+}
+
+void Actor::persist(Archive& archive) {
+  archive.add("version", version_);
+  network_->persist(archive, "network");
+  archive.array("log_deviations", log_deviations_.span());
+  archive.array<float>(means_name, standardizer_.means);
+  archive.array<float>(scales_name, standardizer_.scales);
+}
+
+void Actor::adopt(const Policy& policy) {
+  const PolicyData& data = data_of(policy);
+  require_same_policy(spec_, data.spec);
+  Weights weights = data.weights;
+  weights.erase(means_name);
+  weights.erase(scales_name);
+  network_->write(weights);
+  standardizer_ = data.standardizer;
 }
 
 Policy Actor::policy() const {

@@ -81,9 +81,14 @@ PolicyData::PolicyData(PolicySpec described, Weights all, const NetworkMaker& ma
       heads(spec.heads()),
       serial(new_serial()) {
   if (spec.normalized) {
+    // The weights are checked first, so that nothing is made at a size which only the spec claims.
+    Index reals = 0;
+    for (const Field& field : spec.environment.observation.fields())
+      reals += field.kind == Kind::real ? field.size() : 0;
+    std::vector<float> means = take(all, means_name, reals);
     standardizer = Standardizer::covering(layout);
-    standardizer.means = take(all, means_name, std::ssize(standardizer.words));
-    standardizer.scales = take(all, scales_name, std::ssize(standardizer.words));
+    standardizer.means = std::move(means);
+    standardizer.scales = take(all, scales_name, reals);
   }
 
   const auto plan = std::make_shared<const Plan>(spec.network_spec());

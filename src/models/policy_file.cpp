@@ -1,10 +1,9 @@
 #include <algorithm>
 
 #include "core/attempt.hpp"
-#include "core/files.hpp"
-#include "core/json.hpp"
+#include "core/tensor_file.hpp"
 #include "models/policy_data.hpp"
-#include "models/tensor_file.hpp"
+#include "models/policy_spec_json.hpp"
 
 namespace tandem {
 namespace detail {
@@ -12,41 +11,37 @@ namespace {
 
 constexpr FileFormat policy_format{.name = "tandem.policy", .version = 1};
 
-class SpecReader final : public JsonReader {
- public:
-  SpecReader(const Json& document, const ModuleFinder& find) : JsonReader(document), find_(find) {}
-
-  std::any part(std::string_view /*kind*/, std::string_view name) const override {
-    return find_ ? find_(std::string(name)) : CustomModule{std::string(name)};
+Weights read_tensors(TensorFile& file) {
+  Weights weights;
+  for (const auto& [name, entry] : file.tensors()) {
+    if (entry.type != NumberType::f32) refuse("its '", name, "' is not float32");
+    ArrayData& data = weights[name] = {entry.shape, std::vector<float>(entry.size / sizeof(float))};
+    file.read(entry, std::as_writable_bytes(std::span(data.values)));
   }
+  return weights;
+}
 
- private:
-  const ModuleFinder& find_;
-};
-
-Policy decode(std::string_view bytes, std::string_view source, const NetworkMaker& make,
+Policy decode(ByteSource source, std::string_view name, const NetworkMaker& make,
               const ModuleFinder& find) {
   try {
-    TensorFile file = decode_tensor_file(bytes, policy_format);
-    PolicySpec spec;
-    const Json document = parse_json(file.metadata["spec"], "its spec");
-    SpecReader(document, find).visit(spec);
-    Policy policy = make_policy(std::move(spec), std::move(file.tensors), make);
-    policy.set_environment(file.metadata["environment"]);
+    TensorFile file(std::move(source), policy_format);
+    Policy policy =
+        make_policy(read_policy_spec(file.metadata("spec"), find), read_tensors(file), make);
+    policy.set_environment(file.metadata("environment"));
     return policy;
   } catch (const InputError& error) {
-    refuse("cannot load the policy ", source, ": ", error.what());
+    refuse("cannot load the policy ", name, ": ", error.what());
   }
 }
 
 std::string encode(const Policy& policy) {
-  PolicySpec described = data_of(policy).spec;
-  JsonWriter writer;
-  writer.visit(described);
+  std::vector<TensorView> tensors;
+  for (const auto& [name, data] : policy.weights())
+    tensors.push_back({name, NumberType::f32, data.shape, std::as_bytes(std::span(data.values))});
   return encode_tensor_file(
-      {.metadata = {{"spec", dump_json(writer.document())}, {"environment", policy.environment()}},
-       .tensors = policy.weights()},
-      policy_format);
+      policy_format,
+      {{"spec", write_policy_spec(data_of(policy).spec)}, {"environment", policy.environment()}},
+      std::move(tensors));
 }
 
 }  // namespace
@@ -60,14 +55,12 @@ ModuleFinder module_finder(std::vector<CustomModule> modules) {
 
 Policy load_policy(const std::filesystem::path& path, const NetworkMaker& make,
                    const ModuleFinder& find) {
-  constexpr std::uintmax_t longest = std::uintmax_t{1} << 32U;
-  return decode(read_file(path, longest), path.string(), make, find);
+  return decode(ByteSource(path), path.string(), make, find);
 }
 
 Policy decode_policy(std::span<const std::byte> bytes, const NetworkMaker& make,
                      const ModuleFinder& find) {
-  return decode({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, "from memory", make,
-                find);
+  return decode(ByteSource(bytes), "from memory", make, find);
 }
 
 }  // namespace detail

@@ -35,10 +35,7 @@ void add_parameters(const PlannedLayer& layer, Place place, Plan& plan) {
                             ? Shape{units, layer.input.front(), layer.kernel, layer.kernel}
                             : Shape{units, layer.inputs()};
     const Index fan_in = element_count({shape.begin() + 1, shape.end()});
-    // Weights, gradients, two moments and a target.
-    require_memory(5.0 * sizeof(float) * static_cast<double>(units) * static_cast<double>(fan_in),
-                   text("training the layer '", layer.name, "' of ", shape, " weights"),
-                   "use narrower layers");
+
     plan.parameters.push_back({layer.name + ".weight", shape, Start::weight, fan_in, place});
     plan.parameters.push_back({layer.name + ".bias", {units}, Start::bias, fan_in, place});
   }
@@ -117,6 +114,16 @@ std::vector<PlannedLayer> plan_trunk(const NetworkSpec& spec, Index width) {
   return trunk;
 }
 
+void require_few_layers(const NetworkSpec& spec) {
+  std::size_t count = spec.options.hidden.size();
+  if (spec.options.embedder)
+    count += spec.options.embedder->layers.size() *
+             (spec.observation.fields().size() - spec.options.embedders.size());
+  for (const auto& entry : spec.options.embedders) count += entry.second.layers.size();
+  if (count > limits::layers)
+    refuse("the network has ", count, " layers, which is over the limit of ", limits::layers);
+}
+
 void check_spec(NetworkSpec& spec) {
   Fields table;
   table.add("outputs", spec.outputs, {}, Range::at_least(1));
@@ -136,6 +143,7 @@ void check_spec(NetworkSpec& spec) {
 
 Plan::Plan(NetworkSpec wanted) : spec(std::move(wanted)) {
   check_spec(spec);
+  require_few_layers(spec);
   resolve(spec.options);
 
   Index joined = 0;
@@ -157,6 +165,28 @@ Plan::Plan(NetworkSpec wanted) : spec(std::move(wanted)) {
   }
   for (const PlannedLayer& layer : trunk)
     add_layer(layer, &layer == &trunk.back() ? Place::last : Place::hidden, *this);
+  require_memory(sizeof(float) * weight_count(), text("a network of ", weight_count(), " weights"),
+                 "use narrower layers");
+}
+
+double Plan::weight_count() const {
+  double total = 0;
+  for (const PlannedParameter& parameter : parameters) {
+    double count = 1;
+    for (const Index extent : parameter.shape) count *= static_cast<double>(extent);
+    total += count;
+  }
+  return total;
+}
+
+double Plan::activation_count() const {
+  double total = 0;
+  const auto add = [&](const std::vector<PlannedLayer>& layers) {
+    for (const PlannedLayer& layer : layers) total += static_cast<double>(layer.inputs());
+  };
+  for (const PlannedInput& input : inputs) add(input.layers);
+  add(trunk);
+  return total + static_cast<double>(spec.outputs);
 }
 
 bool Plan::plain_input() const {

@@ -3,8 +3,9 @@
 #include <filesystem>
 
 #include "core/files.hpp"
-#include "core/json.hpp"
+#include "core/loose_json.hpp"
 #include "run/presets.hpp"
+#include "run/setting.hpp"
 #include "tandem/nn/detail/device.hpp"
 
 namespace tandem {
@@ -14,31 +15,11 @@ using detail::Json;
 using detail::refuse;
 using detail::text;
 
-void apply_override(Json& document, const std::string& setting) {
-  const std::size_t equals = setting.find('=');
-  if (equals == std::string::npos)
-    refuse("the setting '", setting, "' needs the form KEY=VALUE, such as gamma=0.9");
-  const std::string value = setting.substr(equals + 1);
-  Json* place = &document;
-  for (std::size_t begin = 0; begin <= equals;) {
-    const std::size_t end = std::min(setting.find('.', begin), equals);
-    if (end == begin) refuse("the setting '", setting, "' has an empty key");
-    if (!place->is_object() && !place->is_null())
-      *place = Json::object({{detail::shorthand_key, *place}});
-    place = &(*place)[setting.substr(begin, end - begin)];
-    begin = end + 1;
-  }
-  const bool structured =
-      value.starts_with('{') || value.starts_with('[') || value.starts_with('"');
-  *place = structured || Json::accept(value)
-               ? detail::parse_json(value, text("the value in '", setting, "'"))
-               : Json(value);
-}
-
 class ConfigReader final : public detail::JsonReader {
  public:
-  ConfigReader(const Json& document, const detail::RegistryEntries& entries, const Config& config)
-      : JsonReader(document), entries_(entries), config_(config) {}
+  ConfigReader(const Json& document, detail::KeyLines lines, const detail::RegistryEntries& entries,
+               const Config& config)
+      : JsonReader(document, std::move(lines)), entries_(entries), config_(config) {}
 
   std::optional<std::int64_t> run_steps() const override {
     const std::int64_t steps = config_.train_options().steps;
@@ -92,6 +73,9 @@ struct Config::Table {
   }
 
   void look_up(Fields& table) const {
+    config.algorithm_ = detail::spelling(config.algorithm_, detail::keys_of(entries->algorithms));
+    config.env_ = detail::spelling(config.env_, detail::keys_of(entries->environments));
+    config.device_ = detail::lower_case(config.device_);
     if (config.algorithm_.empty()) {
       table.refuse(
           text("needs an 'algorithm'. Choose from: ", detail::keys_of(entries->algorithms)));
@@ -106,30 +90,35 @@ struct Config::Table {
     // it on.
     auto backends = entries->backends;
     backends.try_emplace("torch");
+    config.backend_ = detail::spelling(config.backend_, detail::keys_of(backends));
     detail::find_named(backends, "backend", config.backend_);
   }
 };
 
 Config Config::parse(std::string_view json, const std::vector<std::string>& overrides,
                      const Registry& registry) {
-  Json document = detail::parse_json(json, "the config");
+  if (std::ssize(json) > detail::limits::config_bytes)
+    refuse("the config is over the limit of ", detail::limits::config_bytes, " bytes");
+  const detail::LooseJson source(detail::decode_text(json), "the config",
+                                 detail::LooseJson::Extent::many_lines);
+  Json document = source.parse();
   if (!document.is_object())
     refuse(
         R"(the config must be an object, such as {"algorithm": "ppo", "env": "CartPole-v1", "steps": 100000})");
-  for (const std::string& setting : overrides) apply_override(document, setting);
+  detail::KeyLines lines = source.lines(document);
+  for (const std::string& setting : overrides) detail::Setting(setting).apply(document, lines);
 
   Config config;
   Table table{config, &detail::entries_of(registry)};
-  ConfigReader(document, detail::entries_of(registry), config).visit(table);
+  ConfigReader(document, std::move(lines), detail::entries_of(registry), config).visit(table);
   config.entry_.resolve(config.options_);
   return config;
 }
 
 Config Config::load(const std::string& preset_or_file, const std::vector<std::string>& overrides,
                     const Registry& registry) {
-  constexpr std::uintmax_t longest = 1U << 24U;
   const auto texts = detail::preset_texts();
-  if (const auto found = texts.find(preset_or_file); found != texts.end())
+  if (const auto found = texts.find(detail::lower_case(preset_or_file)); found != texts.end())
     return parse(found->second, overrides, registry);
   std::error_code ignored;
   const bool looks_like_path = preset_or_file.find_first_of("./\\") != std::string::npos;
@@ -137,7 +126,8 @@ Config Config::load(const std::string& preset_or_file, const std::vector<std::st
     refuse(detail::unknown_name("preset", preset_or_file, presets()),
            "; or give the path of a JSON file");
   }
-  return parse(detail::read_file(preset_or_file, longest), overrides, registry);
+  return parse(detail::read_file(preset_or_file, detail::limits::config_bytes), overrides,
+               registry);
 }
 
 std::vector<std::string> Config::presets() { return detail::keys_of(detail::preset_texts()); }

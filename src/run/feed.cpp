@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <mutex>
+#include <shared_mutex>
 #include <thread>
 
 #include "run/bounded_queue.hpp"
@@ -23,11 +24,40 @@ class LocalFeed final : public Feed {
     return journal_;
   }
   bool between_episodes() const override { return stepper_.between_episodes(); }
+  void abandon() override { stepper_.abandon(agent_); }
+  Index persist(Archive& archive) override { return stepper_.persist(archive, agent_); }
 
  private:
   AgentCore& agent_;
   Stepper stepper_;
   Journal journal_;
+};
+
+/// Lets many threads in at once, until one closes it. That one waits only for those already inside.
+class Gate {
+ public:
+  std::shared_lock<std::shared_mutex> enter() {
+    if (closing_) const std::scoped_lock wait(latch_);
+    return std::shared_lock(room_);
+  }
+
+  class Closed {
+   public:
+    explicit Closed(Gate& gate) : latch_(gate.latch_) {
+      gate.closing_ = true;
+      room_ = std::unique_lock(gate.room_);
+      gate.closing_ = false;
+    }
+
+   private:
+    std::scoped_lock<std::mutex> latch_;
+    std::unique_lock<std::shared_mutex> room_;
+  };
+
+ private:
+  std::atomic<bool> closing_ = false;
+  std::mutex latch_;
+  std::shared_mutex room_;
 };
 
 class SamplerFeed final : public Feed {
@@ -40,28 +70,34 @@ class SamplerFeed final : public Feed {
         queue_(std::max(samplers,
                         std::min<Index>(agent.cadence().round_steps / parcel_steps_, 1024))) {}
 
-  ~SamplerFeed() override {
-    stopping_ = true;
-    queue_.close();
-    for (std::thread& thread : threads_) thread.join();
-  }
+  ~SamplerFeed() override { stop(); }
 
-  void start(EnvironmentBatch& batch, const StepperOptions& options) {
-    auto sampler = std::make_unique<Sampler>(agent_.recipe(), agent_.new_source());
-    threads_.emplace_back([this, &batch, options, sampler = std::move(sampler)] {
-      try {
-        Stepper stepper(batch, options);
-        sample(*sampler, stepper);
-      } catch (...) {
-        queue_.close(std::current_exception());
-      }
-    });
+  void add(EnvironmentBatch& batch, const StepperOptions& options) {
+    stations_.push_back(std::make_unique<Station>(agent_, batch, options));
   }
 
   Journal& advance(std::int64_t /*wanted*/) override {
+    while (threads_.size() < stations_.size())
+      threads_.emplace_back(
+          [this, station = stations_[threads_.size()].get()] { sample(*station); });
     queue_.pop(received_);
     agent_.accept(received_.experience);
     return received_.journal;
+  }
+
+  void abandon() override {
+    stop();
+    for (const auto& station : stations_) station->abandon();
+  }
+
+  Index persist(Archive& archive) override {
+    const Gate::Closed closed(gate_);
+    Index cut = 0;
+    for (const auto& station : stations_) {
+      cut += station->persist(archive);
+      if (archive.loading()) station->sampler.collector().mark_gaps();
+    }
+    return cut;
   }
 
   void publish() override {
@@ -73,19 +109,36 @@ class SamplerFeed final : public Feed {
   }
 
  private:
-  void sample(Sampler& sampler, Stepper& stepper) {
+  void stop() {
+    stopping_ = true;
+    queue_.close();
+    for (std::thread& thread : std::exchange(threads_, {})) thread.join();
+  }
+
+  void sample(Station& station) {
     std::uint64_t seen = 0;
-    Parcel& parcel = sampler.parcel();
-    while (!stopping_) {
-      if (seen != edition_) {
-        const std::scoped_lock lock(mutex_);
-        sampler.load(published_, published_steps_);
-        seen = edition_;
-      }
-      stepper.step(sampler, parcel.journal);
+    Parcel& parcel = station.sampler.parcel();
+    while (!stopping_ && step(station, seen)) {
       if (parcel.experience.steps() < parcel_steps_) continue;
       if (!queue_.push(parcel)) return;
       parcel.experience.clear();
+    }
+  }
+
+  bool step(Station& station, std::uint64_t& seen) {
+    const auto inside = gate_.enter();
+    try {
+      if (seen != edition_) {
+        const std::scoped_lock lock(mutex_);
+        station.sampler.load(published_, published_steps_);
+        seen = edition_;
+      }
+      station.step();
+      return true;
+    } catch (...) {
+      station.abandon();
+      queue_.close(std::current_exception());
+      return false;
     }
   }
 
@@ -100,6 +153,8 @@ class SamplerFeed final : public Feed {
   std::int64_t published_steps_ = 0;
   std::atomic<std::uint64_t> edition_ = 0;
   std::atomic<bool> stopping_ = false;
+  Gate gate_;  // Samplers pass it for each step.
+  std::vector<std::unique_ptr<Station>> stations_;
   std::vector<std::thread> threads_;
 };
 
@@ -115,9 +170,8 @@ std::unique_ptr<Feed> sampler_feed(AgentCore& agent, const std::vector<Environme
   auto feed = std::make_unique<SamplerFeed>(agent, std::ssize(batches));
   feed->publish();
   for (EnvironmentBatch* batch : batches) {
-    const Index size = batch->size();
-    feed->start(*batch, options);
-    options.first += size;
+    feed->add(*batch, options);
+    options.first += batch->size();
   }
   return feed;
 }

@@ -23,6 +23,10 @@ class Feed {
   virtual void publish() {}
   /// Whether its one environment is free to be borrowed.
   virtual bool between_episodes() const { return false; }
+  /// Ends every open episode, as after a failure. It can then be saved, but not advanced.
+  virtual void abandon() = 0;
+  /// Loads only before the first `advance`. Returns how many episodes that had to cut short.
+  virtual Index persist(Archive& archive) = 0;
 };
 
 /// Steps the batch on the trainer's thread.

@@ -31,12 +31,14 @@ std::int64_t evaluation_interval(const TrainOptions& options) {
 }
 
 Fleet::Fleet(AgentCore& agent, const EnvironmentSource& source, const TrainOptions& options)
-    : spec_(agent.recipe().policy.environment),
+    : agent_(agent),
+      spec_(agent.recipe().policy.environment),
       samplers_(sampler_count(agent.cadence(), source, options)),
       team_(options.threads - samplers_) {
   const Index steppers = samplers_ > 0 ? samplers_ : options.threads;
   const Index wanted = options.environments.value_or(steppers);
   const bool use_given = uses_given(source, options);
+  require_room(agent.recipe().policy, {.copies = 0, .streams = static_cast<double>(wanted)});
   if (use_given) {
     require_same(spec_, source.given->spec(), "the agent");
     if (source.given->size() < 1) refuse("the batch has no environment");
@@ -63,11 +65,34 @@ std::unique_ptr<Feed> Fleet::make_feed(AgentCore& agent, const TrainOptions& opt
   const StepperOptions stepping{
       .seed = derive_seed(agent.recipe().seed, SeedUse::training, agent.steps()),
       .detailed = static_cast<bool>(options.on_step)};
-  if (samplers_ > 0) return sampler_feed(agent, parts_, stepping);
-  if (parts_.size() == 1) return local_feed(agent, *parts_.front(), stepping);
-  if (agent.cadence().fixed_rounds()) return lockstep_feed(agent, parts_, stepping, team_);
-  joined_ = parallel_batch(parts_, team_);
-  return local_feed(agent, *joined_, stepping);
+  const bool one_stepper =
+      samplers_ == 0 && (parts_.size() == 1 || !agent.cadence().fixed_rounds());
+  if (one_stepper && parts_.size() > 1) joined_ = parallel_batch(parts_, team_);
+  const std::vector<EnvironmentBatch*> batches = joined_ ? std::vector{joined_.get()} : parts_;
+  arrangement_ = {samplers_};
+  for (const EnvironmentBatch* batch : batches) arrangement_.push_back(batch->size());
+  if (one_stepper) return local_feed(agent, *batches.front(), stepping);
+  return samplers_ > 0 ? sampler_feed(agent, batches, stepping)
+                       : lockstep_feed(agent, batches, stepping, team_);
+}
+
+void Fleet::persist(Archive& archive) {
+  std::vector<Index> saved = arrangement_;
+  archive.sequence("arrangement", saved);
+  if (saved != arrangement_) {
+    archive.skip("feed");
+    agent_.end(Streams::of_train);
+    agent_.log().write(LogLevel::warning,
+                       "the checkpoint has another number of environments or threads, so its open "
+                       "episodes end as truncated");
+    return;
+  }
+  Index cut = 0;
+  archive.group("feed", [&] { cut = feed_->persist(archive); });
+  if (cut == 0) return;
+  agent_.log().write(LogLevel::warning,
+                     "the environment has no save_state() and load_state(), so its open episodes (",
+                     cut, ") end as truncated");
 }
 
 EnvironmentBatch* Fleet::make(const EnvironmentSource& source, Index size,

@@ -20,6 +20,8 @@ class Fleet {
   /// The threads that are not samplers.
   Team& team() { return team_; }
   void stop() { feed_.reset(); }
+  /// Where the checkpoint has other environments or threads, its episodes end and new ones start.
+  void persist(Archive& archive);
 
   bool can_evaluate() const { return !borrows_ || feed_->between_episodes(); }
   EnvironmentBatch& evaluated() { return *evaluated_; }
@@ -28,6 +30,7 @@ class Fleet {
   EnvironmentBatch* make(const EnvironmentSource& source, Index size, std::string_view purpose);
   std::unique_ptr<Feed> make_feed(AgentCore& agent, const TrainOptions& options);
 
+  AgentCore& agent_;
   EnvironmentSpec spec_;
   Index samplers_;
   Team team_;
@@ -36,7 +39,8 @@ class Fleet {
   std::unique_ptr<EnvironmentBatch> joined_;
   EnvironmentBatch* evaluated_ = nullptr;
   bool borrows_ = false;
-  std::unique_ptr<Feed> feed_;  // Last, so that its threads stop before the environments go.
+  std::vector<Index> arrangement_;  // The samplers, then the size of each stepper's batch.
+  std::unique_ptr<Feed> feed_;      // Last, so that its threads stop before the environments go.
 };
 
 }  // namespace tandem::detail

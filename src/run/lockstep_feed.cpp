@@ -12,7 +12,7 @@ class LockstepFeed final : public Feed {
                StepperOptions options, Team& team)
       : agent_(agent), team_(team) {
     for (EnvironmentBatch* batch : batches) {
-      members_.push_back(std::make_unique<Member>(agent, *batch, options));
+      members_.push_back(std::make_unique<Station>(agent, *batch, options));
       options.first += batch->size();
     }
     environments_ = options.first;
@@ -29,8 +29,7 @@ class LockstepFeed final : public Feed {
     const auto play = [&](Index index) {
       Sampler& sampler = members_[index]->sampler;
       if (fresh_) sampler.load(weights_, agent_.steps());
-      for (Index step = 0; step < stretch; ++step)
-        members_[index]->stepper.step(sampler, sampler.parcel().journal);
+      for (Index step = 0; step < stretch; ++step) members_[index]->step();
       sampler.flush();
     };
     team_.run(std::ssize(members_), Task(&play), std::ssize(members_));
@@ -49,18 +48,20 @@ class LockstepFeed final : public Feed {
     fresh_ = true;
   }
 
+  void abandon() override {
+    for (const auto& member : members_) member->abandon();
+  }
+
+  Index persist(Archive& archive) override {
+    Index cut = 0;
+    for (const auto& member : members_) cut += member->persist(archive);
+    return cut;
+  }
+
  private:
-  struct alignas(128) Member {
-    Member(AgentCore& agent, EnvironmentBatch& batch, const StepperOptions& options)
-        : sampler(agent.recipe(), agent.new_source()), stepper(batch, options) {}
-
-    Sampler sampler;
-    Stepper stepper;
-  };
-
   AgentCore& agent_;
   Team& team_;
-  std::vector<std::unique_ptr<Member>> members_;
+  std::vector<std::unique_ptr<Station>> members_;
   Index environments_ = 0;
   Snapshot weights_;
   bool fresh_ = false;

@@ -18,10 +18,16 @@ class ParallelBatch final : public EnvironmentBatch {
   Index size() const override { return size_; }
 
   void reset(Index index, std::uint64_t seed, const StepBuffers& out) override {
-    for (const Part& part : parts_) {
-      if (index >= part.first && index < part.first + part.size)
-        part.batch->reset(index - part.first, seed, part.of(out));
-    }
+    const Part& part = part_of(index);
+    part.batch->reset(index - part.first, seed, part.of(out));
+  }
+
+  std::optional<std::vector<std::byte>> save_state(Index index) override {
+    return part_of(index).batch->save_state(index - part_of(index).first);
+  }
+
+  void load_state(Index index, std::span<const std::byte> state) override {
+    part_of(index).batch->load_state(index - part_of(index).first, state);
   }
 
   /// Steps that are quicker than waking a thread stay on this one.
@@ -52,6 +58,10 @@ class ParallelBatch final : public EnvironmentBatch {
               all.truncated.subspan(first, size)};
     }
   };
+
+  const Part& part_of(Index index) const {
+    return *std::prev(std::ranges::upper_bound(parts_, index, {}, &Part::first));
+  }
 
   Team& team_;
   std::vector<Part> parts_;

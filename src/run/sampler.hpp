@@ -34,13 +34,33 @@ class Sampler {
     steps_ += std::ssize(reports);
   }
 
+  void end(StreamId stream) { collector_.end(stream, parcel_.experience); }
   void flush() { collector_.flush(parcel_.experience); }
+  Collector& collector() { return collector_; }
 
  private:
   Actor actor_;
   Collector collector_;
   Parcel parcel_;
   std::int64_t steps_ = 0;
+};
+
+/// A sampler with its environments, on cache lines of their own.
+struct alignas(128) Station {
+  Station(AgentCore& agent, EnvironmentBatch& batch, const StepperOptions& options)
+      : sampler(agent.recipe(), agent.new_source()), stepper(batch, options) {}
+
+  void step() { stepper.step(sampler, sampler.parcel().journal); }
+  void abandon() { stepper.abandon(sampler); }
+
+  /// As `Stepper::persist`. The parcel counts as in flight, and is not saved.
+  Index persist(Archive& archive) {
+    archive.add("collector", sampler.collector());
+    return stepper.persist(archive, sampler);
+  }
+
+  Sampler sampler;
+  Stepper stepper;
 };
 
 }  // namespace tandem::detail

@@ -65,7 +65,30 @@ class Stepper {
 
   template <class Player>
   void abandon(Player& player) {
-    for (const Request& request : requests_) player.end(request.stream);
+    abandoned_ = true;
+    for (Index i = 0; i < size(); ++i) truncate(i, player);
+  }
+
+  /// Returns how many episodes a load had to cut short, their environments not having been saved.
+  template <class Player>
+  Index persist(Archive& archive, Player& player) {
+    Index cut = 0;
+    for (Index i = 0; i < size(); ++i) {
+      Play& play = plays_[i];
+      archive.add("seed", play.seed);
+      archive.add("episodes", play.episodes);
+      archive.add("length", play.length);
+      archive.add("total", play.total);
+      if (play.length > 0) {
+        archive.array("observations", out_.observations.row(i));
+        archive.array("masks", out_.masks.row(i));
+      }
+      const bool saved = persist_environment(archive, i);
+      if (!archive.loading() || (saved && play.length > 0)) continue;
+      cut += play.length > 0 ? 1 : 0;
+      truncate(i, player);
+    }
+    return cut;
   }
 
  private:
@@ -75,6 +98,27 @@ class Stepper {
     std::int64_t length = 0;
     double total = 0;
   };
+
+  template <class Player>
+  void truncate(Index i, Player& player) {
+    plays_[i].length = 0;
+    plays_[i].total = 0;
+    player.end(requests_[i].stream);
+  }
+
+  bool persist_environment(Archive& archive, Index i) {
+    std::optional<std::vector<std::byte>> state;
+    try {
+      if (!archive.loading() && plays_[i].episodes > 0) state = batch_.save_state(i);
+    } catch (...) {
+      // It may be the one that has just failed.
+      if (!abandoned_) throw;
+    }
+    if (!archive.flag("saved", state.has_value())) return false;
+    archive.sequence("state", state ? *state : state.emplace());
+    if (archive.loading()) batch_.load_state(i, *state);
+    return true;
+  }
 
   void record(Index i, Journal& journal) {
     const Report& outcome = reports_[i];
@@ -101,6 +145,7 @@ class Stepper {
   std::vector<Request> requests_;
   std::vector<Report> reports_;
   std::vector<Play> plays_;
+  bool abandoned_ = false;
 };
 
 }  // namespace tandem::detail

@@ -3,46 +3,13 @@
 #include <algorithm>
 #include <chrono>
 
+#include "core/json.hpp"
+#include "run/checkpointer.hpp"
 #include "run/fleet.hpp"
+#include "run/selection.hpp"
 #include "run/team_trial.hpp"
 
-namespace tandem {
-
-void EvaluationSchedule::fields(Fields& table) {
-  table.add("every", every,
-            "Steps between the evaluations that pick the policy to keep; 0 keeps the last. Unset: "
-            "a twentieth of the run.",
-            Range::at_least(0));
-  table.add("episodes", episodes,
-            "Episodes in each of those, always from the same starting states.",
-            Range::between(1, 1e9));
-  table.add("final_episodes", final_episodes, "Fresh episodes that score the kept policy.",
-            Range::between(0, 1e9));
-  table.add("episode_limit", episode_limit, "The step at which an evaluation episode is cut off.",
-            Range::at_least(1));
-}
-
-void TrainOptions::fields(Fields& table) {
-  table.add("steps", steps, "Environment steps, over all environments together.",
-            Range::between(1, 1e18));
-  table.add(
-      "environments", environments,
-      "Copies of the environment that step together. Unset: one for each thread that steps them.",
-      Range::between(1, 1e6));
-  table.add("threads", threads, "The most threads to use, the learner's included.",
-            Range::between(1, 4096));
-  table.add("samplers", samplers,
-            "How many of the threads act ahead of the learner, which suits slow environments and "
-            "is not repeatable. "
-            "Unset: all but one for impala, and otherwise none.",
-            Range::at_least(0));
-  table.add("evaluation", evaluation, "Unset: no evaluation, and the last policy is kept.");
-  if (samplers >= threads)
-    table.refuse(detail::text("has ", *samplers, " samplers, which with the learner need ",
-                              *samplers + 1, " threads, not ", threads));
-}
-
-namespace detail {
+namespace tandem::detail {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -59,42 +26,131 @@ class Trainer {
         options_(options),
         first_step_(agent.steps()),
         first_update_(agent.updates()),
-        fleet_(core_, source, options) {}
+        interval_(evaluation_interval(options)),
+        selection_(core_.recipe()),
+        checkpoints_(core_, options, [this](const std::filesystem::path& path, Contents contents) {
+          save(path, contents);
+        }) {
+    if (options.resume.empty()) {
+      fleet_.emplace(core_, source, options);
+      start_ = Clock::now();
+      checkpoints_.save(0);
+    } else {
+      resume(source);
+    }
+  }
 
   TrainResult run() {
-    const std::int64_t interval = evaluation_interval(options_);
-    std::int64_t next_evaluation = interval;
-    while (!stopping_) {
-      tell(fleet_.feed().advance(options_.steps - steps()));
-      const bool learned = learn();
-      if (learned) announce_update();
-      if (stopping_ || steps() >= options_.steps) break;
-      if (interval > 0 && steps() >= next_evaluation && fleet_.can_evaluate()) {
-        select();
-        next_evaluation = (steps() / interval + 1) * interval;
-      }
-      if (options_.on_progress && report_is_due(learned)) report();
+    try {
+      notify(options_.on_start, progress());
+      work();
+    } catch (...) {
+      checkpoints_.rescue(steps(), [&] { fleet_->feed().abandon(); });
+      throw;
     }
-    fleet_.stop();
-    const double train_seconds = seconds_since(start_) - evaluation_seconds_;
-    if (interval > 0 && selected_at_ != steps()) select();
+    const bool ended = !core_.learner().due() && (stopping_ || steps() >= options_.steps);
+    const double train_seconds = seconds() - aside_seconds_;
+    close(ended);
     report();
     core_.log().write(LogLevel::info, "trained for ", steps(), " steps and ", updates(),
                       " updates");
 
-    TrainResult result{.policy = best_ ? *best_ : agent_.policy(),
+    TrainResult result{.policy = selection_.best() ? *selection_.best() : agent_.policy(),
                        .steps = steps(),
                        .updates = updates(),
                        .episodes = episodes_,
                        .train_seconds = train_seconds,
-                       .stopped = steps() < options_.steps};
-    if (options_.evaluation && options_.evaluation->final_episodes > 0) {
+                       .stopped = steps() < options_.steps || core_.learner().due()};
+    if (options_.evaluation && options_.evaluation->final_episodes > 0 && !interrupted()) {
       result.score = play(result.policy, &EvaluationSchedule::final_episodes, SeedUse::score);
     }
     return result;
   }
 
  private:
+  /// Everything in here follows from what a checkpoint holds, so a resumed run does the same.
+  void work() {
+    const std::int64_t pause =
+        std::min(options_.steps, options_.stop_after.value_or(options_.steps));
+    bool learned = !options_.resume.empty() && learn();
+    while (!stopping_ && steps() < options_.steps && !interrupted()) {
+      if (interval_ > 0 && steps() / interval_ > selection_.steps() / interval_ &&
+          fleet_->can_evaluate())
+        select();
+      if (stopping_ || steps() >= pause) break;
+      const bool looks = (options_.on_progress || checkpoints_.active()) && looks_at_clock(learned);
+      if (looks && last_look_ - last_report_ >= options_.progress_seconds) report();
+      if (checkpoints_.due_by_steps(steps()) || (looks && checkpoints_.due_by_time())) checkpoint();
+      if (stopping_) break;
+      tell(fleet_->feed().advance(pause - steps()));
+      learned = learn();
+    }
+  }
+
+  /// A run that only pauses has no closing evaluation, which one that never paused would lack.
+  void close(bool ended) {
+    const auto select_last = [&] {
+      if (ended && interval_ > 0 && (!selection_.best() || selection_.steps() != steps())) select();
+    };
+    try {
+      if (fleet_->can_evaluate()) select_last();
+    } catch (...) {
+      checkpoints_.rescue(steps(), [&] { fleet_->feed().abandon(); });
+      throw;
+    }
+    checkpoint();
+    fleet_->stop();
+    select_last();
+  }
+
+  void checkpoint() {
+    const Clock::time_point start = Clock::now();
+    checkpoints_.save(steps());
+    aside_seconds_ += seconds_since(start);
+  }
+
+  void persist(Archive& archive) {
+    archive.add("first_step", first_step_, 0, core_.steps());
+    archive.add("first_update", first_update_, 0, core_.learner().updates());
+    archive.add("episodes", episodes_);
+    archive.add("selection", selection_);
+    archive.add("fleet", *fleet_);
+  }
+
+  void save(const std::filesystem::path& path, Contents contents) {
+    save_checkpoint(core_, path, contents,
+                    {{"steps", text(steps())},
+                     {"seconds", text(seconds())},
+                     {"train_seconds", text(seconds() - aside_seconds_)}},
+                    [&](Archive& archive) { persist(archive); });
+  }
+
+  void resume(const EnvironmentSource& source) {
+    const auto load_run = [&](Archive& archive, const TensorFile& file) {
+      const auto saved = [&](const char* key) {
+        const Json number = unquoted(file.metadata(key));
+        return number.is_number() && std::abs(number.get<double>()) < 1e12 ? number.get<double>()
+                                                                           : 0;
+      };
+      earlier_seconds_ = last_report_ = saved("seconds");
+      aside_seconds_ = earlier_seconds_ - saved("train_seconds");
+      fleet_.emplace(core_, source, options_);
+      persist(archive);
+    };
+    load_checkpoint(core_, ByteSource(options_.resume), options_.resume.string(), load_run);
+    told_ = steps();
+    start_ = Clock::now();
+    core_.log().write(LogLevel::info, "resumed at step ", steps());
+    std::error_code ignored;
+    if (std::filesystem::equivalent(options_.resume, options_.checkpoint.path, ignored)) {
+      checkpoints_.note_saved(steps());
+    } else {
+      checkpoints_.save(steps());
+    }
+  }
+
+  bool interrupted() const { return options_.interrupt != nullptr && *options_.interrupt; }
+  double seconds() const { return earlier_seconds_ + seconds_since(start_); }
   std::int64_t steps() const { return core_.steps() - first_step_; }
 
   std::int64_t updates() const { return agent_.updates() - first_update_; }
@@ -109,82 +165,80 @@ class Trainer {
         std::exchange(told_, told_ + journal.steps()),
         [&](const StepEvent& event) { notify(options_.on_step, event); },
         [&](const EpisodeEvent& event) {
+          ++episodes_;
           ++recent_episodes_;
           recent_total_ += event.episode_return;
           notify(options_.on_episode, event);
         });
   }
 
-  bool learn() {
-    if (fleet_.team().width() == 1) return core_.update() > 0;
+  std::int64_t update() {
+    if (fleet_->team().width() == 1) return core_.update({}, options_.interrupt);
     std::optional<Team::Loan> loan;
-    if (trial_.together()) loan.emplace(fleet_.team());
+    if (trial_.together()) loan.emplace(fleet_->team());
     const Clock::time_point start = Clock::now();
-    const std::int64_t minibatches = core_.update();
+    const std::int64_t minibatches = core_.update({}, options_.interrupt);
     trial_.record(seconds_since(start), minibatches);
-    return minibatches > 0;
+    return minibatches;
   }
 
-  void announce_update() {
-    fleet_.feed().publish();
+  bool learn() {
+    if (update() == 0 || core_.learner().due()) return false;
+    fleet_->feed().publish();
     if (options_.on_update)
       notify(options_.on_update, {steps(), updates(), core_.learner().metrics()});
+    return true;
   }
 
   Evaluation play(const Policy& policy, std::int64_t EvaluationSchedule::* episodes, SeedUse use) {
     const EvaluationSchedule schedule = options_.evaluation.value_or(EvaluationSchedule());
     const auto seed = static_cast<std::int64_t>(core_.recipe().seed);
-    return evaluate(policy, fleet_.evaluated(), {schedule.*episodes, seed, schedule.episode_limit},
+    return evaluate(policy, fleet_->evaluated(), {schedule.*episodes, seed, schedule.episode_limit},
                     use);
   }
 
-  /// Keeps the current policy unless an earlier one did better; of equals, the later has learned
-  /// more.
   void select() {
     const Clock::time_point start = Clock::now();
     const Policy policy = agent_.policy();
     const Evaluation result = play(policy, &EvaluationSchedule::episodes, SeedUse::selection);
-    latest_return_ = result.mean_return;
-    const bool best = result.mean_return >= best_return_;
-    if (best) {
-      best_return_ = result.mean_return;
-      best_ = policy;
-    }
-    selected_at_ = steps();
+    const bool best = selection_.offer(policy, result.mean_return, steps());
     core_.log().write(LogLevel::info, "mean return ", result.mean_return, " after ", steps(),
                       " steps");
     notify(options_.on_evaluation, {policy, result, steps(), best});
-    evaluation_seconds_ += seconds_since(start);
+    aside_seconds_ += seconds_since(start);
   }
 
   // Reading the clock costs as much as a cheap step, so it is read less often while steps are
   // quick.
-  bool report_is_due(bool learned) {
+  bool looks_at_clock(bool learned) {
     constexpr double quick = 1e-3;
     constexpr int most_skipped = 64;
     if (!learned && --skips_left_ > 0) return false;
-    const double now = seconds_since(start_);
+    const double now = seconds();
     skip_ = now - last_look_ < quick ? std::min(2 * skip_, most_skipped) : 1;
     skips_left_ = skip_;
     last_look_ = now;
-    return now - last_report_ >= options_.progress_seconds;
+    return true;
+  }
+
+  Progress progress() const {
+    Progress made{.steps = steps(),
+                  .total_steps = options_.steps,
+                  .updates = updates(),
+                  .seconds = seconds(),
+                  .episodes = recent_episodes_,
+                  .evaluation = selection_.latest_return(),
+                  .metrics = agent_.metrics()};
+    if (recent_episodes_ > 0)
+      made.mean_return = recent_total_ / static_cast<double>(recent_episodes_);
+    return made;
   }
 
   void report() {
-    const std::int64_t ended = std::exchange(recent_episodes_, 0);
-    const double total = std::exchange(recent_total_, 0);
-    episodes_ += ended;
-    last_report_ = seconds_since(start_);
-    if (!options_.on_progress) return;
-    Progress progress{.steps = steps(),
-                      .total_steps = options_.steps,
-                      .updates = updates(),
-                      .seconds = last_report_,
-                      .episodes = ended,
-                      .evaluation = latest_return_,
-                      .metrics = agent_.metrics()};
-    if (ended > 0) progress.mean_return = total / static_cast<double>(ended);
-    notify(options_.on_progress, progress);
+    last_report_ = seconds();
+    if (options_.on_progress) notify(options_.on_progress, progress());
+    recent_episodes_ = 0;
+    recent_total_ = 0;
   }
 
   Agent& agent_;
@@ -192,16 +246,15 @@ class Trainer {
   const TrainOptions& options_;
   std::int64_t first_step_;
   std::int64_t first_update_;
-  Fleet fleet_;
+  std::int64_t interval_;
+  Selection selection_;
+  Checkpointer checkpoints_;
+  std::optional<Fleet> fleet_;  // Made once the agent has been loaded.
   TeamTrial trial_;
-  Clock::time_point start_ = Clock::now();
 
-  std::optional<Policy> best_;
-  double best_return_ = -infinity;
-  std::optional<double> latest_return_;
-  double evaluation_seconds_ = 0;
-
-  std::int64_t selected_at_ = -1;
+  Clock::time_point start_;
+  double earlier_seconds_ = 0;  // Before a resume.
+  double aside_seconds_ = 0;    // Spent on evaluation and checkpoints.
   bool stopping_ = false;
   std::int64_t told_ = 0;
   std::int64_t recent_episodes_ = 0;
@@ -216,10 +269,10 @@ class Trainer {
 }  // namespace
 
 TrainResult train(Agent& agent, const EnvironmentSource& source, const TrainOptions& options) {
-  const TrainOptions checked_options = validated(options);
-  core_of(agent).require_foreground("train");
+  TrainOptions checked_options = validated(options);
+  Fields().add("stop_after", checked_options.stop_after, {}, Range::at_least(0));
+  core_of(agent).take_turn("train");
   return Trainer(agent, source, checked_options).run();
 }
 
-}  // namespace detail
-}  // namespace tandem
+}  // namespace tandem::detail

@@ -208,6 +208,9 @@ const std::vector<Parameter<TorchArray>>& TorchEngine::buffers() const { return 
 const Parameter<TorchArray>& TorchEngine::block() const { return state_->block; }
 Index TorchEngine::state_size() const { return state_->next_states.columns(); }
 ConstMatrixView TorchEngine::next_states() const { return state_->next_states; }
+Random* TorchEngine::random() const {
+  return state_->graph.is_random() ? &state_->random : nullptr;
+}
 std::string TorchEngine::device() const { return state_->graph.device().str(); }
 ::torch::nn::Module* TorchEngine::module() const { return state_->graph.trunk_module(); }
 

@@ -78,6 +78,31 @@ TEST_CASE("Through C an agent does what it does in C++", "[c]") {
   CHECK(through_a_file(c).weights() == agent.policy().weights());
 }
 
+TEST_CASE("An agent is saved, loaded and started from a policy through C", "[c]") {
+  const ScratchFolder folder;
+  const std::string path = (folder / "agent").string();
+  const AgentHandle first = made(R"({"algorithm": "sac", "env": "Pendulum-v1", "seed": 1})", nullptr);
+  const AgentHandle second = made(R"({"algorithm": "sac", "env": "Pendulum-v1"})", nullptr);
+  tandem_policy* policy = nullptr;
+  REQUIRE(tandem_agent_policy(first.get(), &policy) == TANDEM_OK);
+  CHECK(tandem_agent_start_from(second.get(), policy) == TANDEM_OK);
+  tandem_policy_destroy(policy);
+  CHECK(through_a_file(second.get()).weights() == through_a_file(first.get()).weights());
+
+  const auto act = [](const AgentHandle& agent) {
+    float action = 9;
+    CHECK(tandem_agent_end_all(agent.get()) == TANDEM_OK);
+    CHECK(tandem_agent_act(agent.get(), 5, std::array<float, 3>{}.data(), 3, nullptr, 0, &action, 1) == TANDEM_OK);
+    return action;
+  };
+  act(first);
+  REQUIRE(tandem_agent_save(first.get(), path.c_str(), 1) == TANDEM_OK);
+  REQUIRE(tandem_agent_load(second.get(), path.c_str()) == TANDEM_OK);
+  CHECK(act(second) == act(first));
+  check_fails(tandem_agent_load(second.get(), "missing"), "No such file");
+  check_fails(tandem_agent_save(first.get(), "no such folder/agent", 0), "cannot write", TANDEM_FAILED);
+}
+
 TEST_CASE("Every kind of space can be written as JSON", "[c]") {
   const char* config = R"({"algorithm": "ppo"})";
   const AgentHandle agent = made(config, R"({

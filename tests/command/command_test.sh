@@ -1,35 +1,10 @@
 #!/usr/bin/env bash
 # command_test.sh TANDEM dense|torch
 # Runs the command as a user would. The second argument says whether its LibTorch sibling is built.
-set -uo pipefail
-tandem=$1
+# shellcheck source=tests/command/checks.sh
+source "$(dirname "$0")/checks.sh"
 backends=(dense)
 [[ $2 == torch ]] && backends+=(torch)
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch" || exit 1
-failures=0
-
-check() {
-  "$@" && return
-  echo "FAILED at line ${BASH_LINENO[-2]}: $*"
-  cat out err
-  failures=$((failures + 1))
-}
-succeeds() {
-  "$tandem" "$@" >out 2>err
-  check test $? -eq 0
-}
-# refused WORDS ARGS...: status 2, one line that holds the words, and no output.
-refused() {
-  "$tandem" "${@:2}" >out 2>err
-  check test $? -eq 2
-  check grep -qF -- "$1" err
-  check test "$(wc -l <err)" -eq 1 -a ! -s out
-}
-field() { sed -E "s/.*\"$1\":\"?([^,\"}]*).*/\1/" out; }
-at_least() { awk -v value="$1" -v bar="$2" 'BEGIN { exit !(value + 0 >= bar && value ~ /^-?[0-9]/) }'; }
-differ() { ! cmp -s "$1" "$2"; }
 
 succeeds --help
 check grep -q train out
@@ -141,12 +116,4 @@ check at_least "$(field memory_mb)" 1
 check awk -v rate="$(field steps_per_second)" -v time="$(field seconds)" 'BEGIN { exit !(int(rate * time + 0.5) == 307200) }'
 TANDEM_KERNELS=baseline succeeds train ppo-cartpole --steps 300 --json
 check test "$(field kernels)" = baseline
-
-# A failure that is not the input's fault has status 1, and the best policy so far is kept.
-"$tandem" train ddpg-pendulum --set optimizer=sgd --set learning_rate=1e6 --set evaluation.every=500 --out diverged >out 2>err
-check test $? -eq 1
-check grep -q 'not finite' err
-succeeds eval diverged --episodes 1
-
-echo "$failures checks failed"
-[[ $failures -eq 0 ]]
+finish

@@ -1,10 +1,9 @@
 #!/usr/bin/env bash
 # Hazard S: locale_test.sh HOST does the same jobs in the plain locale and in one with a decimal
 # comma and digit grouping, and compares every byte that they write.
-set -euo pipefail
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
+# shellcheck source=tests/command/checks.sh
+source "$(dirname "$0")/../command/checks.sh"
+set -e
 
 # A bare machine has no such locale, so one is compiled here. localedef warns of all that it lacks.
 {
@@ -27,7 +26,11 @@ for locale in C comma; do
     echo '{"algorithm": "ppo", "env": "Pendulum-v1", "steps": 2500, "gamma": 0.925, "normalize_observations": true,
            "learning_rate": {"type": "linear", "from": 1.5e-3, "to": 0.0005, "steps": 2000},
            "evaluation": {"episodes": 1, "final_episodes": 2}}' >config.json
-    run train config.json --set clip_range=0.25 --out run --json 2>/dev/null | sed 's/"train_seconds":[0-9.e-]*,//' >summary
+    run train config.json --set clip_range=0.25 --out run --stop-after 1234 >/dev/null 2>&1
+    run train --resume run --set 'lambda="0.875"' --json 2>/dev/null | sed 's/"train_seconds":[0-9.e-]*,//' >summary
+    tensors run >checkpoint
+    grep -aoE '"steps":"2500","train_seconds":"[0-9]+\.[0-9]+"' run/checkpoint.safetensors >/dev/null
+    rm run/checkpoint.safetensors
     run eval run --episodes 2 --seed 1000 >score
     run act run <<<'[0.5, -0.25, 1234.5]' >action
     run export run --format header --output policy.h 2>/dev/null

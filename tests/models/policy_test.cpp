@@ -1,5 +1,5 @@
+#include "core/tensor_file.hpp"
 #include "dense/row_program.hpp"
-#include "models/tensor_file.hpp"
 #include "support/scenery.hpp"
 
 namespace tandem::test {
@@ -50,8 +50,16 @@ TEST_CASE("A damaged policy file is refused with what is wrong with it", "[model
   CHECK_REFUSED("No such file", Policy::load(folder / "missing"));
   CHECK_REFUSED("it is empty", load(""));
   CHECK_REFUSED("not a safetensors file", load("some other kind of file"));
-  CHECK_REFUSED("not in the format", load(detail::encode_tensor_file({}, {"other", 1})));
-  CHECK_REFUSED("version 2", load(detail::encode_tensor_file({}, {"tandem.policy", 2})));
+  CHECK_REFUSED("not in the format", load(detail::encode_tensor_file({"other", 1}, {}, {})));
+  CHECK_REFUSED("version 2", load(detail::encode_tensor_file({"tandem.policy", 2}, {}, {})));
+  const auto with_header = [](const std::string& header) {
+    const std::uint64_t size = header.size();
+    return std::string(reinterpret_cast<const char*>(&size), sizeof(size)) + header;
+  };
+  CHECK_REFUSED("over the limit of 33554432", load(with_header("{" + std::string(32 << 20, ' '))));
+  std::string many = "{";
+  for (int i = 0; i < 65'536; ++i) many += detail::text("\"", i, "\":0,");
+  CHECK_REFUSED("65537 tensors, which is over the limit", load(with_header(many + "\"last\":0}")));
   CHECK_REFUSED("altered", load(good + "x"));
   for (std::size_t i = 1; i < good.size(); ++i) {
     CHECK_REFUSED("shortened", load(good.substr(0, i)));

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "tandem/algorithms/detail/demand.hpp"
 #include "tandem/algorithms/detail/roles.hpp"
 #include "tandem/core/detail/kept_values.hpp"
 #include "tandem/core/log.hpp"
@@ -68,6 +69,12 @@ struct UpdateBudget {
   std::optional<std::chrono::duration<double>> time{};
 };
 
+struct SaveOptions {
+  /// Without it the file is far smaller, and after `load` learning waits for `warmup_steps` new
+  /// steps.
+  bool replay = true;
+};
+
 class Agent;
 
 namespace detail {
@@ -117,6 +124,7 @@ class Agent {
 
   /// Abandons a stream's episode: its finished steps are kept, and an unanswered action is dropped.
   void end(StreamId stream = 0);
+  void end_all();
 
   /// Does the learning that is due, and returns the number of minibatches that took. However a
   /// budget slices a round of updates, it ends in the same weights, and acting takes them up whole.
@@ -127,6 +135,16 @@ class Agent {
 
   /// A copy of the deterministic policy, as of the last round that is complete.
   Policy policy() const;
+
+  /// Writes a checkpoint of all that the agent has learned and holds, open episodes included. It
+  /// replaces the file in one step, so that a failed save leaves the old one whole.
+  void save(const std::filesystem::path& path, const SaveOptions& options = {}) const;
+  /// Goes on exactly where an agent with the same options left off, on any backend and device. If
+  /// your simulator starts afresh, call `end_all` next.
+  void load(const std::filesystem::path& path);
+  /// Before the first action: takes the weights and the normalisation of a policy with the same
+  /// spaces and layers. Critics, optimizers and exploration start as usual.
+  void start_from(const Policy& policy);
 
   /// Without a sink, nothing is logged.
   void set_log(LogSink sink);
@@ -191,7 +209,13 @@ class AgentOf : public Agent {
 
  private:
   AgentOf(const SamplerRecipe& recipe, const Options& options, const B& backend)
-      : Agent(std::make_unique<L>(recipe.policy, options, backend), recipe) {}
+      : Agent(make_learner(recipe, options, backend), recipe) {}
+
+  static std::unique_ptr<Learner> make_learner(const SamplerRecipe& recipe, const Options& options,
+                                               const B& backend) {
+    require_room(recipe.policy, demand_of(options, recipe.cadence));
+    return std::make_unique<L>(recipe.policy, options, backend);
+  }
 
   static Options resolved(Options options) {
     options.resolve();

@@ -109,7 +109,7 @@ class DqnLearner final : public ReplayLearner {
                 .dueling = options.dueling}),
         actor_(spec, detail::erase(model_.online())),
         descent_(make_descent(options)) {
-    descent_.add(model_.online().block(), options.optimizer, options.learning_rate);
+    descent_.add(model_.online(), options.optimizer, options.learning_rate);
   }
 
   QReport learn_from(const Transitions& batch, std::int64_t steps) override {
@@ -123,9 +123,16 @@ class DqnLearner final : public ReplayLearner {
   }
 
   Actor& actor() override { return actor_; }
+  void follow_actor() override { model_.sync().copy(); }
   QModel<typename B::Network>& model() { return model_; }
 
  private:
+  void persist_own(Archive& archive) override {
+    ReplayLearner::persist_own(archive);
+    archive.add("model", model_);
+    archive.add("optimizer", descent_);
+  }
+
   QModel<typename B::Network> model_;
   Actor actor_;
   Descent descent_;

@@ -57,6 +57,11 @@ inline void add_noise(std::uint64_t seed, std::int64_t generation, Index pair, d
   for (float& value : to) value += static_cast<float>(scale * random.normal());
 }
 
+inline Index member_number(float noted, std::int64_t population) {
+  if (noted >= 0 && noted < static_cast<float>(population)) return static_cast<Index>(noted);
+  refuse("an episode plays member ", noted, " of a population of ", population);
+}
+
 /// Gives each new episode the generation's next member, and notes which. When all are out it starts
 /// over, which also covers any member whose episode was abandoned.
 class PerturbedActor final : public Explorer {
@@ -74,19 +79,28 @@ class PerturbedActor final : public Explorer {
     if (actor.version() != generation_) {
       generation_ = actor.version();
       issued_ = 0;
+      forget_members();
     }
     for (Index row = 0; row < batch.records.rows(); ++row) {
       const bool starts = batch.memory(row, 0) == 0;
       if (starts) batch.memory(row, 0) = static_cast<float>(1 + issued_++ % population_);
-      const float number = batch.records.row(row).back() = batch.memory(row, 0) - 1;
+      const Index number =
+          member_number(batch.records.row(row).back() = batch.memory(row, 0) - 1, population_);
       // Always from the centre as it is now, which the user may have overwritten.
-      if (starts) place_of(static_cast<Index>(number)).number = -1;
+      if (starts) place_of(number).number = -1;
       const ConstMatrixView observation = batch.observations.row_range(row, 1);
-      const ConstMatrixView outputs = member(actor, static_cast<Index>(number))
-                                          .outputs(observation, batch.states.row_range(row, 1));
+      const ConstMatrixView outputs =
+          member(actor, number).outputs(observation, batch.states.row_range(row, 1));
       actor.heads().mode(outputs.row(0), actor.layout().mask(observation.row(0)),
                          batch.records.row(row));
     }
+  }
+
+  void persist(Archive& archive) override {
+    archive.add("seed", seed_);
+    archive.add("generation", generation_);
+    archive.add("issued", issued_);
+    if (archive.loading()) forget_members();
   }
 
  private:
@@ -97,6 +111,10 @@ class PerturbedActor final : public Explorer {
     std::optional<Actor> actor;
     Index number = -1;
   };
+
+  void forget_members() {
+    for (Member& kept : members_) kept.number = -1;
+  }
 
   Member& place_of(Index number) { return members_[number % std::ssize(members_)]; }
 
@@ -155,7 +173,7 @@ class EsLearner final : public Learner {
         descent_(make_descent(options)),
         scores_(options.population),
         scored_(options.population) {
-    descent_.add(network_.block(), options.optimizer, options.learning_rate);
+    descent_.add(network_, options.optimizer, options.learning_rate);
   }
 
   void accept(const Segment& segment) override {
@@ -171,10 +189,10 @@ class EsLearner final : public Learner {
 
     // Waiting for every member, rather than for the first to finish, does not favour short
     // episodes.
-    const auto number = static_cast<Index>(segment.records.row(0).back());
-    if (!segment.head.ends || episode.generation != updates() || scored_[number]) return;
+    const Index number = member_number(segment.records.row(0).back(), options_.population);
+    if (!segment.head.ends || episode.generation != updates() || scored_[number] != 0) return;
     scores_[number] = episode.score;
-    scored_[number] = true;
+    scored_[number] = 1;
     ++scored_count_;
   }
 
@@ -184,19 +202,18 @@ class EsLearner final : public Learner {
 
   /// A pair at a time, and with the last the step.
   void learn(std::int64_t steps) override {
-    const auto count = static_cast<double>(options_.population);
     if (pair_ == 0) {
+      const auto count = static_cast<double>(options_.population);
       metrics().set("train/mean_score",
                     std::accumulate(scores_.begin(), scores_.end(), 0.0) / count);
       centre_ranks(scores_, order_);
       gradient_.assign(network_.block().values().size(), 0);
     }
-    const double advantage = scores_[2 * pair_] - scores_[2 * pair_ + 1];
-    add_noise(options_.seed, updates(), pair_, -advantage / (count * options_.sigma), gradient_);
+    add_to_gradient(pair_);
     if (++pair_ < options_.population / 2) return;
 
     pair_ = 0;
-    scored_.assign(options_.population, false);
+    scored_.assign(options_.population, 0);
     scored_count_ = 0;
     network_.block().gradient().write(gradient_);
     metrics().set("train/gradient_norm", descent_.step(steps));
@@ -205,6 +222,7 @@ class EsLearner final : public Learner {
   }
 
   Actor& actor() override { return actor_; }
+  void follow_actor() override { statistics_.assume(actor_.standardizer()); }
   typename B::Network& model() { return network_; }
 
  private:
@@ -214,6 +232,30 @@ class EsLearner final : public Learner {
     double discount = 1;
   };
 
+  void add_to_gradient(Index pair) {
+    const double advantage = scores_[2 * pair] - scores_[2 * pair + 1];
+    add_noise(options_.seed, updates(), pair,
+              -advantage / (static_cast<double>(options_.population) * options_.sigma), gradient_);
+  }
+
+  void persist_own(Archive& archive) override {
+    archive.add("seed", options_.seed, 0, (std::numeric_limits<std::int64_t>::max)());
+    archive.add("optimizer", descent_);
+    statistics_.persist(archive, actor_.standardizer());
+    archive.by_lane("episodes", episodes_, [&](Episode& episode) {
+      archive.add("generation", episode.generation, -1, Archive::greatest_count);
+      archive.add("score", episode.score);
+      archive.add("discount", episode.discount);
+    });
+    archive.array<double>("scores", scores_, {options_.population});
+    archive.array<std::uint8_t>("scored", scored_);
+    scored_count_ = options_.population - std::count(scored_.begin(), scored_.end(), 0);
+    archive.add("pair", pair_, 0, due() ? options_.population / 2 - 1 : 0);
+    if (!archive.loading()) return;
+    gradient_.assign(network_.block().values().size(), 0);
+    for (Index pair = 0; pair < pair_; ++pair) add_to_gradient(pair);
+  }
+
   Options options_;
   typename B::Network network_;
   Actor actor_;
@@ -221,7 +263,7 @@ class EsLearner final : public Learner {
   ObservationStatistics statistics_;
   std::unordered_map<std::uint64_t, Episode> episodes_;  // By lane.
   std::vector<double> scores_;
-  std::vector<bool> scored_;
+  std::vector<std::uint8_t> scored_;
   std::int64_t scored_count_ = 0;
   Index pair_ = 0;
   std::vector<Index> order_;

@@ -180,6 +180,21 @@ class PpoLearner final : public OnPolicyLearner<B> {
     double clipped = 0;
   };
 
+  void persist_own(Archive& archive) override {
+    OnPolicyLearner<B>::persist_own(archive);
+    const Index rows = this->rollout().rows();
+    archive.group("minibatches", [&] { minibatches_.persist(archive, this->rollout()); });
+    archive.add("unvalued_rows", unvalued_rows_, 0, minibatches_.remain() ? 0 : rows);
+    if (!mid_round()) return;
+    values_.resize(rows - unvalued_rows_);
+    archive.array<float>("values", values_);
+    if (unvalued_rows_ > 0) return;
+    advantages_.resize(rows);
+    returns_.resize(rows);
+    archive.array<float>("advantages", advantages_);
+    archive.array<float>("returns", returns_);
+  }
+
   /// As many as cost about as much as a minibatch, or as make a call worth its while.
   void value_more_rows() {
     const Index count = (std::max<Index>)(4 * options_.batch_size, 384);

@@ -113,6 +113,12 @@ class SacLearner final : public ActorCriticLearner<B> {
   }
 
  private:
+  void persist_own(Archive& archive) override {
+    ActorCriticLearner<B>::persist_own(archive);
+    detail::persist(archive, log_alpha_);
+    archive.add("alpha_optimizer", alpha_descent_);
+  }
+
   Parameter<> log_alpha_;
   bool learn_alpha_;
   double target_entropy_;

@@ -95,6 +95,11 @@ class Td3Learner final : public ActorCriticLearner<B> {
   }
 
  private:
+  void persist_own(Archive& archive) override {
+    ActorCriticLearner<B>::persist_own(archive);
+    archive.add("critic_updates", critic_updates_);
+  }
+
   std::int64_t delay_;
   double noise_;
   double clip_;

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "tandem/core/detail/limits.hpp"
 #include "tandem/core/detail/text.hpp"
 
 namespace tandem {
@@ -110,7 +111,11 @@ class Fields {
 
   template <class T>
   void visit(std::vector<T>& values, Range range = {}) {
-    values.resize(list(values.size()));
+    const std::size_t size = list(values.size());
+    if (!std::same_as<T, double> && size > detail::limits::entries)
+      refuse(detail::text("has ", size, " entries, which is over the limit of ",
+                          detail::limits::entries));
+    values.resize(size);
     const std::size_t parent = path_.size();
     for (std::size_t i = 0; i < values.size(); ++i) {
       path_ += detail::text("[", i, "]");
@@ -142,6 +147,8 @@ class Fields {
  protected:
   const std::string& path() const { return path_; }
 
+  /// Where an option was written, for the end of a message.
+  virtual std::string place(const std::string& /*option*/) const { return {}; }
   virtual bool open_member(std::string_view /*name*/, std::string_view /*help*/) { return true; }
   virtual void open_element(std::size_t /*index*/) {}
   virtual void close() {}

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "tandem/core/detail/archive.hpp"
+
 namespace tandem {
 
 /// The latest value of each named diagnostic, in the order of first appearance.
@@ -32,6 +34,14 @@ class Metrics {
   auto end() const { return entries_.end(); }
 
  private:
+  friend detail::Archive;
+  void persist(detail::Archive& archive) {
+    archive.list("entries", entries_, [&](auto& entry) {
+      archive.sequence("name", entry.first);
+      archive.bits("value", std::span(&entry.second, 1));
+    });
+  }
+
   std::vector<std::pair<std::string, double>> entries_;
 };
 

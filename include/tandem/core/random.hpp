@@ -7,6 +7,7 @@
 #include <span>
 #include <utility>
 
+#include "tandem/core/detail/archive.hpp"
 #include "tandem/core/matrix.hpp"
 
 namespace tandem {
@@ -78,6 +79,12 @@ class Random {
   }
 
  private:
+  friend detail::Archive;
+  void persist(detail::Archive& archive) {
+    archive.array<std::uint64_t>("state", state_);
+    archive.require(state_ != decltype(state_){}, "state");
+  }
+
   std::array<std::uint64_t, 4> state_{};
 };
 

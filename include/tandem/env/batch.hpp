@@ -35,6 +35,13 @@ class EnvironmentBatch {
   virtual void reset(Index index, std::uint64_t seed, const StepBuffers& out) = 0;
   /// Steps every copy with its row of `actions`, and writes all of `out`.
   virtual void step(ConstMatrixView actions, const StepBuffers& out) = 0;
+
+  /// Override both for a run to resume in the middle of an episode. They carry all that decides
+  /// what one copy will do, and `load_state` may come before any `reset`.
+  virtual std::optional<std::vector<std::byte>> save_state(Index /*index*/) { return std::nullopt; }
+  virtual void load_state(Index /*index*/, std::span<const std::byte> /*state*/) {
+    detail::refuse("it holds the state of an environment, but this one has no load_state()");
+  }
 };
 
 /// Makes a batch of the given size.
@@ -100,7 +107,28 @@ class BatchOf final : public EnvironmentBatch {
     }
   }
 
+  std::optional<std::vector<std::byte>> save_state([[maybe_unused]] Index index) override {
+    if constexpr (saves) return copies_[index]->save_state();
+    return std::nullopt;
+  }
+
+  void load_state(Index index, std::span<const std::byte> state) override {
+    if constexpr (loads) {
+      copies_[index]->load_state(state);
+    } else {
+      EnvironmentBatch::load_state(index, state);
+    }
+  }
+
  private:
+  static constexpr bool saves = requires(Pointer& pointer) {
+    { pointer->save_state() } -> std::convertible_to<std::vector<std::byte>>;
+  };
+  static constexpr bool loads =
+      requires(Pointer& pointer, std::span<const std::byte> state) { pointer->load_state(state); };
+  static_assert(saves == loads,
+                "an environment needs both `std::vector<std::byte> save_state()` and "
+                "`load_state(std::span<const std::byte>)`, or neither");
   static constexpr bool has_mask = requires(Pointer& pointer) { pointer->mask(); };
 
   static void write(const char* what, const Values& values, std::span<float> row) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "tandem/env/detail/state_bytes.hpp"
 #include "tandem/env/environment.hpp"
 
 namespace tandem {
@@ -33,6 +34,16 @@ class CatchBall {
     return {.observation = picture(),
             .reward = landed && paddle_ == ball_column_ ? 1.0 : 0.0,
             .terminated = landed};
+  }
+
+  std::vector<std::byte> save_state() const {
+    return detail::pack_state(ball_column_, ball_row_, paddle_);
+  }
+
+  void load_state(std::span<const std::byte> state) {
+    detail::unpack_state(state, ball_column_, ball_row_, paddle_);
+    for (Index* place : {&ball_column_, &ball_row_, &paddle_})
+      *place = std::clamp<Index>(*place, 0, cells - 1);
   }
 
  private:

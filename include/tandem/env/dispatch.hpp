@@ -23,9 +23,13 @@ class Dispatch {
   Step<Sample> step(const Action& action);
   const std::array<bool, bays>& mask() const { return open_; }
 
+  std::vector<std::byte> save_state() const;
+  void load_state(std::span<const std::byte> state);
+
  private:
   const Sample& next_parcel();
 
+  std::uint64_t seed_ = 0;
   Random random_;
   Sample parcel_{spec().observation};
   std::array<bool, bays> open_{};

@@ -24,7 +24,12 @@ struct Step {
 };
 
 /// A task. It never resets itself, and `reset` with one seed always starts the same episode.
-/// If its spec is masked it also has `mask()`, the legal choices in its current state.
+/// If its spec is masked it also has `mask()`, the legal choices in its current state. For a run to
+/// resume in the middle of an episode it also has these, which carry all that decides what it will
+/// do:
+///
+///     std::vector<std::byte> save_state() const;
+///     void load_state(std::span<const std::byte> state);  // May come before any reset.
 template <class E>
 concept Environment = requires(E& environment, std::uint64_t seed, const Action& action) {
   { environment.spec() } -> std::convertible_to<EnvironmentSpec>;

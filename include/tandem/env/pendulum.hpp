@@ -24,6 +24,9 @@ class Pendulum {
   /// Starts an episode from a chosen state.
   Observation reset_to(const State& state);
 
+  std::vector<std::byte> save_state() const;
+  void load_state(std::span<const std::byte> state);
+
  private:
   Observation observe();
 

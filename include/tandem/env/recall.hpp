@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "tandem/env/detail/state_bytes.hpp"
 #include "tandem/env/environment.hpp"
 
 namespace tandem {
@@ -28,6 +29,13 @@ class Recall {
     return {.observation = {0, steps_ == length - 1 ? 1.0F : 0.0F},
             .reward = answered && action.index() == cue_ ? 1.0 : 0.0,
             .terminated = answered};
+  }
+
+  std::vector<std::byte> save_state() const { return detail::pack_state(cue_, steps_); }
+
+  void load_state(std::span<const std::byte> state) {
+    detail::unpack_state(state, cue_, steps_);
+    steps_ = std::clamp(steps_, 0, length);
   }
 
  private:

@@ -56,6 +56,9 @@ class Replay final : public SegmentSink {
   /// Sets the priorities of the last draw, before anything more is stored.
   void prioritize(std::span<const float> errors);
 
+  void clear();
+  void persist(Archive& archive);
+
  private:
   static constexpr std::int32_t none = -1;
 
@@ -77,6 +80,8 @@ class Replay final : public SegmentSink {
     return static_cast<std::int32_t>(serial % capacity_);
   }
   bool intact(std::int64_t serial) const;
+  void persist_links(Archive& archive, Index filled);
+  void persist_priorities(Archive& archive, Index filled);
   void evict(std::int32_t at);
   std::int64_t add_frame(std::span<const float> frame, std::int32_t previous);
   std::int64_t add_row(std::span<const float> row);

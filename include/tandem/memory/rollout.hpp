@@ -54,6 +54,31 @@ class Rollout final : public SegmentSink {
   /// A row for each segment.
   ConstMatrixView states() const { return states_; }
 
+  void persist(Archive& archive, std::string_view name, const SegmentShape& shape) {
+    std::vector<Entry> listed = entries_;
+    if (archive.loading()) clear();
+    Matrix observations;
+    Matrix records;
+    std::vector<float> rewards;
+    std::vector<float> state(shape.state_size);
+    Index index = 0;
+    archive.list(name, listed, [&](Entry& entry) {
+      if (!archive.loading()) {
+        const Segment held = segment(index++);
+        observations.assign(held.observations);
+        records.assign(held.records);
+        rewards.assign(held.rewards.begin(), held.rewards.end());
+        state.assign(held.state.begin(), held.state.end());
+      }
+      entry.head.persist(archive);
+      archive.sequence("rewards", rewards);
+      archive.require(!rewards.empty(), "rewards");
+      shape.persist(archive, std::ssize(rewards), observations, records);
+      archive.array<float>("state", state);
+      if (archive.loading()) accept({entry.head, observations, records, rewards, state});
+    });
+  }
+
  private:
   std::vector<Entry> entries_;
   Matrix observations_;
@@ -102,9 +127,19 @@ class SegmentQueue final : public SegmentSink {
     return before - steps_;
   }
 
+  void persist(Archive& archive, std::string_view name, const SegmentShape& shape) {
+    forget_taken();
+    waiting_.persist(archive, name, shape);
+    steps_ = waiting_.steps();
+  }
+
  private:
   void compact() {
-    if (2 * next_ < waiting_.size()) return;
+    if (2 * next_ >= waiting_.size()) forget_taken();
+  }
+
+  void forget_taken() {
+    if (next_ == 0) return;
     spare_.clear();
     while (next_ < waiting_.size()) spare_.accept(waiting_.segment(next_++));
     waiting_.clear();

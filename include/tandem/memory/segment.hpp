@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <span>
 
+#include "tandem/core/detail/archive.hpp"
+#include "tandem/core/detail/row_layout.hpp"
 #include "tandem/core/matrix.hpp"
 
 namespace tandem {
@@ -41,6 +43,32 @@ struct SegmentHead {
 
   void follow_gap() {
     if (!starts) starts = after_gap = true;
+  }
+
+  void persist(Archive& archive) {
+    archive.add("lane", lane);
+    archive.add("version", version);
+    archive.add("starts", starts);
+    archive.add("after_gap", after_gap);
+    archive.add("ends", ends);
+    archive.add("terminated", terminated);
+    archive.add("group", group);
+  }
+};
+
+/// The widths of an agent's segments.
+struct SegmentShape {
+  const RowLayout& layout;
+  Index record_size;
+  Index state_size;
+
+  /// The observations and the records of that many steps.
+  void persist(Archive& archive, Index steps, Matrix& observations, Matrix& records) const {
+    archive.words("observations",
+                  archive.sized("observations", observations, steps + 1, layout.width()));
+    for (Index row = 0; archive.loading() && row <= steps; ++row)
+      layout.require_choices(observations.row(row).last(layout.frame_width()).data());
+    archive.array("records", archive.sized("records", records, steps, record_size));
   }
 };
 

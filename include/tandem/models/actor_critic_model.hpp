@@ -181,7 +181,26 @@ class ActorCriticModel {
                          [&](Index i) { critic_syncs_[i].update(); });
   }
 
+  /// Makes any target of the actor an exact copy again, after the actor has been overwritten.
+  void copy_actor_to_target() {
+    if (actor_sync_) actor_sync_->copy();
+  }
+
  private:
+  friend detail::Archive;
+  /// All but the actor, which the acting side saves.
+  void persist(detail::Archive& archive) {
+    if (actor_sync_) {
+      detail::persist(archive, "target_actor", *target_actor_);
+      archive.add("actor_sync", *actor_sync_);
+    }
+    for (Index i = 0; i < critic_count(); ++i) {
+      detail::persist(archive, detail::text("critic", i), critics_[i]);
+      detail::persist(archive, detail::text("target_critic", i), target_critics_[i]);
+      archive.add(detail::text("critic_sync", i), critic_syncs_[i]);
+    }
+  }
+
   static std::vector<Critic> listed(Critic one) {
     std::vector<Critic> list;
     list.push_back(std::move(one));

@@ -92,6 +92,13 @@ class QModel {
   }
 
  private:
+  friend detail::Archive;
+  /// All but the online network, which the acting side saves.
+  void persist(detail::Archive& archive) {
+    detail::persist(archive, "target", target_);
+    archive.add("sync", sync_);
+  }
+
   /// `other` is a pass of the online network, which may run while the target's does.
   template <class Pass>
   std::span<const float> targets_beside(const Transitions& batch, const Pass& other, Index work) {

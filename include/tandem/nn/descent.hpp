@@ -11,6 +11,7 @@
 
 #include "tandem/core/detail/side_by_side.hpp"
 #include "tandem/core/schedule.hpp"
+#include "tandem/nn/network.hpp"
 #include "tandem/nn/optimizers.hpp"
 #include "tandem/nn/parameter.hpp"
 
@@ -37,18 +38,17 @@ class Descent {
     table.add("value", clipping.value, {}, Range::above(0));
   }
 
-  /// `parameter` is usually a network's `block()`.
+  template <Network N>
+  Descent& add(const N& network, const AnyOptimizer& optimizer, Schedule learning_rate) {
+    return add_group<typename N::Array>(network.block(), network.parameters(), optimizer,
+                                        learning_rate);
+  }
+
+  /// A parameter that stands alone, or some of a network's.
   template <Array A>
-  Descent& add(Parameter<A> parameter, AnyOptimizer optimizer, Schedule learning_rate) {
-    Fields table;
-    table.add("optimizer", optimizer, {});
-    table.add("learning_rate", learning_rate, {}, detail::a_learning_rate);
-    all_stock_ = all_stock_ && detail::is_stock(optimizer);
-    sizes_.insert(std::ranges::lower_bound(sizes_, parameter.values().size(), std::greater()),
-                  parameter.values().size());
-    groups_.push_back(
-        std::make_unique<GroupOf<A>>(std::move(parameter), std::move(optimizer), learning_rate));
-    return *this;
+  Descent& add(const Parameter<A>& parameter, const AnyOptimizer& optimizer,
+               Schedule learning_rate) {
+    return add_group<A>(parameter, {parameter}, optimizer, learning_rate);
   }
 
   /// One update, at the learning rates for that environment step. Returns the gradient's norm
@@ -73,8 +73,11 @@ class Descent {
   }
 
  private:
+  friend detail::Archive;
+
   struct Group {
     virtual ~Group() = default;
+    virtual void persist(detail::Archive& archive) = 0;
     virtual double squared_norm() const = 0;
     virtual void clamp(double limit) = 0;
     virtual void step(double factor, std::int64_t environment_steps, std::int64_t count) = 0;
@@ -85,8 +88,10 @@ class Descent {
   template <Array A>
   class GroupOf final : public Group {
    public:
-    GroupOf(Parameter<A> parameter, AnyOptimizer optimizer, Schedule learning_rate)
+    GroupOf(Parameter<A> parameter, std::vector<Parameter<A>> parts, AnyOptimizer optimizer,
+            Schedule learning_rate)
         : parameter_(std::move(parameter)),
+          parts_(std::move(parts)),
           optimizer_(std::move(optimizer)),
           learning_rate_(learning_rate),
           state_(
@@ -100,12 +105,57 @@ class Descent {
                                   learning_rate_.at(environment_steps), count);
     }
 
+    /// Each array of the state is in the backend's own order. Lending it the gradient's place lets
+    /// the parts say which of its numbers are whose.
+    void persist(detail::Archive& archive) override {
+      const A& place = parameter_.gradient();
+      std::vector<float> gradient(place.size());
+      std::vector<float> state(state_.size());
+      place.read(gradient);
+      state_.read(state);
+      try {
+        for (Index slot = 0; slot < optimizer_.state_size(); ++slot) {
+          const auto numbers = std::span(state).subspan(slot * place.size(), place.size());
+          place.write(numbers);
+          archive.group(detail::text("state", slot), [&] {
+            for (const Parameter<A>& part : parts_) detail::persist(archive, gradient_of(part));
+          });
+          place.read(numbers);
+        }
+      } catch (...) {
+        place.write(gradient);
+        throw;
+      }
+      place.write(gradient);
+      if (archive.loading()) state_.write(state);
+    }
+
    private:
     Parameter<A> parameter_;
+    std::vector<Parameter<A>> parts_;
     AnyOptimizer optimizer_;
     Schedule learning_rate_;
     A state_;
   };
+
+  template <Array A>
+  Descent& add_group(const Parameter<A>& whole, std::vector<Parameter<A>> parts,
+                     AnyOptimizer optimizer, Schedule learning_rate) {
+    Fields table;
+    table.add("optimizer", optimizer, {});
+    table.add("learning_rate", learning_rate, {}, detail::a_learning_rate);
+    all_stock_ = all_stock_ && detail::is_stock(optimizer);
+    const Index size = whole.values().size();
+    sizes_.insert(std::ranges::lower_bound(sizes_, size, std::greater()), size);
+    groups_.push_back(
+        std::make_unique<GroupOf<A>>(whole, std::move(parts), std::move(optimizer), learning_rate));
+    return *this;
+  }
+
+  void persist(detail::Archive& archive) {
+    archive.add("updates", count_);
+    for (std::size_t i = 0; i < groups_.size(); ++i) archive.add(detail::text(i), *groups_[i]);
+  }
 
   template <class Body>
   void each_group(const Body& body) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tandem/core/matrix.hpp"
+#include "tandem/core/random.hpp"
 #include "tandem/nn/parameter.hpp"
 #include "tandem/nn/spec.hpp"
 
@@ -72,6 +73,17 @@ concept Backend = std::copyable<B> && Network<typename B::Network> &&
                   };
 
 namespace detail {
+
+/// By name and in PyTorch's layout, so that neither the backend nor the device shows.
+template <Network N>
+void persist(Archive& archive, std::string_view name, N& network) {
+  archive.group(name, [&] {
+    for (const auto& parameter : StateOf<N>::list(network)) persist(archive, parameter);
+    if constexpr (requires { random_of(network); }) {
+      if (Random* random = random_of(network)) archive.add("random", *random);
+    }
+  });
+}
 
 /// About the multiply-adds of one pass, for `side_by_side`.
 template <Network N>

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "tandem/core/detail/archive.hpp"
 #include "tandem/core/detail/text.hpp"
 #include "tandem/nn/array.hpp"
 
@@ -85,6 +86,12 @@ class Parameter {
   }
 
  private:
+  /// The gradient in the place of the values.
+  friend Parameter gradient_of(const Parameter& parameter) {
+    return {parameter.name_, parameter.shape_, parameter.gradient(), std::nullopt,
+            parameter.storage_};
+  }
+
   ArrayData read_from(const A& array) const {
     std::vector<float> values(array.size());
     array.read(values);
@@ -120,6 +127,13 @@ struct StateOf {
     return state;
   }
 };
+
+template <Array A>
+void persist(Archive& archive, const Parameter<A>& parameter) {
+  ArrayData data = parameter.read();
+  archive.array(parameter.name(), std::span(data.values), data.shape);
+  if (archive.loading()) parameter.write(data);
+}
 
 template <Array A>
 void write_all(const std::vector<Parameter<A>>& state, const Weights& weights) {

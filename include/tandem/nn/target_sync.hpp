@@ -57,6 +57,9 @@ class TargetSync {
   void copy() { move(1); }
 
  private:
+  friend detail::Archive;
+  void persist(detail::Archive& archive) { archive.add("updates", updates_); }
+
   using OnlineState = decltype(detail::StateOf<Online>::list(std::declval<const Online&>()));
   using TargetState = decltype(detail::StateOf<Target>::list(std::declval<const Target&>()));
 

@@ -1,10 +1,11 @@
 #pragma once
 
 // What a run tells its host. An event's spans and references live only during the callback, and its
-// counts are those of the current call of `train`.
+// counts are those of the current call of `train`, and of any that it resumed.
 
 #include <concepts>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <span>
@@ -90,11 +91,17 @@ struct EvaluationEvent {
   bool best = false;
 };
 
+/// A checkpoint is safely on the disk.
+struct CheckpointEvent {
+  const std::filesystem::path& path;
+  std::int64_t steps = 0;
+};
+
 struct Progress {
   std::int64_t steps = 0;
   std::int64_t total_steps = 0;
   std::int64_t updates = 0;
-  /// Since `train` began, evaluation included.
+  /// Of the whole run, evaluation included.
   double seconds = 0;
   /// The episodes that ended since the last report, and their mean return if there were any.
   std::int64_t episodes = 0;

@@ -16,7 +16,7 @@ struct EvaluateOptions {
   std::int64_t episode_limit = 100'000;
 
   void fields(Fields& table) {
-    table.add("episodes", episodes, "Episodes to play.", Range::between(1, 1e9));
+    table.add("episodes", episodes, "Episodes to play.", Range::between(1, 1e7));
     table.add("seed", seed, "Decides the starting states.", Range::at_least(0));
     table.add("episode_limit", episode_limit, "The step at which an episode is cut off.",
               Range::at_least(1));

@@ -48,7 +48,7 @@ const RegistryEntries& entries_of(const Registry& registry);
 
 template <class Map>
 const auto& find_named(const Map& map, std::string_view what, const std::string& name) {
-  const auto found = map.find(name);
+  const auto found = map.find(spelling(name, keys_of(map)));
   if (found == map.end()) refuse(unknown_name(what, name, keys_of(map)));
   return found->second;
 }

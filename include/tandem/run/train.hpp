@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <type_traits>
@@ -22,6 +24,16 @@ struct EvaluationSchedule {
   void fields(Fields& table);
 };
 
+/// A run with a `path` is saved there at its start, as it goes, at its end, and when it fails.
+struct CheckpointOptions {
+  std::filesystem::path path{};
+  std::optional<std::int64_t> every{};
+  std::optional<double> seconds = 60;
+  bool replay = true;
+
+  void fields(Fields& table);
+};
+
 /// `fields` says what each member does.
 struct TrainOptions {
   std::int64_t steps = 0;
@@ -29,6 +41,15 @@ struct TrainOptions {
   std::int64_t threads = 1;
   std::optional<std::int64_t> samplers{};
   std::optional<EvaluationSchedule> evaluation{};
+  CheckpointOptions checkpoint{};
+
+  /// A checkpoint to go on from. `steps` and every count are then those of the whole run.
+  std::filesystem::path resume{};
+  /// Pauses the run at the first batched step at or past this one.
+  std::optional<std::int64_t> stop_after{};
+  /// Pauses it after the current step or minibatch, with no final score, once another thread or a
+  /// signal handler has set this.
+  const std::atomic<bool>* interrupt = nullptr;
   // Callbacks run on the caller's thread. After one returns `Flow::stop`, the run ends as if it had
   // reached its steps: the rest of the current batch is told, and the learning that is due is done.
   Callback<StepEvent> on_step{};
@@ -39,6 +60,9 @@ struct TrainOptions {
   /// About every `progress_seconds`, and once at the end.
   Callback<Progress> on_progress{};
   double progress_seconds = 1;
+  /// Once before the first step, after any resume.
+  Callback<Progress> on_start{};
+  std::function<void(const CheckpointEvent&)> on_checkpoint{};
 
   void fields(Fields& table);
 };
@@ -48,13 +72,13 @@ struct TrainResult {
   Policy policy;
   /// Its returns on fresh episodes, which played no part in choosing it.
   std::optional<Evaluation> score{};
-  /// Of this call of `train`.
+  /// Of this call of `train`, and of those that it resumed.
   std::int64_t steps = 0;
   std::int64_t updates = 0;
   std::int64_t episodes = 0;
-  /// Without evaluation.
+  /// Without evaluation and checkpoints.
   double train_seconds = 0;
-  /// Whether a callback ended the run before its steps.
+  /// Whether the run ended or paused before its steps.
   bool stopped = false;
 };
 

@@ -31,6 +31,9 @@ class TorchNetwork : public detail::CheckedNetwork<detail::TorchEngine> {
     if (found == nullptr) detail::refuse("this network was not built from a module of that type");
     return *found;
   }
+
+ private:
+  friend Random* random_of(TorchNetwork& network) { return network.engine().random(); }
 };
 
 /// The torch backend: `Ppo agent(spec, options, Torch("cuda"))`.

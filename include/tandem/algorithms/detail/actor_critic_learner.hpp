@@ -50,6 +50,7 @@ class ActorCriticLearner : public ReplayLearner {
   using Model = ActorCriticModel<typename B::Network>;
 
   Actor& actor() final { return actor_; }
+  void follow_actor() final { model_.copy_actor_to_target(); }
   Model& model() { return model_; }
 
  protected:
@@ -63,9 +64,16 @@ class ActorCriticLearner : public ReplayLearner {
         actor_(spec, detail::erase(model_.actor())),
         actor_descent_(make_descent(options)),
         critic_descent_(make_descent(options)) {
-    actor_descent_.add(model_.actor().block(), options.optimizer, options.learning_rate);
+    actor_descent_.add(model_.actor(), options.optimizer, options.learning_rate);
     for (Index i = 0; i < options.n_critics; ++i)
-      add_critic(critic_descent_, model_.critic(i).block(), options);
+      add_critic(critic_descent_, model_.critic(i), options);
+  }
+
+  void persist_own(Archive& archive) override {
+    ReplayLearner::persist_own(archive);
+    archive.add("model", model_);
+    archive.add("actor_optimizer", actor_descent_);
+    archive.add("critic_optimizer", critic_descent_);
   }
 
   /// Steps the critics towards reward + discount * next value.

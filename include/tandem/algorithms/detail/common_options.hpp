@@ -57,9 +57,9 @@ Descent make_descent(const Options& options) {
   return Descent({.norm = options.max_gradient_norm, .value = options.max_gradient_value});
 }
 
-template <class Options, Array A>
-void add_critic(Descent& descent, const Parameter<A>& block, const Options& options) {
-  descent.add(block, options.critic_optimizer.value_or(options.optimizer),
+template <class Options, Network N>
+void add_critic(Descent& descent, const N& critic, const Options& options) {
+  descent.add(critic, options.critic_optimizer.value_or(options.optimizer),
               options.critic_learning_rate.value_or(options.learning_rate));
 }
 

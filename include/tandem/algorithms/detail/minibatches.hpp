@@ -36,7 +36,7 @@ class Minibatches {
     rows_.clear();
     lengths_.clear();
     states_.resize(0, 0);
-    while (std::ssize(rows_) < size && position_ < order_.size()) {
+    while (std::ssize(rows_) < size && position_ < std::ssize(order_)) {
       const Index item = order_[position_++];
       if (!sequences_) {
         rows_.push_back(item);
@@ -47,7 +47,7 @@ class Minibatches {
       lengths_.push_back(entry.steps);
       states_.append(rollout.states().row_range(item, 1));
     }
-    if (position_ == order_.size()) {
+    if (position_ == std::ssize(order_)) {
       position_ = 0;
       --epochs_left_;
     }
@@ -66,11 +66,25 @@ class Minibatches {
     return out;
   }
 
+  /// Once they `remain`, they are those of `rollout`.
+  void persist(Archive& archive, const Rollout& rollout) {
+    archive.add("random", random_);
+    archive.add("epochs_left", epochs_left_);
+    if (!remain()) return;
+    if (archive.loading()) start(rollout, epochs_left_);
+    archive.array<Index>("order", order_);
+    const Index items = sequences_ ? rollout.size() : rollout.rows();
+    archive.require(std::all_of(order_.begin(), order_.end(),
+                                [&](Index item) { return item >= 0 && item < items; }),
+                    "order");
+    archive.add("position", position_, 0, std::ssize(order_) - 1);
+  }
+
  private:
   Random random_;
   bool sequences_ = false;
   std::vector<Index> order_;
-  std::size_t position_ = 0;
+  Index position_ = 0;
   std::int64_t epochs_left_ = 0;
   std::vector<Index> rows_;
   std::vector<Index> lengths_;

@@ -113,6 +113,7 @@ class OnPolicyLearner : public Learner {
   Index waiting_steps() const final { return waiting_.steps(); }
   Index shed(Index most, Index least) final { return waiting_.shed(most, least); }
   Actor& actor() final { return actor_; }
+  void follow_actor() final { statistics_.assume(actor_.standardizer()); }
   Model& model() { return model_; }
 
  protected:
@@ -126,9 +127,9 @@ class OnPolicyLearner : public Learner {
                model_.policy.log_deviation().values()),
         descent_(make_descent(options)),
         gamma_(static_cast<float>(options.gamma)) {
-    descent_.add(model_.policy.network().block(), options.optimizer, options.learning_rate);
+    descent_.add(model_.policy.network(), options.optimizer, options.learning_rate);
     descent_.add(model_.policy.log_deviation(), options.optimizer, options.learning_rate);
-    if (model_.baseline) add_critic(descent_, model_.baseline->network().block(), options);
+    if (model_.baseline) add_critic(descent_, model_.baseline->network(), options);
     // The policy is learned as it acts, so that a ratio starts at 1.
     model_.policy.network().set_mode(Mode::evaluation);
     if (options.normalize_rewards) reward_normalizer_.emplace(options.gamma);
@@ -137,16 +138,13 @@ class OnPolicyLearner : public Learner {
   /// Takes the oldest waiting segments, at least `steps` steps of them, and normalises them.
   Rollout& take(Index steps) {
     waiting_.take(steps, rollout_);
-    discounts_.assign(rollout_.rows(), gamma_);
-    lengths_.clear();
+    outline_rollout();
     for (Index i = 0; i < rollout_.size(); ++i) {
       const Segment segment = rollout_.segment(i);
       const Rollout::Entry& entry = rollout_.entries()[i];
       statistics_.add(actor_.layout(), actor_.standardizer(),
                       segment.observations.row_range(0, entry.steps));
       if (reward_normalizer_) reward_normalizer_->add(segment);
-      if (entry.head.terminated) discounts_[entry.first_row + entry.steps - 1] = 0;
-      lengths_.push_back(entry.steps + 1);
     }
     actor_.standardizer().apply(actor_.layout(), rollout_.observations());
     if (reward_normalizer_) reward_normalizer_->apply(rollout_.rewards());
@@ -154,6 +152,22 @@ class OnPolicyLearner : public Learner {
   }
 
   Rollout& rollout() { return rollout_; }
+
+  void persist_own(Archive& archive) override {
+    if (model_.baseline) detail::persist(archive, "baseline", model_.baseline->network());
+    archive.add("optimizer", descent_);
+    statistics_.persist(archive, actor_.standardizer());
+    if (reward_normalizer_) archive.add("reward_normalizer", *reward_normalizer_);
+    const SegmentShape shape{actor_.layout(), actor_.heads().size() + 1,
+                             actor_.network().state_size()};
+    waiting_.persist(archive, "waiting", shape);
+    if (archive.flag("mid_round", mid_round())) {
+      rollout_.persist(archive, "rollout", shape);
+    } else if (archive.loading()) {
+      rollout_.clear();
+    }
+    if (archive.loading()) outline_rollout();
+  }
   /// Every row of the rollout, each segment a sequence.
   NetworkInput whole_rollout() {
     return {
@@ -222,6 +236,15 @@ class OnPolicyLearner : public Learner {
   }
 
  private:
+  void outline_rollout() {
+    discounts_.assign(rollout_.rows(), gamma_);
+    lengths_.clear();
+    for (const Rollout::Entry& entry : rollout_.entries()) {
+      if (entry.head.terminated) discounts_[entry.first_row + entry.steps - 1] = 0;
+      lengths_.push_back(entry.steps + 1);
+    }
+  }
+
   template <class OfPolicy, class OfBaseline>
   void both_networks(Index rows, const OfPolicy& of_policy, const OfBaseline& of_baseline) {
     side_by_side(model_.baseline ? 2 : 1, work_of(model_.policy.network(), rows),

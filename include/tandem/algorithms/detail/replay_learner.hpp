@@ -36,7 +36,8 @@ class ReplayLearner : public Learner {
     replay_.accept(segment);
     for (Index t = 0; t < segment.steps(); ++t) {
       ++received_;
-      if (received_ > warmup_steps_ && received_ % update_every_ == 0) owed_ += updates_per_round_;
+      if (received_ - emptied_at_ > warmup_steps_ && received_ % update_every_ == 0)
+        owed_ += updates_per_round_;
     }
   }
 
@@ -74,6 +75,21 @@ class ReplayLearner : public Learner {
 
   Random& random() { return random_; }
 
+  void persist_own(Archive& archive) override {
+    archive.add("random", random_);
+    archive.add("received", received_);
+    archive.add("emptied_at", emptied_at_);
+    archive.add("owed", owed_);
+    if (archive.flag("has_replay", archive.keeps_replay())) {
+      archive.add("replay", replay_);
+    } else if (archive.loading()) {
+      // Learning waits for another warm-up's worth of steps.
+      replay_.clear();
+      emptied_at_ = received_;
+      owed_ = 0;
+    }
+  }
+
  private:
   Replay replay_;
   Random random_;
@@ -82,6 +98,7 @@ class ReplayLearner : public Learner {
   std::int64_t update_every_;
   std::int64_t updates_per_round_;
   std::int64_t received_ = 0;
+  std::int64_t emptied_at_ = 0;
   std::int64_t owed_ = 0;
 };
 

@@ -34,6 +34,7 @@ class Explorer {
   virtual Index memory_size() const { return 0; }
   virtual Index note_size() const { return 0; }
   virtual void choose(Actor& actor, const Decisions& batch, Random& random) = 0;
+  virtual void persist(Archive& /*archive*/) {}
 };
 
 /// How a learner wants its experience.
@@ -72,11 +73,22 @@ class Learner : public SegmentSink {
   virtual void learn(std::int64_t steps) = 0;
   /// Acts with the learner's own weights.
   virtual Actor& actor() = 0;
+  /// The actor has been given a policy's weights, which whatever follows it has to take up.
+  virtual void follow_actor() = 0;
+
+  void persist(Archive& archive) {
+    archive.add("updates", updates_);
+    archive.add("metrics", metrics_);
+    archive.add("actor", actor());
+    persist_own(archive);
+  }
 
   std::int64_t updates() const { return updates_; }
   Metrics& metrics() { return metrics_; }
 
  protected:
+  /// All that decides what it will learn, but for its actor and its options.
+  virtual void persist_own(Archive& archive) = 0;
   void count_update() { actor().set_version(++updates_); }
 
  private:

@@ -51,6 +51,8 @@ class RowLayout {
   /// Checks an observation and writes its frame. A terminal state needs no mask.
   void pack(const Values& observation, const Values& mask, State state,
             std::span<float> frame) const;
+  /// Refuses a frame whose mask leaves an element of the action no choice.
+  void require_choices(const float* frame) const;
 
  private:
   struct Part {

@@ -41,6 +41,13 @@ template <class... Parts>
   throw_input_error(text(parts...));
 }
 
+/// These two know only ASCII's letters, in every locale.
+std::string lower_case(std::string_view name);
+bool same_name(std::string_view one, std::string_view other);
+std::string_view trimmed(std::string_view line);
+/// The one name in `known` that differs from `name` in letter case at most; else `name` itself.
+std::string spelling(std::string_view name, const std::vector<std::string>& known);
+
 /// The name in `known` that `name` is most likely a misspelling of; empty when none is close.
 std::string nearest(std::string_view name, const std::vector<std::string>& known);
 

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <span>
 
+#include "tandem/core/detail/archive.hpp"
+
 namespace tandem::detail {
 
 /// A running mean and variance (Welford's method), in doubles so that no count overflows and a
@@ -19,6 +21,12 @@ struct Moments {
     squares += before * (value - mean);
   }
   double variance() const { return count > 0 ? squares / count : 0; }
+
+  void persist(Archive& archive) {
+    archive.add("count", count);
+    archive.add("mean", mean);
+    archive.add("squares", squares);
+  }
 };
 
 /// Shifts and scales to mean 0 and unbiased deviation 1. A single value is left alone.

@@ -26,6 +26,14 @@ class Priorities {
     for (node /= 2; node > 0; node /= 2) sums_[node] = sums_[2 * node] + sums_[2 * node + 1];
   }
 
+  /// Sets the first weights, and the rest to 0.
+  void assign(std::span<const double> weights) {
+    std::fill(std::copy(weights.begin(), weights.end(), sums_.begin() + leaves()), sums_.end(),
+              0.0);
+    for (std::size_t node = leaves() - 1; node > 0; --node)
+      sums_[node] = sums_[2 * node] + sums_[2 * node + 1];
+  }
+
   /// The item that covers `position`, from 0 up to `total()`. Its weight is never 0.
   Index find(double position) const {
     std::size_t node = 1;

@@ -41,6 +41,9 @@ class Actor {
   void save(Snapshot& out) const;
   void load(const Snapshot& in);
   Policy policy() const;
+  /// Takes the weights and the normalisation of a policy with the same spec.
+  void adopt(const Policy& policy);
+  void persist(Archive& archive);
 
  private:
   PolicySpec spec_;

@@ -74,6 +74,22 @@ class ObservationStatistics {
     }
   }
 
+  /// Goes on from a standardizer, as if that had come from many observations.
+  void assume(const Standardizer& given) {
+    constexpr double count = 100'000;
+    moments_.clear();
+    for (std::size_t i = 0; i < given.words.size(); ++i) {
+      const double deviation = 1 / (std::max)(1e-30, double{given.scales[i]});
+      moments_.push_back({count, given.means[i], count * deviation * deviation});
+    }
+  }
+
+  void persist(Archive& archive, const Standardizer& covered) {
+    archive.list("observation_moments", moments_,
+                 [&](Moments& moments) { moments.persist(archive); });
+    archive.require(moments_.size() <= covered.words.size(), "observation_moments");
+  }
+
  private:
   std::vector<Moments> moments_;
 };
@@ -99,6 +115,11 @@ class RewardNormalizer {
     const auto scale = static_cast<float>((std::min<double>)(inverse_deviation(moments_), most));
     for (float& reward : rewards)
       reward = std::clamp(reward * scale, -normalized_limit, normalized_limit);
+  }
+
+  void persist(Archive& archive) {
+    archive.add("moments", moments_);
+    archive.by_lane("streams", running_, [&](double& sum) { archive.add("sum", sum); });
   }
 
  private:

@@ -66,6 +66,7 @@ class AnyNetwork {
   virtual void load(std::span<const float> in) = 0;
   virtual Weights read() const = 0;
   virtual void write(const Weights& weights) = 0;
+  virtual void persist(Archive& archive, std::string_view name) = 0;
   virtual std::unique_ptr<AnyNetwork> twin() const = 0;
 };
 
@@ -99,6 +100,9 @@ class ErasedNetwork final : public AnyNetwork {
   }
   Weights read() const override { return read_weights(network_); }
   void write(const Weights& weights) override { write_weights(network_, weights); }
+  void persist(Archive& archive, std::string_view name) override {
+    detail::persist(archive, name, network_);
+  }
   std::unique_ptr<AnyNetwork> twin() const override {
     return std::make_unique<ErasedNetwork<std::remove_reference_t<Held>>>(network_.twin());
   }

@@ -83,6 +83,9 @@ struct Plan {
   std::string dense_alternative;
 
   Index row_width() const { return frame_width * spec.history; }
+  /// These two leave out what is inside the user's modules. The second is for one row.
+  double weight_count() const;
+  double activation_count() const;
   /// Whether the rows are the first layer's input as they stand.
   bool plain_input() const;
 

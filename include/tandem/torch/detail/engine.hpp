@@ -69,6 +69,8 @@ class TorchEngine {
   std::string device() const;
   /// The module that stands for the whole trunk; null when there is none.
   ::torch::nn::Module* module() const;
+  /// What seeds its dropout and its modules; null when it has neither.
+  Random* random() const;
 
  private:
   struct State;

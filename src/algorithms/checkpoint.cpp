@@ -1,0 +1,82 @@
+#include "algorithms/checkpoint.hpp"
+
+#include "models/policy_spec_json.hpp"
+
+namespace tandem::detail {
+namespace {
+
+/// The state of an agent, to go back to.
+class Backup {
+ public:
+  explicit Backup(AgentCore& agent) : agent_(agent) {
+    ArchiveWriter writer(Contents::backup);
+    agent.persist(writer);
+    bytes_ = encode_tensor_file(checkpoint_format, {}, writer.tensors());
+  }
+
+  void restore() const {
+    TensorFile file(ByteSource(bytes_of(bytes_)), checkpoint_format);
+    ArchiveReader reader(file, Contents::backup);
+    agent_.persist(reader);
+  }
+
+ private:
+  AgentCore& agent_;
+  std::string bytes_;
+};
+
+void load(AgentCore& agent, TensorFile& file, const RunLoader& run,
+          std::unique_lock<std::mutex>& turn) {
+  require_same_policy(agent.recipe().policy, read_policy_spec(file.metadata("spec")));
+  ArchiveReader reader(file, Contents::everything);
+  if (run && !reader.has_group(run_group))
+    refuse("it holds an agent but no run; load() it, and then train without 'resume'");
+
+  const Backup backup(agent);
+  try {
+    agent.persist(reader);
+    if (run) {
+      turn.unlock();
+      reader.group(run_group, [&] { run(reader, file); });
+    } else {
+      reader.skip(run_group);
+      agent.end_in_turn(Streams::of_train);
+    }
+    reader.finish();
+  } catch (...) {
+    if (!turn) turn.lock();
+    backup.restore();
+    throw;
+  }
+}
+
+}  // namespace
+
+void save_checkpoint(AgentCore& agent, const std::filesystem::path& path, Contents contents,
+                     Metadata metadata, const std::function<void(Archive&)>& run) {
+  const auto turn = agent.take_turn("save()");
+  metadata["spec"] = write_policy_spec(agent.recipe().policy);
+  try {
+    ArchiveWriter writer(contents);
+    agent.persist(writer);
+    if (run) writer.group(run_group, [&] { run(writer); });
+    replace_file(path, [&](const ByteSink& sink) {
+      write_tensor_file(checkpoint_format, metadata, writer.tensors(), sink);
+    });
+  } catch (const InputError& error) {
+    throw Error(text("cannot save the checkpoint ", path.string(), ": ", error.what()));
+  }
+}
+
+void load_checkpoint(AgentCore& agent, ByteSource source, std::string_view name,
+                     const RunLoader& run) {
+  auto turn = agent.take_turn("load()");
+  try {
+    TensorFile file(std::move(source), checkpoint_format);
+    load(agent, file, run, turn);
+  } catch (const InputError& error) {
+    refuse("cannot load the checkpoint ", name, ": ", error.what());
+  }
+}
+
+}  // namespace tandem::detail

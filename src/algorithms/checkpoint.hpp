@@ -1,0 +1,23 @@
+#pragma once
+
+#include "algorithms/agent_core.hpp"
+#include "core/archive_file.hpp"
+
+namespace tandem::detail {
+
+inline constexpr FileFormat checkpoint_format{.name = "tandem.checkpoint", .version = 1};
+/// The group of a checkpoint's tensors that belongs to `train` rather than to the agent.
+inline constexpr std::string_view run_group = "run";
+
+/// `run`, unless it is empty, adds its part.
+void save_checkpoint(AgentCore& agent, const std::filesystem::path& path, Contents contents,
+                     Metadata metadata = {}, const std::function<void(Archive&)>& run = {});
+
+using RunLoader = std::function<void(Archive& archive, const TensorFile& file)>;
+
+/// Without `run`, that part is passed over and its episodes are ended. If anything throws, the
+/// agent is left as it was. Messages call the source `name`.
+void load_checkpoint(AgentCore& agent, ByteSource source, std::string_view name,
+                     const RunLoader& run = {});
+
+}  // namespace tandem::detail

@@ -1,0 +1,56 @@
+#include "command/signals.hpp"
+
+#include <chrono>
+#include <csignal>
+
+namespace tandem::detail {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// A handler can reach nothing but globals.
+std::atomic<bool> caught = false;
+std::atomic<int> first_number = 0;
+std::atomic<Clock::rep> first_time = 0;
+
+void on_signal(int number) {
+  // `timeout` and job schedulers send one signal both to a process and to its group.
+  constexpr Clock::duration echo = std::chrono::milliseconds(50);
+  const Clock::rep now = Clock::now().time_since_epoch().count();
+  if (Clock::rep none = 0; first_time.compare_exchange_strong(none, now)) {
+    first_number = number;
+    caught = true;
+  }
+  const bool second = now - first_time > echo.count();
+  static_cast<void>(
+      std::signal(number, second ? SIG_DFL : on_signal));  // Windows forgets a handler.
+  if (second) static_cast<void>(std::raise(number));
+}
+
+}  // namespace
+
+SignalWatch::SignalWatch() {
+  caught = false;
+  first_time = 0;
+  replace(SIGINT, on_signal);
+  replace(SIGTERM, on_signal);
+#ifdef SIGHUP
+  // Under nohup it stays ignored.
+  if (replace(SIGHUP, SIG_IGN) != SIG_IGN) static_cast<void>(std::signal(SIGHUP, on_signal));
+  replace(SIGPIPE, SIG_IGN);
+  replace(SIGXFSZ, SIG_IGN);
+#endif
+}
+
+SignalWatch::~SignalWatch() {
+  for (const auto& [signal, handler] : replaced_) static_cast<void>(std::signal(signal, handler));
+}
+
+SignalWatch::Handler SignalWatch::replace(int signal, Handler handler) {
+  return replaced_.emplace_back(signal, std::signal(signal, handler)).second;
+}
+
+const std::atomic<bool>& SignalWatch::flag() { return caught; }
+int SignalWatch::number() { return first_number; }
+
+}  // namespace tandem::detail

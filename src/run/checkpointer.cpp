@@ -1,0 +1,96 @@
+#include "run/checkpointer.hpp"
+
+#include <cerrno>
+
+#include "core/attempt.hpp"
+
+namespace tandem::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::unique_ptr<FileLock> lock_beside(const fs::path& path) {
+  auto lock = FileLock::take(fs::path(path) += ".lock");
+  if (lock) return lock;
+  const std::error_code error(errno, std::generic_category());
+  if (error == std::errc::resource_unavailable_try_again)
+    refuse("another run is training into ", path.string(), "; wait for it to end, or stop it");
+  refuse("cannot write ", path.string(), ": ", error.message());
+}
+
+bool has_diverged() {
+  try {
+    throw;
+  } catch (const DivergenceError&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
+}  // namespace
+
+Checkpointer::Checkpointer(AgentCore& agent, const TrainOptions& options, Save save)
+    : agent_(agent), options_(options), save_(std::move(save)) {
+  const fs::path& path = options.checkpoint.path;
+  if (path.empty() && options.checkpoint.every)
+    refuse("checkpoint.every needs a checkpoint.path to save to");
+  if (path.empty()) return;
+  lock_ = lock_beside(path);
+  std::error_code ignored;
+  if (options.resume.empty() && agent.steps() == 0 && fs::exists(path, ignored))
+    refuse(path.string(),
+           " exists already; set 'resume' to go on from it, or remove it to start afresh");
+  remove_leftovers(path);
+}
+
+void Checkpointer::note_saved(std::int64_t steps) {
+  saved_steps_ = steps;
+  saved_time_ = Clock::now();
+}
+
+bool Checkpointer::due_by_steps(std::int64_t steps) const {
+  const std::optional<std::int64_t>& every = options_.checkpoint.every;
+  return every && steps / *every > saved_steps_ / *every;
+}
+
+bool Checkpointer::due_by_time() const {
+  constexpr double patience = 20;
+  const std::chrono::duration<double> waited = Clock::now() - saved_time_;
+  return active() && waited.count() >= options_.checkpoint.seconds.value_or(infinity) &&
+         waited >= patience * saving_took_;
+}
+
+void Checkpointer::save(std::int64_t steps) {
+  if (!active()) return;
+  const Clock::time_point start = Clock::now();
+  save_as(options_.checkpoint.path, steps);
+  note_saved(steps);
+  saving_took_ = saved_time_ - start;
+}
+
+void Checkpointer::save_as(const fs::path& path, std::int64_t steps) {
+  failed_ = true;
+  save_(path, options_.checkpoint.replay ? Contents::everything : Contents::without_replay);
+  failed_ = false;
+  agent_.log().write(LogLevel::info, "saved step ", steps, " to ", path.string());
+  if (options_.on_checkpoint) options_.on_checkpoint({path, steps});
+}
+
+void Checkpointer::rescue(std::int64_t steps, const std::function<void()>& end_episodes) noexcept {
+  if (!active() || failed_) return;
+  const Result<bool> saved = attempt([&, diverged = has_diverged()] {
+    // Weights that have just diverged are finite, but seldom of any use, so they replace nothing.
+    fs::path path = options_.checkpoint.path;
+    if (diverged) path.replace_extension(text(".diverged", path.extension().string()));
+    end_episodes();
+    save_as(path, steps);
+    return true;
+  });
+  static_cast<void>(attempt([&] {
+    if (!saved) agent_.log().write(LogLevel::warning, saved.error());
+    return true;
+  }));
+}
+
+}  // namespace tandem::detail

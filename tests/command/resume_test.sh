@@ -1,0 +1,139 @@
+#!/usr/bin/env bash
+# resume_test.sh TANDEM dense|torch
+# Pauses, interrupts, starves and damages runs. The second argument is as for command_test.sh.
+# shellcheck source=tests/command/checks.sh
+source "$(dirname "$0")/checks.sh"
+backends=(dense)
+[[ $2 == torch ]] && backends+=(torch)
+small=(--set 'network.hidden=[9]' --set 'evaluation={"every": 500, "episodes": 1, "final_episodes": 1}')
+
+# Hazard B, across processes.
+for backend in "${backends[@]}"; do
+  for preset in dqn-cartpole ddpg-pendulum td3-pendulum sac-pendulum ppo-cartpole impala-cartpole es-cartpole; do
+    flags=("$preset" --backend "$backend" --steps 2000 --set environments=1 "${small[@]}")
+    [[ $preset == *pendulum ]] && flags+=(--set update_every=16 --set warmup_steps=500)
+    succeeds train "${flags[@]}" --out whole
+    succeeds train "${flags[@]}" --out parts --stop-after 1003 --json
+    check test "$(field steps) $(field finished)" = "1003 false"
+    check grep -qF 'tandem train --resume parts' err
+    check differ whole/checkpoint.safetensors parts/checkpoint.safetensors
+    MALLOC_PERTURB_=77 succeeds train --resume parts --json
+    check test "$(field steps) $(field finished) $(field backend)" = "2000 true $backend"
+    check same_tensors whole parts
+    check cmp whole/policy.safetensors parts/policy.safetensors
+    rm -r whole parts
+  done
+done
+
+run="l'été 1"
+succeeds train dqn-cartpole --steps 1500 "${small[@]}" --out "$run" --stop-after 1.2e3
+eval "set -- $(sed -n 's/.*there: tandem //p' err)"
+succeeds "$@" --json
+check test "$(field steps)" = 1500
+succeeds train --resume "$run" --steps 1700 --stop-after 1600
+succeeds train --resume "$run/" --backend "${backends[-1]}" --json
+check test "$(field steps)" = 1700
+check grep -q '"steps": 240' "$run/config.json" # The schedule is still that of 1,500 steps.
+succeeds train --resume "$run" --backend dense --json
+check test "$(field steps)" = 1700
+succeeds train dqn-cartpole "${small[@]}" --seed 9 --from "$run" --stop-after 0 --out child
+check cmp child/policy.safetensors "$run/policy.safetensors"
+refused "its network.hidden is [9]" train dqn-cartpole --from "$run" --out orphan
+check test ! -e orphan
+
+cp -r "$run" kept
+refused "give a preset" train
+refused "excludes" train --resume "$run" --seed 1
+refused "no such folder" train --resume nowhere
+refused "it has no checkpoint.safetensors" train --resume .
+refused "its network.hidden is [9]" train --resume "$run" --set 'network.hidden=[8]'
+refused "--stop-after is -1" train --resume "$run" --stop-after -1
+refused "gamma is set twice, to 0.9 and to 0.8" train ppo-cartpole --set gamma=0.9 --set Gamma=0.8
+
+# A damaged file is refused with what is wrong, by every job that reads one.
+for name in policy checkpoint; do
+  good=kept/$name.safetensors
+  for fault in empty shortened altered foreign newer; do
+    cp -r kept bad
+    case $fault in
+      empty) : ;;
+      shortened) head -c -5 $good ;;
+      altered) head -c -5 $good && printf 'alien' ;;
+      foreign) cat kept/config.json ;;
+      newer) LC_ALL=C sed '1s/"version":"1"/"version":"2"/' $good ;;
+    esac >bad/$name.safetensors
+    if [[ $name == policy ]]; then
+      refused $fault eval bad
+      refused $fault act bad </dev/null
+      refused $fault export bad --format header --output bad.h
+    else
+      refused $fault train --resume bad
+    fi
+    rm -r bad
+  done
+done
+refused "it says 'tandem.checkpoint'" eval kept/checkpoint.safetensors
+refused "it says 'tandem.policy'" train --resume kept/policy.safetensors
+
+# Hazard C. A limit on the size of files stands in for a full disk.
+(ulimit -f 8 && exec "$tandem" train --resume "$run" --stop-after 0) >out 2>err
+check test $? -eq 1
+check grep -q 'cannot write .*checkpoint.safetensors: File too large' err
+check diff -r kept "$run"
+chmod a-w "$run"
+as_user=()
+[[ $EUID -eq 0 ]] && as_user=(setpriv --bounding-set=-dac_override)
+if "${as_user[@]}" test ! -w "$run"; then
+  "${as_user[@]}" "$tandem" train --resume "$run" >out 2>err
+  check test $? -eq 2
+  check grep -q 'cannot write .*: Permission denied' err
+else
+  echo "SKIPPED: no folder can be made read-only here"
+fi
+chmod u+w "$run"
+check diff -r kept "$run"
+
+# A signal pauses a run, which no other process can join meanwhile.
+for signal in INT:130 TERM:143; do
+  "$tandem" train impala-cartpole --steps 1e9 --threads 2 "${small[@]}" --out long >long.out 2>long.err &
+  check await test -e long/policy.safetensors
+  refused "another run is training" train --resume long
+  kill -s "${signal%:*}" $!
+  wait $!
+  check test $? -eq "${signal#*:}"
+  steps=$(sed -n 's/^Step \([0-9]*\) is saved.*--resume long$/\1/p' long.err)
+  check at_least "$steps" 500
+  succeeds train --resume long --stop-after 0 --json
+  check test "$(field steps)" = "$steps"
+  rm -r long
+done
+# A second one ends it, even in the middle of an endless evaluation.
+"$tandem" train ddpg-pendulum --set 'evaluation={"every": 1, "episodes": 1e7}' --out stuck >out 2>err &
+check await grep -q Training err
+sleep 0.3
+kill -s INT $! && sleep 0.3
+check kill -s TERM $!
+wait $!
+check test $? -eq 143
+succeeds train --resume stuck --set evaluation=null --stop-after 5
+
+"$tandem" train ddpg-pendulum --set optimizer=sgd --set learning_rate=1e6 --set checkpoint.every=600 "${small[@]}" --out diverged >out 2>err
+check test $? -eq 1
+check grep -q 'not finite' err
+check grep -q '^Step 600 is saved.*--resume diverged$' err
+succeeds eval diverged --episodes 1
+succeeds train --resume diverged --set learning_rate=1e-4 --steps 1100
+
+# Lines for act may be as untidy as a config.
+lines=$'[0, 0, "0.1", 1e0,] // leaning\r\nNULL\r\n\r\n[0, 0, -0.1, -1]'
+succeeds act kept <<<$'[0, 0, 0.1, 1]\nnull\n[0, 0, -0.1, -1]'
+mv out expected
+for encoding in UTF-8 UTF-16LE UTF-16BE; do
+  printf '\xEF\xBB\xBF%s' "$lines" | iconv -f UTF-8 -t $encoding >untidy
+  succeeds act kept <untidy
+  check cmp out expected
+done
+refused 'line 2: the observation holds "0,1", but a comma' act kept <<<$'null\n[0, 0, "0,1", 1]'
+refused "a decimal comma would count as two" act kept <<<'[0, 0, 0,1, 1]'
+refused "line 1: it is over the limit" act kept </dev/zero
+finish

@@ -1,0 +1,160 @@
+#include "fuzz/readers.hpp"
+
+#include <atomic>
+#include <fstream>
+#include <sstream>
+
+#include "command/json_samples.hpp"
+#include "core/files.hpp"
+#include "tandem/nn/detail/plan.hpp"
+#include "tandem/tandem.hpp"
+
+namespace tandem::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+const fs::path stored = fs::path(TANDEM_ROOT) / "tests/data/formats/v1";
+constexpr std::array algorithms{"dqn", "ddpg", "td3", "sac", "es", "ppo", "impala"};
+
+template <class Work>
+bool accepted(const Work& work) {
+  try {
+    work();
+    return true;
+  } catch (const InputError&) {
+    return false;
+  } catch (const DivergenceError&) {
+    return false;
+  }
+}
+
+const Registry& stock() {
+  static const Registry registry;
+  return registry;
+}
+
+/// A tensor file in a form that survives mutation: its header, a zero byte, then its data.
+std::string opened(const std::string& file) {
+  std::uint64_t size = 0;
+  std::memcpy(&size, file.data(), sizeof(size));
+  return file.substr(sizeof(size), size) + '\0' + file.substr(sizeof(size) + size);
+}
+
+/// The reverse, with a checksum that fits, or nothing behind it would ever be reached.
+std::string sealed(std::string input) {
+  if (const std::uint64_t size = input.find('\0'); input.starts_with('{') && size != std::string::npos)
+    input.erase(size, 1).insert(0, reinterpret_cast<const char*>(&size), sizeof(size));
+  const std::string_view marker = R"("checksum":")";
+  const std::size_t found = input.find(marker);
+  if (found == std::string::npos || found + marker.size() + 16 > input.size()) return input;
+  char* digits = &input[found + marker.size()];
+  std::fill_n(digits, 16, '0');
+  std::uint64_t hash = 14695981039346656037U;
+  for (const char byte : input) hash = (hash ^ static_cast<unsigned char>(byte)) * 1099511628211U;
+  for (int i = 15; i >= 0; --i, hash /= 16) digits[i] = "0123456789abcdef"[hash % 16];
+  return input;
+}
+
+std::string stored_file(const char* algorithm, const char* name) { return detail::read_file(stored / algorithm / name, 1 << 20); }
+
+/// Settings follow the config, each after a byte 1.
+void read_config(const std::string& input) {
+  std::vector<std::string> parts;
+  std::istringstream stream(input + '\1');
+  for (std::string part; std::getline(stream, part, '\1');) parts.push_back(part);
+  const Config config = Config::parse(parts.front(), {parts.begin() + 1, parts.end()}, stock());
+  const std::string printed = config.to_json();
+  if (!accepted([&] { Config::parse(printed, {}, stock()); }) && printed.size() < detail::limits::config_bytes)
+    throw std::logic_error("a printed config does not read back: " + printed);
+  const detail::Plan plan(detail::sampler_recipe(config, config.environment_factory()(1)->spec()).policy.network_spec());
+}
+
+std::vector<std::string> config_examples() {
+  std::vector<std::string> all{"\xEF\xBB\xBF{\"Algorithm\": \"PPO\", /* a */ \"env\": \"Dispatch-v0\",\r\n\"steps\": \"1e5\",} # b\1gamma=.9\1network.embedders.zone={\"layers\": [3,],}"};
+  for (const std::string& preset : Config::presets()) all.push_back(Config::load(preset, {"backend=dense"}, stock()).to_json());
+  all.emplace_back("\xFF\xFE");
+  for (const char letter : std::string_view(R"({"algorithm": "es", "env": "Catch-v0"})")) all.back() += {letter, '\0'};
+  return all;
+}
+
+void read_policy(const std::string& input) {
+  Policy policy = Policy::from_bytes(detail::bytes_of(sealed(input)));
+  if (policy.spec().observation.size() > 1000) return;
+  policy.act(std::vector<float>(policy.spec().observation.size()), std::vector<float>(policy.spec().mask_size(), 1));
+}
+
+std::vector<std::string> policy_examples() {
+  std::vector<std::string> all{stored_file("ppo", "policy.safetensors")};
+  for (const char* algorithm : algorithms) all.push_back(opened(stored_file(algorithm, "policy.safetensors")));
+  const detail::PolicySpec recurrent{.environment = {Dict({{"a", Image({1, 2, 2})}, {"b", Box({2})}, {"c", Box({1})}}), Box({1})},
+                                     .decodings = {detail::Decoding::gaussian},
+                                     .network = {.hidden = {2}, .embedders = {{"a", {.layers = {{2}}}}}, .recurrent = Recurrence{Cell::gru, 2}},
+                                     .history = 2,
+                                     .critic_only = {"c"}};
+  const auto bytes = detail::make_policy(recurrent, detail::Plan(recurrent.network_spec()).initial_weights(1), {}).to_bytes();
+  all.push_back(opened({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
+  return all;
+}
+
+/// The first byte picks the algorithm. What is accepted has to serve for some more steps.
+void read_checkpoint(const std::string& input, const fs::path& path) {
+  static const auto configs = [] {
+    std::vector<Config> all;
+    all.reserve(algorithms.size());
+    for (const char* algorithm : algorithms) all.push_back(Config::parse(stored_file(algorithm, "config.json"), {}, stock()));
+    return all;
+  }();
+  const Config& config = configs[static_cast<unsigned char>(input[0]) % configs.size()];
+  fs::remove(path);  // Some file systems flush a file that is truncated.
+  std::ofstream(path, std::ios::binary) << sealed(input.substr(input.empty() ? 0 : 1));
+  Agent agent = config.make_agent();
+  TrainOptions options = config.train_options();
+  std::atomic<bool> enough = false;
+  int steps = 0;
+  options.resume = path;
+  options.interrupt = &enough;
+  // A file may rightly owe any amount of learning.
+  options.on_start = [&](const Progress&) {
+    agent.update({.minibatches = 8});
+    enough = agent.update_due();
+  };
+  options.on_step = [&](const StepEvent&) { enough = ++steps >= 24; };
+  train(agent, config.environment_factory(), options);
+}
+
+std::vector<std::string> checkpoint_examples() {
+  std::vector<std::string> all;
+  all.reserve(algorithms.size());
+  for (const char* algorithm : algorithms) all.push_back(static_cast<char>(all.size()) + opened(stored_file(algorithm, "checkpoint.safetensors")));
+  return all;
+}
+
+/// The first byte picks a policy with named and masked lines, or a plain one.
+void read_lines(const std::string& input) {
+  static const std::array policies{Policy::load(stored / "ppo/policy.safetensors"), Policy::load(stored / "dqn/policy.safetensors")};
+  Policy policy = policies.at(input[0] & 1);
+  std::stringbuf lines(input.substr(input.empty() ? 0 : 1));
+  detail::answer_lines(policy, lines, [](std::string_view answer) { detail::parse_json(answer, "the answer"); });
+}
+
+std::vector<std::string> line_examples() {
+  std::string wide = "1\xFE\xFF";
+  for (const char letter : std::string_view("[1, 2, 3, 4]\r\n")) wide += {'\0', letter};
+  return {R"(0{"observation": {"Fragile": true, "zone": 1, "weight": ["0.5"]}, "mask": {"bay": [1, 0, 0, 1,]}})",
+          "1\xEF\xBB\xBF[0, 1e-1, \"2\", -3] // one\r\nNull\n\n[1, 2, 3, 4]", wide};
+}
+
+}  // namespace
+
+std::map<std::string, Reader> readers(const fs::path& scratch) {
+  const auto reader = [](auto read, auto examples) {
+    return Reader{[read](const std::string& input) { return accepted([&] { read(input); }); }, examples};
+  };
+  return {{"config", reader(read_config, config_examples)},
+          {"policy", reader(read_policy, policy_examples)},
+          {"checkpoint", reader([scratch](const std::string& input) { read_checkpoint(input, scratch / "checkpoint"); }, checkpoint_examples)},
+          {"lines", reader(read_lines, line_examples)}};
+}
+
+}  // namespace tandem::test
