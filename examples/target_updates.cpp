@@ -13,7 +13,7 @@ int main() {
   // Every fifth update, move the target half of the way to the online network.
   tandem::TargetSync sync(online, target, {.every = 5, .tau = 0.5});
   tandem::Descent descent({.norm = 10});
-  descent.add(online.block(), tandem::Sgd{}, 0.005);
+  descent.add(online, tandem::Sgd{}, 0.005);
 
   const tandem::Matrix state(1, 1);
   tandem::Matrix gradient(1, 1);
