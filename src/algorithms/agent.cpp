@@ -128,9 +128,7 @@ void Agent::save(const std::filesystem::path& path, const SaveOptions& options) 
   save_checkpoint(core(), path, options.replay ? Contents::everything : Contents::without_replay);
 }
 
-void Agent::load(const std::filesystem::path& path) {
-  load_checkpoint(core(), detail::ByteSource(path), path.string());
-}
+void Agent::load(const std::filesystem::path& path) { load_checkpoint(core(), path); }
 
 void Agent::start_from(const Policy& policy) { core().start_from(policy); }
 

@@ -65,6 +65,8 @@ class AgentCore {
   void persist(Archive& archive);
   void end_in_turn(Streams which) { collector_.end(which, sink()); }
   Learner& learner() const { return *learner_; }
+  /// The checkpoint that it last saved or loaded.
+  std::filesystem::path& own_file() { return own_file_; }
   Pacer& pacer() { return pacer_; }
   AgentLog& log() { return log_; }
   const SamplerRecipe& recipe() const { return recipe_; }
@@ -95,6 +97,7 @@ class AgentCore {
   AgentLog log_;
   std::atomic<std::int64_t> steps_ = 0;
   std::uint32_t sources_ = 0;
+  std::filesystem::path own_file_;
 
   std::mutex turn_;
   Collector collector_;

@@ -63,19 +63,22 @@ void save_checkpoint(AgentCore& agent, const std::filesystem::path& path, Conten
     replace_file(path, [&](const ByteSink& sink) {
       write_tensor_file(checkpoint_format, metadata, writer.tensors(), sink);
     });
+    agent.own_file() = path;
   } catch (const InputError& error) {
     throw Error(text("cannot save the checkpoint ", path.string(), ": ", error.what()));
   }
 }
 
-void load_checkpoint(AgentCore& agent, ByteSource source, std::string_view name,
-                     const RunLoader& run) {
+void load_checkpoint(AgentCore& agent, const std::filesystem::path& path, const RunLoader& run) {
+  ByteSource source(path);
   auto turn = agent.take_turn("load()");
   try {
     TensorFile file(std::move(source), checkpoint_format);
     load(agent, file, run, turn);
+    agent.own_file() = path;
   } catch (const InputError& error) {
-    refuse("cannot load the checkpoint ", name, ": ", error.what());
+    refuse(run ? "cannot resume from " : "cannot load the checkpoint ", path.string(), ": ",
+           error.what());
   }
 }
 

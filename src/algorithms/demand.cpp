@@ -7,6 +7,7 @@ namespace tandem::detail {
 
 void require_room(const PolicySpec& policy, const Demand& demand) {
   constexpr double critic_copies = 5;
+  const auto row = static_cast<double>(policy.layout().width() + policy.environment.action.size());
   const Plan acting(policy.network_spec());
   double weights = demand.copies * acting.weight_count();
   double activations = acting.activation_count();
@@ -18,7 +19,7 @@ void require_room(const PolicySpec& policy, const Demand& demand) {
     weights += demand.critics * critic_copies * critic.weight_count();
     activations += demand.critics * critic.activation_count();
   }
-  const double row = static_cast<double>(acting.row_width() + policy.environment.action.size());
+
   // A rollout is held by the streams and then by the learner, with a few numbers for each step.
   const double waiting = demand.waiting * (2 * row + 8);
   const double batch = 2 * demand.batch * (row + activations);

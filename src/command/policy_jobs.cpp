@@ -59,6 +59,9 @@ void export_job(const Arguments& arguments, const Registry& registry) {
   std::error_code ignored;
   if (std::filesystem::equivalent(output, policy_path(arguments.source), ignored))
     refuse("--output names the policy itself; give another file");
+  if ((output.extension() == ".safetensors" || output.filename() == config_file) &&
+      std::filesystem::exists(output, ignored))
+    refuse("--output would overwrite ", output.string(), "; give another file");
   const Policy policy = open_policy(arguments.source, registry);
   replace_file(output, export_header(policy, {arguments.name.empty() ? output.stem().string()
                                                                      : arguments.name}));

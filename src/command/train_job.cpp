@@ -63,6 +63,20 @@ fs::path checkpoint_path(const fs::path& given) {
   return path.has_parent_path() ? path : "." / path;
 }
 
+/// A schedule keeps its duration when a run is given more steps, and many end at 0.
+void warn_of_standstill(const Config& config) {
+  const Json options = parse_json(config.to_json(), "the config");
+  for (const char* key : {"learning_rate", "critic_learning_rate", "clip_range"}) {
+    const Json schedule = options.value(key, Json());
+    if (!schedule.contains("steps") || schedule.value("to", Json()) != 0 ||
+        schedule["steps"] >= options["steps"])
+      continue;
+    note(text("warning: ", key, " is 0 from step ", dump_json(schedule["steps"]),
+              " on, which stops learning; add --set ", key,
+              ".steps=", dump_json(options["steps"])));
+  }
+}
+
 /// Trains into a folder, keeping the user informed.
 class Run {
  public:
@@ -94,16 +108,22 @@ class Run {
     } catch (...) {
       agent_.set_log({});
       say_how_to_resume();
+      // Otherwise the folder could be neither resumed nor used again.
+      std::error_code ignored;
+      if (resume.empty() && saved_.empty()) fs::remove(folder_ / config_file, ignored);
       throw;
     }
   }
 
   void say_how_to_resume() const {
+    const auto usual = saved_.find(folder_ / checkpoint_file);
+    if (usual == saved_.end()) return;
+    note(text("Step ", usual->second, " is saved. To go on from there: tandem train --resume ",
+              for_shell(folder_)));
     for (const auto& [path, steps] : saved_) {
-      const bool usual = path.filename() == checkpoint_file;
-      note(text("Step ", steps, usual ? " is saved" : ", where it diverged, is saved apart",
-                ". To go on from there: tandem train --resume ",
-                for_shell(usual ? folder_ : path)));
+      if (path != usual->first)
+        note(text("Add --set learning_rate=... to change that. Step ", steps,
+                  ", where it diverged, is in ", path.string()));
     }
   }
 
@@ -120,6 +140,7 @@ class Run {
               config_.device(), ", ", name_of(kernels().set), ") ",
               resume.empty() ? "into " : text("at step ", progress.steps, " in "),
               folder_.string()));
+    warn_of_standstill(config_);
   }
 
   void save(Policy policy) const {
@@ -161,7 +182,7 @@ void require_checkpoint(const fs::path& path) {
   try {
     TensorFile(std::move(source), checkpoint_format);
   } catch (const InputError& error) {
-    refuse("cannot load the checkpoint ", path.string(), ": ", error.what());
+    refuse("cannot resume from ", path.string(), ": ", error.what());
   }
 }
 

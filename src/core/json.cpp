@@ -26,6 +26,11 @@ bool has_decimal_comma(const Json& value) {
   return std::erase(digits, ',') > 0 && unquoted(digits).is_number();
 }
 
+bool may_group_thousands(std::string_view digits) {
+  const std::size_t point = digits.find_first_not_of("0123456789");
+  return point >= 1 && point <= 3 && digits.front() != '0' && digits.substr(point) == ".000";
+}
+
 Json::const_iterator find_member(const Json& object, std::string_view name) {
   auto found = object.end();
   for (auto member = object.begin(); member != object.end(); ++member) {
@@ -127,6 +132,8 @@ void JsonReader::string(std::string& value) {
 }
 
 void JsonReader::integer(std::int64_t& value) {
+  if (node().is_string() && may_group_thousands(trimmed(node().get_ref<const std::string&>())))
+    expected("its point may be a thousands separator; write a whole number without one");
   const Json given = number("must be a whole number");
   const auto rounded = given.get<double>();
   if (rounded != std::floor(rounded)) expected("must be a whole number");

@@ -27,6 +27,9 @@ Json parse_json(std::string_view source, std::string_view what, const JsonRules&
 Json unquoted(const Json& value);
 /// Whether it is a string that would be a number but for its commas.
 bool has_decimal_comma(const Json& value);
+/// Whether they are like 100.000, which to many people is a hundred thousand. Such a number stays a
+/// string, for whoever knows what kind is due to judge.
+bool may_group_thousands(std::string_view digits);
 inline constexpr std::string_view comma_advice =
     "a comma in a number is ambiguous; write decimals with a point, and no thousands separator";
 

@@ -1,5 +1,6 @@
 // Builds documents from the parser's events, in linear time and within limits.
 
+#include <algorithm>
 #include <set>
 
 #include "core/json.hpp"
@@ -17,8 +18,8 @@ class Builder final : public nlohmann::json_sax<Json> {
   bool boolean(bool value) override { return add(value); }
   bool number_integer(number_integer_t value) override { return add(value); }
   bool number_unsigned(number_unsigned_t value) override { return add(value); }
-  bool number_float(number_float_t value, const string_t& /*digits*/) override {
-    return add(value);
+  bool number_float(number_float_t value, const string_t& digits) override {
+    return may_group_thousands(digits) ? add(digits) : add(value);
   }
   bool string(string_t& value) override { return add(std::move(value)); }
   bool binary(binary_t& /*value*/) override { return false; }
@@ -51,7 +52,9 @@ class Builder final : public nlohmann::json_sax<Json> {
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
                    const Json::exception& error) override {
     constexpr std::size_t longest = 300;
-    const std::string_view message = error.what();
+    // What was last read may end in the middle of a character.
+    std::string message = error.what();
+    std::ranges::replace_if(message, [](unsigned char letter) { return letter > 0x7F; }, '?');
     refuse(what_, " is not valid JSON:", message.substr(message.find(']') + 1, longest));
   }
 

@@ -29,6 +29,7 @@ class LooseJson {
   std::size_t erase_comment(std::size_t at);
   std::size_t tidy_word(std::size_t at);
   void refuse_decimal_comma(std::size_t at) const;
+  void refuse_decimal_commas(std::size_t list) const;
   void note_lines(const Json& value, const std::string& path, std::size_t& next,
                   KeyLines& out) const;
 

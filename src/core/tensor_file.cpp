@@ -167,6 +167,9 @@ std::string TensorFile::read_header() {
 
 void TensorFile::require_format(FileFormat format) const {
   if (const std::string name = metadata("format"); name != format.name) {
+    if (name == "tandem.policy" || name == "tandem.checkpoint")
+      refuse("it is a '", name, "' file, where a '", format.name,
+             "' is due; give the run's folder");
     refuse("it is a foreign file: safetensors, but not in the format '", format.name, "'",
            name.empty() ? "" : text(" (it says '", name, "')"));
   }

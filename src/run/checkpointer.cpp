@@ -18,6 +18,10 @@ std::unique_ptr<FileLock> lock_beside(const fs::path& path) {
   refuse("cannot write ", path.string(), ": ", error.message());
 }
 
+fs::path variant_of(const fs::path& path, std::string_view label) {
+  return fs::path(path).replace_extension(text(".", label, path.extension().string()));
+}
+
 bool has_diverged() {
   try {
     throw;
@@ -38,10 +42,34 @@ Checkpointer::Checkpointer(AgentCore& agent, const TrainOptions& options, Save s
   if (path.empty()) return;
   lock_ = lock_beside(path);
   std::error_code ignored;
-  if (options.resume.empty() && agent.steps() == 0 && fs::exists(path, ignored))
+  if (options.resume.empty() && fs::exists(path, ignored) &&
+      !fs::equivalent(path, agent.own_file(), ignored))
     refuse(path.string(),
            " exists already; set 'resume' to go on from it, or remove it to start afresh");
   remove_leftovers(path);
+}
+
+void Checkpointer::begin(std::int64_t steps) {
+  if (!active()) return;
+  std::error_code ignored;
+  if (fs::equivalent(options_.resume, options_.checkpoint.path, ignored)) {
+    note_saved(steps);
+    return;
+  }
+  if (!options_.resume.empty() && fs::exists(options_.checkpoint.path, ignored)) set_aside();
+  save(steps);
+}
+
+void Checkpointer::set_aside() const {
+  const fs::path& path = options_.checkpoint.path;
+  std::error_code error;
+  int number = 1;
+  while (fs::exists(variant_of(path, text("earlier-", number)), error)) ++number;
+  const fs::path aside = variant_of(path, text("earlier-", number));
+  fs::rename(path, aside, error);
+  if (error) throw Error(text("cannot move ", path.string(), " aside: ", error.message()));
+  agent_.log().write(LogLevel::warning, path.string(),
+                     " is not the file that is resumed, so it is kept as ", aside.string());
 }
 
 void Checkpointer::note_saved(std::int64_t steps) {
@@ -81,10 +109,9 @@ void Checkpointer::rescue(std::int64_t steps, const std::function<void()>& end_e
   if (!active() || failed_) return;
   const Result<bool> saved = attempt([&, diverged = has_diverged()] {
     // Weights that have just diverged are finite, but seldom of any use, so they replace nothing.
-    fs::path path = options_.checkpoint.path;
-    if (diverged) path.replace_extension(text(".diverged", path.extension().string()));
+    const fs::path& path = options_.checkpoint.path;
     end_episodes();
-    save_as(path, steps);
+    save_as(diverged ? variant_of(path, "diverged") : path, steps);
     return true;
   });
   static_cast<void>(attempt([&] {

@@ -17,8 +17,8 @@ class Checkpointer {
   Checkpointer(AgentCore& agent, const TrainOptions& options, Save save);
 
   bool active() const { return lock_ != nullptr; }
-  /// The file holds the run at that step already.
-  void note_saved(std::int64_t steps);
+  /// Makes the file hold the run as it starts or resumes.
+  void begin(std::int64_t steps);
   bool due_by_steps(std::int64_t steps) const;
   bool due_by_time() const;
   void save(std::int64_t steps);
@@ -28,6 +28,8 @@ class Checkpointer {
  private:
   using Clock = std::chrono::steady_clock;
 
+  void note_saved(std::int64_t steps);
+  void set_aside() const;
   void save_as(const std::filesystem::path& path, std::int64_t steps);
 
   AgentCore& agent_;

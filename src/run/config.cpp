@@ -33,6 +33,7 @@ class ConfigReader final : public detail::JsonReader {
   /// Where else a key is valid: in another place, or for other algorithms.
   std::string advise(std::string_view key) const override {
     std::vector<std::string> owners;
+    std::string elsewhere;
     for (const auto& [name, entry] : entries_.algorithms) {
       std::any options = entry.defaults;
       TrainOptions train{.steps = 1, .evaluation = EvaluationSchedule()};
@@ -41,13 +42,14 @@ class ConfigReader final : public detail::JsonReader {
       entry.fields(options, writer);
       for (const auto& option : writer.options()) {
         const bool nested = option.path.ends_with(text(".", key));
-        if (name == config_.algorithm() && (option.path == key || nested)) {
-          return text("Did you mean '", option.path, "'", nested ? "?" : ", at the top level?");
-        }
+        if (name == config_.algorithm() && (option.path == key || (nested && elsewhere.empty())))
+          elsewhere =
+              text("Did you mean '", option.path, "'", nested ? "?" : ", at the top level?");
         if (option.path == key && path().empty()) owners.push_back(name);
       }
     }
-    return owners.empty() ? "" : text("It belongs to ", owners, ", not to ", config_.algorithm());
+    return owners.empty() ? elsewhere
+                          : text("It belongs to ", owners, ", not to ", config_.algorithm());
   }
 
   const detail::RegistryEntries& entries_;

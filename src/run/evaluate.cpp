@@ -6,8 +6,9 @@
 
 namespace tandem::detail {
 
-Evaluation evaluate(const Policy& policy, EnvironmentBatch& batch, const EvaluateOptions& options,
-                    SeedUse use) {
+std::optional<Evaluation> evaluate(const Policy& policy, EnvironmentBatch& batch,
+                                   const EvaluateOptions& options, SeedUse use,
+                                   const std::atomic<bool>* interrupt) {
   validated(options);
   const EnvironmentSpec spec = batch.spec();
   if (spec != policy.training_spec()) require_same(policy.spec(), spec, "the policy");
@@ -27,6 +28,7 @@ Evaluation evaluate(const Policy& policy, EnvironmentBatch& batch, const Evaluat
   std::int64_t started = 0;
   Evaluation result{.returns = std::vector<double>(options.episodes)};
   for (std::int64_t finished = 0; finished < options.episodes;) {
+    if (interrupt != nullptr && *interrupt) return std::nullopt;
     for (Index i = 0; i < batch.size(); ++i) {
       Play& play = plays[i];
       if (play.steps == 0) {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <mutex>
-#include <shared_mutex>
 #include <thread>
 
 #include "run/bounded_queue.hpp"
@@ -33,33 +33,6 @@ class LocalFeed final : public Feed {
   Journal journal_;
 };
 
-/// Lets many threads in at once, until one closes it. That one waits only for those already inside.
-class Gate {
- public:
-  std::shared_lock<std::shared_mutex> enter() {
-    if (closing_) const std::scoped_lock wait(latch_);
-    return std::shared_lock(room_);
-  }
-
-  class Closed {
-   public:
-    explicit Closed(Gate& gate) : latch_(gate.latch_) {
-      gate.closing_ = true;
-      room_ = std::unique_lock(gate.room_);
-      gate.closing_ = false;
-    }
-
-   private:
-    std::scoped_lock<std::mutex> latch_;
-    std::unique_lock<std::shared_mutex> room_;
-  };
-
- private:
-  std::atomic<bool> closing_ = false;
-  std::mutex latch_;
-  std::shared_mutex room_;
-};
-
 class SamplerFeed final : public Feed {
  public:
   // The queue holds one round, which keeps the lag at a few however many samplers there are. A long
@@ -73,7 +46,7 @@ class SamplerFeed final : public Feed {
   ~SamplerFeed() override { stop(); }
 
   void add(EnvironmentBatch& batch, const StepperOptions& options) {
-    stations_.push_back(std::make_unique<Station>(agent_, batch, options));
+    stations_.push_back(std::make_unique<Post>(agent_, batch, options));
   }
 
   Journal& advance(std::int64_t /*wanted*/) override {
@@ -85,15 +58,17 @@ class SamplerFeed final : public Feed {
     return received_.journal;
   }
 
-  void abandon() override {
-    stop();
-    for (const auto& station : stations_) station->abandon();
-  }
+  // A sampler that throws ends its own episodes, and the others' are sound.
+  void abandon() override {}
 
+  /// A sampler that is stalled in a step is left out, and starts afresh on a resume.
   Index persist(Archive& archive) override {
-    const Gate::Closed closed(gate_);
+    const std::scoped_lock closed(gate_);
+    const auto deadline = std::chrono::system_clock::now() + std::chrono::seconds(2);
     Index cut = 0;
     for (const auto& station : stations_) {
+      const std::unique_lock between_steps(station->busy, deadline);
+      if (!archive.flag("present", between_steps.owns_lock())) continue;
       cut += station->persist(archive);
       if (archive.loading()) station->sampler.collector().mark_gaps();
     }
@@ -109,13 +84,18 @@ class SamplerFeed final : public Feed {
   }
 
  private:
+  struct Post : Station {
+    using Station::Station;
+    std::timed_mutex busy;
+  };
+
   void stop() {
     stopping_ = true;
     queue_.close();
     for (std::thread& thread : std::exchange(threads_, {})) thread.join();
   }
 
-  void sample(Station& station) {
+  void sample(Post& station) {
     std::uint64_t seen = 0;
     Parcel& parcel = station.sampler.parcel();
     while (!stopping_ && step(station, seen)) {
@@ -125,8 +105,10 @@ class SamplerFeed final : public Feed {
     }
   }
 
-  bool step(Station& station, std::uint64_t& seen) {
-    const auto inside = gate_.enter();
+  bool step(Post& station, std::uint64_t& seen) {
+    std::unique_lock passing(gate_);
+    const std::scoped_lock busy(station.busy);
+    passing.unlock();
     try {
       if (seen != edition_) {
         const std::scoped_lock lock(mutex_);
@@ -153,8 +135,9 @@ class SamplerFeed final : public Feed {
   std::int64_t published_steps_ = 0;
   std::atomic<std::uint64_t> edition_ = 0;
   std::atomic<bool> stopping_ = false;
-  Gate gate_;  // Samplers pass it for each step.
-  std::vector<std::unique_ptr<Station>> stations_;
+  std::mutex
+      gate_;  // Samplers pass it for each step, so holding it lets a checkpoint have its turn.
+  std::vector<std::unique_ptr<Post>> stations_;
   std::vector<std::thread> threads_;
 };
 

@@ -11,7 +11,7 @@ Json read_value(std::string_view written, const std::string& what) {
   if (structured || same_name(written, "null"))
     return LooseJson(std::string(written), what, LooseJson::Extent::one_line).parse();
   // A word that spells a number or a bool is one.
-  return unquoted(written);
+  return may_group_thousands(written) ? Json(written) : unquoted(written);
 }
 
 }  // namespace
@@ -61,6 +61,10 @@ void refuse_repeats(const std::vector<std::string>& settings) {
   std::map<std::string, Json> values;
   for (const std::string& written : settings) {
     const Setting setting(written);
+    if (const auto inner = values.lower_bound(setting.path() + ".");
+        inner != values.end() && inner->first.starts_with(setting.path() + "."))
+      refuse("setting ", setting.path(), " would undo the earlier ", inner->first,
+             "; put that one last");
     const Json& first = values.try_emplace(setting.path(), setting.value()).first->second;
     if (dump_json(first) != dump_json(setting.value()))
       refuse(setting.path(), " is set twice, to ", dump_json(first), " and to ",

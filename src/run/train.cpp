@@ -34,36 +34,43 @@ class Trainer {
     if (options.resume.empty()) {
       fleet_.emplace(core_, source, options);
       start_ = Clock::now();
-      checkpoints_.save(0);
+      checkpoints_.begin(0);
     } else {
       resume(source);
     }
   }
 
   TrainResult run() {
+    double train_seconds = 0;
+    bool ended = false;
     try {
       notify(options_.on_start, progress());
       work();
+      train_seconds = seconds() - aside_seconds_;
+      ended = !core_.learner().due() && (stopping_ || steps() >= options_.steps);
+      if (ended && fleet_->can_evaluate()) select_last();
     } catch (...) {
-      checkpoints_.rescue(steps(), [&] { fleet_->feed().abandon(); });
+      checkpoints_.rescue(steps(), [&] {
+        if (advancing_) fleet_->feed().abandon();
+      });
       throw;
     }
-    const bool ended = !core_.learner().due() && (stopping_ || steps() >= options_.steps);
-    const double train_seconds = seconds() - aside_seconds_;
-    close(ended);
+    checkpoint();
+    fleet_->stop();
+    if (ended) select_last();
     report();
     core_.log().write(LogLevel::info, "trained for ", steps(), " steps and ", updates(),
                       " updates");
 
-    TrainResult result{.policy = selection_.best() ? *selection_.best() : agent_.policy(),
-                       .steps = steps(),
-                       .updates = updates(),
-                       .episodes = episodes_,
-                       .train_seconds = train_seconds,
-                       .stopped = steps() < options_.steps || core_.learner().due()};
-    if (options_.evaluation && options_.evaluation->final_episodes > 0 && !interrupted()) {
+    TrainResult result{
+        .policy = interval_ > 0 && selection_.best() ? *selection_.best() : agent_.policy(),
+        .steps = steps(),
+        .updates = updates(),
+        .episodes = episodes_,
+        .train_seconds = train_seconds};
+    if (options_.evaluation && options_.evaluation->final_episodes > 0)
       result.score = play(result.policy, &EvaluationSchedule::final_episodes, SeedUse::score);
-    }
+    result.stopped = steps() < options_.steps || interrupted();
     return result;
   }
 
@@ -72,35 +79,27 @@ class Trainer {
   void work() {
     const std::int64_t pause =
         std::min(options_.steps, options_.stop_after.value_or(options_.steps));
-    bool learned = !options_.resume.empty() && learn();
+    if (!options_.resume.empty()) learn();
     while (!stopping_ && steps() < options_.steps && !interrupted()) {
       if (interval_ > 0 && steps() / interval_ > selection_.steps() / interval_ &&
           fleet_->can_evaluate())
         select();
-      if (stopping_ || steps() >= pause) break;
+      if (stopping_ || steps() >= pause || interrupted()) break;
+      advancing_ = true;
+      Journal& journal = fleet_->feed().advance(pause - steps());
+      advancing_ = false;
+      tell(journal);
+      const bool learned = learn();
+      if (stopping_ || steps() >= pause || interrupted()) continue;
       const bool looks = (options_.on_progress || checkpoints_.active()) && looks_at_clock(learned);
       if (looks && last_look_ - last_report_ >= options_.progress_seconds) report();
       if (checkpoints_.due_by_steps(steps()) || (looks && checkpoints_.due_by_time())) checkpoint();
-      if (stopping_) break;
-      tell(fleet_->feed().advance(pause - steps()));
-      learned = learn();
     }
   }
 
   /// A run that only pauses has no closing evaluation, which one that never paused would lack.
-  void close(bool ended) {
-    const auto select_last = [&] {
-      if (ended && interval_ > 0 && (!selection_.best() || selection_.steps() != steps())) select();
-    };
-    try {
-      if (fleet_->can_evaluate()) select_last();
-    } catch (...) {
-      checkpoints_.rescue(steps(), [&] { fleet_->feed().abandon(); });
-      throw;
-    }
-    checkpoint();
-    fleet_->stop();
-    select_last();
+  void select_last() {
+    if (interval_ > 0 && (!selection_.best() || selection_.steps() != steps())) select();
   }
 
   void checkpoint() {
@@ -120,33 +119,35 @@ class Trainer {
   void save(const std::filesystem::path& path, Contents contents) {
     save_checkpoint(core_, path, contents,
                     {{"steps", text(steps())},
+                     {"total_steps", text(options_.steps)},
                      {"seconds", text(seconds())},
                      {"train_seconds", text(seconds() - aside_seconds_)}},
                     [&](Archive& archive) { persist(archive); });
   }
 
   void resume(const EnvironmentSource& source) {
+    const std::uint64_t seed = core_.recipe().seed;
     const auto load_run = [&](Archive& archive, const TensorFile& file) {
       const auto saved = [&](const char* key) {
         const Json number = unquoted(file.metadata(key));
-        return number.is_number() && std::abs(number.get<double>()) < 1e12 ? number.get<double>()
-                                                                           : 0;
+        return number.is_number() && std::abs(number.get<double>()) <= 1e18 ? number.get<double>()
+                                                                            : 0;
       };
       earlier_seconds_ = last_report_ = saved("seconds");
       aside_seconds_ = earlier_seconds_ - saved("train_seconds");
+      if (core_.recipe().seed != seed)
+        refuse("its seed is ", core_.recipe().seed, ", and cannot change to ", seed);
       fleet_.emplace(core_, source, options_);
       persist(archive);
+      if (options_.steps < steps() && static_cast<double>(options_.steps) < saved("total_steps"))
+        refuse("it is at step ", steps(), " already, but 'steps', which counts the whole run, is ",
+               options_.steps);
     };
-    load_checkpoint(core_, ByteSource(options_.resume), options_.resume.string(), load_run);
+    load_checkpoint(core_, options_.resume, load_run);
     told_ = steps();
     start_ = Clock::now();
     core_.log().write(LogLevel::info, "resumed at step ", steps());
-    std::error_code ignored;
-    if (std::filesystem::equivalent(options_.resume, options_.checkpoint.path, ignored)) {
-      checkpoints_.note_saved(steps());
-    } else {
-      checkpoints_.save(steps());
-    }
+    checkpoints_.begin(steps());
   }
 
   bool interrupted() const { return options_.interrupt != nullptr && *options_.interrupt; }
@@ -190,21 +191,24 @@ class Trainer {
     return true;
   }
 
-  Evaluation play(const Policy& policy, std::int64_t EvaluationSchedule::* episodes, SeedUse use) {
+  /// Empty if it was interrupted.
+  std::optional<Evaluation> play(const Policy& policy, std::int64_t EvaluationSchedule::* episodes,
+                                 SeedUse use) {
     const EvaluationSchedule schedule = options_.evaluation.value_or(EvaluationSchedule());
     const auto seed = static_cast<std::int64_t>(core_.recipe().seed);
     return evaluate(policy, fleet_->evaluated(), {schedule.*episodes, seed, schedule.episode_limit},
-                    use);
+                    use, options_.interrupt);
   }
 
   void select() {
     const Clock::time_point start = Clock::now();
     const Policy policy = agent_.policy();
-    const Evaluation result = play(policy, &EvaluationSchedule::episodes, SeedUse::selection);
-    const bool best = selection_.offer(policy, result.mean_return, steps());
-    core_.log().write(LogLevel::info, "mean return ", result.mean_return, " after ", steps(),
-                      " steps");
-    notify(options_.on_evaluation, {policy, result, steps(), best});
+    if (const auto result = play(policy, &EvaluationSchedule::episodes, SeedUse::selection)) {
+      const bool best = selection_.offer(policy, result->mean_return, steps());
+      core_.log().write(LogLevel::info, "mean return ", result->mean_return, " after ", steps(),
+                        " steps");
+      notify(options_.on_evaluation, {policy, *result, steps(), best});
+    }
     aside_seconds_ += seconds_since(start);
   }
 
@@ -256,6 +260,7 @@ class Trainer {
   double earlier_seconds_ = 0;  // Before a resume.
   double aside_seconds_ = 0;    // Spent on evaluation and checkpoints.
   bool stopping_ = false;
+  bool advancing_ = false;  // So what throws now leaves the environments in mid-step.
   std::int64_t told_ = 0;
   std::int64_t recent_episodes_ = 0;
   double recent_total_ = 0;

@@ -81,7 +81,8 @@ TEST_CASE("Through C an agent does what it does in C++", "[c]") {
 TEST_CASE("An agent is saved, loaded and started from a policy through C", "[c]") {
   const ScratchFolder folder;
   const std::string path = (folder / "agent").string();
-  const AgentHandle first = made(R"({"algorithm": "sac", "env": "Pendulum-v1", "seed": 1})", nullptr);
+  const AgentHandle first =
+      made(R"({"algorithm": "sac", "env": "Pendulum-v1", "seed": 1})", nullptr);
   const AgentHandle second = made(R"({"algorithm": "sac", "env": "Pendulum-v1"})", nullptr);
   tandem_policy* policy = nullptr;
   REQUIRE(tandem_agent_policy(first.get(), &policy) == TANDEM_OK);
@@ -92,7 +93,8 @@ TEST_CASE("An agent is saved, loaded and started from a policy through C", "[c]"
   const auto act = [](const AgentHandle& agent) {
     float action = 9;
     CHECK(tandem_agent_end_all(agent.get()) == TANDEM_OK);
-    CHECK(tandem_agent_act(agent.get(), 5, std::array<float, 3>{}.data(), 3, nullptr, 0, &action, 1) == TANDEM_OK);
+    CHECK(tandem_agent_act(agent.get(), 5, std::array<float, 3>{}.data(), 3, nullptr, 0, &action,
+                           1) == TANDEM_OK);
     return action;
   };
   act(first);
@@ -100,7 +102,8 @@ TEST_CASE("An agent is saved, loaded and started from a policy through C", "[c]"
   REQUIRE(tandem_agent_load(second.get(), path.c_str()) == TANDEM_OK);
   CHECK(act(second) == act(first));
   check_fails(tandem_agent_load(second.get(), "missing"), "No such file");
-  check_fails(tandem_agent_save(first.get(), "no such folder/agent", 0), "cannot write", TANDEM_FAILED);
+  check_fails(tandem_agent_save(first.get(), "no such folder/agent", 0), "cannot write",
+              TANDEM_FAILED);
 }
 
 TEST_CASE("Every kind of space can be written as JSON", "[c]") {

@@ -47,6 +47,15 @@ refused "excludes" train --resume "$run" --seed 1
 refused "no such folder" train --resume nowhere
 refused "it has no checkpoint.safetensors" train --resume .
 refused "its network.hidden is [9]" train --resume "$run" --set 'network.hidden=[8]'
+refused "its seed is 0" train --resume "$run" --set seed=7
+refused "it is at step 1700 already" train --resume "$run" --steps 100
+refused "would overwrite" export "$run" --format header --output "$run/checkpoint.safetensors"
+refused "would undo the earlier network.hidden" train ppo-cartpole --set 'network.hidden=[8]' --set 'network={}'
+refused "cannot have samplers" train ppo-cartpole --threads 2 --set samplers=1 --out again
+succeeds train ppo-cartpole --steps 600 --out again
+check test "$(grep -c warning err)" -eq 0
+succeeds train --resume again --steps 700
+check grep -q 'learning_rate is 0 from step 600 on.*learning_rate.steps=700' err
 refused "--stop-after is -1" train --resume "$run" --stop-after -1
 refused "gamma is set twice, to 0.9 and to 0.8" train ppo-cartpole --set gamma=0.9 --set Gamma=0.8
 
@@ -72,8 +81,8 @@ for name in policy checkpoint; do
     rm -r bad
   done
 done
-refused "it says 'tandem.checkpoint'" eval kept/checkpoint.safetensors
-refused "it says 'tandem.policy'" train --resume kept/policy.safetensors
+refused "it is a 'tandem.checkpoint' file" eval kept/checkpoint.safetensors
+refused "it is a 'tandem.policy' file" train --resume kept/policy.safetensors
 
 # Hazard C. A limit on the size of files stands in for a full disk.
 (ulimit -f 8 && exec "$tandem" train --resume "$run" --stop-after 0) >out 2>err
@@ -107,10 +116,14 @@ for signal in INT:130 TERM:143; do
   check test "$(field steps)" = "$steps"
   rm -r long
 done
-# A second one ends it, even in the middle of an endless evaluation.
-"$tandem" train ddpg-pendulum --set 'evaluation={"every": 1, "episodes": 1e7}' --out stuck >out 2>err &
-check await grep -q Training err
-sleep 0.3
+# It cuts an evaluation short, and one signal that comes twice over is still the first.
+timeout -s INT -k 20 2 "$tandem" train ddpg-pendulum --set 'evaluation={"every": 7, "episodes": 1e7}' --out endless >out 2>err
+check grep -q '^Step 7 is saved' err
+# A second one ends a run that is stuck, here on a pipe that is full.
+mkfifo full && exec 3<>full
+dd if=/dev/zero of=full oflag=nonblock bs=1 2>/dev/null
+"$tandem" train ddpg-pendulum --out stuck >out 2>&3 &
+check await test -e stuck/checkpoint.safetensors
 kill -s INT $! && sleep 0.3
 check kill -s TERM $!
 wait $!
@@ -122,7 +135,10 @@ check test $? -eq 1
 check grep -q 'not finite' err
 check grep -q '^Step 600 is saved.*--resume diverged$' err
 succeeds eval diverged --episodes 1
-succeeds train --resume diverged --set learning_rate=1e-4 --steps 1100
+cp diverged/checkpoint.safetensors good
+succeeds train --resume diverged/checkpoint.diverged.safetensors --stop-after 0 --set evaluation=null
+check cmp good diverged/checkpoint.earlier-1.safetensors
+succeeds train --resume diverged/checkpoint.earlier-1.safetensors --set learning_rate=1e-4 --steps 1100
 
 # Lines for act may be as untidy as a config.
 lines=$'[0, 0, "0.1", 1e0,] // leaning\r\nNULL\r\n\r\n[0, 0, -0.1, -1]'
@@ -135,5 +151,6 @@ for encoding in UTF-8 UTF-16LE UTF-16BE; do
 done
 refused 'line 2: the observation holds "0,1", but a comma' act kept <<<$'null\n[0, 0, "0,1", 1]'
 refused "a decimal comma would count as two" act kept <<<'[0, 0, 0,1, 1]'
+refused "a comma in a number is ambiguous" act kept <<<'[0,5, -1,25]'
 refused "line 1: it is over the limit" act kept </dev/zero
 finish

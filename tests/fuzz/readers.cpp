@@ -43,7 +43,8 @@ std::string opened(const std::string& file) {
 
 /// The reverse, with a checksum that fits, or nothing behind it would ever be reached.
 std::string sealed(std::string input) {
-  if (const std::uint64_t size = input.find('\0'); input.starts_with('{') && size != std::string::npos)
+  if (const std::uint64_t size = input.find('\0');
+      input.starts_with('{') && size != std::string::npos)
     input.erase(size, 1).insert(0, reinterpret_cast<const char*>(&size), sizeof(size));
   const std::string_view marker = R"("checksum":")";
   const std::size_t found = input.find(marker);
@@ -56,7 +57,9 @@ std::string sealed(std::string input) {
   return input;
 }
 
-std::string stored_file(const char* algorithm, const char* name) { return detail::read_file(stored / algorithm / name, 1 << 20); }
+std::string stored_file(const char* algorithm, const char* name) {
+  return detail::read_file(stored / algorithm / name, 1 << 20);
+}
 
 /// Settings follow the config, each after a byte 1.
 void read_config(const std::string& input) {
@@ -65,34 +68,47 @@ void read_config(const std::string& input) {
   for (std::string part; std::getline(stream, part, '\1');) parts.push_back(part);
   const Config config = Config::parse(parts.front(), {parts.begin() + 1, parts.end()}, stock());
   const std::string printed = config.to_json();
-  if (!accepted([&] { Config::parse(printed, {}, stock()); }) && printed.size() < detail::limits::config_bytes)
+  if (!accepted([&] { Config::parse(printed, {}, stock()); }) &&
+      printed.size() < detail::limits::config_bytes)
     throw std::logic_error("a printed config does not read back: " + printed);
-  const detail::Plan plan(detail::sampler_recipe(config, config.environment_factory()(1)->spec()).policy.network_spec());
+  const detail::Plan plan(detail::sampler_recipe(config, config.environment_factory()(1)->spec())
+                              .policy.network_spec());
 }
 
 std::vector<std::string> config_examples() {
-  std::vector<std::string> all{"\xEF\xBB\xBF{\"Algorithm\": \"PPO\", /* a */ \"env\": \"Dispatch-v0\",\r\n\"steps\": \"1e5\",} # b\1gamma=.9\1network.embedders.zone={\"layers\": [3,],}"};
-  for (const std::string& preset : Config::presets()) all.push_back(Config::load(preset, {"backend=dense"}, stock()).to_json());
+  std::vector<std::string> all{
+      "\xEF\xBB\xBF{\"Algorithm\": \"PPO\", /* a */ \"env\": \"Dispatch-v0\",\r\n\"steps\": "
+      "\"1e5\",} # b\1gamma=.9\1network.embedders.zone={\"layers\": [3,],}"};
+  for (const std::string& preset : Config::presets())
+    all.push_back(Config::load(preset, {"backend=dense"}, stock()).to_json());
   all.emplace_back("\xFF\xFE");
-  for (const char letter : std::string_view(R"({"algorithm": "es", "env": "Catch-v0"})")) all.back() += {letter, '\0'};
+  for (const char letter : std::string_view(R"({"algorithm": "es", "env": "Catch-v0"})"))
+    all.back() += {letter, '\0'};
   return all;
 }
 
 void read_policy(const std::string& input) {
   Policy policy = Policy::from_bytes(detail::bytes_of(sealed(input)));
   if (policy.spec().observation.size() > 1000) return;
-  policy.act(std::vector<float>(policy.spec().observation.size()), std::vector<float>(policy.spec().mask_size(), 1));
+  policy.act(std::vector<float>(policy.spec().observation.size()),
+             std::vector<float>(policy.spec().mask_size(), 1));
 }
 
 std::vector<std::string> policy_examples() {
   std::vector<std::string> all{stored_file("ppo", "policy.safetensors")};
-  for (const char* algorithm : algorithms) all.push_back(opened(stored_file(algorithm, "policy.safetensors")));
-  const detail::PolicySpec recurrent{.environment = {Dict({{"a", Image({1, 2, 2})}, {"b", Box({2})}, {"c", Box({1})}}), Box({1})},
-                                     .decodings = {detail::Decoding::gaussian},
-                                     .network = {.hidden = {2}, .embedders = {{"a", {.layers = {{2}}}}}, .recurrent = Recurrence{Cell::gru, 2}},
-                                     .history = 2,
-                                     .critic_only = {"c"}};
-  const auto bytes = detail::make_policy(recurrent, detail::Plan(recurrent.network_spec()).initial_weights(1), {}).to_bytes();
+  for (const char* algorithm : algorithms)
+    all.push_back(opened(stored_file(algorithm, "policy.safetensors")));
+  const detail::PolicySpec recurrent{
+      .environment = {Dict({{"a", Image({1, 2, 2})}, {"b", Box({2})}, {"c", Box({1})}}), Box({1})},
+      .decodings = {detail::Decoding::gaussian},
+      .network = {.hidden = {2},
+                  .embedders = {{"a", {.layers = {{2}}}}},
+                  .recurrent = Recurrence{Cell::gru, 2}},
+      .history = 2,
+      .critic_only = {"c"}};
+  const auto bytes =
+      detail::make_policy(recurrent, detail::Plan(recurrent.network_spec()).initial_weights(1), {})
+          .to_bytes();
   all.push_back(opened({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
   return all;
 }
@@ -102,7 +118,8 @@ void read_checkpoint(const std::string& input, const fs::path& path) {
   static const auto configs = [] {
     std::vector<Config> all;
     all.reserve(algorithms.size());
-    for (const char* algorithm : algorithms) all.push_back(Config::parse(stored_file(algorithm, "config.json"), {}, stock()));
+    for (const char* algorithm : algorithms)
+      all.push_back(Config::parse(stored_file(algorithm, "config.json"), {}, stock()));
     return all;
   }();
   const Config& config = configs[static_cast<unsigned char>(input[0]) % configs.size()];
@@ -126,34 +143,43 @@ void read_checkpoint(const std::string& input, const fs::path& path) {
 std::vector<std::string> checkpoint_examples() {
   std::vector<std::string> all;
   all.reserve(algorithms.size());
-  for (const char* algorithm : algorithms) all.push_back(static_cast<char>(all.size()) + opened(stored_file(algorithm, "checkpoint.safetensors")));
+  for (const char* algorithm : algorithms)
+    all.push_back(static_cast<char>(all.size()) +
+                  opened(stored_file(algorithm, "checkpoint.safetensors")));
   return all;
 }
 
 /// The first byte picks a policy with named and masked lines, or a plain one.
 void read_lines(const std::string& input) {
-  static const std::array policies{Policy::load(stored / "ppo/policy.safetensors"), Policy::load(stored / "dqn/policy.safetensors")};
+  static const std::array policies{Policy::load(stored / "ppo/policy.safetensors"),
+                                   Policy::load(stored / "dqn/policy.safetensors")};
   Policy policy = policies.at(input[0] & 1);
   std::stringbuf lines(input.substr(input.empty() ? 0 : 1));
-  detail::answer_lines(policy, lines, [](std::string_view answer) { detail::parse_json(answer, "the answer"); });
+  detail::answer_lines(policy, lines,
+                       [](std::string_view answer) { detail::parse_json(answer, "the answer"); });
 }
 
 std::vector<std::string> line_examples() {
   std::string wide = "1\xFE\xFF";
   for (const char letter : std::string_view("[1, 2, 3, 4]\r\n")) wide += {'\0', letter};
-  return {R"(0{"observation": {"Fragile": true, "zone": 1, "weight": ["0.5"]}, "mask": {"bay": [1, 0, 0, 1,]}})",
-          "1\xEF\xBB\xBF[0, 1e-1, \"2\", -3] // one\r\nNull\n\n[1, 2, 3, 4]", wide};
+  return {
+      R"(0{"observation": {"Fragile": true, "zone": 1, "weight": ["0.5"]}, "mask": {"bay": [1, 0, 0, 1,]}})",
+      "1\xEF\xBB\xBF[0, 1e-1, \"2\", -3] // one\r\nNull\n\n[1, 2, 3, 4]", wide};
 }
 
 }  // namespace
 
 std::map<std::string, Reader> readers(const fs::path& scratch) {
   const auto reader = [](auto read, auto examples) {
-    return Reader{[read](const std::string& input) { return accepted([&] { read(input); }); }, examples};
+    return Reader{[read](const std::string& input) { return accepted([&] { read(input); }); },
+                  examples};
   };
   return {{"config", reader(read_config, config_examples)},
           {"policy", reader(read_policy, policy_examples)},
-          {"checkpoint", reader([scratch](const std::string& input) { read_checkpoint(input, scratch / "checkpoint"); }, checkpoint_examples)},
+          {"checkpoint",
+           reader([scratch](
+                      const std::string& input) { read_checkpoint(input, scratch / "checkpoint"); },
+                  checkpoint_examples)},
           {"lines", reader(read_lines, line_examples)}};
 }
 

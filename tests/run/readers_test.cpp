@@ -16,7 +16,10 @@ TEST_CASE("Each reader accepts its examples, and accepts or refuses any change t
       std::string input = examples[trial % examples.size()];
       // The numbers of a tensor file are at its end.
       const double share = random.uniform();
-      input[input.size() - 1 - random.below(1 + static_cast<Index>(share * share * static_cast<double>(input.size() - 1)))] = static_cast<char>(random.bits());
+      input[input.size() - 1 -
+            random.below(
+                1 + static_cast<Index>(share * share * static_cast<double>(input.size() - 1)))] =
+          static_cast<char>(random.bits());
       refused += reader.read(input) ? 0 : 1;
     }
     CHECK(refused > 0);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "tandem/env/batch.hpp"
@@ -31,13 +33,15 @@ struct Evaluation {
 };
 
 namespace detail {
-Evaluation evaluate(const Policy& policy, EnvironmentBatch& batch, const EvaluateOptions& options,
-                    SeedUse use);
-}
+/// Gives up once `interrupt`, unless null, is set.
+std::optional<Evaluation> evaluate(const Policy& policy, EnvironmentBatch& batch,
+                                   const EvaluateOptions& options, SeedUse use,
+                                   const std::atomic<bool>* interrupt);
+}  // namespace detail
 
 inline Evaluation evaluate(const Policy& policy, EnvironmentBatch& batch,
                            const EvaluateOptions& options = {}) {
-  return detail::evaluate(policy, batch, options, detail::SeedUse::score);
+  return *detail::evaluate(policy, batch, options, detail::SeedUse::score, nullptr);
 }
 
 template <Environment E>

@@ -47,8 +47,8 @@ struct TrainOptions {
   std::filesystem::path resume{};
   /// Pauses the run at the first batched step at or past this one.
   std::optional<std::int64_t> stop_after{};
-  /// Pauses it after the current step or minibatch, with no final score, once another thread or a
-  /// signal handler has set this.
+  /// Pauses it after the current step or minibatch, with no further evaluation, once another thread
+  /// or a signal handler has set this.
   const std::atomic<bool>* interrupt = nullptr;
   // Callbacks run on the caller's thread. After one returns `Flow::stop`, the run ends as if it had
   // reached its steps: the rest of the current batch is told, and the learning that is due is done.
@@ -78,7 +78,7 @@ struct TrainResult {
   std::int64_t episodes = 0;
   /// Without evaluation and checkpoints.
   double train_seconds = 0;
-  /// Whether the run ended or paused before its steps.
+  /// Whether the run was interrupted, or ended or paused before its steps.
   bool stopped = false;
 };
 
