@@ -8,6 +8,7 @@ option(TANDEM_MUJOCO "Build the MuJoCo example" OFF)
 option(TANDEM_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TANDEM_INSTALL "Add Tandem's install rules" ${PROJECT_IS_TOP_LEVEL})
 option(TANDEM_WARNINGS_AS_ERRORS "Fail on any warning in Tandem's own code" OFF)
+option(TANDEM_UNITY "Compile the larger folders as one file each, which is quicker from scratch" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -57,9 +58,11 @@ tandem_library(policy
   src/models/policy_file.cpp src/models/policy_spec_json.cpp)
 tandem_add_kernels(tandem_policy row_kernels src/math/kernels/row_table.cpp)
 # Reading a file is most of this library's code, and little of its time.
-set_source_files_properties(src/core/json.cpp src/core/json_parser.cpp src/core/tensor_file.cpp src/core/space.cpp src/nn/layers.cpp src/nn/plan.cpp
-  src/nn/spec.cpp src/models/policy_file.cpp src/models/policy_spec_json.cpp PROPERTIES
-  COMPILE_OPTIONS $<$<AND:$<CXX_COMPILER_ID:GNU,Clang,AppleClang>,$<NOT:$<CONFIG:Debug>>>:-Os>)
+if(NOT TANDEM_UNITY)
+  set_source_files_properties(src/core/json.cpp src/core/json_parser.cpp src/core/space.cpp src/core/tensor_file.cpp
+    src/nn/layers.cpp src/nn/plan.cpp src/nn/spec.cpp src/models/policy_file.cpp src/models/policy_spec_json.cpp
+    PROPERTIES COMPILE_OPTIONS $<$<AND:$<CXX_COMPILER_ID:GNU,Clang,AppleClang>,$<NOT:$<CONFIG:Debug>>>:-Os>)
+endif()
 target_link_libraries(tandem_policy PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 # Trains, without LibTorch.

@@ -20,7 +20,8 @@ function(tandem_library_code target)
   target_compile_features(${target} PRIVATE cxx_std_20)
   # Hidden, so that two plug-ins can each have a Tandem of their own.
   set_target_properties(${target} PROPERTIES
-    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON UNITY_BUILD OFF)
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
+    UNITY_BUILD "${TANDEM_UNITY}" UNITY_BUILD_MODE GROUP)
   if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
     # Fast-math would drop the checks for NaN, and contraction would make results depend on -march.
     target_compile_options(${target} PRIVATE -fexceptions -frtti -fno-fast-math -ffp-contract=off
@@ -35,6 +36,12 @@ function(tandem_library_code target)
     set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)
   endif()
 endfunction()
+
+# Under TANDEM_UNITY, the files of each of these folders are one, so their helpers need distinct names.
+foreach(folder core models algorithms run command)
+  file(GLOB files ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
+  set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
 
 # Defines tandem::<name>: static and for C++20, or SHARED and for C.
 function(tandem_library name)

@@ -28,17 +28,17 @@ if grep -rnE '#include <(torch|ATen|c10)/' include src | grep -vE '^(include/tan
   fail "only the torch backend may include LibTorch"
 fi
 
-# clang-tidy gets the build's own commands. It is pointed at GCC's headers, intrinsics aside.
+# clang-tidy gets the commands of a unity build, which has it read the headers less often. It is
+# pointed at GCC's headers, intrinsics aside.
 require_stage all
-alone configure all
-mkdir -p "$build/lint"
-sed 's/ -fno-gnu-unique//' "$build/compile_commands.json" >"$build/lint/compile_commands.json"
+quietly cmake --preset full -B "$build/lint" -DTANDEM_UNITY=ON
+sed -i 's/ -fno-gnu-unique//' "$build/lint/compile_commands.json"
 flags=(--quiet -p "$build/lint" --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error)
 while read -r folder; do
   [[ $folder =~ /lib/gcc/[^/]+/[^/]+/include(-fixed)?$ ]] || flags+=("--extra-arg=-idirafter$folder")
 done < <("$CXX" -xc++ -E -v - </dev/null 2>&1 | sed -n '/^#include </,/^End of/s/^ //p')
 flags+=(--extra-arg=-nostdlibinc)
-sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/compile_commands.json" | sort -ru | grep -v '/presets.cpp$' | grep -E "${2:-.}" |
+sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/lint/compile_commands.json" | sort -ru | grep -v '/presets.cpp$' | grep -E "${2:-.}" |
   tr '\n' '\0' | xargs -0 -n 1 -P "$jobs" clang-tidy "--config-file=$root/.clang-tidy" "${flags[@]}" 2>&1 |
   { grep -vE '^[0-9]+ warnings? generated' || true; }
 echo "Lint passed."

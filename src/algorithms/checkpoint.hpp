@@ -16,8 +16,8 @@ void save_checkpoint(AgentCore& agent, const std::filesystem::path& path, Conten
 using RunLoader = std::function<void(Archive& archive, const TensorFile& file)>;
 
 /// Without `run`, that part is passed over and its episodes are ended. If anything throws, the
-/// agent is left as it was. void load_checkpoint(AgentCore& agent, const std::filesystem::path&
-/// path,
+/// agent is left as it was.
+void load_checkpoint(AgentCore& agent, const std::filesystem::path& path,
                      const RunLoader& run = {});
 
-                     }  // namespace tandem::detail
+}  // namespace tandem::detail

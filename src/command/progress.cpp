@@ -20,7 +20,7 @@ std::string duration(double seconds) {
 
 std::string score(double value) { return fixed(value, std::abs(value) < 10 ? 2 : 1); }
 
-std::string describe(const Progress& progress, std::optional<double> mean_return) {
+std::string progress_line(const Progress& progress, std::optional<double> mean_return) {
   const double speed = static_cast<double>(progress.steps) / std::max(progress.seconds, 1e-9);
   const auto left =
       static_cast<double>(std::max<std::int64_t>(0, progress.total_steps - progress.steps));
@@ -56,7 +56,7 @@ void ProgressDisplay::interject(std::string_view line) {
 
 void ProgressDisplay::show(const Progress& progress) {
   if (!terminal_) {
-    note(describe(progress, progress.mean_return));
+    note(progress_line(progress, progress.mean_return));
     return;
   }
   // The bar is redrawn more often than episodes end, so it keeps the last return.
@@ -67,7 +67,7 @@ void ProgressDisplay::show(const Progress& progress) {
       1.0, static_cast<double>(progress.steps) / static_cast<double>(progress.total_steps));
   const auto filled = static_cast<std::size_t>(done * cells);
   const std::string line = text("[", std::string(filled, '#'), std::string(cells - filled, '-'),
-                                "] ", describe(progress, last_return_));
+                                "] ", progress_line(progress, last_return_));
   std::cerr << text("\r", line.substr(0, room), "\x1b[K") << std::flush;
   drawn_ = true;
 }

@@ -24,6 +24,8 @@ void relax() {
 #endif
 }
 
+}  // namespace
+
 /// A range of indices of a task, and what came of it.
 struct Assignment {
   Task task{};
@@ -39,8 +41,6 @@ struct Assignment {
     }
   }
 };
-
-}  // namespace
 
 class alignas(128) Team::Worker {
  public:
