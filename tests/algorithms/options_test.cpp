@@ -126,14 +126,18 @@ TEST_CASE("Hazard Q: every option of every algorithm has an effect", "[algorithm
                             "critic_only", "distribution.by_field", "sequence_steps"})
       untried.erase(key);
 
+    std::map<Change, Weights> baselines;
     for (const Change& change : changes) {
       const std::string path = change.front().substr(0, change.front().find('='));
       const std::string top = path.substr(0, path.find('.'));
       if (!defaults.contains(top)) continue;
       INFO(algorithm.name << " " << change.front());
       std::vector<std::string> settings(change.begin() + 1, change.end());
-      const Weights without = learn_briefly(algorithm, settings);
-      CHECK(learn_briefly(algorithm, settings) == without);
+      Weights& without = baselines[settings];
+      if (without.empty()) {
+        without = learn_briefly(algorithm, settings);
+        CHECK(learn_briefly(algorithm, settings) == without);
+      }
       settings.push_back(change.front());
       CHECK(learn_briefly(algorithm, settings) != without);
       untried.erase(path);

@@ -85,8 +85,9 @@ TEST_CASE("Neither does an agent's whole loop") {
     INFO(entry.first);
     const EnvironmentSpec spec{Box({2}),
                                entry.first == "dqn" ? Space(Discrete(2)) : Box({1}, -1, 1)};
-    Agent agent =
-        Config::parse("{}", {"algorithm=" + entry.first, "network.hidden=[8]"}).make_agent(spec);
+    std::vector<std::string> settings{"algorithm=" + entry.first, "network.hidden=[8]"};
+    if (entry.first != "es") settings.emplace_back("batch_size=20");
+    Agent agent = Config::parse("{}", settings).make_agent(spec);
     const auto loop = [&] {
       for (int step = 0; step < 4096; ++step) {
         agent.observe({.reward = agent.act({0, 1})[0],

@@ -14,7 +14,8 @@ set -e
 printf 'LC_NUMERIC\ndecimal_point "<U002C>"\nthousands_sep "<U002E>"\ngrouping 3\nEND LC_NUMERIC\n' >numbers
 localedef --force --charmap=./letters --inputfile=./numbers "$scratch/comma" 2>/dev/null || true
 unset LC_ALL
-export LANG=C LOCPATH=$scratch
+# The C library leaks its copy of LOCPATH.
+export LANG=C LOCPATH=$scratch ASAN_OPTIONS=detect_leaks=0
 [[ $(LC_NUMERIC=comma "$1") == "0,5 1.234,5" ]] || { echo "the locale is not in force"; exit 1; }
 
 for locale in C comma; do
@@ -29,7 +30,7 @@ for locale in C comma; do
     run train config.json --set clip_range=0.25 --out run --stop-after 1234 >/dev/null 2>&1
     run train --resume run --set 'lambda="0.875"' --json 2>/dev/null | sed 's/"train_seconds":[0-9.e-]*,//' >summary
     tensors run >checkpoint
-    grep -aoE '"steps":"2500","train_seconds":"[0-9]+\.[0-9]+"' run/checkpoint.safetensors >/dev/null
+    grep -aoE '"total_steps":"2500","train_seconds":"[0-9]+\.[0-9]+"' run/checkpoint.safetensors >/dev/null
     rm run/checkpoint.safetensors
     run eval run --episodes 2 --seed 1000 >score
     run act run <<<'[0.5, -0.25, 1234.5]' >action

@@ -104,7 +104,8 @@ TEST_CASE("The kept policy is the best of the evaluations, and is scored on othe
   };
   const TrainResult result = train(agent, environment, options);
   auto batch = detail::borrow(environment);
-  const Evaluation selection = *detail::evaluate(result.policy, batch, {.episodes = 4, .seed = 2}, detail::SeedUse::selection, nullptr);
+  const Evaluation selection = *detail::evaluate(result.policy, batch, {.episodes = 4, .seed = 2},
+                                                 detail::SeedUse::selection, nullptr);
   CHECK(selection.mean_return == best);
 
   const Evaluation score = result.score.value_or(Evaluation());
