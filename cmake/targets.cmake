@@ -38,7 +38,7 @@ function(tandem_library_code target)
 endfunction()
 
 # Under TANDEM_UNITY, the files of each of these folders are one, so their helpers need distinct names.
-foreach(folder core models algorithms run command)
+foreach(folder core nn dense torch models algorithms run command c)
   file(GLOB files ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
   set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${folder})
 endforeach()

@@ -14,7 +14,8 @@ function(tandem_test_program target)
   endif()
 endfunction()
 
-# The files of each folder are compiled as one, so helpers need distinct names within it.
+# The files of each folder are compiled as one, and under TANDEM_UNITY so are the first five
+# folders. So helpers need distinct names.
 set(folders core math nn memory env models algorithms run c)
 if(TANDEM_TORCH)
   list(APPEND folders torch)
@@ -22,7 +23,11 @@ endif()
 set(sources "")
 foreach(folder IN LISTS folders)
   file(GLOB files CONFIGURE_DEPENDS ${folder}/*_test.cpp)
-  set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${folder})
+  set(group ${folder})
+  if(TANDEM_UNITY AND folder MATCHES "^(core|math|nn|memory|env)$")
+    set(group foundations)
+  endif()
+  set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${group})
   list(APPEND sources ${files})
   add_test(NAME ${folder} COMMAND tandem_tests "[${folder}]")
 endforeach()

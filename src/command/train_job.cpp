@@ -43,7 +43,7 @@ fs::path claim_folder(const Arguments& arguments, const Config& config) {
 
 /// As one word of a shell's.
 std::string for_shell(const fs::path& path) {
-  const std::string plain = path.string();
+  std::string plain = path.string();
   if (plain.find_first_of(" \t\n!\"#$&'()*;<>?[\\]^`{|}~") == std::string::npos) return plain;
   std::string quoted = "'";
   for (const char letter : plain)

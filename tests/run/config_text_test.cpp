@@ -49,12 +49,11 @@ TEST_CASE("A config as people save it is the same as a clean one", "[run]") {
 }
 
 TEST_CASE("So are settings", "[run]") {
-  CHECK(Config::parse(R"({"algorithm": "ppo", "gamma": 0.5})",
-                      {"\xEF\xBB\xBF"
-                       "ALGORITHM=Dqn",
-                       "env = cartpole-v1\r", "steps=1e5", "Gamma=.9",
-                       R"(network.Hidden=["8", 4,] // two)", "Network.activation=TANH",
-                       R"(optimizer="sgd")", "double_q=False", "max_gradient_norm=Null"})
+  CHECK(Config::parse(
+            R"({"algorithm": "ppo", "gamma": 0.5})",
+            {"\xEF\xBB\xBF" + std::string("ALGORITHM=Dqn"), "env = cartpole-v1\r", "steps=1e5",
+             "Gamma=.9", R"(network.Hidden=["8", 4,] // two)", "Network.activation=TANH",
+             R"(optimizer="sgd")", "double_q=False", "max_gradient_norm=Null"})
             .to_json() == Config::parse(clean_config).to_json());
 }
 

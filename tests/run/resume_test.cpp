@@ -45,7 +45,7 @@ TEMPLATE_TEST_CASE("Hazard B: a run that pauses at any step ends with the same c
       const ScratchFolder folder;
       const TrainResult whole = train_saving(config, folder / "whole", [](TrainOptions&) {});
       REQUIRE(whole.updates > 0);
-      for (const int step : {0, 1, 17, 32, 33, 60, 103, 170, 239, 240}) {
+      for (const Index step : {0, 1, 17, 32, 33, 60, 103, 170, 239, 240}) {
         const TrainResult part = train_saving(config, folder / "parts", [&](TrainOptions& options) {
           options.stop_after = step;
           if (step > 0) options.resume = folder / "parts";
@@ -160,11 +160,14 @@ TEST_CASE("An environment that throws leaves a checkpoint, and its error passes 
 }
 
 TEST_CASE("A stalled sampler does not hold up a checkpoint for long", "[run]") {
-  struct Stalling : Pendulum {
+  struct Stalling {
+    Pendulum task;
     std::atomic<int>* state;
+    static EnvironmentSpec spec() { return Pendulum::spec(); }
+    auto reset(std::uint64_t seed) { return task.reset(seed); }
     auto step(const Action& action) {
       if (int first = 0; state->compare_exchange_strong(first, 1)) state->wait(1);
-      return Pendulum::step(action);
+      return task.step(action);
     }
   };
   const ScratchFolder folder;
