@@ -58,7 +58,7 @@ tandem_library(policy
   src/models/policy_file.cpp src/models/policy_spec_json.cpp)
 tandem_add_kernels(tandem_policy row_kernels src/math/kernels/row_table.cpp)
 # Reading a file is most of this library's code, and little of its time.
-if(NOT TANDEM_UNITY)
+if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES sanitize)
   set_source_files_properties(src/core/json.cpp src/core/json_parser.cpp src/core/space.cpp src/core/tensor_file.cpp
     src/nn/layers.cpp src/nn/plan.cpp src/nn/spec.cpp src/models/policy_file.cpp src/models/policy_spec_json.cpp
     PROPERTIES COMPILE_OPTIONS $<$<AND:$<CXX_COMPILER_ID:GNU,Clang,AppleClang>,$<NOT:$<CONFIG:Debug>>>:-Os>)
@@ -146,7 +146,7 @@ if(TANDEM_TESTS)
 endif()
 if(TANDEM_EXAMPLES)
   add_subdirectory(examples)
-  add_subdirectory(benchmarks)
+  add_subdirectory(benchmarks EXCLUDE_FROM_ALL) # ./dev verify builds them, and ./dev lint checks them.
 endif()
 if(TANDEM_INSTALL)
   include(cmake/install.cmake)

@@ -13,11 +13,9 @@ function(tandem_kernel_set library table source set)
     Eigen=tandem_eigen_${set} TANDEM_SET=${set} TANDEM_TABLE=${table}_${set}
     EIGEN_NO_DEBUG EIGEN_NO_IO EIGEN_FAST_MATH=0 EIGEN_USE_AVX512_GEMM_KERNELS=0)
   target_compile_options(${target} PRIVATE -O2 -fno-lto -fno-math-errno -Wno-ignored-attributes ${ARGN})
-  # These checks pin every packet to memory, and so take minutes to compile and to run. Loads and
-  # stores are still checked.
-  if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=.*address")
-    target_compile_options(${target} PRIVATE -fno-sanitize-address-use-after-scope
-      -fno-sanitize=null,alignment,pointer-overflow,object-size)
+  # Checking the scopes of variables would pin every packet to memory.
+  if(TANDEM_LIGHTER_CHECKS)
+    target_compile_options(${target} PRIVATE ${TANDEM_LIGHTER_CHECKS} -fno-sanitize-address-use-after-scope)
   endif()
   set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF)
   target_sources(${library} PRIVATE $<TARGET_OBJECTS:${target}>)

@@ -37,6 +37,13 @@ function(tandem_library_code target)
   endif()
 endfunction()
 
+# For the kernels and the tests' own code. These checks of each pointer take minutes to compile, and
+# AddressSanitizer still sees every load and store.
+set(TANDEM_LIGHTER_CHECKS "")
+if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=[^ ]*address")
+  set(TANDEM_LIGHTER_CHECKS -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr)
+endif()
+
 # Under TANDEM_UNITY, the files of each of these folders are one, so their helpers need distinct names.
 foreach(folder core nn dense torch models algorithms run command c)
   file(GLOB files ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)

@@ -5,7 +5,7 @@ function(tandem_test_program target)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_compile_definitions(${target} PRIVATE TANDEM_ROOT="${PROJECT_SOURCE_DIR}")
   # Tests are mostly assertions, which take far longer to optimise than to run.
-  target_compile_options(${target} PRIVATE -O0)
+  target_compile_options(${target} PRIVATE -O0 ${TANDEM_LIGHTER_CHECKS})
   if(Catch2_VERSION VERSION_LESS 3)
     target_sources(${target} PRIVATE support/catch2_main.cpp)
     target_link_libraries(${target} PRIVATE Catch2::Catch2)

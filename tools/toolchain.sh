@@ -109,9 +109,11 @@ configure() {
   [[ $1 == torch ]] || grep -qs '^TANDEM_TORCH:BOOL=ON' "$cache" && preset=torch
   [[ $1 == all ]] || grep -qs '^TANDEM_MUJOCO:BOOL=ON' "$cache" && preset=full
   [[ ${CI:-} == true ]] || grep -qs '^TANDEM_WARNINGS_AS_ERRORS:BOOL=ON' "$cache" && strict=ON
-  local stamp=$build/.configured wanted="$toolchain $preset $strict"
+  local unity=OFF
+  [[ ${CI:-} == true ]] && unity=ON
+  local stamp=$build/.configured wanted="$toolchain $preset $strict $unity"
   [[ -f $build/build.ninja && -f $stamp && $(<"$stamp") == "$wanted" ]] && return
-  quietly cmake -S "$root" -B "$build" --preset "$preset" "-DTANDEM_WARNINGS_AS_ERRORS=$strict"
+  quietly cmake -S "$root" -B "$build" --preset "$preset" "-DTANDEM_WARNINGS_AS_ERRORS=$strict" "-DTANDEM_UNITY=$unity"
   echo "$wanted" >"$stamp"
 }
 
