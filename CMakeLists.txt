@@ -27,7 +27,7 @@ endif()
 
 include(cmake/targets.cmake)
 include(cmake/kernels.cmake)
-include(cmake/presets.cmake)
+include(cmake/embed.cmake)
 
 find_package(Threads REQUIRED)
 tandem_require(Eigen3::Eigen Eigen3 NO_MODULE)
@@ -37,13 +37,16 @@ tandem_require(nlohmann_json::nlohmann_json nlohmann_json 3.11)
 tandem_library(policy
   src/core/fields.cpp
   src/core/files.cpp
-  src/core/json.cpp src/core/json_parser.cpp src/core/random.cpp
+  src/core/json.cpp
+  src/core/json_parser.cpp
+  src/core/random.cpp
   src/core/row_layout.cpp
   src/core/sample.cpp
   src/core/space.cpp
   src/core/system.cpp
   src/core/system_$<IF:$<PLATFORM_ID:Windows>,windows,posix>.cpp
-  src/core/tensor_file.cpp src/core/text.cpp
+  src/core/tensor_file.cpp
+  src/core/text.cpp
   src/math/dispatch.cpp
   src/math/row_kernels.cpp
   src/nn/inputs.cpp
@@ -55,7 +58,8 @@ tandem_library(policy
   src/models/heads.cpp
   src/models/policy.cpp
   src/models/policy_data.cpp
-  src/models/policy_file.cpp src/models/policy_spec_json.cpp)
+  src/models/policy_file.cpp
+  src/models/policy_spec_json.cpp)
 tandem_add_kernels(tandem_policy row_kernels src/math/kernels/row_table.cpp)
 # Reading a file is most of this library's code, and little of its time.
 if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES sanitize)
@@ -67,8 +71,13 @@ target_link_libraries(tandem_policy PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlo
 
 # Trains, without LibTorch.
 tandem_library(tandem
-  src/core/archive_file.cpp src/core/loose_json.cpp src/core/schedule.cpp src/core/spaces_json.cpp src/core/team.cpp
+  src/core/archive_file.cpp
+  src/core/loose_json.cpp
+  src/core/schedule.cpp
+  src/core/spaces_json.cpp
+  src/core/team.cpp
   src/core/text_lines.cpp
+  src/core/child_process_$<IF:$<PLATFORM_ID:Windows>,windows,posix>.cpp
   src/math/kernels.cpp
   src/nn/array.cpp
   src/nn/initializers.cpp
@@ -76,34 +85,50 @@ tandem_library(tandem
   src/dense/engine.cpp
   src/dense/program.cpp
   src/memory/replay.cpp
+  src/env/acrobot.cpp
   src/env/cartpole.cpp
   src/env/checker.cpp
   src/env/dispatch.cpp
+  src/env/mountain_car.cpp
   src/env/pendulum.cpp
+  src/env/pipe_channel.cpp
+  src/env/process.cpp
   src/models/action_distribution.cpp
   src/models/actor.cpp
   src/models/c_helpers.cpp
   src/models/c_source.cpp
   src/models/distribution_model.cpp
   src/models/export_header.cpp
+  src/models/export_onnx.cpp
+  src/models/onnx_graph.cpp
   src/models/probe.cpp
+  src/models/weights_file.cpp
   src/algorithms/agent.cpp
   src/algorithms/agent_core.cpp
-  src/algorithms/checkpoint.cpp src/algorithms/collector.cpp
+  src/algorithms/checkpoint.cpp
+  src/algorithms/collector.cpp
   src/algorithms/demand.cpp
   src/run/background.cpp
-  src/run/checkpointer.cpp src/run/config.cpp
+  src/run/checkpointer.cpp
+  src/run/config.cpp
+  src/run/environment_choice.cpp
   src/run/evaluate.cpp
+  src/run/event_files.cpp
   src/run/feed.cpp
   src/run/fleet.cpp
   src/run/lockstep_feed.cpp
+  src/run/metrics_csv.cpp
+  src/run/metrics_writer.cpp
   src/run/parallel_batch.cpp
+  src/run/recorder.cpp
   src/run/registry.cpp
-  src/run/setting.cpp src/run/train.cpp
-  src/run/train_options.cpp src/command/json_samples.cpp)
+  src/run/setting.cpp
+  src/run/train.cpp
+  src/run/train_options.cpp
+  src/command/json_samples.cpp)
 set_target_properties(tandem_tandem PROPERTIES OUTPUT_NAME tandem)
 tandem_add_kernels(tandem_tandem kernels src/math/kernels/table.cpp)
-tandem_embed_presets(tandem_tandem)
+tandem_embed(tandem_tandem presets/*.json src/env/*.py src/command/page/*)
 target_link_libraries(tandem_tandem
   PUBLIC tandem::policy Threads::Threads
   PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
@@ -130,8 +155,15 @@ if(TANDEM_COMMAND)
     src/command/bench_job.cpp
     src/command/command.cpp
     src/command/config_jobs.cpp
+    src/command/curves.cpp
+    src/command/folder_run.cpp
     src/command/policy_jobs.cpp
-    src/command/progress.cpp src/command/signals.cpp src/command/train_job.cpp)
+    src/command/progress.cpp
+    src/command/report.cpp
+    src/command/run_folder.cpp
+    src/command/seeds_job.cpp
+    src/command/signals.cpp
+    src/command/train_job.cpp)
   target_link_libraries(tandem_tandem PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
   tandem_executable(tandem_command NAME tandem SOURCES src/command/main.cpp LINK tandem::tandem)
   if(TANDEM_TORCH)

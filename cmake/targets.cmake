@@ -45,7 +45,7 @@ if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=[^ ]*address")
 endif()
 
 # Under TANDEM_UNITY, the files of each of these folders are one, so their helpers need distinct names.
-foreach(folder core nn dense torch models algorithms run command c)
+foreach(folder core nn dense torch env models algorithms run command c)
   file(GLOB files ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
   set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${folder})
 endforeach()

@@ -20,6 +20,9 @@ tandem_example_expects(first_program FIXTURES_SETUP first_policy)
 tandem_example(game_loop game_loop.cpp tandem::tandem counted 240)
 tandem_example(c_program c_program.c tandem::c)
 
+# tests/command/process_test.sh trains it.
+tandem_executable(example_pipe_simulator SOURCES pipe_simulator.c)
+
 tandem_example(run_policy run_policy.cpp tandem::policy)
 target_compile_options(example_run_policy PRIVATE -fno-exceptions -fno-rtti)
 tandem_example_expects(run_policy FIXTURES_REQUIRED first_policy
@@ -45,7 +48,7 @@ if(TANDEM_MUJOCO)
   find_package(mujoco REQUIRED)
   set(folder ${CMAKE_CURRENT_SOURCE_DIR}/mujoco)
   tandem_example(mujoco mujoco/inverted_pendulum.cpp "tandem::tandem;mujoco::mujoco"
-    train ${folder}/sac-inverted-pendulum.json --steps 8000 --json)
+    train sac-inverted-pendulum --set env=InvertedPendulum-v5 --steps 8000 --json)
   target_compile_definitions(example_mujoco PRIVATE MODEL_PATH="${folder}/inverted_pendulum.xml")
   # A short run. Random actions last about 6 steps, and none at all about 25.
   tandem_example_expects(mujoco PASS_REGULAR_EXPRESSION "\"mean_return\":([5-9][0-9]|[0-9][0-9][0-9]+)\\.")

@@ -88,5 +88,13 @@ if(TANDEM_COMMAND AND NOT CMAKE_CROSSCOMPILING)
     add_test(NAME ${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/command/${name}_test.sh
       $<TARGET_FILE:tandem_command> $<IF:$<BOOL:${TANDEM_TORCH}>,torch,dense>)
   endforeach()
+  add_test(NAME seeds COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/command/seeds_test.sh $<TARGET_FILE:tandem_command>)
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    if(NOT TANDEM_EXAMPLES)
+      tandem_executable(example_pipe_simulator SOURCES ../examples/pipe_simulator.c)
+    endif()
+    add_test(NAME process COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/command/process_test.sh
+      $<TARGET_FILE:tandem_command> $<TARGET_FILE:example_pipe_simulator>)
+  endif()
   add_test(NAME kill COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/command/kill_test.sh $<TARGET_FILE:tandem_command> 10)
 endif()

@@ -6,13 +6,18 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 source "$root/tools/toolchain.sh"
 cd "$root"
 require_stage lint
+require_python base
 
 sources=$(find include src tests examples benchmarks -name '*.[ch]pp' -o -name '*.[ch]' | sort)
 if [[ $1 == format ]]; then
   xargs clang-format -i <<<"$sources"
+  "$python" -m ruff format --quiet
   exit
 fi
 xargs clang-format --dry-run --Werror <<<"$sources"
+"$python" -m ruff format --quiet --check
+"$python" -m ruff check --quiet
+"$python" -m mypy
 
 # A folder may include only itself and the groups before it.
 layers=(core math nn "dense torch" "memory env" models algorithms run "command c")
@@ -38,7 +43,7 @@ while read -r folder; do
   [[ $folder =~ /lib/gcc/[^/]+/[^/]+/include(-fixed)?$ ]] || flags+=("--extra-arg=-idirafter$folder")
 done < <("$CXX" -xc++ -E -v - </dev/null 2>&1 | sed -n '/^#include </,/^End of/s/^ //p')
 flags+=(--extra-arg=-nostdlibinc)
-sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/lint/compile_commands.json" | sort -ru | grep -v '/presets.cpp$' | grep -E "${2:-.}" |
+sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/lint/compile_commands.json" | sort -ru | grep -v '/embedded.cpp$' | grep -E "${2:-.}" |
   tr '\n' '\0' | xargs -0 -n 1 -P "$jobs" clang-tidy "--config-file=$root/.clang-tidy" "${flags[@]}" 2>&1 |
   { grep -vE '^[0-9]+ warnings? generated' || true; }
 echo "Lint passed."

@@ -36,7 +36,7 @@ quietly() {
 
 conda_packages() {
   local listed
-  listed=$(sed -n '/^dependencies:/,$s/^  - //p' "$root/environment.yml")
+  listed=$(sed -n '/^dependencies:/,$s/^  - //p' "${listing:-$root/environment.yml}")
   if [[ $1 == base ]]; then
     grep -v '# stage:' <<<"$listed"
   else
@@ -56,12 +56,22 @@ install_conda_stage() {
   echo "$wanted" >"$stamp"
 }
 
+# require_python base|peers: the tools that the bridges are tested against, in a folder of their own.
+python=$root/.deps/python/bin/python
+require_python() {
+  [[ -n $conda ]] || fail "the Python tools come from conda-forge; put micromamba, mamba or conda on the PATH"
+  local prefix=$root/.deps/python listing=$root/tests/python/environment.yml
+  alone install_conda_stage base
+  alone install_conda_stage "$1"
+}
+
 debian_packages() {
   case $1 in
     base) echo g++ cmake ninja-build libeigen3-dev nlohmann-json3-dev libcli11-dev catch2 ;;
     torch) echo libtorch-dev libopenblas0-serial ;;
     all) echo libmujoco-dev pkg-config ;;
     clang) echo clang libclang-rt-dev ;;
+    browser) echo chromium ;;
     aarch64) echo g++-aarch64-linux-gnu qemu-user ;;
     mingw) echo g++-mingw-w64-x86-64-posix ;;
     lint) fail "the lint checks are tied to one version of clang-format and clang-tidy; put micromamba, mamba or conda on the PATH" ;;

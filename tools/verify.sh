@@ -69,6 +69,24 @@ verify_embedding() {
   tandem=$build/bin/example_mujoco score_table mujoco
 }
 
+# Further arguments go to pytest.
+verify_bridges() {
+  build_targets torch tandem_command tandem_command_torch
+  require_python base
+  TANDEM=$tandem "$python" -m pytest --quiet -m 'not long' "$@"
+}
+
+verify_peers() {
+  build_targets torch tandem_command tandem_command_torch benchmark_bridges
+  require_python peers
+  command -v chromium >/dev/null || alone install_system_stage browser
+  TANDEM=$tandem "$python" -m pytest --quiet --capture=no -m long "$@"
+  [[ $# -eq 0 ]] || return 0
+  TANDEM_PYTHON=$python score_table gym
+  "$build/bin/benchmark_bridges" || fail "metrics take over 2% of a run"
+  "$python" benchmarks/bridge.py "$build/bin/benchmark_bridges" || fail "the bridge delivers under 70% of a bare loop's steps"
+}
+
 on_debian() { env -u CC -u CXX -u CMAKE_PREFIX_PATH PATH="${PATH//"$prefix/bin:"/}" TANDEM_TOOLCHAIN=system CI=true "$@"; }
 verify_debian() { on_debian ./dev test; }
 
@@ -128,7 +146,7 @@ verify_outside() {
   [[ $(sed -n 's/.*the action is//p' "$scratch/outside" | sort -u | wc -l) -le 1 ]] || fail "the library's vector flags changed the results"
 }
 
-parts=(scores torch-scores speed embedding debian platforms threads memory fuzz endurance outside)
+parts=(scores torch-scores speed embedding bridges peers debian platforms threads memory fuzz endurance outside)
 if [[ $# -eq 0 ]]; then
   for part in "${parts[@]}"; do "verify_$part"; done
 else

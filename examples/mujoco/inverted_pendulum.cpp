@@ -1,6 +1,6 @@
 // MuJoCo, through its C API, as an environment of the tandem command:
 //
-//     example_mujoco train examples/mujoco/sac-inverted-pendulum.json
+//     example_mujoco train sac-inverted-pendulum --set env=InvertedPendulum-v5
 
 #include <mujoco/mujoco.h>
 

@@ -9,17 +9,22 @@
 #undef max
 
 #include "tandem/dense/network.hpp"
+#include "tandem/env/acrobot.hpp"
 #include "tandem/env/cartpole.hpp"
 #include "tandem/env/catch_ball.hpp"
 #include "tandem/env/checker.hpp"
 #include "tandem/env/dispatch.hpp"
+#include "tandem/env/mountain_car.hpp"
 #include "tandem/env/pendulum.hpp"
+#include "tandem/env/process.hpp"
 #include "tandem/env/recall.hpp"
 #include "tandem/math/bounded_distributions.hpp"
 #include "tandem/models/export.hpp"
+#include "tandem/models/weights_file.hpp"
 #include "tandem/run/background.hpp"
 #include "tandem/run/command.hpp"
 #include "tandem/run/config.hpp"
+#include "tandem/run/metrics_writer.hpp"
 #include "tandem/run/stock_algorithms.hpp"
 #include "tandem/run/train.hpp"
 

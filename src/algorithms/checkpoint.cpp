@@ -69,16 +69,24 @@ void save_checkpoint(AgentCore& agent, const std::filesystem::path& path, Conten
   }
 }
 
-void load_checkpoint(AgentCore& agent, const std::filesystem::path& path, const RunLoader& run) {
+TensorFile open_checkpoint(const std::filesystem::path& path, std::string_view failure) {
   ByteSource source(path);
+  try {
+    return {std::move(source), checkpoint_format};
+  } catch (const InputError& error) {
+    refuse(failure, path.string(), ": ", error.what());
+  }
+}
+
+void load_checkpoint(AgentCore& agent, const std::filesystem::path& path, const RunLoader& run) {
+  const std::string_view failure = run ? resume_failure : "cannot load the checkpoint ";
+  TensorFile file = open_checkpoint(path, failure);
   auto turn = agent.take_turn("load()");
   try {
-    TensorFile file(std::move(source), checkpoint_format);
     load(agent, file, run, turn);
     agent.own_file() = path;
   } catch (const InputError& error) {
-    refuse(run ? "cannot resume from " : "cannot load the checkpoint ", path.string(), ": ",
-           error.what());
+    refuse(failure, path.string(), ": ", error.what());
   }
 }
 

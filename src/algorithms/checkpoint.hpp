@@ -13,6 +13,11 @@ inline constexpr std::string_view run_group = "run";
 void save_checkpoint(AgentCore& agent, const std::filesystem::path& path, Contents contents,
                      Metadata metadata = {}, const std::function<void(Archive&)>& run = {});
 
+inline constexpr std::string_view resume_failure = "cannot resume from ";
+
+/// Refuses a damaged file, with `failure` before its path.
+TensorFile open_checkpoint(const std::filesystem::path& path, std::string_view failure);
+
 using RunLoader = std::function<void(Archive& archive, const TensorFile& file)>;
 
 /// Without `run`, that part is passed over and its episodes are ended. If anything throws, the

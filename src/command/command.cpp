@@ -36,7 +36,8 @@ class CommandLine {
               "Episodes to play (default: 200)");
     add_count(eval, "--seed", arguments_.evaluation.seed,
               "Decides the starting states (default: 0)");
-    eval.add_option("--env", arguments_.env, "The environment (default: the one it was trained on)")
+    eval.add_option("--env", arguments_.env,
+                    "A name, gym:ID or JSON (default: the one it was trained on)")
         ->type_name("ID");
     add_json_flag(eval);
 
@@ -44,6 +45,8 @@ class CommandLine {
         add_job("act", "Read a JSON observation a line and write an action a line", act_job));
     add_export_flags(
         add_job("export", "Write a policy in a form that runs without Tandem", export_job));
+    add_import_flags(add_job("import", "Make a policy of weights from PyTorch", import_job));
+    add_report_flags(add_job("report", "Draw runs on one HTML page", report_job));
     add_config_flags(
         add_job("config", "Check a config and print it with every default filled in", config_job))
         ->required();
@@ -124,12 +127,17 @@ class CommandLine {
         job.add_option("--from", arguments_.from, "Start with the weights of a saved policy")
             ->type_name("RUN|POLICY");
     add_count(job, "--stop-after", arguments_.stop_after, "Pause at this step, to be resumed");
+    CLI::Option* seeds =
+        add_count(job, "--seeds", arguments_.seeds,
+                  "Train that many seeds from --seed on, side by side as --threads allows")
+            ->excludes(from);
     job.add_option("--resume", arguments_.resume,
                    "Go on from a run's checkpoint, in place of a config")
         ->type_name("DIR")
         ->excludes(config)
         ->excludes(out)
         ->excludes(from)
+        ->excludes(seeds)
         ->excludes("--seed");
     add_json_flag(job);
   }
@@ -158,13 +166,33 @@ class CommandLine {
   }
   void add_export_flags(CLI::App& job) {
     add_policy_source(job);
-    job.add_option("--format", arguments_.format, "header: one C99 file")
+    job.add_option("--format", arguments_.format, "An ONNX model, or one C99 file")
         ->required()
-        ->type_name("header");
-    job.add_option("--output", arguments_.out, "The file to write")->required()->type_name("FILE");
+        ->type_name("onnx|header");
+    add_output(job, "The file to write")->required();
     job.add_option("--name", arguments_.name,
                    "Starts every name in a header (default: the file's name)")
         ->type_name("NAME");
+  }
+
+  void add_import_flags(CLI::App& job) {
+    add_config_flags(job)->required();
+    job.add_option("--weights", arguments_.weights,
+                   "A safetensors file with the names of the config's policy")
+        ->required()
+        ->type_name("FILE");
+    add_output(job, "The policy file to write")->required();
+  }
+
+  void add_report_flags(CLI::App& job) {
+    job.add_option("runs", arguments_.runs, "Runs' folders, or folders of them")
+        ->required()
+        ->type_name("RUN");
+    add_output(job, "Default: report.html, in the folder if only one is given");
+  }
+
+  CLI::Option* add_output(CLI::App& job, const char* help) {
+    return job.add_option("--output", arguments_.out, help)->type_name("FILE");
   }
 
   void add_json_flag(CLI::App& job) {
@@ -177,11 +205,14 @@ class CommandLine {
   Arguments arguments_;
 };
 
+std::filesystem::path sibling_path(const std::string& backend, const std::string& invoked_as) {
+  const std::filesystem::path self = executable_path(invoked_as);
+  return self.parent_path() / text(self.stem().string(), "-", backend, self.extension().string());
+}
+
 /// Runs the job in the program beside this one that has the backend.
 int hand_to_sibling(const std::string& backend, int argc, const char* const* argv) {
-  const std::filesystem::path self = executable_path(argv[0]);
-  const std::filesystem::path sibling =
-      self.parent_path() / text(self.stem().string(), "-", backend, self.extension().string());
+  const std::filesystem::path sibling = sibling_path(backend, argv[0]);
   std::error_code ignored;
   if (!std::filesystem::exists(sibling, ignored)) {
     refuse("this job needs the ", backend, " backend, but ", sibling.string(),
@@ -204,6 +235,11 @@ int run(int argc, const char* const* argv, const Registry& registry) {
 }
 
 }  // namespace
+
+bool has_sibling(const std::string& backend) {
+  std::error_code ignored;
+  return std::filesystem::exists(sibling_path(backend, ""), ignored);
+}
 
 void print(std::string_view line) {
   if (!(std::cout << line << '\n' << std::flush)) throw Error("cannot write to standard output");

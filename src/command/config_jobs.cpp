@@ -1,25 +1,52 @@
-// The jobs that start from a config or the registry: config and list.
+// The jobs that start from a config or the registry: config, import and list.
 
 #include <filesystem>
 
 #include "command/jobs.hpp"
+#include "command/progress.hpp"
+#include "command/run_folder.hpp"
+#include "run/environment_choice.hpp"
+#include "tandem/models/weights_file.hpp"
 
 namespace tandem::detail {
 
-Config load_config(const std::string& source, const std::vector<std::string>& overrides,
-                   const Registry& registry) {
+Config load_agent_config(const std::string& source, const std::vector<std::string>& overrides,
+                         const Registry& registry) {
   Config config = Config::load(source, overrides, registry);
   const RegistryEntries& entries = entries_of(registry);
   if (config.env().empty())
     refuse("the config needs an 'env'. Choose from: ", keys_of(entries.environments));
-  if (config.train_options().steps == 0) refuse("the config needs 'steps', such as 100000");
   if (!entries.backends.contains(config.backend())) throw NeedsBackend(config.backend());
   return config;
 }
 
+Config load_config(const std::string& source, const std::vector<std::string>& overrides,
+                   const Registry& registry) {
+  Config config = load_agent_config(source, overrides, registry);
+  if (config.train_options().steps == 0) refuse("the config needs 'steps', such as 100000");
+  return config;
+}
+
+void import_job(const Arguments& arguments, const Registry& registry) {
+  const Config config = load_agent_config(arguments.source, arguments.overrides, registry);
+  require_expendable(arguments.out);
+  Weights weights = load_weights(arguments.weights);
+  Policy policy = config.make_agent().policy();
+  try {
+    policy = policy.with_weights(std::move(weights));
+  } catch (const InputError& error) {
+    refuse(arguments.weights, " does not fit the config's policy: ", error.what());
+  }
+  policy.set_environment(config.env());
+  policy.save(arguments.out);
+  note("Wrote " + arguments.out);
+}
+
 void config_job(const Arguments& arguments, const Registry& registry) {
   const Config config = load_config(arguments.source, arguments.overrides, registry);
-  config.make_agent();  // Only the agent knows whether it can serve the spaces and the device.
+  // Only the agent knows whether it can serve the spaces and the device, but looking at a config
+  // must not start the program that it names.
+  if (!EnvironmentChoice::parse(config.env()).external()) config.make_agent();
   print(config.to_json());
 }
 

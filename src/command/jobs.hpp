@@ -19,6 +19,10 @@ struct Arguments {
   /// The run or the policy that a new run starts from.
   std::string from{};
   std::optional<std::int64_t> stop_after{};
+  std::optional<std::int64_t> seeds{};
+  /// What to report on.
+  std::vector<std::string> runs{};
+  std::string weights{};
   std::string env{};
   std::string format{};
   std::string name{};
@@ -40,6 +44,9 @@ struct Interrupted : std::exception {
   int signal;
 };
 
+/// Whether the program that has that backend lies beside this one.
+bool has_sibling(const std::string& backend);
+
 /// Writes a line to standard output and flushes it.
 void print(std::string_view line);
 std::string describe(const Evaluation& evaluation);
@@ -48,19 +55,21 @@ std::string describe(const Evaluation& evaluation);
 Config load_config(const std::string& source, const std::vector<std::string>& overrides,
                    const Registry& registry);
 
+/// The same for a job that does not train, and so needs no `steps`.
+Config load_agent_config(const std::string& source, const std::vector<std::string>& overrides,
+                         const Registry& registry);
 /// From a run's folder or a policy file.
 Policy open_policy(const std::string& source, const Registry& registry);
 
 void bench_job(const Arguments& arguments, const Registry& registry);
 void train_job(const Arguments& arguments, const Registry& registry);
+void train_seeds(const Arguments& arguments, const Registry& registry);
+void report_job(const Arguments& arguments, const Registry& registry);
+void import_job(const Arguments& arguments, const Registry& registry);
 void config_job(const Arguments& arguments, const Registry& registry);
 void list_job(const Arguments& arguments, const Registry& registry);
 void eval_job(const Arguments& arguments, const Registry& registry);
 void act_job(const Arguments& arguments, const Registry& registry);
 void export_job(const Arguments& arguments, const Registry& registry);
-
-inline constexpr const char* config_file = "config.json";
-inline constexpr const char* checkpoint_file = "checkpoint.safetensors";
-inline constexpr const char* policy_file = "policy.safetensors";
 
 }  // namespace tandem::detail

@@ -6,7 +6,9 @@
 #include "command/jobs.hpp"
 #include "command/json_samples.hpp"
 #include "command/progress.hpp"
+#include "command/run_folder.hpp"
 #include "core/files.hpp"
+#include "run/environment_choice.hpp"
 #include "tandem/models/export.hpp"
 
 namespace tandem::detail {
@@ -14,6 +16,10 @@ namespace {
 
 std::filesystem::path policy_path(const std::filesystem::path& source) {
   std::error_code ignored;
+  if (const auto seeds = seed_folders(source);
+      !seeds.empty() && !std::filesystem::exists(source / policy_file, ignored))
+    refuse(source.string(), " holds several seeds; give one of them, such as ",
+           seeds.front().string());
   return std::filesystem::is_directory(source, ignored) ? source / policy_file : source;
 }
 
@@ -40,12 +46,17 @@ std::string describe(const Evaluation& evaluation) {
 
 void eval_job(const Arguments& arguments, const Registry& registry) {
   const Policy policy = open_policy(arguments.source, registry);
-  const auto& environments = entries_of(registry).environments;
-  const std::string& name = arguments.env.empty() ? policy.environment() : arguments.env;
-  if (name.empty())
+  auto choice =
+      EnvironmentChoice::parse(arguments.env.empty() ? policy.environment() : arguments.env);
+  if (choice.empty())
     refuse("the policy does not name its environment; give --env with one of: ",
-           keys_of(environments));
-  const auto batch = make_batch(find_named(environments, "environment", name), 1);
+           keys_of(entries_of(registry).environments));
+  // A run's folder is trusted like its config, but a lone file may be anyone's.
+  if (choice.names_code() && arguments.env.empty() &&
+      policy_path(arguments.source) == arguments.source)
+    refuse("a policy file may not start a program by itself; to allow its environment, add --env ",
+           for_shell(choice.written()));
+  const auto batch = make_batch(choice.find(entries_of(registry)), 1);
   const Evaluation result = tandem::evaluate(policy, *batch, arguments.evaluation);
   print(arguments.json ? dump_json({{"episodes", result.returns.size()},
                                     {"mean_return", result.mean_return},
@@ -54,17 +65,22 @@ void eval_job(const Arguments& arguments, const Registry& registry) {
 }
 
 void export_job(const Arguments& arguments, const Registry& registry) {
-  if (arguments.format != "header") refuse(unknown_name("format", arguments.format, {"header"}));
+  const bool header = arguments.format == "header";
+  if (!header && arguments.format != "onnx")
+    refuse(unknown_name("format", arguments.format, {"header", "onnx"}));
+  if (!header && !arguments.name.empty()) refuse("--name is for --format header; leave it out");
   const std::filesystem::path output = arguments.out;
   std::error_code ignored;
   if (std::filesystem::equivalent(output, policy_path(arguments.source), ignored))
     refuse("--output names the policy itself; give another file");
-  if ((output.extension() == ".safetensors" || output.filename() == config_file) &&
-      std::filesystem::exists(output, ignored))
-    refuse("--output would overwrite ", output.string(), "; give another file");
+  require_expendable(output);
   const Policy policy = open_policy(arguments.source, registry);
-  replace_file(output, export_header(policy, {arguments.name.empty() ? output.stem().string()
-                                                                     : arguments.name}));
+  if (header) {
+    replace_file(output, export_header(policy, {arguments.name.empty() ? output.stem().string()
+                                                                       : arguments.name}));
+  } else {
+    replace_file(output, [model = export_onnx(policy)](const ByteSink& sink) { sink(model); });
+  }
   note(text("Wrote ", output.string()));
 }
 

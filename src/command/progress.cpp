@@ -44,19 +44,20 @@ std::string fixed(double value, int decimals) {
 
 void note(std::string_view line) { std::cerr << text(line, "\n") << std::flush; }
 
-ProgressDisplay::ProgressDisplay() : terminal_(terminal_width() > 0) {}
+ProgressDisplay::ProgressDisplay(std::string prefix)
+    : prefix_(std::move(prefix)), terminal_(prefix_.empty() && terminal_width() > 0) {}
 
-ProgressDisplay::~ProgressDisplay() {
-  if (drawn_) std::cerr << '\n';
+void ProgressDisplay::finish() {
+  if (std::exchange(drawn_, false)) std::cerr << '\n';
 }
 
 void ProgressDisplay::interject(std::string_view line) {
-  note(text(std::exchange(drawn_, false) ? "\r\x1b[K" : "", line));
+  note(text(std::exchange(drawn_, false) ? "\r\x1b[K" : "", prefix_, line));
 }
 
 void ProgressDisplay::show(const Progress& progress) {
   if (!terminal_) {
-    note(progress_line(progress, progress.mean_return));
+    interject(progress_line(progress, progress.mean_return));
     return;
   }
   // The bar is redrawn more often than episodes end, so it keeps the last return.

@@ -16,18 +16,19 @@ std::string fixed(double value, int decimals);
 /// Shows a run's progress on standard error: a bar on a terminal, and plain lines elsewhere.
 class ProgressDisplay {
  public:
-  ProgressDisplay();
-  ProgressDisplay(const ProgressDisplay&) = delete;
-  ProgressDisplay& operator=(const ProgressDisplay&) = delete;
-  /// Ends the bar's line, so that an error starts on its own.
-  ~ProgressDisplay();
+  /// With a `prefix` for its lines it shares the screen, and so draws no bar.
+  explicit ProgressDisplay(std::string prefix);
 
   double interval_seconds() const { return terminal_ ? 0.1 : 2; }
   void show(const Progress& progress);
   /// Writes a line that stays, in the bar's place.
   void interject(std::string_view line);
 
+  /// Ends the bar's line, so that what follows starts on its own.
+  void finish();
+
  private:
+  std::string prefix_;
   bool terminal_;
   bool drawn_ = false;
   std::optional<double> last_return_;

@@ -136,6 +136,32 @@ void remove_leftovers(const fs::path& path) {
   }
 }
 
+GrowingFile::GrowingFile(fs::path path, std::uint64_t size)
+    : path_(std::move(path)), file_(open_to_append(path_)), size_(size) {
+  if (!file_ || std::setvbuf(file_.get(), nullptr, _IONBF, 0) != 0)
+    cannot_write(path_, last_error().message());
+  std::error_code error;
+  if (fs::file_size(path_, error) > size) fs::resize_file(path_, size, error);
+  if (error) cannot_write(path_, error.message());
+}
+
+void GrowingFile::append(std::string_view piece) {
+  synced_ = false;
+  if (std::fwrite(piece.data(), 1, piece.size(), file_.get()) == piece.size()) {
+    size_ += piece.size();
+    return;
+  }
+  const std::string cause = last_error().message();
+  std::error_code ignored;
+  fs::resize_file(path_, size_, ignored);
+  cannot_write(path_, cause);
+}
+
+void GrowingFile::sync() {
+  if (!synced_ && !detail::sync(file_.get())) cannot_write(path_, last_error().message());
+  synced_ = true;
+}
+
 bool create_file(const fs::path& path, std::string_view contents) {
   fs::path place = path;
   File opened(open_new(path));

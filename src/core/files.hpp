@@ -52,6 +52,23 @@ void replace_file(const std::filesystem::path& path, std::string_view contents);
 /// Removes what `replace_file` left beside `path` when it was killed. No other may be at work.
 void remove_leftovers(const std::filesystem::path& path);
 
+/// A file that grows by whole pieces, which readers see at once.
+class GrowingFile {
+ public:
+  /// Makes it, or cuts it off at `size`.
+  GrowingFile(std::filesystem::path path, std::uint64_t size);
+
+  void append(std::string_view piece);
+  void sync();
+  std::uint64_t size() const { return size_; }
+
+ private:
+  std::filesystem::path path_;
+  File file_;
+  std::uint64_t size_;
+  bool synced_ = true;
+};
+
 /// Creates a file, or returns false if it exists. Of two racing processes only one succeeds.
 bool create_file(const std::filesystem::path& path, std::string_view contents);
 

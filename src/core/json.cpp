@@ -109,6 +109,21 @@ void JsonReader::end_object() {
   }
 }
 
+Json JsonReader::take_whole() {
+  for (const Json& member : node()) places_.back().read.push_back(&member);
+  // With no kind due, 10.000 is what JSON says it is.
+  Json whole = node();
+  for (std::vector<Json*> left{&whole}; !left.empty();) {
+    Json& value = *left.back();
+    left.pop_back();
+    if (value.is_string() && may_group_thousands(value.get_ref<const std::string&>()))
+      value = unquoted(value);
+    if (!value.is_structured()) continue;
+    for (Json& part : value) left.push_back(&part);
+  }
+  return whole;
+}
+
 std::vector<std::string> JsonReader::given_keys() {
   std::vector<std::string> keys;
   for (const auto& item : node().items()) keys.push_back(item.key());

@@ -52,6 +52,8 @@ class JsonReader : public Fields {
       : places_{{.node = &document}}, lines_(std::move(lines)) {}
 
   bool reading() const override { return true; }
+  /// Accepts the object that is being visited, whatever its keys are.
+  Json take_whole();
 
  protected:
   /// Advice on a key that is not valid where it stands; empty when there is none.
@@ -98,6 +100,8 @@ class JsonWriter : public Fields {
   const Json& document() const { return document_; }
   /// Every member that was visited, in order.
   const std::vector<Option>& options() const { return options_; }
+  /// In place of the object that is being visited.
+  void put(Json object) { node() = std::move(object); }
 
  private:
   Json& node() { return *places_.back(); }

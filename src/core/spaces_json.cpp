@@ -23,6 +23,18 @@ T optional(Fields& table, std::string_view name, T value, Range range = {}) {
   return value;
 }
 
+/// Moves each element of a MultiDiscrete to its own start, if there are any.
+Space shifted(const Fields& table, const Space& plain, const Shape& starts) {
+  Field field = plain.fields().front();
+  if (!starts.empty() && std::ssize(starts) != field.size())
+    table.refuse("needs as many 'starts' as 'counts'");
+  for (std::size_t i = 0; i < starts.size(); ++i) {
+    field.lows.at(i) += static_cast<double>(starts[i]);
+    field.highs.at(i) += static_cast<double>(starts[i]);
+  }
+  return Space({field});
+}
+
 /// Reads its space where it stands in the document. `node` is that place.
 struct SpaceReader {
   const Json* node = nullptr;
@@ -65,7 +77,8 @@ struct SpaceReader {
       if (!node->contains("fields")) table.refuse("needs 'fields'");
       space = Dict(optional(table, "fields", Entries{&(*node)["fields"]}).list);
     } else if (type == SpaceType::multi_discrete) {
-      space = MultiDiscrete(needed<Shape>(table, "counts"));
+      const auto counts = needed<Shape>(table, "counts");
+      space = shifted(table, MultiDiscrete(counts), optional(table, "starts", Shape()));
     } else if (type == SpaceType::multi_binary) {
       space = MultiBinary(optional(table, "shape", Shape()));
     } else {

@@ -12,11 +12,13 @@
 
 namespace tandem::detail {
 
-/// These two return null, with errno set, on failure. No child process inherits the file.
+/// These three return null, with errno set, on failure. No child process inherits the file.
 std::FILE* open_to_read(const std::filesystem::path& path);
 /// Fails if the file exists.
 std::FILE* open_new(const std::filesystem::path& path);
 
+/// Makes the file if need be.
+std::FILE* open_to_append(const std::filesystem::path& path);
 /// Waits until what has been flushed is on the disk.
 bool sync(std::FILE* file);
 /// The same for the names in a folder, as far as the system allows.

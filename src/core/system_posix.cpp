@@ -43,6 +43,8 @@ double number_after(const fs::path& path, std::string_view key) {
 
 std::FILE* open_to_read(const fs::path& path) { return std::fopen(path.c_str(), "rbe"); }
 std::FILE* open_new(const fs::path& path) { return std::fopen(path.c_str(), "wbxe"); }
+std::FILE* open_to_append(const fs::path& path) { return std::fopen(path.c_str(), "abe"); }
+
 bool sync(std::FILE* file) { return fsync(fileno(file)) == 0; }
 
 void sync_folder(const fs::path& folder) {

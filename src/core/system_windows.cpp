@@ -43,6 +43,10 @@ std::FILE* open_to_read(const fs::path& path) { return open_with(path, _O_RDONLY
 std::FILE* open_new(const fs::path& path) {
   return open_with(path, _O_WRONLY | _O_CREAT | _O_EXCL, "wb");
 }
+std::FILE* open_to_append(const fs::path& path) {
+  return open_with(path, _O_WRONLY | _O_CREAT | _O_APPEND, "ab");
+}
+
 bool sync(std::FILE* file) { return _commit(_fileno(file)) == 0; }
 
 void sync_folder(const fs::path& /*folder*/) {}

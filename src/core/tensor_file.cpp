@@ -46,24 +46,27 @@ void require_limits(std::uint64_t header_bytes, std::size_t tensors) {
     refuse("it has ", tensors, " tensors, which is over the limit of ", limits::tensors);
 }
 
-/// The tensor has to start at `position` of the data.
-TensorFile::Entry read_entry(const Json& described, std::uint64_t position) {
+/// Its offset is within the data.
+TensorFile::Entry read_entry(const std::string& name, const Json& described) {
   const auto whole = [](const Json& value) {
     if (!value.is_number_unsigned() || value.get<std::uint64_t>() > Archive::greatest_count)
       refuse("it has been altered: a tensor's shape or place is not a count");
     return value.get<Index>();
   };
-  const auto type = static_cast<std::size_t>(
-      std::ranges::find(type_names, described.at("dtype").get<std::string>()) - type_names.begin());
+  const auto type_name = described.at("dtype").get<std::string>();
+  const auto type = std::ranges::find(type_names, type_name) - type_names.begin();
+  if (type == std::ssize(type_names))
+    refuse("its '", name, "' is of the type ", type_name,
+           ", which Tandem does not read; save it as float32");
   const Index begin = whole(described.at("data_offsets").at(0));
   const Index end = whole(described.at("data_offsets").at(1));
-  TensorFile::Entry entry{.type = static_cast<NumberType>(type % type_names.size()),
+  TensorFile::Entry entry{.type = static_cast<NumberType>(type),
+                          .offset = static_cast<std::uint64_t>(begin),
                           .size = static_cast<std::uint64_t>(end - begin)};
   auto bytes = static_cast<double>(width_of(entry.type));
   for (const Json& extent : described.at("shape"))
     bytes *= static_cast<double>(entry.shape.emplace_back(whole(extent)));
-  if (type == type_names.size() || static_cast<std::uint64_t>(begin) != position ||
-      static_cast<double>(end - begin) != bytes)
+  if (static_cast<double>(end - begin) != bytes)
     refuse("it has been altered: a tensor's type, shape and place do not agree");
   return entry;
 }
@@ -125,20 +128,22 @@ TensorFile::TensorFile(ByteSource source, FileFormat format) : source_(std::move
   require_limits(0, described.size() - (described.contains("__metadata__") ? 1 : 0));
   try {
     if (described.contains("__metadata__")) described["__metadata__"].get_to(metadata_);
-    require_format(format);
-    std::uint64_t position = 0;
+    if (!format.name.empty()) require_format(format);
+    const std::uint64_t room = source_.size() - header.size();
+    std::uint64_t total = 0;
     for (const auto& item : described.items()) {
       if (item.key() == "__metadata__") continue;
-      Entry& entry = tensors_[item.key()] = read_entry(item.value(), position);
-      entry.offset = header.size() + position;
-      position += entry.size;
-      if (entry.size > source_.size() - entry.offset)
+      Entry& entry = tensors_[item.key()] = read_entry(item.key(), item.value());
+      // The total also keeps tensors that overlap from taking more memory than the file.
+      total += entry.size;
+      if (total > room || entry.offset + entry.size > room)
         refuse("it has been shortened: its tensors run past its end");
+      entry.offset += header.size();
     }
   } catch (const Json::exception&) {
     refuse("it has been altered: its header does not describe tensors");
   }
-  require_checksum(std::move(header));
+  if (metadata("format").starts_with("tandem.")) require_checksum(std::move(header));
 }
 
 std::string TensorFile::metadata(const std::string& key) const {

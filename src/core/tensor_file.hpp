@@ -16,6 +16,9 @@ struct FileFormat {
   int version = 1;
 };
 
+/// For reading a file of anyone's. Only Tandem's own have their checksum checked.
+inline constexpr FileFormat any_format{};
+
 using Metadata = std::map<std::string, std::string>;
 
 /// In bytes.

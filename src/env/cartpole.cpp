@@ -7,6 +7,7 @@
 
 namespace tandem {
 namespace {
+namespace cart_pole {
 
 constexpr double gravity = 9.8;
 constexpr double pole_mass = 0.1;
@@ -18,12 +19,16 @@ constexpr double track_limit = 2.4;
 constexpr double angle_limit = 12 * std::numbers::pi / 180;
 constexpr int time_limit = 500;
 
+}  // namespace cart_pole
 }  // namespace
 
 EnvironmentSpec CartPole::spec() {
+  using namespace cart_pole;
   constexpr double any = detail::infinity;
-  return {.observation = Box({4}, {-2 * track_limit, -any, -2 * angle_limit, -any},
-                             {2 * track_limit, any, 2 * angle_limit, any}),
+  // Rounded to the nearest float, as Gymnasium's are, so that one policy serves both.
+  constexpr double wide = static_cast<float>(2 * track_limit);
+  constexpr double steep = static_cast<float>(2 * angle_limit);
+  return {.observation = Box({4}, {-wide, -any, -steep, -any}, {wide, any, steep, any}),
           .action = Discrete(2)};
 }
 
@@ -41,6 +46,7 @@ CartPole::Observation CartPole::reset_to(const State& state) {
 }
 
 Step<CartPole::Observation> CartPole::step(const Action& action) {
+  using namespace cart_pole;
   if (action[0] != 0 && action[0] != 1)
     detail::refuse("CartPole's action is 0 or 1, not ", action[0]);
   auto& [position, velocity, angle, spin] = state_;
@@ -66,7 +72,7 @@ std::vector<std::byte> CartPole::save_state() const { return detail::pack_state(
 
 void CartPole::load_state(std::span<const std::byte> state) {
   detail::unpack_state(state, state_, steps_);
-  steps_ = std::clamp(steps_, 0, time_limit);
+  steps_ = std::clamp(steps_, 0, cart_pole::time_limit);
 }
 
 CartPole::Observation CartPole::observation() const {

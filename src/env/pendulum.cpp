@@ -8,6 +8,7 @@
 
 namespace tandem {
 namespace {
+namespace pendulum {
 
 constexpr double pi = std::numbers::pi;
 constexpr double gravity = 10;  // The rod's mass and length are 1.
@@ -16,16 +17,18 @@ constexpr double torque_limit = 2;
 constexpr double speed_limit = 8;
 constexpr int time_limit = 200;
 
+}  // namespace pendulum
 }  // namespace
 
 EnvironmentSpec Pendulum::spec() {
+  using namespace pendulum;
   return {.observation = Box({3}, {-1, -1, -speed_limit}, {1, 1, speed_limit}),
           .action = Box({1}, -torque_limit, torque_limit)};
 }
 
 Pendulum::Observation Pendulum::reset(std::uint64_t seed) {
   Random random(seed);
-  return reset_to({random.uniform(-pi, pi), random.uniform(-1, 1)});
+  return reset_to({random.uniform(-pendulum::pi, pendulum::pi), random.uniform(-1, 1)});
 }
 
 Pendulum::Observation Pendulum::reset_to(const State& state) {
@@ -35,6 +38,7 @@ Pendulum::Observation Pendulum::reset_to(const State& state) {
 }
 
 Step<Pendulum::Observation> Pendulum::step(const Action& action) {
+  using namespace pendulum;
   auto& [angle, speed] = state_;
   const double torque = std::clamp<double>(action[0], -torque_limit, torque_limit);
   const double lean = angle - 2 * pi * std::floor((angle + pi) / (2 * pi));
@@ -50,7 +54,7 @@ std::vector<std::byte> Pendulum::save_state() const { return detail::pack_state(
 
 void Pendulum::load_state(std::span<const std::byte> state) {
   detail::unpack_state(state, state_, steps_);
-  steps_ = std::clamp(steps_, 0, time_limit);
+  steps_ = std::clamp(steps_, 0, pendulum::time_limit);
   observe();
 }
 

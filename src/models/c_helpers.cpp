@@ -179,8 +179,10 @@ static inline float $_best(const float *x, long count, const unsigned char *mask
 )"},
     {"beta_mode", R"(
 static inline float $_beta_mode(const float *x) {
-  const float a = $_softplus(x[0]), b = $_softplus(x[1]);
-  return a + b > 0.0f ? a / (a + b) : 0.5f;
+  const float top = x[0] > x[1] ? x[0] : x[1];
+  const float a = $_softplus(top < -20.0f ? x[0] - top - 20.0f : x[0]);
+  const float b = $_softplus(top < -20.0f ? x[1] - top - 20.0f : x[1]);
+  return a / (a + b);
 }
 )"},
     {"stretch", R"(

@@ -63,7 +63,7 @@ void Heads::mode(std::span<const float> outputs, Mask mask, std::span<float> raw
         raw[i] = Bernoulli(outputs[head.first]).mode();
         break;
       case Decoding::beta:
-        raw[i] = BetaFamily::at(head.of(outputs)).mode();
+        raw[i] = BetaFamily::mode(head.of(outputs));
         break;
       case Decoding::gaussian:
       case Decoding::squashed_gaussian:

@@ -17,6 +17,19 @@ const EnvironmentSpec& Policy::training_spec() const {
 }
 const Weights& Policy::weights() const& { return detail::data_of(*this).weights; }
 
+Policy Policy::with_weights(Weights replacement) const {
+  const detail::PolicyData& own = detail::data_of(*this);
+  std::vector<std::pair<std::string, Shape>> wanted;
+  for (const auto& [name, data] : own.weights) wanted.emplace_back(name, data.shape);
+  detail::require_all(wanted, replacement);
+  Policy made = make_policy(own.spec, std::move(replacement), [&](const NetworkSpec&) {
+    const std::scoped_lock turn(own.turn);
+    return own.network->twin();
+  });
+  made.environment_ = environment_;
+  return made;
+}
+
 Action Policy::act(State& state, const Values& observation, const Values& mask) const {
   Action action(spec().action);
   act_into(state, observation, mask, action);

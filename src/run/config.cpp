@@ -2,9 +2,10 @@
 
 #include <filesystem>
 
+#include "core/embedded.hpp"
 #include "core/files.hpp"
 #include "core/loose_json.hpp"
-#include "run/presets.hpp"
+#include "run/environment_choice.hpp"
 #include "run/setting.hpp"
 #include "tandem/nn/detail/device.hpp"
 
@@ -14,6 +15,14 @@ namespace {
 using detail::Json;
 using detail::refuse;
 using detail::text;
+
+std::map<std::string, std::string_view> preset_texts() {
+  std::map<std::string, std::string_view> texts;
+  for (const auto& [path, contents] : detail::embedded_files()) {
+    if (path.starts_with("presets/")) texts[std::filesystem::path(path).stem().string()] = contents;
+  }
+  return texts;
+}
 
 class ConfigReader final : public detail::JsonReader {
  public:
@@ -65,18 +74,18 @@ struct Config::Table {
 
   void fields(Fields& table) const {
     table.add("algorithm", config.algorithm_, "A registered algorithm.");
-    table.add("env", config.env_, "A registered environment.");
+    auto environment = detail::EnvironmentChoice::parse(config.env_);
+    table.add("env", environment, "A registered environment, gym:ID, or a command.");
     table.add("backend", config.backend_,
               "dense or torch. Unset: dense on the CPU, and torch elsewhere.");
     table.add("device", config.device_, "cpu, cuda or cuda:N.");
-    if (entries != nullptr) look_up(table);
+    if (entries != nullptr) look_up(table, environment);
     if (table.reading() || config.train_.steps > 0) config.train_.fields(table);
     config.entry_.fields(config.options_, table);
   }
 
-  void look_up(Fields& table) const {
+  void look_up(Fields& table, detail::EnvironmentChoice& environment) const {
     config.algorithm_ = detail::spelling(config.algorithm_, detail::keys_of(entries->algorithms));
-    config.env_ = detail::spelling(config.env_, detail::keys_of(entries->environments));
     config.device_ = detail::lower_case(config.device_);
     if (config.algorithm_.empty()) {
       table.refuse(
@@ -84,8 +93,8 @@ struct Config::Table {
     }
     config.entry_ = detail::find_named(entries->algorithms, "algorithm", config.algorithm_);
     config.options_ = config.entry_.defaults;
-    if (!config.env_.empty())
-      config.factory_ = detail::find_named(entries->environments, "environment", config.env_);
+    if (!environment.empty()) config.factory_ = environment.find(*entries);
+    config.env_ = environment.written();
     if (config.device_ != "cpu") detail::cuda_index(config.device_);
     if (config.backend_.empty()) config.backend_ = config.device_ == "cpu" ? "dense" : "torch";
     // The torch backend is known by name even where it is not linked, so that the command can pass
@@ -114,12 +123,17 @@ Config Config::parse(std::string_view json, const std::vector<std::string>& over
   Table table{config, &detail::entries_of(registry)};
   ConfigReader(document, std::move(lines), detail::entries_of(registry), config).visit(table);
   config.entry_.resolve(config.options_);
+  if (const auto& own = detail::entries_of(registry).metrics; !own.empty()) {
+    config.train_.on_metrics = [own](const MetricsEvent& event) {
+      for (const auto& [name, read] : own) event.metrics.set(name, read());
+    };
+  }
   return config;
 }
 
 Config Config::load(const std::string& preset_or_file, const std::vector<std::string>& overrides,
                     const Registry& registry) {
-  const auto texts = detail::preset_texts();
+  const auto texts = preset_texts();
   if (const auto found = texts.find(detail::lower_case(preset_or_file)); found != texts.end())
     return parse(found->second, overrides, registry);
   std::error_code ignored;
@@ -132,7 +146,7 @@ Config Config::load(const std::string& preset_or_file, const std::vector<std::st
                registry);
 }
 
-std::vector<std::string> Config::presets() { return detail::keys_of(detail::preset_texts()); }
+std::vector<std::string> Config::presets() { return detail::keys_of(preset_texts()); }
 
 std::string Config::to_json() const {
   Config copy = *this;

@@ -46,17 +46,20 @@ std::optional<Evaluation> evaluate(const Policy& policy, EnvironmentBatch& batch
       if (!std::isfinite(out.rewards[i]))
         refuse("the reward is ", out.rewards[i], ", but must be finite as a float");
       play.total += out.rewards[i];
-      if (++play.steps < options.episode_limit && out.terminated[i] == 0 && out.truncated[i] == 0)
-        continue;
-      play.steps = 0;
+      const bool ended = out.terminated[i] != 0 || out.truncated[i] != 0;
+      if (++play.steps < options.episode_limit && !ended) continue;
+      const std::int64_t length = std::exchange(play.steps, 0);
       if (play.episode >= options.episodes) continue;
       result.returns[play.episode] = play.total;
+      result.mean_length += static_cast<double>(length);
+      result.cut_off += ended ? 0 : 1;
       ++finished;
     }
   }
 
   Moments moments;
   for (const double value : result.returns) moments.add(value);
+  result.mean_length /= moments.count;
   result.mean_return = moments.mean;
   result.std_return = std::sqrt(moments.variance());
   return result;

@@ -15,6 +15,9 @@ Registry::Registry() {
   add_backend<Dense>(*this);
   add_environment("CartPole-v1", [] { return CartPole(); });
   add_environment("Pendulum-v1", [] { return Pendulum(); });
+  add_environment("Acrobot-v1", [] { return Acrobot(); });
+  add_environment("MountainCar-v0", [] { return MountainCar(); });
+  add_environment("MountainCarContinuous-v0", [] { return MountainCarContinuous(); });
   add_environment("Recall-v0", [] { return Recall(); });
   add_environment("Catch-v0", [] { return CatchBall(); });
   add_environment("Dispatch-v0", [] { return Dispatch(); });

@@ -6,6 +6,7 @@
 #include "core/json.hpp"
 #include "run/checkpointer.hpp"
 #include "run/fleet.hpp"
+#include "run/recorder.hpp"
 #include "run/selection.hpp"
 #include "run/team_trial.hpp"
 
@@ -28,11 +29,13 @@ class Trainer {
         first_update_(agent.updates()),
         interval_(evaluation_interval(options)),
         selection_(core_.recipe()),
+        recorder_(agent, options),
         checkpoints_(core_, options, [this](const std::filesystem::path& path, Contents contents) {
           save(path, contents);
         }) {
     if (options.resume.empty()) {
       fleet_.emplace(core_, source, options);
+      recorder_.open();
       start_ = Clock::now();
       checkpoints_.begin(0);
     } else {
@@ -70,6 +73,9 @@ class Trainer {
         .train_seconds = train_seconds};
     if (options_.evaluation && options_.evaluation->final_episodes > 0)
       result.score = play(result.policy, &EvaluationSchedule::final_episodes, SeedUse::score);
+    // This row comes after the checkpoint, so a run that is given more steps replaces it.
+    if (ended && !interrupted()) record(result.score);
+    recorder_.close();
     result.stopped = steps() < options_.steps || interrupted();
     return result;
   }
@@ -84,6 +90,7 @@ class Trainer {
       if (interval_ > 0 && steps() / interval_ > selection_.steps() / interval_ &&
           fleet_->can_evaluate())
         select();
+      if (recorder_.due(core_.steps()) && !stopping_ && !interrupted()) record();
       if (stopping_ || steps() >= pause || interrupted()) break;
       advancing_ = true;
       Journal& journal = fleet_->feed().advance(pause - steps());
@@ -102,6 +109,10 @@ class Trainer {
     if (interval_ > 0 && (!selection_.best() || selection_.steps() != steps())) select();
   }
 
+  void record(const std::optional<Evaluation>& score = {}) {
+    if (recorder_.record(progress(), episodes_, score) == Flow::stop) stopping_ = true;
+  }
+
   void checkpoint() {
     const Clock::time_point start = Clock::now();
     checkpoints_.save(steps());
@@ -113,10 +124,12 @@ class Trainer {
     archive.add("first_update", first_update_, 0, core_.learner().updates());
     archive.add("episodes", episodes_);
     archive.add("selection", selection_);
+    archive.add("recorder", recorder_);
     archive.add("fleet", *fleet_);
   }
 
   void save(const std::filesystem::path& path, Contents contents) {
+    recorder_.sync();
     save_checkpoint(core_, path, contents,
                     {{"steps", text(steps())},
                      {"total_steps", text(options_.steps)},
@@ -142,6 +155,7 @@ class Trainer {
       if (options_.steps < steps() && static_cast<double>(options_.steps) < saved("total_steps"))
         refuse("it is at step ", steps(), " already, but 'steps', which counts the whole run, is ",
                options_.steps);
+      recorder_.open();
     };
     load_checkpoint(core_, options_.resume, load_run);
     told_ = steps();
@@ -169,6 +183,7 @@ class Trainer {
           ++episodes_;
           ++recent_episodes_;
           recent_total_ += event.episode_return;
+          recorder_.add(event);
           notify(options_.on_episode, event);
         });
   }
@@ -205,6 +220,12 @@ class Trainer {
     const Policy policy = agent_.policy();
     if (const auto result = play(policy, &EvaluationSchedule::episodes, SeedUse::selection)) {
       const bool best = selection_.offer(policy, result->mean_return, steps());
+      recorder_.add(*result);
+      if (result->cut_off > 0 && !std::exchange(warned_of_cut_off_, true))
+        core_.log().write(
+            LogLevel::warning,
+            "an evaluation episode did not end within evaluation.episode_limit; "
+            "give the environment a time limit, such as Gymnasium's max_episode_steps");
       core_.log().write(LogLevel::info, "mean return ", result->mean_return, " after ", steps(),
                         " steps");
       notify(options_.on_evaluation, {policy, *result, steps(), best});
@@ -252,6 +273,7 @@ class Trainer {
   std::int64_t first_update_;
   std::int64_t interval_;
   Selection selection_;
+  Recorder recorder_;
   Checkpointer checkpoints_;
   std::optional<Fleet> fleet_;  // Made once the agent has been loaded.
   TeamTrial trial_;
@@ -260,6 +282,7 @@ class Trainer {
   double earlier_seconds_ = 0;  // Before a resume.
   double aside_seconds_ = 0;    // Spent on evaluation and checkpoints.
   bool stopping_ = false;
+  bool warned_of_cut_off_ = false;
   bool advancing_ = false;  // So what throws now leaves the environments in mid-step.
   std::int64_t told_ = 0;
   std::int64_t recent_episodes_ = 0;

@@ -25,6 +25,13 @@ void CheckpointOptions::fields(Fields& table) {
             "Turn it off for small files. A resumed run then refills its replay.");
 }
 
+void MetricsOptions::fields(Fields& table) {
+  table.add("every", every,
+            "Steps between two rows, besides those of evaluations. Unset: a 200th of the run, from "
+            "100 to 10,000.",
+            Range::between(1, 1e18));
+}
+
 void TrainOptions::fields(Fields& table) {
   table.add("steps", steps, "Environment steps, over all environments together.",
             Range::between(1, 1e18));
@@ -41,6 +48,7 @@ void TrainOptions::fields(Fields& table) {
             Range::at_least(0));
   table.add("evaluation", evaluation, "Unset: no evaluation, and the last policy is kept.");
   table.add("checkpoint", checkpoint, "When the run is saved, besides at its start and its end.");
+  table.add("metrics", metrics, "When a row of metrics is written.");
   if (samplers >= threads)
     table.refuse(detail::text("has ", *samplers, " samplers, which with the learner need ",
                               *samplers + 1, " threads, not ", threads));

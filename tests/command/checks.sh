@@ -36,6 +36,12 @@ tensors() {
 }
 same_tensors() { [[ -s $1/checkpoint.safetensors ]] && cmp <(tensors "$1") <(tensors "$2"); }
 
+# A run's metrics without the columns of times.
+metrics() {
+  awk -F , 'NR == 1 { split($0, names) } { for (i = 1; i <= NF; i++) if (names[i] !~ /^time.(fps|time)/) printf "%s,", $i; print "" }' "$1/metrics.csv"
+}
+same_metrics() { [[ -s $1/metrics.csv ]] && cmp <(metrics "$1") <(metrics "$2"); }
+
 # Waits for a condition, for at most a minute.
 await() {
   local tries

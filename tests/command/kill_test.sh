@@ -13,7 +13,7 @@ for ((round = 0; kills < $2; round++)); do
   preset=${presets[round % ${#presets[@]}]}
   flags=("$preset" --steps 1e9 --set 'network.hidden=[16]' --set 'evaluation={"every": 200, "episodes": 1, "final_episodes": 0}')
   [[ $preset == impala-pendulum ]] && flags+=(--threads 2)
-  arguments=("${flags[@]}" --set checkpoint.every=16 --out run)
+  arguments=("${flags[@]}" --set checkpoint.every=16 --set metrics.every=10 --out run)
   for ((life = 0; life < 5 && kills < $2; life++, kills++)); do
     "$tandem" train "${arguments[@]}" >out 2>err &
     check await test -e run/checkpoint.safetensors
@@ -22,12 +22,13 @@ for ((round = 0; kills < $2; round++)); do
     wait $! 2>/dev/null
     compgen -G 'run/*.tmp' >/dev/null && in_save=$((in_save + 1))
     succeeds train --resume run --stop-after 0 --json
-    check test "$(ls run | xargs)" = "checkpoint.safetensors config.json policy.safetensors"
+    check test "$(ls -I 'events.*.tandem' run | xargs)" = "checkpoint.safetensors config.json metrics.csv policy.safetensors report.html"
     arguments=(--resume run)
   done
   if [[ $preset != impala-pendulum ]]; then
-    succeeds train "${flags[@]}" --stop-after "$(field steps)" --out whole
+    succeeds train "${flags[@]}" --stop-after "$(field steps)" --set metrics.every=10 --out whole
     check same_tensors run whole
+    check same_metrics run whole
   fi
   rm -rf run whole
 done

@@ -20,6 +20,7 @@ for backend in "${backends[@]}"; do
     MALLOC_PERTURB_=77 succeeds train --resume parts --json
     check test "$(field steps) $(field finished) $(field backend)" = "2000 true $backend"
     check same_tensors whole parts
+    check same_metrics whole parts
     check cmp whole/policy.safetensors parts/policy.safetensors
     rm -r whole parts
   done

@@ -49,6 +49,18 @@ TEST_CASE("CartPole matches Gymnasium", "[env]") {
   check_starts_fill<CartPole>({0.05, 0.05, 0.05, 0.05});
 }
 
+TEST_CASE("Acrobot and the mountain cars match Gymnasium", "[env]") {
+  check_against_gymnasium<Acrobot>("Acrobot-v1");
+  check_starts_fill<Acrobot>({0.1, 0.1, 0.1, 0.1});
+  check_against_gymnasium<MountainCar>("MountainCar-v0");
+  check_against_gymnasium<MountainCarContinuous>("MountainCarContinuous-v0");
+  std::vector<float> starts(2000);
+  for (std::size_t seed = 0; seed < starts.size(); ++seed)
+    starts[seed] = MountainCar().reset(seed)[0];
+  CHECK(distance({std::ranges::min(starts), std::ranges::max(starts)}, {-0.5995, -0.4005}) <
+        0.0005);
+}
+
 TEST_CASE("The small tasks pay 1 for the best play and 0 for a wrong answer", "[env]") {
   for (int seed = 0; seed < 60; ++seed) {
     const int wrong = seed % 2;

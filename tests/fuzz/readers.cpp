@@ -6,6 +6,7 @@
 
 #include "command/json_samples.hpp"
 #include "core/files.hpp"
+#include "run/environment_choice.hpp"
 #include "tandem/nn/detail/plan.hpp"
 #include "tandem/tandem.hpp"
 
@@ -71,6 +72,8 @@ void read_config(const std::string& input) {
   if (!accepted([&] { Config::parse(printed, {}, stock()); }) &&
       printed.size() < detail::limits::config_bytes)
     throw std::logic_error("a printed config does not read back: " + printed);
+  // A made-up command must never be run.
+  if (detail::EnvironmentChoice::parse(config.env()).external()) return;
   const detail::Plan plan(detail::sampler_recipe(config, config.environment_factory()(1)->spec())
                               .policy.network_spec());
 }
@@ -81,6 +84,8 @@ std::vector<std::string> config_examples() {
       "\"1e5\",} # b\1gamma=.9\1network.embedders.zone={\"layers\": [3,],}"};
   for (const std::string& preset : Config::presets())
     all.push_back(Config::load(preset, {"backend=dense"}, stock()).to_json());
+  all.emplace_back(
+      R"({"algorithm": "es", "env": {"command": ["none"], "kwargs": {"g": [10.000]}, "timeout": 1}})");
   all.emplace_back("\xFF\xFE");
   for (const char letter : std::string_view(R"({"algorithm": "es", "env": "Catch-v0"})"))
     all.back() += {letter, '\0'};

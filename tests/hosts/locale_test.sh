@@ -31,7 +31,10 @@ for locale in C comma; do
     run train --resume run --set 'lambda="0.875"' --json 2>/dev/null | sed 's/"train_seconds":[0-9.e-]*,//' >summary
     tensors run >checkpoint
     grep -aoE '"total_steps":"2500","train_seconds":"[0-9]+\.[0-9]+"' run/checkpoint.safetensors >/dev/null
-    rm run/checkpoint.safetensors
+    metrics run >table
+    mkdir timeless && sed 's/,$//' table >timeless/metrics.csv && cp run/policy.safetensors timeless
+    rm run/{checkpoint.safetensors,metrics.csv,report.html,events.*}
+    run report timeless 2>/dev/null
     run eval run --episodes 2 --seed 1000 >score
     run act run <<<'[0.5, -0.25, 1234.5]' >action
     run export run --format header --output policy.h 2>/dev/null

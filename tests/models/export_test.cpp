@@ -112,6 +112,25 @@ TEST_CASE("An exported header is strict C99, and gives the policy's actions and 
   check_export(Sac(Pendulum::spec(), {.network = {.hidden = {400, 300}}}).policy());
 }
 
+TEST_CASE("Weights go through a plain file into a policy, whose mode survives tiny numbers",
+          "[models]") {
+  const ScratchFolder folder;
+  const Policy fresh = Ppo(Pendulum::spec(), {.network = {.hidden = {}}}).policy();
+  const Weights weights{{"output.weight", {{2, 3}, std::vector<float>(6)}},
+                        {"output.bias", {{2}, {-200, -201}}}};
+  save_weights(weights, folder / "plain");
+  Policy policy = fresh.with_weights(load_weights(folder / "plain"));
+  CHECK(policy.weights() == weights);
+  // Alpha - 1 is e times beta - 1.
+  CHECK(distance(policy.act({0, 0, 0}), -2 + 4 * std::numbers::e / (std::numbers::e + 1)) < 1e-6);
+  check_export(policy);
+
+  CHECK_REFUSED("no 'output.bias'", fresh.with_weights({}));
+  CHECK_REFUSED("foreign", Policy::load(folder / "plain"));
+  std::filesystem::resize_file(folder / "plain", std::filesystem::file_size(folder / "plain") - 1);
+  CHECK_REFUSED("shortened", load_weights(folder / "plain"));
+}
+
 TEST_CASE("A header's self-test notices a changed weight", "[models]") {
   const Policy policy = Sac(Pendulum::spec()).policy();
   std::string header = export_header(policy, {"p"});

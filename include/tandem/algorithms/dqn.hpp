@@ -108,17 +108,18 @@ class DqnLearner final : public ReplayLearner {
                 .target = {options.target_every, options.tau},
                 .dueling = options.dueling}),
         actor_(spec, detail::erase(model_.online())),
-        descent_(make_descent(options)) {
+        descent_(make_descent(options)),
+        epsilon_(options.epsilon) {
     descent_.add(model_.online(), options.optimizer, options.learning_rate);
   }
 
   QReport learn_from(const Transitions& batch, std::int64_t steps) override {
     const QReport report = model_.backward(batch);
-    const double gradient_norm = descent_.step(steps);
+    take_step(descent_, steps, metrics());
     model_.sync().update();
 
     metrics().set("train/loss", report.loss);
-    metrics().set("train/gradient_norm", gradient_norm);
+    metrics().set("rollout/exploration_rate", epsilon_.at(steps));
     return report;
   }
 
@@ -136,6 +137,7 @@ class DqnLearner final : public ReplayLearner {
   QModel<typename B::Network> model_;
   Actor actor_;
   Descent descent_;
+  Schedule epsilon_;
 };
 
 }  // namespace detail

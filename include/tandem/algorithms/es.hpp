@@ -216,7 +216,7 @@ class EsLearner final : public Learner {
     scored_.assign(options_.population, 0);
     scored_count_ = 0;
     network_.block().gradient().write(gradient_);
-    metrics().set("train/gradient_norm", descent_.step(steps));
+    take_step(descent_, steps, metrics());
     statistics_.publish(actor_.standardizer());
     count_update();
   }

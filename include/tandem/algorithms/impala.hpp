@@ -92,11 +92,14 @@ class ImpalaLearner final : public OnPolicyLearner<B> {
       rows->assign(batch.rows(), 0);
     }
     const float share = 1 / static_cast<float>(batch.steps());
-    Sums sums;
+    typename ImpalaLearner::Sums sums{.steps = static_cast<double>(batch.steps())};
+    double lag = 0;
     for (const Rollout::Entry& unroll : batch.entries()) {
       const Index end = unroll.first_row + unroll.steps;
       for (Index row = unroll.first_row; row < end; ++row) {
-        ratios_[row] = std::exp(log_probs[row] - batch.records().row(row).back());
+        const float log_ratio = log_probs[row] - batch.records().row(row).back();
+        ratios_[row] = std::exp(log_ratio);
+        sums.kl += ratios_[row] - 1 - log_ratio;
       }
       const auto part = [&](std::vector<float>& rows) {
         return this->steps_of(unroll, std::span(rows));
@@ -116,13 +119,13 @@ class ImpalaLearner final : public OnPolicyLearner<B> {
         sums.value_loss += value.value;
         sums.entropy += entropies[row];
       }
-      sums.lag += static_cast<double>((this->updates() - unroll.head.version) * unroll.steps);
+      lag += static_cast<double>((this->updates() - unroll.head.version) * unroll.steps);
     }
-    report(sums, static_cast<double>(batch.steps()));
-
-    this->descend(
-        {log_prob_gradients_, options_.entropy_coefficient.at(steps), shares_, value_gradients_},
-        steps);
+    const double entropy_weight = options_.entropy_coefficient.at(steps);
+    this->report(sums, entropy_weight, options_.value_coefficient);
+    this->report_fit(values, targets_);
+    this->metrics().set("train/policy_lag", lag / sums.steps);
+    this->descend({log_prob_gradients_, entropy_weight, shares_, value_gradients_}, steps);
     this->publish_statistics();
   }
 
@@ -130,21 +133,6 @@ class ImpalaLearner final : public OnPolicyLearner<B> {
   std::span<const float> returns() const { return targets_; }
 
  private:
-  struct Sums {
-    double policy_loss = 0;
-    double value_loss = 0;
-    double entropy = 0;
-    double lag = 0;
-  };
-
-  void report(const Sums& sums, double count) {
-    Metrics& out = this->metrics();
-    out.set("train/policy_gradient_loss", sums.policy_loss / count);
-    out.set("train/value_loss", sums.value_loss / count);
-    out.set("train/entropy_loss", -sums.entropy / count);
-    out.set("train/policy_lag", sums.lag / count);
-  }
-
   Options options_;
   std::vector<float> ratios_;
   std::vector<float> targets_;

@@ -142,7 +142,8 @@ class PpoLearner final : public OnPolicyLearner<B> {
     const auto value_weight = static_cast<float>(options_.value_coefficient);
     log_prob_gradients_.resize(rows);
     value_gradients_.resize(rows);
-    Sums sums;
+    typename PpoLearner::Sums sums{.steps = static_cast<double>(rows)};
+    double clipped = 0;
     for (Index row = 0; row < rows; ++row) {
       const float log_ratio = log_probs[row] - batch.records.row(row).back();
       const float ratio = std::exp(log_ratio);
@@ -156,13 +157,16 @@ class PpoLearner final : public OnPolicyLearner<B> {
       sums.value_loss += value.value;
       sums.entropy += entropies[row];
       sums.kl += ratio - 1 - log_ratio;
-      sums.clipped += std::abs(ratio - 1) > clip_range ? 1 : 0;
+      clipped += std::abs(ratio - 1) > clip_range ? 1 : 0;
     }
-    report(sums, share);
+    const double entropy_weight = options_.entropy_coefficient.at(steps);
+    this->report(sums, entropy_weight, value_weight);
+    this->metrics().set("train/clip_fraction", clipped / sums.steps);
+    this->metrics().set("train/clip_range", clip_range);
     if (sums.kl * share > 1.5 * options_.target_kl.value_or(infinity)) return false;
 
     this->descend({.log_probs = log_prob_gradients_,
-                   .entropy_bonus = options_.entropy_coefficient.at(steps),
+                   .entropy_bonus = entropy_weight,
                    .values = value_gradients_},
                   steps);
     return true;
@@ -172,14 +176,6 @@ class PpoLearner final : public OnPolicyLearner<B> {
   std::span<const float> returns() const { return returns_; }
 
  private:
-  struct Sums {
-    double policy_loss = 0;
-    double value_loss = 0;
-    double entropy = 0;
-    double kl = 0;
-    double clipped = 0;
-  };
-
   void persist_own(Archive& archive) override {
     OnPolicyLearner<B>::persist_own(archive);
     const Index rows = this->rollout().rows();
@@ -219,16 +215,8 @@ class PpoLearner final : public OnPolicyLearner<B> {
       carried = entry.head.starts ? 0 : advantages_[entry.first_row];
     }
     for (std::size_t row = 0; row < returns_.size(); ++row) returns_[row] += advantages_[row];
+    this->report_fit(values_, returns_);
     minibatches_.start(taken, options_.epochs);
-  }
-
-  void report(const Sums& sums, double share) {
-    Metrics& out = this->metrics();
-    out.set("train/policy_gradient_loss", sums.policy_loss * share);
-    out.set("train/value_loss", sums.value_loss * share);
-    out.set("train/entropy_loss", -sums.entropy * share);
-    out.set("train/approx_kl", sums.kl * share);
-    out.set("train/clip_fraction", sums.clipped * share);
   }
 
   Options options_;

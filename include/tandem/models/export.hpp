@@ -15,4 +15,8 @@ struct HeaderOptions {
 /// policy that needs LibTorch.
 std::string export_header(const Policy& policy, const HeaderOptions& options = {});
 
+/// An ONNX model of the policy, for any number of rows; docs/bridges.md lists its inputs and
+/// outputs. Refuses a policy with a module of the user's.
+std::vector<std::byte> export_onnx(const Policy& policy);
+
 }  // namespace tandem

@@ -120,6 +120,9 @@ class Policy {
   /// A copy, so that a loop over `agent.policy().weights()` outlives the policy.
   Weights weights() const&& { return weights(); }
 
+  /// The same policy with other weights, which need exactly the names and shapes of its own.
+  Policy with_weights(Weights replacement) const;
+
   /// The name of the environment that it was trained on, which is saved with it. May be empty.
   const std::string& environment() const { return environment_; }
   void set_environment(std::string name) { environment_ = std::move(name); }

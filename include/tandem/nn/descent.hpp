@@ -72,6 +72,11 @@ class Descent {
     return raw;
   }
 
+  /// Of what was added first.
+  double learning_rate(std::int64_t environment_steps) const {
+    return first_rate_.at(environment_steps);
+  }
+
  private:
   friend detail::Archive;
 
@@ -144,6 +149,7 @@ class Descent {
     Fields table;
     table.add("optimizer", optimizer, {});
     table.add("learning_rate", learning_rate, {}, detail::a_learning_rate);
+    if (groups_.empty()) first_rate_ = learning_rate;
     all_stock_ = all_stock_ && detail::is_stock(optimizer);
     const Index size = whole.values().size();
     sizes_.insert(std::ranges::lower_bound(sizes_, size, std::greater()), size);
@@ -172,6 +178,7 @@ class Descent {
   }
 
   Clipping clipping_;
+  Schedule first_rate_;
   std::vector<std::unique_ptr<Group>> groups_;
   std::int64_t count_ = 0;
   std::vector<Index> sizes_;  // Of the groups, largest first.

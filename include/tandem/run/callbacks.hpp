@@ -91,6 +91,13 @@ struct EvaluationEvent {
   bool best = false;
 };
 
+/// A row of metrics is about to be written. Whatever is `set` in it now is written too.
+struct MetricsEvent {
+  /// The agent's own count.
+  std::int64_t steps = 0;
+  Metrics& metrics;
+};
+
 /// A checkpoint is safely on the disk.
 struct CheckpointEvent {
   const std::filesystem::path& path;

@@ -31,6 +31,7 @@ class Config {
   static std::vector<std::string> presets();
 
   const std::string& algorithm() const { return algorithm_; }
+  /// The environment's name; or, where it has options or is a command, its JSON.
   const std::string& env() const { return env_; }
   const std::string& backend() const { return backend_; }
   const std::string& device() const { return device_; }

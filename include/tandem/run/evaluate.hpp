@@ -30,6 +30,10 @@ struct Evaluation {
   double mean_return = 0;
   double std_return = 0;
   std::vector<double> returns{};
+  /// In steps.
+  double mean_length = 0;
+  /// The episodes that only `episode_limit` ended.
+  std::int64_t cut_off = 0;
 };
 
 namespace detail {

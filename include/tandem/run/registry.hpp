@@ -40,6 +40,7 @@ struct RegistryEntries {
   std::map<std::string, AlgorithmEntry> algorithms{};
   std::map<std::string, BatchFactory> environments{};
   std::map<std::string, std::function<NetworkMaker(const std::string& device)>> backends{};
+  std::map<std::string, std::function<double()>> metrics{};
   /// Optimizers, losses and networks: by kind, then by name.
   std::map<std::string, std::map<std::string, std::any>> parts{};
 };
@@ -79,6 +80,12 @@ class Registry {
     return add(entries_.environments, "environment", name,
                detail::batch_factory(std::move(factory)));
   }
+  /// Every run of a config adds this to each of its rows, calling it on the thread that trains.
+  Registry& add_metric(const std::string& name, const std::function<double()>& read) {
+    if (!read) detail::refuse("the metric '", name, "' needs a function");
+    return add(entries_.metrics, "metric", name, read);
+  }
+
   /// A config that names it starts from the values in `optimizer`.
   Registry& add_optimizer(const std::string& name, const AnyOptimizer& optimizer) {
     return add_part(name, optimizer.named(name));

@@ -34,6 +34,14 @@ struct CheckpointOptions {
   void fields(Fields& table);
 };
 
+/// A run with a `folder` writes metrics.csv and TensorBoard's events there.
+struct MetricsOptions {
+  std::filesystem::path folder{};
+  std::optional<std::int64_t> every{};
+
+  void fields(Fields& table);
+};
+
 /// `fields` says what each member does.
 struct TrainOptions {
   std::int64_t steps = 0;
@@ -42,6 +50,7 @@ struct TrainOptions {
   std::optional<std::int64_t> samplers{};
   std::optional<EvaluationSchedule> evaluation{};
   CheckpointOptions checkpoint{};
+  MetricsOptions metrics{};
 
   /// A checkpoint to go on from. `steps` and every count are then those of the whole run.
   std::filesystem::path resume{};
@@ -63,6 +72,7 @@ struct TrainOptions {
   /// Once before the first step, after any resume.
   Callback<Progress> on_start{};
   std::function<void(const CheckpointEvent&)> on_checkpoint{};
+  Callback<MetricsEvent> on_metrics{};
 
   void fields(Fields& table);
 };

@@ -89,6 +89,7 @@ class ActorCriticLearner : public ReplayLearner {
   void step_actor(double loss, std::int64_t steps) {
     actor_descent_.step(steps);
     metrics().set("train/actor_loss", loss);
+    metrics().set("train/learning_rate", actor_descent_.learning_rate(steps));
   }
 
  private:

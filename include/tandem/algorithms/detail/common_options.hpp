@@ -6,6 +6,7 @@
 
 #include "tandem/algorithms/detail/acting_spec.hpp"
 #include "tandem/core/fields.hpp"
+#include "tandem/core/metrics.hpp"
 #include "tandem/core/random.hpp"
 #include "tandem/nn/descent.hpp"
 
@@ -55,6 +56,12 @@ void add_critic_fields(Fields& table, Options& options) {
 template <class Options>
 Descent make_descent(const Options& options) {
   return Descent({.norm = options.max_gradient_norm, .value = options.max_gradient_value});
+}
+
+/// One step of the optimizer, with its diagnostics.
+inline void take_step(Descent& descent, std::int64_t steps, Metrics& metrics) {
+  metrics.set("train/gradient_norm", descent.step(steps));
+  metrics.set("train/learning_rate", descent.learning_rate(steps));
 }
 
 template <class Options, Network N>

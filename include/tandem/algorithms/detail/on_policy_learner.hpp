@@ -226,12 +226,45 @@ class OnPolicyLearner : public Learner {
     return likelihood;
   }
 
+  /// Over the steps of a batch.
+  struct Sums {
+    double steps = 0;
+    double policy_loss = 0;
+    double value_loss = 0;
+    double entropy = 0;
+    double kl = 0;
+  };
+  void report(const Sums& sums, double entropy_weight, double value_weight) {
+    const double total =
+        sums.policy_loss - entropy_weight * sums.entropy + value_weight * sums.value_loss;
+    metrics().set("train/loss", total / sums.steps);
+    metrics().set("train/policy_gradient_loss", sums.policy_loss / sums.steps);
+    metrics().set("train/value_loss", sums.value_loss / sums.steps);
+    metrics().set("train/entropy_loss", -sums.entropy / sums.steps);
+    metrics().set("train/approx_kl", sums.kl / sums.steps);
+  }
+
+  /// Both have a number for each row of the rollout.
+  void report_fit(std::span<const float> values, std::span<const float> targets) {
+    ExplainedVariance fit;
+    for (const Rollout::Entry& entry : rollout_.entries()) {
+      for (Index row = entry.first_row; row < entry.first_row + entry.steps; ++row)
+        fit.add(values[row], targets[row]);
+    }
+    metrics().set("train/explained_variance", fit.value());
+  }
+
   /// After `forward`: one step of the policy and the value.
   void descend(const PolicyGradient& gradient, std::int64_t steps) {
     both_networks(
         std::ssize(gradient.values), [&] { model_.policy.backward(gradient); },
         [&] { model_.baseline->backward(gradient.values); });
-    metrics().set("train/gradient_norm", descent_.step(steps));
+    take_step(descent_, steps, metrics());
+    if (const auto logs = actor_.log_deviations(); !logs.empty()) {
+      double sum = 0;
+      for (const float log_deviation : logs) sum += std::exp(log_deviation);
+      metrics().set("train/std", sum / static_cast<double>(logs.size()));
+    }
     count_update();
   }
 

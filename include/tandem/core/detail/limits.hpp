@@ -19,6 +19,8 @@ inline constexpr std::int64_t tensors = 1 << 16;
 /// Of a policy or a checkpoint that comes through a pipe, and so has to be held whole.
 inline constexpr std::int64_t piped_bytes = 256 << 20;
 
+/// Of one message to or from an environment in another process.
+inline constexpr std::int64_t message_bytes = 1 << 30;
 /// With its history.
 inline constexpr std::int64_t observation_values = 1 << 26;
 inline constexpr std::int64_t action_values = 1 << 20;

@@ -29,6 +29,20 @@ struct Moments {
   }
 };
 
+/// How much of the targets' variance the predictions explain: 1 at best, and 0 if there is none.
+class ExplainedVariance {
+ public:
+  void add(double prediction, double target) {
+    targets_.add(target);
+    errors_.add(target - prediction);
+  }
+  double value() const { return targets_.squares > 0 ? 1 - errors_.squares / targets_.squares : 0; }
+
+ private:
+  Moments targets_;
+  Moments errors_;
+};
+
 /// Shifts and scales to mean 0 and unbiased deviation 1. A single value is left alone.
 inline void standardize(std::span<float> values) {
   if (values.size() < 2) return;

@@ -1,0 +1,38 @@
+#pragma once
+
+// Another program, on pipes. With system.hpp, this is all that depends on the operating system.
+
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tandem::detail {
+
+/// A program whose standard input and output are ours. It and whatever it starts end when this is
+/// destroyed, and on Linux also when this process is killed.
+class ChildProcess {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  /// Looks the first word up on the PATH, with no shell. Refuses a program that cannot be started.
+  static std::unique_ptr<ChildProcess> start(const std::vector<std::string>& command);
+
+  ChildProcess() = default;
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  virtual ~ChildProcess() = default;
+
+  /// Sends some of `unsent`, which it shortens, until there is output. Returns how much of `room`
+  /// that filled, or 0 if the output has ended or the deadline has passed.
+  virtual std::size_t converse(std::span<const std::byte>& unsent, std::span<char> room,
+                               Clock::time_point deadline) = 0;
+  /// Closes its input, gives it that long to exit, and kills what is left. Says how it exited, such
+  /// as "exited with status 3", unless it had to be killed.
+  virtual std::optional<std::string> end(Clock::duration grace) = 0;
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/child_process.hpp"
+
+namespace tandem::detail {
+
+/// The framing of the pipe protocol: a request, then its reply. Any failure ends the program.
+class PipeChannel {
+ public:
+  enum class Request : std::uint8_t { start = 1, reset, step };
+
+  /// Messages speak of the program as `name`.
+  PipeChannel(const std::vector<std::string>& command, std::string name);
+  PipeChannel(const PipeChannel&) = delete;
+  PipeChannel& operator=(const PipeChannel&) = delete;
+  ~PipeChannel();
+
+  const std::string& name() const { return name_; }
+
+  /// The reply lives until the next call.
+  std::string_view ask(Request request, std::span<const std::byte> payload,
+                       std::optional<double> timeout);
+
+ private:
+  using Clock = ChildProcess::Clock;
+
+  std::string_view await_reply();
+  void skip_to_mark();
+  /// Until `size` bytes have come.
+  void receive(std::size_t size);
+  [[noreturn]] void explain_silence();
+
+  std::unique_ptr<ChildProcess> child_;  // Null after a failure.
+  std::string name_;
+
+  Request request_ = Request::start;
+  std::vector<std::byte> outgoing_;
+  std::span<const std::byte> unsent_;
+  std::optional<double> timeout_;
+  Clock::time_point deadline_;
+
+  std::vector<char> chunk_;
+  std::string incoming_;
+  std::size_t used_ = 0;  // Of `incoming_`, by the last reply.
+};
+
+constexpr std::array<std::string_view, 4> names_of(PipeChannel::Request /*request*/) {
+  return {"", "start", "reset", "step"};
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+#include "core/files.hpp"
+#include "tandem/core/metrics.hpp"
+
+namespace tandem::detail {
+
+/// A folder's TensorBoard events. A writer never adds to an earlier one's file, because a
+/// TensorBoard that is watching remembers how far it has read.
+class EventFiles {
+ public:
+  explicit EventFiles(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  void write(std::int64_t step, const Metrics& metrics);
+  /// Cuts Tandem's own files off after that step, and at any record that is not whole.
+  void rewind(std::int64_t step);
+  void sync() {
+    if (file_) file_->sync();
+  }
+
+ private:
+  std::filesystem::path folder_;
+  std::optional<GrowingFile> file_;
+};
+
+}  // namespace tandem::detail

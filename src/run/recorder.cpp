@@ -1,0 +1,112 @@
+#include "run/recorder.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+namespace tandem::detail {
+namespace {
+
+/// As in Stable-Baselines3.
+constexpr std::ptrdiff_t episode_window = 100;
+
+double recent_mean(const std::vector<double>& values) {
+  const std::ptrdiff_t count = std::min(std::ssize(values), episode_window);
+  return std::accumulate(values.end() - count, values.end(), 0.0) / static_cast<double>(count);
+}
+
+}  // namespace
+
+Recorder::Recorder(const Agent& agent, const TrainOptions& options)
+    : agent_(agent),
+      options_(options),
+      recorded_at_(agent.steps()),
+      recorded_updates_(agent.updates()) {}
+
+void Recorder::open() {
+  plan_next();
+  if (options_.metrics.folder.empty()) return;
+  writer_.emplace(options_.metrics.folder);
+  if (options_.resume.empty() && writer_->last_step() > recorded_at_)
+    refuse(options_.metrics.folder.string(),
+           " holds the metrics of another run; give metrics.folder a new one");
+}
+
+void Recorder::plan_next() {
+  const std::int64_t every =
+      options_.metrics.every.value_or(std::clamp<std::int64_t>(options_.steps / 200, 100, 10'000));
+  next_ = (recorded_at_ / every + 1) * every;
+}
+
+void Recorder::add(const EpisodeEvent& episode) {
+  if (std::ssize(returns_) >= 2 * episode_window) {
+    for (auto* values : {&returns_, &lengths_})
+      values->erase(values->begin(), values->end() - episode_window);
+  }
+  returns_.push_back(episode.episode_return);
+  lengths_.push_back(static_cast<double>(episode.length));
+}
+
+void Recorder::add(const Evaluation& evaluation) {
+  evaluated_at_ = agent_.steps();
+  evaluated_return_ = evaluation.mean_return;
+  evaluated_length_ = evaluation.mean_length;
+}
+
+Flow Recorder::record(const Progress& progress, std::int64_t episodes,
+                      const std::optional<Evaluation>& score) {
+  const std::int64_t steps = agent_.steps();
+  if (steps <= recorded_at_) return Flow::proceed;
+  Metrics row;
+  if (!returns_.empty()) {
+    row.set("rollout/ep_rew_mean", recent_mean(returns_));
+    row.set("rollout/ep_len_mean", recent_mean(lengths_));
+  }
+  if (evaluated_at_ == steps) {
+    row.set("eval/mean_reward", evaluated_return_);
+    row.set("eval/mean_ep_length", evaluated_length_);
+  }
+  if (score) row.set("eval/final_reward", score->mean_return);
+  row.set("time/fps", static_cast<double>(progress.steps) / std::max(progress.seconds, 1e-9));
+  row.set("time/time_elapsed", progress.seconds);
+  row.set("time/episodes", static_cast<double>(episodes));
+  if (agent_.updates() > recorded_updates_) {
+    row.set("train/n_updates", static_cast<double>(agent_.updates()));
+    for (const auto& [name, value] : progress.metrics) row.set(name, value);
+  }
+  const Flow flow = options_.on_metrics({steps, row});
+  rewind();
+  if (writer_) writer_->write(steps, row);
+  recorded_at_ = steps;
+  recorded_updates_ = agent_.updates();
+  plan_next();
+  return flow;
+}
+
+// Not before there is something to write, so that a resume which fails at once loses no row.
+void Recorder::rewind() {
+  if (writer_ && !rewound_ && !options_.resume.empty()) writer_->rewind(recorded_at_);
+  rewound_ = true;
+}
+
+void Recorder::sync() {
+  if (writer_) writer_->sync();
+}
+
+void Recorder::close() {
+  rewind();
+  sync();
+}
+
+void Recorder::persist(Archive& archive) {
+  archive.add("recorded_at", recorded_at_);
+  archive.add("recorded_updates", recorded_updates_);
+  archive.sequence("returns", returns_);
+  archive.sequence("lengths", lengths_);
+  archive.require(returns_.size() == lengths_.size(), "lengths");
+  archive.add("evaluated_at", evaluated_at_);
+  archive.add("evaluated_return", evaluated_return_);
+  archive.add("evaluated_length", evaluated_length_);
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "tandem/run/metrics_writer.hpp"
+#include "tandem/run/train.hpp"
+
+namespace tandem::detail {
+
+/// Makes a run's rows of metrics. When one is due and what it holds, times aside, follow from what
+/// a checkpoint keeps, so a resumed run writes the rows of one that never stopped. Steps are the
+/// agent's own.
+class Recorder {
+ public:
+  Recorder(const Agent& agent, const TrainOptions& options);
+
+  /// Once any checkpoint is loaded. Refuses a folder with the rows of another run.
+  void open();
+
+  void add(const EpisodeEvent& episode);
+  void add(const Evaluation& evaluation);
+
+  /// `steps` is the agent's count.
+  bool due(std::int64_t steps) const {
+    return steps >= next_ || (evaluated_at_ == steps && steps > recorded_at_);
+  }
+  /// Does nothing if this step has its row. `score` is the run's own, at its end.
+  Flow record(const Progress& progress, std::int64_t episodes,
+              const std::optional<Evaluation>& score = {});
+
+  /// A checkpoint counts on the rows before it.
+  void sync();
+  /// Leaves the files with this run's rows and no later ones.
+  void close();
+
+  void persist(Archive& archive);
+
+ private:
+  void plan_next();
+  void rewind();
+
+  const Agent& agent_;
+  const TrainOptions& options_;
+  std::optional<MetricsWriter> writer_;
+  bool rewound_ = false;
+  std::int64_t next_ = 0;
+
+  std::int64_t recorded_at_;
+  std::int64_t recorded_updates_;
+  std::vector<double> returns_;  // Of the latest episodes, oldest first.
+  std::vector<double> lengths_;
+  std::int64_t evaluated_at_ = 0;
+  double evaluated_return_ = 0;
+  double evaluated_length_ = 0;
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,84 @@
+"""Gymnasium environments for the tests, as gym:tasks:NAME."""
+
+import json
+import os
+import time
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+SPACES = {
+    "mixed": (
+        spaces.Dict(
+            gear=spaces.MultiDiscrete([3, 2], start=[-1, 5]),
+            lamps=spaces.MultiBinary([2, 2]),
+            level=spaces.Discrete(3, start=-1),
+            pair=spaces.Tuple(
+                (spaces.Box(-np.inf, np.inf, (2, 3), np.float64), spaces.Discrete(4))
+            ),
+        ),
+        spaces.Tuple(
+            (
+                spaces.Discrete(3, start=7),
+                spaces.Dict(
+                    aim=spaces.Box(np.float32([0, -0.25]), np.float32([5, 0.75])),
+                    count=spaces.Box(-3, 3, (1,), np.int32),
+                    fire=spaces.MultiBinary(2),
+                    move=spaces.MultiDiscrete([[3, 2], [2, 4]], start=[[1, 0], [0, -2]]),
+                ),
+            )
+        ),
+    ),
+    "picture": (spaces.Box(0, 255, (12, 10, 3), np.uint8), spaces.Discrete(4)),
+    "camera": (spaces.Box(0, 255, (12, 10, 3), np.uint8), spaces.Box(-1, 1, (2,))),
+    "plain": (spaces.Box(-1, 1, (3,)), spaces.Discrete(2)),
+    "sensors": (
+        spaces.Dict(near=spaces.Box(0, 9, (2,)), far=spaces.Box(990, 999, (3,))),
+        spaces.MultiDiscrete([3, 2]),
+    ),
+    "text": (spaces.Text(4), spaces.Discrete(2)),
+    "clash": (
+        spaces.Dict(state=spaces.Box(-1, 1, (2,)), speed=spaces.Box(-1, 1, (1,))),
+        spaces.Dict(speed=spaces.Box(-2, 2, (1,))),
+    ),
+}
+
+
+class Sampled(gymnasium.Env):
+    """Observes at random, insists on valid actions, and can misbehave at its fifth step."""
+
+    def __init__(self, kind="plain", fault=None, diary=None):
+        self.observation_space, self.action_space = SPACES[kind]
+        self.fault, self.diary, self.steps = fault, diary, 0
+
+    def observe(self):
+        self.seen = self.observation_space.sample()
+        return self.seen
+
+    def reset(self, *, seed=None, options=None):
+        self.observation_space.seed(seed)
+        return self.observe(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        if self.diary:
+            with open(self.diary, "a") as file:
+                print(json.dumps([self.seen, action], default=lambda x: x.tolist()), file=file)
+        self.steps += 1
+        fault = self.fault if self.steps == 5 else None
+        if fault == "print":
+            print("from Python")
+            os.write(1, b"\0TDM from C\n")
+        if fault == "raise":
+            raise RuntimeError("the gearbox broke")
+        if fault == "exit":
+            os._exit(3)
+        if fault == "hang":
+            time.sleep(600)
+        seen = {"shape": np.zeros(4), "nan": np.full(3, np.nan)}.get(fault, self.observe())
+        return seen, 1 if self.steps % 2 else np.float32(1), np.False_, False, {}
+
+
+gymnasium.register("Sampled-v0", Sampled, max_episode_steps=10)
+gymnasium.register("Sensors-v0", Sampled, max_episode_steps=10, kwargs={"kind": "sensors"})

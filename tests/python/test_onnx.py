@@ -1,0 +1,150 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+ROWS, STEPS = 25, 8
+TYPES = {"real": np.float32, "integer": np.int64, "boolean": np.bool_, "byte": np.uint8}
+
+
+def sampled(kind):
+    return {"name": "gym:tasks:Sampled-v0", "kwargs": {"kind": kind}}
+
+
+def on_torch(**network):
+    return {"backend": "torch", "network": network}
+
+
+EMBEDDER = {"layers": [7, 5], "rescale": 2, "offset": 0.1, "clip_high": 0.5, "batch_norm": True}
+FILTERS = {
+    "layers": [{"size": 4, "kernel": 4, "stride": 2}, {"size": 3, "kernel": 2}, 6],
+    "batch_norm": True,
+}
+KINDS = {
+    "dueling": ("dqn", "CartPole-v1", {"dueling": True}),
+    "ddpg": ("ddpg", "Pendulum-v1", {"network": {"activation": "elu", "layer_norm": True}}),
+    "td3": ("td3", "MountainCarContinuous-v0", {"history_len": 3}),
+    "sac": ("sac", "Pendulum-v1", {"network": {"hidden": [256, 256]}}),
+    "es": ("es", "Pendulum-v1", {"normalize_observations": True, "network": {"hidden": []}}),
+    "beta": ("ppo", "Pendulum-v1", {"network": {"activation": "relu"}}),
+    "gaussian": ("ppo", "Pendulum-v1", {"distribution": "gaussian", "shared_trunk": True}),
+    "squashed": ("impala", "Pendulum-v1", {"distribution": "squashed_gaussian"}),
+    "masked": ("ppo", "Dispatch-v0", {"history_len": 2, "normalize_observations": True}),
+    "critic_only": ("ppo", "Dispatch-v0", {"critic_only": ["zone"], "distribution": "categorical"}),
+    "mixed": ("ppo", sampled("mixed"), {"history_len": 2, "normalize_observations": True}),
+    "lstm": ("ppo", "Dispatch-v0", {"history_len": 2, **on_torch(recurrent="lstm")}),
+    "gru": ("impala", "Pendulum-v1", on_torch(recurrent="gru", embedder=EMBEDDER)),
+    "dropout": ("sac", "Pendulum-v1", on_torch(embedder={"layers": [9], "dropout": 0.5})),
+    "images": ("dqn", "Catch-v0", {"backend": "torch", "replay": {"capacity": 100}}),
+    "frames": ("ppo", sampled("camera"), {"history_len": 2, **on_torch(embedder=FILTERS)}),
+}
+
+
+def shaken_policy(tandem, algorithm, env, options, random):
+    """Untrained, with every weight drawn anew, so that none is 0 or 1 and choices vary."""
+    tandem.train(
+        "--stop-after", 0, algorithm=algorithm, env=env, steps=9, evaluation=None, **options
+    )
+    weights = load_file("run/policy.safetensors")
+    for name, value in weights.items():
+        if value.ndim > 1:
+            weights[name] = random.normal(0, 1.5 / np.sqrt(value[0].size), value.shape)
+        else:
+            weights[name] = value * ("bias" not in name) + random.uniform(-0.2, 0.2, value.shape)
+    save_file(weights, "weights.safetensors")
+    tandem(
+        "import", "run/config.json", "--weights", "weights.safetensors", "--output", "p.safetensors"
+    )
+    spec = json.loads(safe_open("p.safetensors", "np").metadata()["spec"])
+    return spec["environment"], spec["critic_only"]
+
+
+def draw(field, scale, random):
+    shape = (ROWS, STEPS, *field["shape"])
+    if field["kind"] == "real":
+        return (scale * random.normal(size=shape)).astype(np.float32)
+    low, high = (np.resize(field[end], field["shape"]).astype(int) for end in ("low", "high"))
+    return random.integers(low, high + 1, shape).astype(TYPES[field["kind"]])
+
+
+def onnx_actions(session, inputs):
+    state = [
+        np.zeros((ROWS, x.shape[1]), np.float32) for x in session.get_inputs() if x.name == "state"
+    ]
+    names = [output.name for output in session.get_outputs()]
+    steps = []
+    for step in range(STEPS):
+        feed = {name: values[:, step] for name, values in inputs.items()}
+        steps.append(dict(zip(names, session.run(None, feed | dict(zip(["state"], state))))))
+        state = [steps[-1].pop("next_state")] if state else []
+    return {name: np.stack([step[name] for step in steps], 1) for name in steps[0]}
+
+
+def tandem_actions(tandem, inputs):
+    lines = []
+    for row in range(ROWS):
+        for step in range(STEPS):
+            seen = {name: values[row, step].tolist() for name, values in inputs.items()}
+            mask = seen.pop("mask", None)
+            seen = seen.get("observation", seen)
+            lines.append({"observation": seen, "mask": mask} if mask else seen)
+        lines.append(None)
+    answers = [
+        x if isinstance(x, dict) else {"action": x} for x in tandem.act("p.safetensors", lines)
+    ]
+    return {name: np.array([answer[name] for answer in answers]) for name in answers[0]}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_onnx_runtime_gives_the_policys_actions(tandem, kind):
+    random = np.random.default_rng(1)
+    spaces, unseen = shaken_policy(tandem, *KINDS[kind], random)
+    tandem("export", "p.safetensors", "--format", "onnx", "--output", "p.onnx")
+    onnx.checker.check_model("p.onnx", full_check=True)
+    session = onnxruntime.InferenceSession("p.onnx")
+
+    for scale, tolerance in ((1, 1e-5), (30, 1e-3)):
+        seen = [field for field in spaces["observation"] if field["name"] not in unseen]
+        inputs = {field["name"] or "observation": draw(field, scale, random) for field in seen}
+        if spaces["masked"]:
+            inputs["mask"] = random.random((ROWS, STEPS, 4)) < 0.5
+            inputs["mask"][..., 2] |= ~inputs["mask"].any(-1)
+        theirs, ours = onnx_actions(session, inputs), tandem_actions(tandem, inputs)
+        assert set(theirs) == set(ours)
+        for field in spaces["action"]:
+            name = field["name"] or "action"
+            assert theirs[name].dtype == TYPES[field["kind"]]
+            assert theirs[name].shape == (ROWS, STEPS, *field["shape"])
+            gap = np.abs(theirs[name].ravel().astype(float) - ours[name].ravel()).max()
+            print(f"\n{kind} {name} x{scale}: {gap:.1e} over {len(np.unique(ours[name]))} values")
+            assert gap <= tolerance
+        assert any(len(np.unique(values)) > 1 for values in ours.values())
+
+
+def test_a_name_that_is_taken_gets_an_underscore(tandem):
+    tandem.train(
+        "--stop-after",
+        0,
+        algorithm="sac",
+        env=sampled("clash"),
+        steps=9,
+        history_len=2,
+        evaluation=None,
+    )
+    tandem("export", "run", "--format", "onnx", "--output", "p.onnx")
+    onnx.checker.check_model("p.onnx", full_check=True)
+    graph = onnx.load("p.onnx").graph
+    assert {value.name for value in graph.input} == {"speed", "state", "state_"}
+    assert [value.name for value in graph.output] == ["speed_", "next_state"]
+
+
+def test_safetensors_opens_every_stored_file():
+    files = list((Path(__file__).parents[1] / "data/formats").rglob("*.safetensors"))
+    assert len(files) >= 14
+    for file in files:
+        assert any(name.endswith("output.weight") for name in load_file(file))
