@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(tandem VERSION 0.1.0 DESCRIPTION "Deep reinforcement learning for C++ simulators" LANGUAGES CXX)
 
 option(TANDEM_TORCH "Build the LibTorch backend" OFF)
+set(TANDEM_LIBTORCH "" CACHE PATH "A folder with LibTorch's include/ and lib/, to use without its CMake package")
+option(TANDEM_MPI "Build tandem::mpi" OFF)
 option(TANDEM_COMMAND "Build the tandem command, and run_command" ${PROJECT_IS_TOP_LEVEL})
 option(TANDEM_EXAMPLES "Build the examples and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TANDEM_MUJOCO "Build the MuJoCo example" OFF)
@@ -111,7 +113,9 @@ tandem_library(tandem
   src/run/background.cpp
   src/run/checkpointer.cpp
   src/run/config.cpp
+  src/run/distributed.cpp
   src/run/environment_choice.cpp
+  src/run/environment_pool.cpp
   src/run/evaluate.cpp
   src/run/event_files.cpp
   src/run/feed.cpp
@@ -120,8 +124,11 @@ tandem_library(tandem
   src/run/metrics_csv.cpp
   src/run/metrics_writer.cpp
   src/run/parallel_batch.cpp
+  src/run/party.cpp
+  src/run/rank_samplers.cpp
   src/run/recorder.cpp
   src/run/registry.cpp
+  src/run/replicas.cpp
   src/run/setting.cpp
   src/run/train.cpp
   src/run/train_options.cpp
@@ -140,18 +147,29 @@ set_target_properties(tandem_c PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1
 if(NOT APPLE)
   target_link_options(tandem_c PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/c/exports.map)
 endif()
-set_source_files_properties(src/c/boundary.cpp src/command/command.cpp
-  PROPERTIES COMPILE_DEFINITIONS TANDEM_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(tandem_c PRIVATE TANDEM_VERSION="${PROJECT_VERSION}")
 
 if(TANDEM_TORCH)
-  tandem_require(torch Torch)
-  tandem_library(torch src/torch/array.cpp src/torch/engine.cpp src/torch/graph.cpp)
+  include(cmake/libtorch.cmake)
+  tandem_library(torch src/torch/array.cpp src/torch/engine.cpp src/torch/graph.cpp src/run/torch_agents.cpp)
   target_link_libraries(tandem_torch PUBLIC tandem::tandem torch)
+  if(PROJECT_IS_TOP_LEVEL) # Not with the other tests, since tools/cuda_check.sh needs no Catch2.
+    tandem_executable(tandem_device_tests SOURCES tests/cuda/device_tests.cpp LINK tandem::torch)
+    set_target_properties(tandem_device_tests PROPERTIES EXCLUDE_FROM_ALL ON)
+    target_compile_options(tandem_device_tests PRIVATE -O0)
+  endif()
+endif()
+
+if(TANDEM_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  tandem_require(MPI::MPI_CXX MPI 3.0 COMPONENTS CXX)
+  tandem_library(mpi src/mpi/mpi.cpp)
+  target_link_libraries(tandem_mpi PUBLIC tandem::tandem MPI::MPI_CXX)
 endif()
 
 if(TANDEM_COMMAND)
   tandem_require(CLI11::CLI11 CLI11 2.1)
-  target_sources(tandem_tandem PRIVATE
+  add_library(tandem_jobs OBJECT
     src/command/bench_job.cpp
     src/command/command.cpp
     src/command/config_jobs.cpp
@@ -164,11 +182,22 @@ if(TANDEM_COMMAND)
     src/command/seeds_job.cpp
     src/command/signals.cpp
     src/command/train_job.cpp)
-  target_link_libraries(tandem_tandem PRIVATE $<BUILD_INTERFACE:CLI11::CLI11>)
-  tandem_executable(tandem_command NAME tandem SOURCES src/command/main.cpp LINK tandem::tandem)
+  tandem_library_code(tandem_jobs)
+  target_include_directories(tandem_jobs PRIVATE include)
+  target_link_libraries(tandem_jobs PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+  # None of a run's time is spent here, and optimising it fully takes a minute.
+  target_compile_options(tandem_jobs PRIVATE $<$<AND:$<CXX_COMPILER_ID:GNU,Clang,AppleClang>,$<NOT:$<CONFIG:Debug>>>:-Og>)
+  target_compile_definitions(tandem_jobs PRIVATE TANDEM_VERSION="${PROJECT_VERSION}")
+  target_sources(tandem_tandem PRIVATE $<TARGET_OBJECTS:tandem_jobs>)
+  tandem_command()
   if(TANDEM_TORCH)
-    tandem_executable(tandem_command_torch NAME tandem-torch
-      SOURCES src/command/main_torch.cpp LINK tandem::torch)
+    tandem_command(torch)
+  endif()
+  if(TANDEM_MPI)
+    tandem_command(mpi)
+  endif()
+  if(TANDEM_MPI AND TANDEM_TORCH)
+    tandem_command(mpi torch)
   endif()
 endif()
 

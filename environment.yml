@@ -13,6 +13,7 @@ dependencies:
   - cli11=2.7.2
   - catch2=3.16.0
   - libtorch=2.14.1=cpu*  # stage: torch
+  - mpich=5.0.2  # stage: mpi
   - libmujoco=3.12.0  # stage: all
   - pkg-config=0.29.2  # stage: all
   - clang-tools=22.1.0  # stage: lint

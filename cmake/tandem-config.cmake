@@ -1,5 +1,5 @@
-# find_package(tandem [COMPONENTS policy tandem c torch]) gives the targets of those names. With no
-# components it gives all but torch. It looks only for what the chosen ones depend on.
+# find_package(tandem [COMPONENTS policy tandem c torch mpi]) gives the targets of those names. With no
+# components it gives all but torch and mpi. It looks only for what the chosen ones depend on.
 include(CMakeFindDependencyMacro)
 
 set(_tandem_wanted ${tandem_FIND_COMPONENTS})
@@ -9,7 +9,7 @@ endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/policy-target.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/c-target.cmake)
-if("tandem" IN_LIST _tandem_wanted OR "torch" IN_LIST _tandem_wanted)
+if("tandem" IN_LIST _tandem_wanted OR "torch" IN_LIST _tandem_wanted OR "mpi" IN_LIST _tandem_wanted)
   find_dependency(Threads)
   include(${CMAKE_CURRENT_LIST_DIR}/tandem-target.cmake)
 endif()
@@ -21,6 +21,13 @@ if("torch" IN_LIST _tandem_wanted AND EXISTS ${CMAKE_CURRENT_LIST_DIR}/torch-tar
   endif()
   if(TARGET torch)
     include(${CMAKE_CURRENT_LIST_DIR}/torch-target.cmake)
+  endif()
+endif()
+
+if("mpi" IN_LIST _tandem_wanted AND EXISTS ${CMAKE_CURRENT_LIST_DIR}/mpi-target.cmake)
+  find_package(MPI QUIET COMPONENTS CXX)
+  if(TARGET MPI::MPI_CXX)
+    include(${CMAKE_CURRENT_LIST_DIR}/mpi-target.cmake)
   endif()
 endif()
 

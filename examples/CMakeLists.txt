@@ -31,6 +31,9 @@ tandem_example_expects(run_policy FIXTURES_REQUIRED first_policy
 if(TANDEM_TORCH)
   tandem_example(custom_network custom_network.cpp tandem::torch)
 endif()
+if(TANDEM_MPI) # tests/mpi runs it.
+  tandem_executable(example_distributed SOURCES distributed.cpp LINK tandem::mpi)
+endif()
 if(NOT TANDEM_COMMAND)
   return()
 endif()

@@ -20,7 +20,7 @@ xargs clang-format --dry-run --Werror <<<"$sources"
 "$python" -m mypy
 
 # A folder may include only itself and the groups before it.
-layers=(core math nn "dense torch" "memory env" models algorithms run "command c")
+layers=(core math nn "dense torch" "memory env" models algorithms run mpi "command c")
 for ((i = 0; i < ${#layers[@]}; i++)); do
   for folder in ${layers[i]}; do
     others=$(tr ' ' '\n' <<<"${layers[*]:i}" | grep -vx "$folder" | paste -sd '|' || true)
@@ -29,7 +29,7 @@ for ((i = 0; i < ${#layers[@]}; i++)); do
     fi
   done
 done
-if grep -rnE '#include <(torch|ATen|c10)/' include src | grep -vE '^(include/tandem/torch|src/torch/|src/command/main_torch)'; then
+if grep -rnE '#include <(torch|ATen|c10)/' include src | grep -vE '^(include/tandem/torch|src/torch/|src/command/main)'; then
   fail "only the torch backend may include LibTorch"
 fi
 
@@ -37,13 +37,13 @@ fi
 # pointed at GCC's headers, intrinsics aside.
 require_stage all
 quietly cmake --preset full -B "$build/lint" -DTANDEM_UNITY=ON
-sed -i 's/ -fno-gnu-unique//' "$build/lint/compile_commands.json"
-flags=(--quiet -p "$build/lint" --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error)
+files=$("$python" tools/lint_units.py "$build/lint")
+flags=(--quiet -p "$build/lint/units" --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-error)
 while read -r folder; do
   [[ $folder =~ /lib/gcc/[^/]+/[^/]+/include(-fixed)?$ ]] || flags+=("--extra-arg=-idirafter$folder")
 done < <("$CXX" -xc++ -E -v - </dev/null 2>&1 | sed -n '/^#include </,/^End of/s/^ //p')
 flags+=(--extra-arg=-nostdlibinc)
-sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' "$build/lint/compile_commands.json" | sort -ru | grep -v '/embedded.cpp$' | grep -E "${2:-.}" |
+grep -E "${2:-.}" <<<"$files" |
   tr '\n' '\0' | xargs -0 -n 1 -P "$jobs" clang-tidy "--config-file=$root/.clang-tidy" "${flags[@]}" 2>&1 |
   { grep -vE '^[0-9]+ warnings? generated' || true; }
 echo "Lint passed."

@@ -15,6 +15,16 @@ prefix=$root/.deps/conda
 build=$root/build
 [[ $toolchain == "$preferred" ]] || build=$root/build/$toolchain
 
+# A CUDA build of LibTorch has its own folders too. It installs where there is no driver, as on a
+# cluster's login node.
+cuda=${TANDEM_CUDA:-}
+if [[ -n $cuda ]]; then
+  [[ $toolchain == conda ]] || fail "TANDEM_CUDA needs conda-forge; for a LibTorch of your own, see tools/cuda_check.sh" 2
+  [[ $cuda =~ ^[0-9]+\.[0-9]+$ ]] || fail "TANDEM_CUDA is '$cuda', but must be the CUDA version that nvidia-smi shows, such as 12.9" 2
+  prefix=$root/.deps/cuda build=$root/build/cuda
+  export CONDA_OVERRIDE_CUDA=$cuda
+fi
+
 case $toolchain in
   conda)
     [[ -n $conda ]] || fail "TANDEM_TOOLCHAIN=conda needs micromamba, mamba or conda on the PATH" 2
@@ -37,6 +47,7 @@ quietly() {
 conda_packages() {
   local listed
   listed=$(sed -n '/^dependencies:/,$s/^  - //p' "${listing:-$root/environment.yml}")
+  [[ -z $cuda || -n ${listing:-} ]] || listed=${listed/libtorch=*cpu\*/libtorch=2.10.0=cuda*}
   if [[ $1 == base ]]; then
     grep -v '# stage:' <<<"$listed"
   else
@@ -69,6 +80,7 @@ debian_packages() {
   case $1 in
     base) echo g++ cmake ninja-build libeigen3-dev nlohmann-json3-dev libcli11-dev catch2 ;;
     torch) echo libtorch-dev libopenblas0-serial ;;
+    mpi) echo libopenmpi-dev openmpi-bin ;;
     all) echo libmujoco-dev pkg-config ;;
     clang) echo clang libclang-rt-dev ;;
     browser) echo chromium ;;
@@ -83,7 +95,7 @@ install_system_stage() {
   wanted=$(debian_packages "$1")
   if ! command -v dpkg-query >/dev/null; then
     [[ -n ${TANDEM_TOOLCHAIN:-} ]] && return
-    fail "put micromamba, mamba or conda on the PATH. Or install GCC 12+, CMake 3.25+, Ninja, Eigen 3.4+, nlohmann_json, CLI11, Catch2 and (for the torch backend and the tests) LibTorch, MuJoCo and pkg-config yourself, and set TANDEM_TOOLCHAIN=system"
+    fail "put micromamba, mamba or conda on the PATH. Or install GCC 12+, CMake 3.25+, Ninja, Eigen 3.4+, nlohmann_json, CLI11, Catch2 and (for the torch backend and the tests) LibTorch, MPI, MuJoCo and pkg-config yourself, and set TANDEM_TOOLCHAIN=system"
   fi
   for package in $wanted; do
     [[ $(dpkg-query --show --showformat='${Status}' "$package" 2>/dev/null) == *"ok installed" ]] || missing+=("$package")
@@ -107,23 +119,28 @@ alone() {
   ) 9>"$root/.deps/lock"
 }
 
-# The stages are base, torch and lint; and all, which is torch and what the tests and examples use.
+# The stages are base, torch, mpi and lint; and all, which is those two and what the tests and examples use.
 require_stage() {
-  alone "install_${toolchain}_stage" base
-  [[ $1 != all ]] || alone "install_${toolchain}_stage" torch
-  [[ $1 == base ]] || alone "install_${toolchain}_stage" "$1"
+  local stage
+  for stage in base $([[ $1 == all ]] && echo torch mpi) "$1"; do alone "install_${toolchain}_stage" "$stage"; done
 }
 
+# A part that has once been built stays on.
 configure() {
-  local cache=$build/CMakeCache.txt preset=dense strict=OFF
-  [[ $1 == torch ]] || grep -qs '^TANDEM_TORCH:BOOL=ON' "$cache" && preset=torch
-  [[ $1 == all ]] || grep -qs '^TANDEM_MUJOCO:BOOL=ON' "$cache" && preset=full
+  local cache=$build/CMakeCache.txt part value settings=()
+  for part in TORCH:torch MPI:mpi MUJOCO:all; do
+    value=OFF
+    [[ $1 == all || $1 == "${part#*:}" ]] || grep -qs "^TANDEM_${part%:*}:BOOL=ON" "$cache" && value=ON
+    settings+=("-DTANDEM_${part%:*}=$value")
+  done
+  [[ -z $cuda ]] || settings+=("-DTANDEM_LIBTORCH=$prefix")
+  local strict=OFF
   [[ ${CI:-} == true ]] || grep -qs '^TANDEM_WARNINGS_AS_ERRORS:BOOL=ON' "$cache" && strict=ON
   local unity=OFF
   [[ ${CI:-} == true ]] && unity=ON
-  local stamp=$build/.configured wanted="$toolchain $preset $strict $unity"
+  local stamp=$build/.configured wanted="$toolchain ${settings[*]} $strict $unity"
   [[ -f $build/build.ninja && -f $stamp && $(<"$stamp") == "$wanted" ]] && return
-  quietly cmake -S "$root" -B "$build" --preset "$preset" "-DTANDEM_WARNINGS_AS_ERRORS=$strict" "-DTANDEM_UNITY=$unity"
+  quietly cmake -S "$root" -B "$build" --preset dense "${settings[@]}" "-DTANDEM_WARNINGS_AS_ERRORS=$strict" "-DTANDEM_UNITY=$unity"
   echo "$wanted" >"$stamp"
 }
 
@@ -132,7 +149,7 @@ compile() {
     { grep --line-buffered -vE '^ninja: no work to do|Re-checking globbed' || true; } >&2
 }
 
-# build_targets base|torch|all TARGET...
+# build_targets base|torch|mpi|all TARGET...
 build_targets() {
   require_stage "$1"
   alone configure "$1"

@@ -9,6 +9,8 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 tandem=$build/bin/tandem
 
+launcher=()
+
 field() { sed -E "s/.*\"$1\":\"?([^,\"}]*).*/\1/"; }
 
 # Prints a Markdown row for each line of tools/scores.txt in that group whose preset matches.
@@ -23,7 +25,7 @@ score_table() {
     read -ra words <<<"$flags"
     # shellcheck disable=SC2016
     seq 201 $((200 + seeds)) | xargs -P "$jobs" -I SEED sh -c '"$@" >"$0.json" 2>"$0.log" || cat "$0.log" >&2' \
-      "$scratch/SEED" "$tandem" train "$preset" "${words[@]}" --seed SEED --out "$scratch/SEED" --json
+      "$scratch/SEED" "${launcher[@]}" "$tandem" train "$preset" "${words[@]}" --seed SEED --out "$scratch/SEED" --json
     returns=$(cat "$scratch"/*.json | field mean_return)
     seconds=$(cat "$scratch"/*.json | field train_seconds | sort -g | tail -n 1)
     passed=$(awk -v bar="$bar" 'bar ~ /^</ ? $1 < substr(bar, 2) + 0 : $1 >= bar' <<<"$returns" | wc -l)
@@ -87,6 +89,22 @@ verify_peers() {
   "$python" benchmarks/bridge.py "$build/bin/benchmark_bridges" || fail "the bridge delivers under 70% of a bare loop's steps"
 }
 
+verify_ranks() {
+  build_targets mpi tandem_command tandem_command_mpi benchmark_samplers
+  local mpiexec=(bash tools/mpiexec.sh mpiexec) benchmark=$build/bin/benchmark_samplers pause samplers
+  (launcher=("${mpiexec[@]}" -n 3) jobs=1 && score_table ranks "$@")
+  [[ $# -eq 0 ]] || return 0
+  "$benchmark"
+  echo "Microseconds a step, samplers, and steps a second from threads and from ranks:"
+  for pause in 5000 500 50; do
+    for samplers in 1 4 16; do
+      echo "$pause $samplers $("$benchmark" $pause $samplers) $("${mpiexec[@]}" -n $((samplers + 1)) "$benchmark" $pause)"
+    done
+  done | tee "$scratch/samplers"
+  awk 'NR == 1 { threads = $3; ranks = $4 } NR == 3 { exit !($3 >= 14 * threads && $4 >= 14 * ranks && ranks > 0) }' "$scratch/samplers" ||
+    fail "16 samplers deliver under 14 times the steps of one"
+}
+
 on_debian() { env -u CC -u CXX -u CMAKE_PREFIX_PATH PATH="${PATH//"$prefix/bin:"/}" TANDEM_TOOLCHAIN=system CI=true "$@"; }
 verify_debian() { on_debian ./dev test; }
 
@@ -146,7 +164,7 @@ verify_outside() {
   [[ $(sed -n 's/.*the action is//p' "$scratch/outside" | sort -u | wc -l) -le 1 ]] || fail "the library's vector flags changed the results"
 }
 
-parts=(scores torch-scores speed embedding bridges peers debian platforms threads memory fuzz endurance outside)
+parts=(scores torch-scores speed embedding bridges peers ranks debian platforms threads memory fuzz endurance outside)
 if [[ $# -eq 0 ]]; then
   for part in "${parts[@]}"; do "verify_$part"; done
 else

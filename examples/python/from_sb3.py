@@ -77,6 +77,9 @@ def convert(algorithm: str, model: Any, statistics: Any) -> tuple[dict[str, Any]
         raise SystemExit(
             "only policies that flatten their observation, and do not use gSDE, come over"
         )
+    fields = getattr(model.observation_space, "spaces", {"": model.observation_space}).values()
+    if any(field.dtype == np.uint8 and len(field.shape) > 1 for field in fields):
+        raise SystemExit("a policy that observes images does not come over")
     if model.policy.activation_fn not in ACTIVATIONS:
         raise SystemExit(f"Tandem has no activation like {model.policy.activation_fn.__name__}")
 

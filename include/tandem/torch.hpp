@@ -6,4 +6,6 @@
 #include <torch/torch.h>
 
 #include "tandem/tandem.hpp"
+// After it, which keeps a host's macros away from the headers that both include.
+#include "tandem/run/detail/torch_agents.hpp"
 #include "tandem/torch/module.hpp"

@@ -161,6 +161,27 @@ void AgentCore::learn(const UpdateBudget& budget, Stopwatch& watch,
   }
 }
 
+void AgentCore::join(Peers& peers, std::uint32_t source) {
+  const std::scoped_lock lock(turn_);
+  // The host's own streams are rank 0's business, and the learner drops their copies' steps.
+  if (follows(&peers)) end_in_turn(Streams::all);
+  collector_.join(&peers, derive_seed(recipe_.seed, SeedUse::exploration, source));
+  learner_->join(&peers, derive_seed(recipe_.seed, SeedUse::learning, source));
+}
+
+void AgentCore::leave() {
+  const std::scoped_lock lock(turn_);
+  collector_.join(nullptr, 0);
+  learner_->join(nullptr, 0);
+}
+
+void AgentCore::pool(std::int64_t their_steps) {
+  const std::scoped_lock lock(turn_);
+  add_steps(their_steps);
+  if (cadence().fixed_rounds()) cut();
+  learner_->pool();
+}
+
 void AgentCore::attach(Relay& relay) {
   const std::scoped_lock lock(turn_);
   if (relay_ != nullptr) refuse("this agent has a BackgroundLearner already");

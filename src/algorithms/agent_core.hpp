@@ -48,6 +48,12 @@ class AgentCore {
                       const std::atomic<bool>* interrupt = nullptr);
   void start_from(const Policy& policy);
 
+  /// As the learner's. `source` picks this agent's own random numbers.
+  void join(Peers& peers, std::uint32_t source);
+  void leave();
+  /// The peers have taken that many steps meanwhile.
+  void pool(std::int64_t their_steps);
+
   /// Refuses a second relay.
   void attach(Relay& relay);
   void detach();
@@ -72,8 +78,9 @@ class AgentCore {
   const SamplerRecipe& recipe() const { return recipe_; }
   const Cadence& cadence() const { return recipe_.cadence; }
 
-  /// A number for a further collector that none has had before.
-  std::uint32_t new_source() { return ++sources_; }
+  SegmentShape segment_shape() const { return collector_.segment_shape(); }
+  /// The first of that many numbers for further collectors, which none has had before.
+  std::uint32_t new_sources(Index count) { return std::exchange(sources_, sources_ + count) + 1; }
 
  private:
   SegmentSink& sink();

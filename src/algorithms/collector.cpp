@@ -50,7 +50,7 @@ Collector::Stream& Collector::open(StreamId id) {
   }
   Stream& stream = streams_[lane];
   stream.id = id;
-  stream.head = {.lane = (std::uint64_t{source_} << 32U) | lane, .starts = true};
+  stream.head = {.lane = lane_name(lane), .starts = true};
   stream.observations.resize(1, layout_.width());
   stream.state.assign(state_size_, 0);
   stream.memory.resize(memory_.columns());
@@ -227,8 +227,7 @@ void Collector::persist(Archive& archive, Stream& stream) const {
   stream.id = id;
   stream.head.persist(archive);
   archive.sequence("rewards", stream.rewards);
-  SegmentShape{layout_, record_size_, state_size_}.persist(archive, std::ssize(stream.rewards),
-                                                           stream.observations, stream.records);
+  segment_shape().persist(archive, std::ssize(stream.rewards), stream.observations, stream.records);
   archive.add("awaiting", stream.awaiting);
   archive.add("acted_version", stream.version);
   const auto add = [&](const char* name, std::vector<float>& values, Index size) {
@@ -256,9 +255,9 @@ void Collector::index_lanes(Archive& archive, std::span<const Index> free) {
   for (std::size_t lane = 0; lane < streams_.size(); ++lane) {
     Stream& stream = streams_[lane];
     if (listed[lane]) continue;
-    archive.require(stream.id && stream.head.lane == ((std::uint64_t{source_} << 32U) | lane) &&
-                        lanes_.emplace(*stream.id, lane).second,
-                    "streams");
+    archive.require(
+        stream.id && stream.head.lane == lane_name(lane) && lanes_.emplace(*stream.id, lane).second,
+        "streams");
     open_steps_ += std::ssize(stream.rewards);
   }
 }

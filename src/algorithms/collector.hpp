@@ -60,6 +60,12 @@ class Collector {
   /// The same may be true of any lane.
   void mark_gaps();
   void persist(Archive& archive);
+  /// Explores as one of `peers`, unless that is null, and then with its own random numbers.
+  void join(const Peers* peers, std::uint64_t seed) {
+    explorer_->join(peers);
+    if (peers != nullptr) random_ = Random(seed);
+  }
+  SegmentShape segment_shape() const { return {layout_, record_size_, state_size_}; }
 
   /// Finished steps that have not been handed over.
   Index open_steps() const { return open_steps_; }
@@ -94,6 +100,8 @@ class Collector {
   /// `guess` saves the look-up if it is right, as the lane in the same row of the last batch mostly
   /// is.
   std::size_t find(StreamId id, std::size_t guess = no_lane) const;
+  /// What segments call the lane at that place.
+  std::uint64_t lane_name(std::size_t lane) const { return (std::uint64_t{source_} << 32U) | lane; }
   Stream& open(StreamId id);
   void close(StreamId id);
   void persist(Archive& archive, Stream& stream) const;

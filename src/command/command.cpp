@@ -131,6 +131,9 @@ class CommandLine {
         add_count(job, "--seeds", arguments_.seeds,
                   "Train that many seeds from --seed on, side by side as --threads allows")
             ->excludes(from);
+    job.add_flag("--distributed", arguments_.distributed,
+                 "Train on all the ranks that mpiexec has started")
+        ->excludes(seeds);
     job.add_option("--resume", arguments_.resume,
                    "Go on from a run's checkpoint, in place of a config")
         ->type_name("DIR")
@@ -215,6 +218,10 @@ int hand_to_sibling(const std::string& backend, int argc, const char* const* arg
   const std::filesystem::path sibling = sibling_path(backend, argv[0]);
   std::error_code ignored;
   if (!std::filesystem::exists(sibling, ignored)) {
+    if (backend == "mpi")
+      refuse(
+          "--distributed needs MPI, but ", sibling.string(),
+          " does not exist. Build it with './dev build', or call add_mpi in a command of your own");
     refuse("this job needs the ", backend, " backend, but ", sibling.string(),
            " does not exist. Build it with './dev build', or use the dense backend on the CPU");
   }

@@ -47,6 +47,7 @@ class Thinner {
 }  // namespace
 
 RunCurves read_curves(const std::filesystem::path& path, std::size_t points) {
+  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) return {};
   CsvReader reader(path);
   std::vector<Thinner> thinners(reader.names().size());
   RunCurves made;

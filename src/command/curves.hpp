@@ -26,7 +26,7 @@ struct RunCurves {
   std::map<std::string, Curve> by_name{};
 };
 
-/// Holds no more than twice `points` of each metric, however long the file is.
+/// Holds no more than twice `points` of each metric, however long the file is. It may be missing.
 RunCurves read_curves(const std::filesystem::path& path, std::size_t points);
 
 /// The median and the quartiles, at each step of the longest, over those that cover it.

@@ -19,8 +19,10 @@ FolderRun::FolderRun(std::filesystem::path folder, const Config& config, Agent& 
       display_(std::move(prefix)) {}
 
 TrainResult FolderRun::train(const std::filesystem::path& resume,
-                             std::optional<std::int64_t> stop_after) {
+                             std::optional<std::int64_t> stop_after, Ranks* ranks) {
   TrainOptions options = config_.train_options();
+  options.ranks = ranks;
+  ranks_ = ranks != nullptr ? ranks->size() : 1;
   options.checkpoint.path = folder_ / checkpoint_file;
   options.metrics.folder = folder_;
   options.resume = resume;
@@ -71,15 +73,15 @@ Json FolderRun::summary(const TrainResult& result) const {
 // By now the folder is this process's alone.
 void FolderRun::start(const Progress& progress, const std::filesystem::path& resume) {
   for (const char* name : {config_file, policy_file, report_file}) remove_leftovers(folder_ / name);
-  if (!resume.empty()) {
-    saved_[folder_ / checkpoint_file] = progress.steps;
-    replace_file(folder_ / config_file, config_.to_json() + "\n");
-  }
-  display_.interject(
-      text(resume.empty() ? "Training " : "Resuming ", config_.algorithm(), " on ",
-           EnvironmentChoice::parse(config_.env()).label(), " (seed ", config_.seed(), ", ",
-           config_.backend(), ", ", config_.device(), ", ", name_of(kernels().set), ") ",
-           resume.empty() ? "into " : text("at step ", progress.steps, " in "), folder_.string()));
+  if (!resume.empty()) saved_[folder_ / checkpoint_file] = progress.steps;
+  // Flags may have changed it since the folder was claimed, also for a seed that only starts now.
+  if (!resume.empty() || !alone_) replace_file(folder_ / config_file, config_.to_json() + "\n");
+  display_.interject(text(resume.empty() ? "Training " : "Resuming ", config_.algorithm(), " on ",
+                          EnvironmentChoice::parse(config_.env()).label(), " (seed ",
+                          config_.seed(), ", ", config_.backend(), ", ", config_.device(), ", ",
+                          name_of(kernels().set), ranks_ > 1 ? text(", ", ranks_, " ranks") : "",
+                          ") ", resume.empty() ? "into " : text("at step ", progress.steps, " in "),
+                          folder_.string()));
   warn_of_standstill();
 }
 
@@ -105,8 +107,9 @@ void FolderRun::save(Policy policy) const {
 void FolderRun::say_how_to_resume() {
   const auto usual = saved_.find(folder_ / checkpoint_file);
   if (usual == saved_.end() || !alone_) return;
-  note(text("Step ", usual->second, " is saved. To go on from there: tandem train --resume ",
-            for_shell(folder_)));
+  note(text("Step ", usual->second,
+            " is saved. To go on from there: ", ranks_ > 1 ? text("mpiexec -n ", ranks_, " ") : "",
+            "tandem train --resume ", for_shell(folder_), ranks_ > 1 ? " --distributed" : ""));
   for (const auto& [path, steps] : saved_) {
     if (path != usual->first)
       note(text("Add --set learning_rate=... to change that. Step ", steps,

@@ -19,7 +19,8 @@ class FolderRun {
             const Registry& registry, std::string prefix = {});
 
   /// It is paused by the signals of a `SignalWatch`.
-  TrainResult train(const std::filesystem::path& resume, std::optional<std::int64_t> stop_after);
+  TrainResult train(const std::filesystem::path& resume, std::optional<std::int64_t> stop_after,
+                    Ranks* ranks = nullptr);
 
   /// Whether the folder has a checkpoint of it.
   bool saved() const { return !saved_.empty(); }
@@ -37,6 +38,7 @@ class FolderRun {
   Agent& agent_;
   const Registry& registry_;
   bool alone_;
+  std::int64_t ranks_ = 1;
   ProgressDisplay display_;
   std::map<std::filesystem::path, std::int64_t> saved_;
 };

@@ -30,9 +30,10 @@ struct Arguments {
   std::vector<std::string> workloads{};
   std::int64_t repeats = 3;
   bool json = false;
+  bool distributed = false;
 };
 
-/// Thrown, before anything is written, by a job that needs a backend which this program lacks.
+/// Thrown, before anything is written, by a job that needs what this program lacks: torch or mpi.
 struct NeedsBackend : std::exception {
   explicit NeedsBackend(std::string name) : backend(std::move(name)) {}
   std::string backend;

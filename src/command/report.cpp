@@ -35,7 +35,10 @@ struct SeedGroup {
 
 void find_runs(const fs::path& folder, int depth, std::vector<fs::path>& found) {
   std::error_code ignored;
-  if (fs::exists(folder / metrics_file, ignored)) {
+  // A seed that has not started counts too, or the others would be summarised without it.
+  const bool is_seed = folder.filename().string().starts_with(seed_prefix) &&
+                       fs::exists(folder / config_file, ignored);
+  if (fs::exists(folder / metrics_file, ignored) || (is_seed && seed_folders(folder).empty())) {
     found.push_back(folder);
   } else if (depth > 0) {
     for (const fs::path& inner : folders_in(folder)) find_runs(inner, depth - 1, found);
@@ -66,8 +69,10 @@ std::vector<SeedGroup> group_runs(const std::vector<fs::path>& sources) {
     if (!config.is_object()) refuse((given / config_file).string(), " is not a config");
     const std::string seed = config.contains("seed") ? dump_json(config["seed"]) : "";
     config.erase("seed");
-    auto group =
-        config.empty() ? groups.end() : std::ranges::find(groups, config, &SeedGroup::config);
+    // Runs with one seed are no sample. They differ in something that a config does not say.
+    auto group = std::ranges::find_if(groups, [&](const SeedGroup& other) {
+      return other.config == config && std::ranges::count(other.seeds, seed) == 0;
+    });
     if (group == groups.end()) group = groups.insert(group, {config});
     group->folders.push_back(folder);
     group->seeds.push_back(seed);
@@ -182,6 +187,15 @@ Json describe_group(const SeedGroup& group, std::size_t points) {
   return made;
 }
 
+std::size_t metrics_of(const SeedGroup& group) {
+  std::size_t most = 0;
+  for (const fs::path& folder : group.folders) {
+    if (std::error_code ignored; fs::exists(folder / metrics_file, ignored))
+      most = std::max(most, CsvReader(folder / metrics_file).names().size());
+  }
+  return most;
+}
+
 /// With no '<', nothing in it can end the element that holds it.
 std::string as_script_data(const Json& data) {
   std::string escaped;
@@ -196,8 +210,7 @@ void write_report(const std::vector<fs::path>& sources, const fs::path& output,
                   const Registry& registry) {
   const std::vector<SeedGroup> groups = group_runs(sources);
   std::size_t charted = 1;
-  for (const SeedGroup& group : groups)
-    charted += CsvReader(group.folders.front() / metrics_file).names().size();
+  for (const SeedGroup& group : groups) charted += metrics_of(group);
   const std::size_t points = std::clamp<std::size_t>(points_in_page / charted / 2, 1, 250);
 
   Json data = Json::array();

@@ -63,9 +63,11 @@ std::vector<SeedRun> earlier_seeds(const Arguments& arguments, const Registry& r
   for (const fs::path& folder : seed_folders(arguments.resume)) {
     const std::string source = (folder / config_file).string();
     std::vector<std::string> overrides = arguments.overrides;
-    overrides.push_back(
-        text("threads=", load_config(source, {}, registry).train_options().threads));
+    const Config saved = load_config(source, {}, registry);
+    overrides.push_back(text("threads=", saved.train_options().threads));
     runs.push_back({folder, load_config(source, overrides, registry)});
+    if (runs.back().config.seed() != saved.seed())
+      refuse("the seed of ", folder.string(), " cannot change");
   }
   return runs;
 }

@@ -3,6 +3,8 @@
 #include <chrono>
 #include <csignal>
 
+#include "core/system.hpp"
+
 namespace tandem::detail {
 namespace {
 
@@ -10,6 +12,7 @@ using Clock = std::chrono::steady_clock;
 
 // A handler can reach nothing but globals.
 std::atomic<bool> caught = false;
+std::atomic<bool> aloud = false;
 std::atomic<int> first_number = 0;
 std::atomic<Clock::rep> first_time = 0;
 
@@ -20,6 +23,9 @@ void on_signal(int number) {
   if (Clock::rep none = 0; first_time.compare_exchange_strong(none, now)) {
     first_number = number;
     caught = true;
+    if (aloud)
+      write_from_handler(
+          "\nPausing once the current step is done. A second signal quits without saving.\n");
   }
   const bool second = now - first_time > echo.count();
   static_cast<void>(
@@ -29,7 +35,8 @@ void on_signal(int number) {
 
 }  // namespace
 
-SignalWatch::SignalWatch() {
+SignalWatch::SignalWatch(Voice voice) {
+  aloud = voice == Voice::aloud;
   caught = false;
   first_time = 0;
   replace(SIGINT, on_signal);

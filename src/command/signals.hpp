@@ -10,7 +10,8 @@ namespace tandem::detail {
 /// at once. A closed pipe or a limit on file sizes fails the write rather than the process.
 class SignalWatch {
  public:
-  SignalWatch();
+  enum class Voice : std::uint8_t { aloud, silent };
+  explicit SignalWatch(Voice voice = Voice::aloud);
   SignalWatch(const SignalWatch&) = delete;
   SignalWatch& operator=(const SignalWatch&) = delete;
   ~SignalWatch();

@@ -3,6 +3,7 @@
 #include "command/jobs.hpp"
 #include "command/run_folder.hpp"
 #include "command/signals.hpp"
+#include "run/distributed.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -16,29 +17,78 @@ void print_summary(const TrainResult& result, const fs::path& folder) {
   print(text("Saved ", (folder / policy_file).string(), ", with ", report_file, " beside it."));
 }
 
-void train_one(const Arguments& arguments, const Registry& registry) {
-  const fs::path resume = arguments.resume.empty() ? fs::path() : checkpoint_path(arguments.resume);
-  const std::string source =
-      resume.empty() ? arguments.source : (resume.parent_path() / config_file).string();
+/// A run that is resumed has its config beside the checkpoint.
+std::string config_source(const Arguments& arguments) {
+  if (arguments.resume.empty()) return arguments.source;
+  const fs::path resume = checkpoint_path(arguments.resume);
+  const fs::path source = resume.parent_path() / config_file;
   // A damaged file is refused as such, rather than for having no config beside it.
-  if (std::error_code ignored; !resume.empty() && !fs::exists(source, ignored))
+  if (std::error_code ignored; !fs::exists(source, ignored))
     open_checkpoint(resume, resume_failure);
-  const Config config = load_config(source, arguments.overrides, registry);
+  return source.string();
+}
+
+void train_one(const Config& config, const Arguments& arguments, const Registry& registry,
+               Ranks* ranks = nullptr) {
+  const fs::path resume = arguments.resume.empty() ? fs::path() : checkpoint_path(arguments.resume);
   Agent agent = config.make_agent();
   if (!arguments.from.empty()) agent.start_from(open_policy(arguments.from, registry));
 
-  const SignalWatch watch;
+  std::optional<SignalWatch> watch;
+  if (ranks == nullptr) watch.emplace();
   const fs::path folder =
       resume.empty() ? claim_folder(arguments.out, arguments.source, config) : resume.parent_path();
   FolderRun run(folder, config, agent, registry);
   try {
-    const TrainResult result = run.train(resume, arguments.stop_after);
+    const TrainResult result = run.train(resume, arguments.stop_after, ranks);
     arguments.json ? print(dump_json(run.summary(result))) : print_summary(result, folder);
   } catch (...) {
     // Otherwise the folder could be neither resumed nor used again.
     if (resume.empty() && !run.saved()) release_folder(folder);
     throw;
   }
+}
+
+/// For a rank other than 0. A sampler builds no learner, and so no replay.
+void assist(const Config& config, Ranks& ranks) {
+  TrainOptions options = config.train_options();
+  options.ranks = &ranks;
+  options.interrupt = &SignalWatch::flag();
+  const EnvironmentSpec spec = make_batch(config.environment_factory(), 1)->spec();
+  const SamplerRecipe recipe = sampler_recipe(config, spec);
+  std::optional<Agent> agent;
+  if (recipe.cadence.lockstep) agent = config.make_agent(spec);
+  train_together(recipe, agent ? &core_of(*agent) : nullptr,
+                 {.factory = config.environment_factory()}, options, {});
+}
+
+/// Returns whether this is rank 0, which alone speaks and has an exit status to give.
+bool train_distributed(const Arguments& arguments, const Registry& registry) {
+  if (!entries_of(registry).ranks) throw NeedsBackend("mpi");
+  // Any sibling has to take over before MPI starts, and an error has to wait until after.
+  std::optional<Config> config;
+  std::exception_ptr mistake;
+  try {
+    config = load_config(config_source(arguments), arguments.overrides, registry);
+  } catch (const Error&) {
+    mistake = std::current_exception();
+  }
+  const std::unique_ptr<Ranks> ranks = entries_of(registry).ranks();
+  const SignalWatch watch(ranks->rank() == 0 ? SignalWatch::Voice::aloud
+                                             : SignalWatch::Voice::silent);
+  try {
+    party_of(*ranks).together([&] {
+      if (mistake) std::rethrow_exception(mistake);
+      Json description = parse_json(config->to_json(), "the config");
+      for (const char* key : {"backend", "device", "threads"}) description.erase(key);
+      party_of(*ranks).require_same(description);
+      ranks->rank() == 0 ? train_one(*config, arguments, registry, ranks.get())
+                         : assist(*config, *ranks);
+    });
+  } catch (...) {
+    if (ranks->rank() == 0) throw;
+  }
+  return ranks->rank() == 0;
 }
 
 }  // namespace
@@ -51,7 +101,14 @@ void train_job(const Arguments& arguments, const Registry& registry) {
   std::error_code ignored;
   const bool resumes_seeds = !seed_folders(arguments.resume).empty() &&
                              !fs::exists(fs::path(arguments.resume) / checkpoint_file, ignored);
-  (arguments.seeds || resumes_seeds ? train_seeds : train_one)(arguments, registry);
+  if (arguments.distributed) {
+    if (!train_distributed(arguments, registry)) return;
+  } else if (arguments.seeds || resumes_seeds) {
+    train_seeds(arguments, registry);
+  } else {
+    train_one(load_config(config_source(arguments), arguments.overrides, registry), arguments,
+              registry);
+  }
   if (SignalWatch::flag()) throw Interrupted(SignalWatch::number());
 }
 

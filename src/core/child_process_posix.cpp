@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "core/child_process.hpp"
+#include "core/spin_habit.hpp"
 #include "tandem/core/detail/text.hpp"
 
 extern char** environ;  // NOLINT(readability-redundant-declaration): not every system declares it.
@@ -86,6 +87,7 @@ class PosixChild final : public ChildProcess {
   std::size_t converse(std::span<const std::byte>& unsent, std::span<char> room,
                        Clock::time_point deadline) override {
     const Clock::time_point start = Clock::now();
+    const bool spins = habit_.begin();
     bool silent = false;
     for (Clock::time_point now = start; now < deadline; now = Clock::now()) {
       const ssize_t sent =
@@ -96,10 +98,10 @@ class PosixChild final : public ChildProcess {
       const bool gone = silent && exit_status().has_value();
       const ssize_t got = read(output_.reading(), room.data(), room.size());
       if (got >= 0 || gone) {
-        quick_ = now - start < brief;
+        habit_.end(now - start < brief);
         return std::max<ssize_t>(got, 0);
       }
-      if (quick_ && now - start < brief) {
+      if (spins && now - start < brief) {
         sched_yield();
         continue;
       }
@@ -178,7 +180,7 @@ class PosixChild final : public ChildProcess {
   Pipe output_;
   Pipe lifeline_;
   pid_t id_ = 0;
-  bool quick_ = false;
+  SpinHabit habit_;
 };
 
 }  // namespace

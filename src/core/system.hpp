@@ -56,6 +56,9 @@ std::int64_t usable_cores();
 /// The width of the terminal on standard error; 0 when it is not one.
 int terminal_width();
 
+/// To standard error, in a way that a signal handler may.
+void write_from_handler(std::string_view words);
+
 /// This program's own file; `invoked_as` where the system cannot tell.
 std::filesystem::path executable_path(const std::string& invoked_as);
 

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
@@ -109,6 +110,14 @@ int terminal_width() {
   if (isatty(STDERR_FILENO) == 0 || environment_variable("TERM") == "dumb") return 0;
   winsize size{};
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+void write_from_handler(std::string_view words) {
+  const int before = errno;
+  // A handler must not wait for a pipe that is full.
+  if (pollfd end{STDERR_FILENO, POLLOUT, 0}; poll(&end, 1, 0) == 1)
+    std::ignore = write(STDERR_FILENO, words.data(), words.size());
+  errno = before;
 }
 
 fs::path executable_path(const std::string& invoked_as) {

@@ -94,6 +94,10 @@ int terminal_width() {
   return able ? screen.srWindow.Right - screen.srWindow.Left + 1 : 0;
 }
 
+void write_from_handler(std::string_view words) {
+  _write(2, words.data(), static_cast<unsigned>(words.size()));
+}
+
 fs::path executable_path(const std::string& invoked_as) {
   constexpr DWORD longest = 32'768;
   std::wstring path(longest, L'\0');

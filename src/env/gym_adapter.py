@@ -245,20 +245,28 @@ class Copies:
 
 
 def incoming() -> Iterator[tuple[int, bytes]]:
-    """While requests come within 0.2 ms they are waited for awake, since waking takes as long."""
+    """While requests come within 0.2 ms they are waited for awake, since waking takes as long.
+
+    On a busy machine that costs a time slice, so each miss doubles the waits that sleep at once.
+    """
     watch = select.poll()
     watch.register(REQUESTS, select.POLLIN)
     ready, clock = watch.poll, time.perf_counter
-    quick = False
+    rest = penalty = 0
     while True:
         deadline = clock() + 2e-4
-        while quick and not ready(0) and clock() < deadline:
+        while not rest and not ready(0) and clock() < deadline:
             os.sched_yield()
         # Requests come one at a time, and a pipe never splits so short a head.
         message = os.read(REQUESTS, 1 << 16)
         if not message:
             return
-        quick = clock() < deadline
+        if rest:
+            rest -= 1
+        elif clock() < deadline:
+            penalty = penalty * 7 // 8
+        else:
+            rest = penalty = min(2 * penalty + 1, 1024)
         kind, size = HEAD.unpack_from(message)
         while len(message) < HEAD.size + size:
             message += os.read(REQUESTS, size) or sys.exit()

@@ -58,7 +58,8 @@ void require_room(const std::string& label, const Shape& input, const std::vecto
   if (input.size() == 3 && static_cast<double>(std::min(input[1], input[2])) < side) {
     refuse(label, " needs an image of at least ", side, "x", side, ", not ", input[1], "x",
            input[2],
-           " (shapes are [channels, height, width]); use a shallower scheme or smaller kernels");
+           " (shapes are [channels, height, width]); use a shallower scheme, smaller kernels, or "
+           "the scheme 'empty' to flatten it");
   }
 }
 

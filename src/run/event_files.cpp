@@ -77,14 +77,26 @@ std::uint64_t size_up_to(const std::filesystem::path& path, std::int64_t step) {
 
 }  // namespace
 
-void EventFiles::write(std::int64_t step, const Metrics& metrics) {
+std::vector<std::filesystem::path> EventFiles::own_files() const {
+  std::error_code ignored;
+  std::vector<std::filesystem::path> found;
+  for (const std::filesystem::path& path : std::filesystem::directory_iterator(folder_, ignored)) {
+    const std::string name = path.filename().string();
+    if (name.starts_with(events_prefix) && name.ends_with(events_suffix)) found.push_back(path);
+  }
+  return found;
+}
+
+void EventFiles::write(std::int64_t step, const Metrics& metrics, std::int64_t previous) {
   if (!file_) {
-    // TensorBoard reads the files in the order of their names.
-    const std::string digits = text(step);
-    const std::string name = text(events_prefix, std::string(19 - digits.size(), '0'), digits, ".",
-                                  static_cast<std::int64_t>(wall_time()), events_suffix);
-    file_.emplace(folder_ / name, 0);
-    file_->append(as_record(new_event(step).string(3, "brain.Event:2")));
+    // TensorBoard reads the files in the order of their names, and at a session's start forgets
+    // what it has from that step on.
+    const std::string number = text(own_files().size() + 100'000'000).substr(1);
+    file_.emplace(folder_ / text(events_prefix, static_cast<std::int64_t>(wall_time()), ".", number,
+                                 events_suffix),
+                  0);
+    file_->append(as_record(new_event(0).string(3, "brain.Event:2")) +
+                  as_record(new_event(previous + 1).message(7, Protobuf().integer(1, 1))));
   }
   Protobuf summary;
   for (const auto& [name, value] : metrics)
@@ -94,14 +106,8 @@ void EventFiles::write(std::int64_t step, const Metrics& metrics) {
 
 void EventFiles::rewind(std::int64_t step) {
   file_.reset();
-  std::error_code error;
-  for (const std::filesystem::path& path : std::filesystem::directory_iterator(folder_, error)) {
-    const std::string name = path.filename().string();
-    if (!name.starts_with(events_prefix) || !name.ends_with(events_suffix)) continue;
-    const std::uint64_t size = size_up_to(path, step);
-    const GrowingFile cut(path, size);
-    if (size == 0) std::filesystem::remove(path, error);
-  }
+  for (const std::filesystem::path& path : own_files())
+    const GrowingFile cut(path, size_up_to(path, step));
 }
 
 }  // namespace tandem::detail

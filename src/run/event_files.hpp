@@ -3,19 +3,21 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <vector>
 
 #include "core/files.hpp"
 #include "tandem/core/metrics.hpp"
 
 namespace tandem::detail {
 
-/// A folder's TensorBoard events. A writer never adds to an earlier one's file, because a
-/// TensorBoard that is watching remembers how far it has read.
+/// A folder's TensorBoard events. A writer never adds to an earlier one's file, nor removes it,
+/// because a TensorBoard that is watching remembers where it was.
 class EventFiles {
  public:
   explicit EventFiles(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
-  void write(std::int64_t step, const Metrics& metrics);
+  /// `previous` is the step of the row before, or -1.
+  void write(std::int64_t step, const Metrics& metrics, std::int64_t previous);
   /// Cuts Tandem's own files off after that step, and at any record that is not whole.
   void rewind(std::int64_t step);
   void sync() {
@@ -23,6 +25,8 @@ class EventFiles {
   }
 
  private:
+  std::vector<std::filesystem::path> own_files() const;
+
   std::filesystem::path folder_;
   std::optional<GrowingFile> file_;
 };

@@ -35,18 +35,18 @@ class LocalFeed final : public Feed {
 
 class SamplerFeed final : public Feed {
  public:
-  // The queue holds one round, which keeps the lag at a few however many samplers there are. A long
-  // round comes in small parcels, so that the trainer can still report and stop on time.
+  // The queue holds one round, which keeps the lag at a few however many samplers there are.
   SamplerFeed(AgentCore& agent, Index samplers)
       : agent_(agent),
-        parcel_steps_(std::clamp<Index>(agent.cadence().round_steps / samplers, 1, 256)),
+        parcel_steps_(parcel_steps(agent.cadence(), samplers)),
         queue_(std::max(samplers,
                         std::min<Index>(agent.cadence().round_steps / parcel_steps_, 1024))) {}
 
   ~SamplerFeed() override { stop(); }
 
   void add(EnvironmentBatch& batch, const StepperOptions& options) {
-    stations_.push_back(std::make_unique<Post>(agent_, batch, options));
+    stations_.push_back(
+        std::make_unique<Post>(agent_.recipe(), agent_.new_sources(1), batch, options));
   }
 
   Journal& advance(std::int64_t /*wanted*/) override {
@@ -142,6 +142,23 @@ class SamplerFeed final : public Feed {
 };
 
 }  // namespace
+
+StepperOptions stepper_options(AgentCore& agent, const TrainOptions& options) {
+  return {.seed = derive_seed(agent.recipe().seed, SeedUse::training, agent.steps()),
+          .detailed = static_cast<bool>(options.on_step)};
+}
+
+Index parcel_steps(const Cadence& cadence, Index samplers) {
+  return std::clamp<Index>(cadence.round_steps / samplers, 1, 256);
+}
+
+Index stretch_of(const AgentCore& agent, std::int64_t wanted, Index environments) {
+  // Long enough to pay for a meeting, and short enough for the trainer to report and stop on time.
+  constexpr Index longest = 64;
+  const Index to_round = agent.cadence().round_steps - agent.learner().waiting_steps();
+  return std::clamp<Index>((std::min(wanted, to_round) + environments - 1) / environments, 1,
+                           longest);
+}
 
 std::unique_ptr<Feed> local_feed(AgentCore& agent, EnvironmentBatch& batch,
                                  const StepperOptions& options) {

@@ -7,11 +7,12 @@
 #include "algorithms/agent_core.hpp"
 #include "core/team.hpp"
 #include "run/stepper.hpp"
+#include "tandem/run/train.hpp"
 
 namespace tandem::detail {
 
-/// Where the trainer's experience comes from: its own thread, or samplers. Destroying a feed stops
-/// and joins whatever it started.
+/// Where the trainer's experience comes from: its own thread, samplers, or other ranks. Destroying
+/// a feed stops and joins whatever it started.
 class Feed {
  public:
   virtual ~Feed() = default;
@@ -26,8 +27,20 @@ class Feed {
   /// Ends every open episode, as after a failure. It can then be saved, but not advanced.
   virtual void abandon() = 0;
   /// Loads only before the first `advance`. Returns how many episodes that had to cut short.
-  virtual Index persist(Archive& archive) = 0;
+  virtual Index persist(Archive& /*archive*/) { return 0; }
+  /// What may stop a round of learning half-way, given the run's `own` flag.
+  virtual const std::atomic<bool>* learning_interrupt(const std::atomic<bool>* own) const {
+    return own;
+  }
 };
+
+/// For a run that starts now.
+StepperOptions stepper_options(AgentCore& agent, const TrainOptions& options);
+/// The steps in a sampler's parcel, so that one from each makes a round. A long round comes in
+/// small parcels, so that the trainer can still report and stop on time.
+Index parcel_steps(const Cadence& cadence, Index samplers);
+/// How many times environments that wait for the learner step before they next meet.
+Index stretch_of(const AgentCore& agent, std::int64_t wanted, Index environments);
 
 /// Steps the batch on the trainer's thread.
 std::unique_ptr<Feed> local_feed(AgentCore& agent, EnvironmentBatch& batch,

@@ -1,25 +1,23 @@
 #include "run/fleet.hpp"
 
-#include <algorithm>
+#include "run/distributed.hpp"
 
 namespace tandem::detail {
 namespace {
 
-bool uses_given(const EnvironmentSource& source, const TrainOptions& options) {
-  return source.given != nullptr &&
-         options.environments.value_or(source.given->size()) == source.given->size();
-}
-
-/// No more than there are batches to step.
-Index sampler_count(const Cadence& cadence, const EnvironmentSource& source,
+/// The threads that sample. No more than there are batches to step.
+Index sampler_count(const Cadence& cadence, const EnvironmentPool& pool,
                     const TrainOptions& options) {
+  if (party_in(options) != nullptr) return 0;
   const Index count = options.samplers.value_or(cadence.asynchronous ? options.threads - 1 : 0);
   if (count > 0 && cadence.lockstep) {
     refuse(
         "this algorithm learns only from its current weights, so it cannot have samplers; "
         "leave them out, and its threads still step the environments");
   }
-  return std::min(count, uses_given(source, options) ? 1 : options.environments.value_or(count));
+  return std::min(count, pool.given(options.environments) != nullptr
+                             ? 1
+                             : options.environments.value_or(count));
 }
 
 }  // namespace
@@ -32,59 +30,61 @@ std::int64_t evaluation_interval(const TrainOptions& options) {
 
 Fleet::Fleet(AgentCore& agent, const EnvironmentSource& source, const TrainOptions& options)
     : agent_(agent),
-      spec_(agent.recipe().policy.environment),
-      samplers_(sampler_count(agent.cadence(), source, options)),
+      pool_(agent.recipe().policy, source),
+      samplers_(sampler_count(agent.cadence(), pool_, options)),
       team_(options.threads - samplers_) {
-  const Index steppers = samplers_ > 0 ? samplers_ : options.threads;
-  const Index wanted = options.environments.value_or(steppers);
-  const bool use_given = uses_given(source, options);
-  require_room(agent.recipe().policy, {.copies = 0, .streams = static_cast<double>(wanted)});
-  if (use_given) {
-    require_same(spec_, source.given->spec(), "the agent");
-    if (source.given->size() < 1) refuse("the batch has no environment");
-    parts_.push_back(source.given);
-  } else {
-    const Index count = std::min(wanted, steppers);
-    for (Index i = 0; i < count; ++i)
-      parts_.push_back(
-          make(source, (wanted + count - 1 - i) / count, text(wanted, " environments")));
-  }
+  const EnvironmentBatch* stepped =
+      party_in(options) != nullptr ? make_rank_feed(options) : make_feed(options);
+  if (!options.evaluation) return;
 
   // A lone instance is borrowed between its episodes, and anything given is free after the run.
-  const bool periodic = evaluation_interval(options) > 0;
-  borrows_ = use_given && (!periodic || (samplers_ == 0 && source.given->size() == 1));
-  if (borrows_) {
-    evaluated_ = source.given;
-  } else if (options.evaluation) {
-    evaluated_ = make(source, 1, "periodic evaluation beside a batch or a sampler thread");
-  }
-  feed_ = make_feed(agent, options);
+  EnvironmentBatch* given = pool_.given();
+  const bool lone =
+      given != nullptr && given->size() == 1 && samplers_ == 0 && party_in(options) == nullptr;
+  borrows_ = given != nullptr && given == stepped && (evaluation_interval(options) == 0 || lone);
+  const bool spare = given != nullptr && stepped == nullptr;
+  evaluated_ =
+      borrows_ || spare
+          ? given
+          : &pool_.make(1, "periodic evaluation beside a batch, a sampler thread or other ranks");
 }
 
-std::unique_ptr<Feed> Fleet::make_feed(AgentCore& agent, const TrainOptions& options) {
-  const StepperOptions stepping{
-      .seed = derive_seed(agent.recipe().seed, SeedUse::training, agent.steps()),
-      .detailed = static_cast<bool>(options.on_step)};
+const EnvironmentBatch* Fleet::make_feed(const TrainOptions& options) {
+  std::vector<EnvironmentBatch*> batches =
+      pool_.split(options.environments, samplers_ > 0 ? samplers_ : options.threads);
   const bool one_stepper =
-      samplers_ == 0 && (parts_.size() == 1 || !agent.cadence().fixed_rounds());
-  if (one_stepper && parts_.size() > 1) joined_ = parallel_batch(parts_, team_);
-  const std::vector<EnvironmentBatch*> batches = joined_ ? std::vector{joined_.get()} : parts_;
+      samplers_ == 0 && (batches.size() == 1 || !agent_.cadence().fixed_rounds());
+  if (one_stepper) batches = {&pool_.join(batches, team_)};
   arrangement_ = {samplers_};
   for (const EnvironmentBatch* batch : batches) arrangement_.push_back(batch->size());
-  if (one_stepper) return local_feed(agent, *batches.front(), stepping);
-  return samplers_ > 0 ? sampler_feed(agent, batches, stepping)
-                       : lockstep_feed(agent, batches, stepping, team_);
+
+  const StepperOptions stepping = stepper_options(agent_, options);
+  if (one_stepper) {
+    feed_ = local_feed(agent_, *batches.front(), stepping);
+  } else {
+    feed_ = samplers_ > 0 ? sampler_feed(agent_, batches, stepping)
+                          : lockstep_feed(agent_, batches, stepping, team_);
+  }
+  return batches.front();
+}
+
+const EnvironmentBatch* Fleet::make_rank_feed(const TrainOptions& options) {
+  const Seat seat(agent_.recipe(), options, pool_, team_, &agent_);
+  feed_ = agent_.cadence().lockstep ? replica_feed(agent_, seat) : rank_sampler_feed(agent_, seat);
+  return seat.batch;
 }
 
 void Fleet::persist(Archive& archive) {
   std::vector<Index> saved = arrangement_;
   archive.sequence("arrangement", saved);
-  if (saved != arrangement_) {
+  if (archive.loading() && (saved != arrangement_ || saved.empty())) {
     archive.skip("feed");
     agent_.end(Streams::of_train);
-    agent_.log().write(LogLevel::warning,
-                       "the checkpoint has another number of environments or threads, so its open "
-                       "episodes end as truncated");
+    if (saved == arrangement_) return;
+    agent_.log().write(
+        LogLevel::warning,
+        "the checkpoint has another number of environments, threads or ranks, so its open "
+        "episodes end as truncated");
     return;
   }
   Index cut = 0;
@@ -93,16 +93,6 @@ void Fleet::persist(Archive& archive) {
   agent_.log().write(LogLevel::warning,
                      "the environment has no save_state() and load_state(), so its open episodes (",
                      cut, ") end as truncated");
-}
-
-EnvironmentBatch* Fleet::make(const EnvironmentSource& source, Index size,
-                              std::string_view purpose) {
-  if (!source.factory)
-    refuse("train needs a factory for ", purpose,
-           ", such as [] { return MySimulator(); }, in place of the instance");
-  EnvironmentBatch* made = owned_.emplace_back(make_batch(source.factory, size)).get();
-  require_same(spec_, made->spec(), "the agent");
-  return made;
 }
 
 }  // namespace tandem::detail

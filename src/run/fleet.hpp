@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "run/environment_pool.hpp"
 #include "run/feed.hpp"
 #include "tandem/run/train.hpp"
 
@@ -27,20 +28,20 @@ class Fleet {
   EnvironmentBatch& evaluated() { return *evaluated_; }
 
  private:
-  EnvironmentBatch* make(const EnvironmentSource& source, Index size, std::string_view purpose);
-  std::unique_ptr<Feed> make_feed(AgentCore& agent, const TrainOptions& options);
+  /// These two return the first batch that this process steps, if there is one.
+  const EnvironmentBatch* make_feed(const TrainOptions& options);
+  const EnvironmentBatch* make_rank_feed(const TrainOptions& options);
 
   AgentCore& agent_;
-  EnvironmentSpec spec_;
+  EnvironmentPool pool_;
   Index samplers_;
   Team team_;
-  std::vector<std::unique_ptr<EnvironmentBatch>> owned_;
-  std::vector<EnvironmentBatch*> parts_;
-  std::unique_ptr<EnvironmentBatch> joined_;
   EnvironmentBatch* evaluated_ = nullptr;
   bool borrows_ = false;
-  std::vector<Index> arrangement_;  // The samplers, then the size of each stepper's batch.
-  std::unique_ptr<Feed> feed_;      // Last, so that its threads stop before the environments go.
+  /// The samplers, then the size of each stepper's batch. Empty with ranks, whose episodes are not
+  /// saved.
+  std::vector<Index> arrangement_;
+  std::unique_ptr<Feed> feed_;  // Last, so that its threads stop before the environments go.
 };
 
 }  // namespace tandem::detail

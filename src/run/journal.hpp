@@ -58,13 +58,36 @@ class Journal {
     clear();
   }
 
- private:
+  /// For another rank.
+  void persist(Archive& archive) {
+    archive.add("steps", steps_);
+    archive.list("episodes", episodes_, [&](EpisodeEvent& event) {
+      for (std::int64_t* count : {&event.steps, &event.environment, &event.length})
+        archive.add("count", *count);
+      archive.add("return", event.episode_return);
+      archive.add("terminated", event.terminated);
+    });
+    archive.sequence("numbers", numbers_);
+    archive.list("details", details_, [&](StepEvent& event) {
+      archive.add("environment", event.environment);
+      archive.add("reward", event.reward);
+      for (bool* flag : {&event.terminated, &event.truncated}) archive.add("flag", *flag);
+      for (auto* part : {&event.observation, &event.action, &event.next_observation}) {
+        std::int64_t size = std::ssize(*part);
+        archive.add("size", size, 0, std::ssize(numbers_));
+        *part = std::span(numbers_).first(size);
+      }
+    });
+  }
+
   void clear() {
     steps_ = 0;
     details_.clear();
     numbers_.clear();
     episodes_.clear();
   }
+
+ private:
   std::int64_t steps_ = 0;
   std::vector<StepEvent> details_;  // Of their spans, only the sizes still mean anything.
   std::vector<float> numbers_;

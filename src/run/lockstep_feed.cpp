@@ -12,7 +12,8 @@ class LockstepFeed final : public Feed {
                StepperOptions options, Team& team)
       : agent_(agent), team_(team) {
     for (EnvironmentBatch* batch : batches) {
-      members_.push_back(std::make_unique<Station>(agent, *batch, options));
+      members_.push_back(
+          std::make_unique<Station>(agent.recipe(), agent.new_sources(1), *batch, options));
       options.first += batch->size();
     }
     environments_ = options.first;
@@ -20,12 +21,7 @@ class LockstepFeed final : public Feed {
   }
 
   Journal& advance(std::int64_t wanted) override {
-    // Long enough to pay for a meeting, and short enough for the trainer to report and stop on
-    // time.
-    constexpr Index longest_stretch = 64;
-    const Index to_round = agent_.cadence().round_steps - agent_.learner().waiting_steps();
-    const Index stretch = std::clamp<Index>(
-        (std::min(wanted, to_round) + environments_ - 1) / environments_, 1, longest_stretch);
+    const Index stretch = stretch_of(agent_, wanted, environments_);
     const auto play = [&](Index index) {
       Sampler& sampler = members_[index]->sampler;
       if (fresh_) sampler.load(weights_, agent_.steps());

@@ -27,8 +27,9 @@ void MetricsWriter::write(std::int64_t steps, const Metrics& metrics) {
   if (steps <= last_step())
     detail::refuse("the metrics reach step ", *last_step(), " already, so ", steps,
                    " cannot follow; rewind() them first");
+  const std::int64_t previous = last_step().value_or(-1);
   files_->table.write(steps, metrics);
-  files_->events.write(steps, metrics);
+  files_->events.write(steps, metrics, previous);
 }
 
 void MetricsWriter::rewind(std::int64_t steps) {

@@ -34,4 +34,8 @@ const detail::RegistryEntries& detail::entries_of(const Registry& registry) {
   return registry.entries_;
 }
 
+void detail::set_ranks(Registry& registry, std::function<std::unique_ptr<Ranks>()> make) {
+  registry.entries_.ranks = std::move(make);
+}
+
 }  // namespace tandem

@@ -10,6 +10,11 @@ namespace tandem::detail {
 struct Parcel {
   Rollout experience;
   Journal journal;
+
+  void persist(Archive& archive, const SegmentShape& shape) {
+    experience.persist(archive, "experience", shape);
+    journal.persist(archive);
+  }
 };
 
 /// The acting side of an agent, alone: weights in, experience out. It holds no learner and knows
@@ -20,10 +25,12 @@ class Sampler {
       : actor_(make_actor(recipe)), collector_(actor_, recipe, source) {}
 
   /// `steps` is the trainer's count, from which schedules go on.
+  void catch_up(std::int64_t steps) { steps_ = std::max(steps_, steps); }
   void load(const Snapshot& weights, std::int64_t steps) {
     actor_.load(weights);
-    steps_ = std::max(steps_, steps);
+    catch_up(steps);
   }
+  Actor& actor() { return actor_; }
   Parcel& parcel() { return parcel_; }
 
   void act(std::span<const Request> requests, MatrixView actions) {
@@ -47,8 +54,9 @@ class Sampler {
 
 /// A sampler with its environments, on cache lines of their own.
 struct alignas(128) Station {
-  Station(AgentCore& agent, EnvironmentBatch& batch, const StepperOptions& options)
-      : sampler(agent.recipe(), agent.new_source()), stepper(batch, options) {}
+  Station(const SamplerRecipe& recipe, std::uint32_t source, EnvironmentBatch& batch,
+          const StepperOptions& options)
+      : sampler(recipe, source), stepper(batch, options) {}
 
   void step() { stepper.step(sampler, sampler.parcel().journal); }
   void abandon() { stepper.abandon(sampler); }

@@ -5,6 +5,7 @@
 
 #include "core/json.hpp"
 #include "run/checkpointer.hpp"
+#include "run/distributed.hpp"
 #include "run/fleet.hpp"
 #include "run/recorder.hpp"
 #include "run/selection.hpp"
@@ -164,7 +165,10 @@ class Trainer {
     checkpoints_.begin(steps());
   }
 
-  bool interrupted() const { return options_.interrupt != nullptr && *options_.interrupt; }
+  bool interrupted() const {
+    return (options_.interrupt != nullptr && *options_.interrupt) ||
+           (party_ != nullptr && party_->halted());
+  }
   double seconds() const { return earlier_seconds_ + seconds_since(start_); }
   std::int64_t steps() const { return core_.steps() - first_step_; }
 
@@ -189,11 +193,12 @@ class Trainer {
   }
 
   std::int64_t update() {
-    if (fleet_->team().width() == 1) return core_.update({}, options_.interrupt);
+    const std::atomic<bool>* interrupt = fleet_->feed().learning_interrupt(options_.interrupt);
+    if (fleet_->team().width() == 1) return core_.update({}, interrupt);
     std::optional<Team::Loan> loan;
     if (trial_.together()) loan.emplace(fleet_->team());
     const Clock::time_point start = Clock::now();
-    const std::int64_t minibatches = core_.update({}, options_.interrupt);
+    const std::int64_t minibatches = core_.update({}, interrupt);
     trial_.record(seconds_since(start), minibatches);
     return minibatches;
   }
@@ -269,6 +274,7 @@ class Trainer {
   Agent& agent_;
   AgentCore& core_;
   const TrainOptions& options_;
+  Party* party_ = party_in(options_);
   std::int64_t first_step_;
   std::int64_t first_update_;
   std::int64_t interval_;
@@ -296,11 +302,19 @@ class Trainer {
 
 }  // namespace
 
+void require_ready(AgentCore* agent, const TrainOptions& options) {
+  TrainOptions copy = validated(options);
+  Fields().add("stop_after", copy.stop_after, {}, Range::at_least(0));
+  if (agent != nullptr) agent->take_turn("train");
+}
+
 TrainResult train(Agent& agent, const EnvironmentSource& source, const TrainOptions& options) {
-  TrainOptions checked_options = validated(options);
-  Fields().add("stop_after", checked_options.stop_after, {}, Range::at_least(0));
-  core_of(agent).take_turn("train");
-  return Trainer(agent, source, checked_options).run();
+  const auto lead = [&] { return Trainer(agent, source, options).run(); };
+  AgentCore& core = core_of(agent);
+  if (party_in(options) != nullptr)
+    return train_together(core.recipe(), &core, source, options, lead);
+  require_ready(&core, options);
+  return lead();
 }
 
 }  // namespace tandem::detail

@@ -80,7 +80,8 @@ Parameter<TorchArray> make_block(const Graph& graph) {
 }  // namespace
 
 std::string checked_device(std::string device) {
-  if (device == "cpu") return device;
+  // LibTorch's meta device holds no numbers. The tests use it to see where tensors go.
+  if (device == "cpu" || device == "meta") return device;
   const unsigned index = cuda_index(device);
   const auto count =
       static_cast<std::size_t>(static_cast<unsigned char>(::torch::cuda::device_count()));

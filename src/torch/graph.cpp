@@ -19,12 +19,36 @@ at::Tensor activate_in_place(at::Tensor values, Activation activation) {
 
 at::Tensor as_rows(const at::Tensor& batch) { return batch.dim() == 2 ? batch : batch.flatten(1); }
 
+/// Host memory to fill and `send`. For a GPU it is pinned, or the copy would wait for all the work
+/// that is queued there. LibTorch keeps it from reuse until the copy is done.
+at::Tensor staging(at::IntArrayRef shape, at::ScalarType type, const at::Device& device) {
+  return device.is_cuda() ? at::empty(shape, at::dtype(type).pinned_memory(true))
+                          : at::empty(shape, type);
+}
+
+at::Tensor send(const at::Tensor& staged, const at::Device& device) {
+  return device.is_cpu() ? staged : staged.to(device, staged.scalar_type(), /*non_blocking=*/true);
+}
+
+/// cuDNN warns on every call unless a cell's weights are, in this order, a storage of their own.
+std::vector<at::Tensor> in_one_storage(std::vector<at::Tensor> weights) {
+  std::vector<at::Tensor> flat(weights.size());
+  std::ranges::transform(weights, flat.begin(),
+                         [](const at::Tensor& part) { return part.reshape({-1}); });
+  const at::Tensor whole = at::cat(flat);
+  Index offset = 0;
+  for (at::Tensor& part : weights)
+    part = whole.narrow(0, std::exchange(offset, offset + part.numel()), part.numel())
+               .view(part.sizes());
+  return weights;
+}
+
 }  // namespace
 
 at::Tensor upload(ConstMatrixView rows, const at::Device& device) {
-  const at::Tensor host = at::empty({rows.rows(), rows.columns()}, at::kFloat);
+  const at::Tensor host = staging({rows.rows(), rows.columns()}, at::kFloat, device);
   copy_rows(rows, {host.data_ptr<float>(), rows.rows(), rows.columns()});
-  return device.is_cpu() ? host : host.to(device);
+  return send(host, device);
 }
 
 std::vector<Parameter<TorchArray>> state_of(const ::torch::nn::Module& module) {
@@ -103,7 +127,7 @@ const at::Tensor& Graph::tensor(const PlannedLayer& layer, const char* suffix) c
 /// Bytes cross to the device as they are, at a quarter of the size of floats.
 at::Tensor Graph::encode_bytes(const PlannedInput& input, ConstMatrixView rows) const {
   const Index size = input.field.size();
-  const at::Tensor host = at::empty({rows.rows(), element_count(input.shape)}, at::kByte);
+  const at::Tensor host = staging({rows.rows(), element_count(input.shape)}, at::kByte, device_);
   std::uint8_t* next = host.data_ptr<std::uint8_t>();
   for (Index row = 0; row < rows.rows(); ++row) {
     for (Index frame = 0; frame < plan_->spec.history; ++frame) {
@@ -111,7 +135,7 @@ at::Tensor Graph::encode_bytes(const PlannedInput& input, ConstMatrixView rows) 
                          size, next);
     }
   }
-  at::Tensor values = host.to(device_).to(at::kFloat).div_(input.rescale);
+  at::Tensor values = send(host, device_).to(at::kFloat).div_(input.rescale);
   if (input.shift != 0) values.sub_(input.shift);
   if (input.clips()) values.clamp_(input.low, input.high);
   return values;
@@ -123,9 +147,9 @@ at::Tensor Graph::encode(const PlannedInput& input, ConstMatrixView rows) const 
     values = encode_bytes(input, rows);
   } else {
     const Index width = element_count(input.shape);
-    values = at::empty({rows.rows(), width}, at::kFloat);
+    values = staging({rows.rows(), width}, at::kFloat, device_);
     plan_->encode(input, rows, {values.data_ptr<float>(), rows.rows(), width});
-    if (!device_.is_cpu()) values = values.to(device_);
+    values = send(values, device_);
   }
   return input.shape.size() == 1 ? values : values.unflatten(1, input.shape);
 }
@@ -185,7 +209,10 @@ void Graph::recur(const PlannedLayer& layer, const NetworkInput& input, Pass& pa
     }
   }
   const auto pick = [&](const at::Tensor& rows, const std::vector<Index>& which) {
-    return longest == 1 ? rows : rows.index_select(0, at::tensor(which).to(device_));
+    if (longest == 1) return rows;
+    const at::Tensor indices = staging({std::ssize(which)}, at::kLong, device_);
+    std::ranges::copy(which, indices.data_ptr<Index>());
+    return rows.index_select(0, send(indices, device_));
   };
 
   const Index units = layer.outputs();
@@ -193,8 +220,9 @@ void Graph::recur(const PlannedLayer& layer, const NetworkInput& input, Pass& pa
   const auto state = [&](Index part) {
     return upload(input.states.column_range(part * units, units), device_).unsqueeze(0);
   };
-  const std::vector weights{tensor(layer, ".weight_ih_l0"), tensor(layer, ".weight_hh_l0"),
-                            tensor(layer, ".bias_ih_l0"), tensor(layer, ".bias_hh_l0")};
+  std::vector weights{tensor(layer, ".weight_ih_l0"), tensor(layer, ".weight_hh_l0"),
+                      tensor(layer, ".bias_ih_l0"), tensor(layer, ".bias_hh_l0")};
+  if (!device_.is_cpu()) weights = in_one_storage(std::move(weights));
   const bool recorded = c10::GradMode::is_enabled();  // cuDNN goes backward only after "training".
   at::Tensor outputs;
   if (layer.cell == Cell::lstm) {

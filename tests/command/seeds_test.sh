@@ -10,7 +10,10 @@ succeeds train "${flags[@]}" --seed 9 --seeds 4 --threads 2 --out many --stop-af
 check grep -q '"finished":false,"iqm"' out
 check grep -q 'tandem train --resume many$' err
 rm many/seed-12/{checkpoint.safetensors,metrics.csv,events.*} # As if it had not had its turn.
-succeeds train --resume many --json
+succeeds report many
+check test "$(grep -o '{"seed":"' many/report.html | wc -l)" -eq 4
+succeeds train --resume many --set checkpoint.seconds=77 --json
+check grep -q '"seconds": 77' many/seed-12/config.json
 mv out many.json
 for seed in 9 10 11 12; do
   succeeds train "${flags[@]}" --seed $seed --out "one-$seed" --json
@@ -40,6 +43,9 @@ succeeds train dqn-cartpole --steps 300 --out '<b>'
 succeeds report one-9 one-10 '<b>' one-9/
 check test "$(groups report.html)" = 'one-9 and 1 more u003cb>'
 check grep -q '"task":"CartPole-v1"' report.html
+cp -r one-9 again
+succeeds report one-9 again
+check test "$(groups report.html)" = 'one-9 again'
 refused "no such folder" report one-9 nowhere
 refused "would overwrite" report one-9 --output one-9/metrics.csv
 echo '9999,1;5' >>one-9/metrics.csv

@@ -45,6 +45,9 @@ def test_rows_after_the_checkpoint_of_a_killed_run_are_replaced(tandem):
         while run.poll() is None and not (table.exists() and table.read_text().count("\n") > 40):
             time.sleep(0.002)
         run.send_signal(signal.SIGKILL)
+    watching = EventAccumulator("run", size_guidance={"scalars": 0}).Reload()
     end = int(table.read_text().splitlines()[-2].split(",")[0]) + 500
     tandem("train", "--resume", "run", "--stop-after", end)
-    assert [int(row["step"]) for row in check_events_match_table()] == list(range(50, end + 1, 50))
+    steps = list(range(50, end + 1, 50))
+    assert [int(row["step"]) for row in check_events_match_table()] == steps
+    assert [event.step for event in watching.Reload().Scalars("time/fps")] == steps

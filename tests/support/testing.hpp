@@ -20,7 +20,7 @@
 #include "tandem/tandem.hpp"
 
 #ifdef TANDEM_TEST_TORCH
-#include "tandem/torch/network.hpp"
+#include "tandem/run/detail/torch_agents.hpp"
 #define EVERY_BACKEND Dense, Torch
 #else
 #define EVERY_BACKEND Dense

@@ -90,6 +90,8 @@ struct SamplerRecipe {
   std::function<std::unique_ptr<Explorer>()> explorer{};
   Cadence cadence{};
   std::uint64_t seed = 0;
+  /// Lists the algorithm's options, for ranks to compare.
+  std::function<void(Fields&)> options{};
 };
 
 SamplerRecipe recipe_of(const Agent& agent);
@@ -201,7 +203,8 @@ class AgentOf : public Agent {
                   return std::make_unique<typename L::Exploration>(acting, options);
                 },
             .cadence = L::cadence(options),
-            .seed = static_cast<std::uint64_t>(options.seed)};
+            .seed = static_cast<std::uint64_t>(options.seed),
+            .options = [options](Fields& table) { Options(options).fields(table); }};
   }
 
  protected:

@@ -62,6 +62,21 @@ inline Index member_number(float noted, std::int64_t population) {
   refuse("an episode plays member ", noted, " of a population of ", population);
 }
 
+/// Of n peers, each plays every n-th member.
+struct MemberShare {
+  Index rank = 0;
+  Index size = 1;
+
+  static MemberShare of(const Peers* peers) {
+    return peers != nullptr ? MemberShare{peers->rank(), peers->size()} : MemberShare();
+  }
+  bool holds(Index member) const { return member % size == rank; }
+  /// A peer that holds none plays one in vain.
+  Index member(std::int64_t turn, Index population) const {
+    return rank < population ? rank + turn % ((population - rank + size - 1) / size) * size : 0;
+  }
+};
+
 /// Gives each new episode the generation's next member, and notes which. When all are out it starts
 /// over, which also covers any member whose episode was abandoned.
 class PerturbedActor final : public Explorer {
@@ -83,7 +98,8 @@ class PerturbedActor final : public Explorer {
     }
     for (Index row = 0; row < batch.records.rows(); ++row) {
       const bool starts = batch.memory(row, 0) == 0;
-      if (starts) batch.memory(row, 0) = static_cast<float>(1 + issued_++ % population_);
+      if (starts)
+        batch.memory(row, 0) = static_cast<float>(1 + share_.member(issued_++, population_));
       const Index number =
           member_number(batch.records.row(row).back() = batch.memory(row, 0) - 1, population_);
       // Always from the centre as it is now, which the user may have overwritten.
@@ -102,6 +118,7 @@ class PerturbedActor final : public Explorer {
     archive.add("issued", issued_);
     if (archive.loading()) forget_members();
   }
+  void join(const Peers* peers) override { share_ = MemberShare::of(peers); }
 
  private:
   /// Beyond this many, members share a network, and rebuild their weights when they find it taken.
@@ -136,6 +153,7 @@ class PerturbedActor final : public Explorer {
   double sigma_;
   std::int64_t generation_ = 0;
   std::int64_t issued_ = 0;
+  MemberShare share_;
   std::vector<Member> members_;
   Snapshot weights_;
 };
@@ -190,10 +208,32 @@ class EsLearner final : public Learner {
     // Waiting for every member, rather than for the first to finish, does not favour short
     // episodes.
     const Index number = member_number(segment.records.row(0).back(), options_.population);
-    if (!segment.head.ends || episode.generation != updates() || scored_[number] != 0) return;
+    if (!segment.head.ends || episode.generation != updates() || scored_[number] != 0 ||
+        !MemberShare::of(peers_).holds(number))
+      return;
     scores_[number] = episode.score;
     scored_[number] = 1;
     ++scored_count_;
+  }
+
+  void join(Peers* peers, std::uint64_t /*seed*/) override {
+    peers_ = peers;
+    if (follows(peers)) statistics_.forget();
+  }
+  /// Only the scores travel. Each peer rebuilds all the noise from the seed.
+  void pool() override {
+    std::vector<double> told(2 * options_.population);
+    for (Index i = 0; i < options_.population; ++i) {
+      if (scored_[i] == 0 || !MemberShare::of(peers_).holds(i)) continue;
+      told[2 * i] = 1;
+      told[2 * i + 1] = scores_[i];
+    }
+    peers_->sum(std::span(told));
+    scored_count_ = 0;
+    for (Index i = 0; i < options_.population; ++i) {
+      scored_count_ += scored_[i] = told[2 * i] > 0 ? 1 : 0;
+      scores_[i] = told[2 * i + 1];
+    }
   }
 
   bool due() const override { return scored_count_ == options_.population; }
@@ -217,8 +257,8 @@ class EsLearner final : public Learner {
     scored_count_ = 0;
     network_.block().gradient().write(gradient_);
     take_step(descent_, steps, metrics());
-    statistics_.publish(actor_.standardizer());
     count_update();
+    statistics_.publish(actor_.standardizer(), peers_);
   }
 
   Actor& actor() override { return actor_; }
@@ -268,6 +308,7 @@ class EsLearner final : public Learner {
   Index pair_ = 0;
   std::vector<Index> order_;
   std::vector<float> gradient_;
+  Peers* peers_ = nullptr;
 };
 
 }  // namespace detail

@@ -132,7 +132,7 @@ class PpoLearner final : public OnPolicyLearner<B> {
 
   /// One update. False, with nothing learned, if the policy has already moved too far.
   bool learn_from(const Minibatch& batch, std::int64_t steps) {
-    if (options_.normalize_advantages) standardize(batch.advantages);
+    if (options_.normalize_advantages) standardize(batch.advantages, this->peers());
     const auto [log_probs, entropies, values] = this->forward(batch.input, batch.records);
 
     const Index rows = batch.records.rows();
@@ -143,7 +143,6 @@ class PpoLearner final : public OnPolicyLearner<B> {
     log_prob_gradients_.resize(rows);
     value_gradients_.resize(rows);
     typename PpoLearner::Sums sums{.steps = static_cast<double>(rows)};
-    double clipped = 0;
     for (Index row = 0; row < rows; ++row) {
       const float log_ratio = log_probs[row] - batch.records.row(row).back();
       const float ratio = std::exp(log_ratio);
@@ -157,19 +156,24 @@ class PpoLearner final : public OnPolicyLearner<B> {
       sums.value_loss += value.value;
       sums.entropy += entropies[row];
       sums.kl += ratio - 1 - log_ratio;
-      clipped += std::abs(ratio - 1) > clip_range ? 1 : 0;
+      sums.clipped += std::abs(ratio - 1) > clip_range ? 1 : 0;
     }
     const double entropy_weight = options_.entropy_coefficient.at(steps);
     this->report(sums, entropy_weight, value_weight);
-    this->metrics().set("train/clip_fraction", clipped / sums.steps);
+    this->metrics().set("train/clip_fraction", sums.clipped / sums.steps);
     this->metrics().set("train/clip_range", clip_range);
-    if (sums.kl * share > 1.5 * options_.target_kl.value_or(infinity)) return false;
+    if (sums.kl / sums.steps > 1.5 * options_.target_kl.value_or(infinity)) return false;
 
     this->descend({.log_probs = log_prob_gradients_,
                    .entropy_bonus = entropy_weight,
                    .values = value_gradients_},
                   steps);
     return true;
+  }
+
+  void join(Peers* peers, std::uint64_t seed) override {
+    OnPolicyLearner<B>::join(peers, seed);
+    if (peers != nullptr) minibatches_.reseed(seed);
   }
 
   /// The value targets of the latest rollout, a row each.
@@ -217,6 +221,8 @@ class PpoLearner final : public OnPolicyLearner<B> {
     for (std::size_t row = 0; row < returns_.size(); ++row) returns_[row] += advantages_[row];
     this->report_fit(values_, returns_);
     minibatches_.start(taken, options_.epochs);
+    if (this->peers() != nullptr)
+      minibatches_.share(*this->peers(), taken.steps(), options_.batch_size);
   }
 
   Options options_;

@@ -80,11 +80,24 @@ class Descent {
  private:
   friend detail::Archive;
 
+  /// Lets `change` rewrite all the gradients, one after another in `room`.
+  template <class Change>
+  friend void rewrite_gradients(Descent& descent, std::vector<float>& room, const Change& change) {
+    room.clear();
+    for (const auto& group : descent.groups_) group->append_gradient(room);
+    change(std::span(room));
+    std::span<const float> rest = room;
+    for (const auto& group : descent.groups_) rest = group->take_gradient(rest);
+  }
+
   struct Group {
     virtual ~Group() = default;
     virtual void persist(detail::Archive& archive) = 0;
     virtual double squared_norm() const = 0;
     virtual void clamp(double limit) = 0;
+    virtual void append_gradient(std::vector<float>& out) const = 0;
+    /// Returns what is left.
+    virtual std::span<const float> take_gradient(std::span<const float> in) = 0;
     virtual void step(double factor, std::int64_t environment_steps, std::int64_t count) = 0;
 
     double squares = 0;
@@ -104,6 +117,14 @@ class Descent {
 
     double squared_norm() const override { return parameter_.gradient().squared_norm(); }
     void clamp(double limit) override { parameter_.gradient().clamp(limit); }
+    void append_gradient(std::vector<float>& out) const override {
+      out.resize(out.size() + parameter_.gradient().size());
+      parameter_.gradient().read(std::span(out).last(parameter_.gradient().size()));
+    }
+    std::span<const float> take_gradient(std::span<const float> in) override {
+      parameter_.gradient().write(in.first(parameter_.gradient().size()));
+      return in.subspan(parameter_.gradient().size());
+    }
     void step(double factor, std::int64_t environment_steps, std::int64_t count) override {
       if (factor < 1) parameter_.gradient().scale(factor);
       parameter_.values().descend(optimizer_, parameter_.gradient(), state_,

@@ -13,6 +13,7 @@
 #include "tandem/env/batch.hpp"
 #include "tandem/math/losses.hpp"
 #include "tandem/nn/optimizers.hpp"
+#include "tandem/run/ranks.hpp"
 
 namespace tandem {
 
@@ -41,11 +42,14 @@ struct RegistryEntries {
   std::map<std::string, BatchFactory> environments{};
   std::map<std::string, std::function<NetworkMaker(const std::string& device)>> backends{};
   std::map<std::string, std::function<double()>> metrics{};
+  /// Empty in a program without MPI.
+  std::function<std::unique_ptr<Ranks>()> ranks{};
   /// Optimizers, losses and networks: by kind, then by name.
   std::map<std::string, std::map<std::string, std::any>> parts{};
 };
 
 const RegistryEntries& entries_of(const Registry& registry);
+void set_ranks(Registry& registry, std::function<std::unique_ptr<Ranks>()> make);
 
 template <class Map>
 const auto& find_named(const Map& map, std::string_view what, const std::string& name) {
@@ -143,6 +147,7 @@ class Registry {
 
  private:
   friend const detail::RegistryEntries& detail::entries_of(const Registry& registry);
+  friend void detail::set_ranks(Registry& registry, std::function<std::unique_ptr<Ranks>()> make);
 
   template <class Map, class Value>
   Registry& add(Map& map, std::string_view what, const std::string& name, const Value& value) {

@@ -11,6 +11,7 @@
 #include "tandem/env/batch.hpp"
 #include "tandem/run/callbacks.hpp"
 #include "tandem/run/evaluate.hpp"
+#include "tandem/run/ranks.hpp"
 
 namespace tandem {
 
@@ -59,6 +60,10 @@ struct TrainOptions {
   /// Pauses it after the current step or minibatch, with no further evaluation, once another thread
   /// or a signal handler has set this.
   const std::atomic<bool>* interrupt = nullptr;
+  /// Spreads the run over these. Each calls `train` with a like agent and gets the same result, but
+  /// only rank 0 evaluates, writes files and has callbacks called, and only its agent is the
+  /// trained one.
+  Ranks* ranks = nullptr;
   // Callbacks run on the caller's thread. After one returns `Flow::stop`, the run ends as if it had
   // reached its steps: the rest of the current batch is told, and the learning that is due is done.
   Callback<StepEvent> on_step{};

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "tandem/core/detail/peers.hpp"
 #include "tandem/core/random.hpp"
 #include "tandem/memory/rollout.hpp"
 #include "tandem/nn/network.hpp"
@@ -26,7 +27,20 @@ class Minibatches {
     }
     epochs_left_ = epochs;
     position_ = 0;
+    parts_ = 0;
   }
+
+  /// After `start`: makes each minibatch this rank's part of one of about `size` steps over all the
+  /// peers. They have as many as each other, and none is empty.
+  void share(Peers& peers, Index own_steps, Index size) {
+    auto steps = static_cast<double>(own_steps);
+    peers.sum({&steps, 1});
+    const std::vector<double> items = peers.each(static_cast<double>(order_.size()));
+    parts_ = static_cast<Index>((std::min)(std::ceil(steps / static_cast<double>(size)),
+                                           *std::min_element(items.begin(), items.end())));
+    part_ = 0;
+  }
+  void reseed(std::uint64_t seed) { random_ = Random(seed); }
   bool remain() const { return epochs_left_ > 0; }
   void stop() { epochs_left_ = 0; }
 
@@ -36,7 +50,9 @@ class Minibatches {
     rows_.clear();
     lengths_.clear();
     states_.resize(0, 0);
-    while (std::ssize(rows_) < size && position_ < std::ssize(order_)) {
+    const Index end =
+        parts_ > 0 ? std::ssize(order_) * (part_++ % parts_ + 1) / parts_ : std::ssize(order_);
+    while ((parts_ > 0 || std::ssize(rows_) < size) && position_ < end) {
       const Index item = order_[position_++];
       if (!sequences_) {
         rows_.push_back(item);
@@ -86,6 +102,8 @@ class Minibatches {
   std::vector<Index> order_;
   Index position_ = 0;
   std::int64_t epochs_left_ = 0;
+  Index parts_ = 0;  // Of an epoch, among peers.
+  Index part_ = 0;
   std::vector<Index> rows_;
   std::vector<Index> lengths_;
   Matrix observations_;

@@ -55,6 +55,19 @@ void resolve_on_policy(Options& options) {
     resolve(*options.critic_network, {Activation::tanh, Initializer::orthogonal, 1});
 }
 
+/// Such as batch norm's statistics, which each peer has taken from its own rows.
+template <Network N>
+void average_buffers(const N& network, Peers* peers) {
+  if (peers == nullptr) return;
+  for (const auto& buffer : network.buffers()) {
+    const ArrayData own = buffer.read();
+    std::vector<double> sums(own.values.begin(), own.values.end());
+    peers->sum(std::span(sums));
+    for (double& sum : sums) sum /= static_cast<double>(peers->size());
+    buffer.write({own.shape, {sums.begin(), sums.end()}});
+  }
+}
+
 /// Draws from the policy, and notes each action's log-probability.
 class StochasticActor final : public Explorer {
  public:
@@ -110,11 +123,25 @@ class OnPolicyLearner : public Learner {
   }
 
   void accept(const Segment& segment) final { waiting_.accept(segment); }
-  Index waiting_steps() const final { return waiting_.steps(); }
+  Index waiting_steps() const final { return waiting_.steps() + waiting_elsewhere_; }
   Index shed(Index most, Index least) final { return waiting_.shed(most, least); }
   Actor& actor() final { return actor_; }
   void follow_actor() final { statistics_.assume(actor_.standardizer()); }
   Model& model() { return model_; }
+
+  void join(Peers* peers, std::uint64_t /*seed*/) override {
+    peers_ = peers;
+    waiting_elsewhere_ = 0;
+    if (!follows(peers)) return;
+    waiting_ = {};
+    statistics_.forget();
+    if (reward_normalizer_) reward_normalizer_->forget();
+  }
+  void pool() final {
+    auto all = static_cast<double>(waiting_.steps());
+    peers_->sum({&all, 1});
+    waiting_elsewhere_ = static_cast<Index>(all) - waiting_.steps();
+  }
 
  protected:
   template <class Options>
@@ -138,6 +165,7 @@ class OnPolicyLearner : public Learner {
   /// Takes the oldest waiting segments, at least `steps` steps of them, and normalises them.
   Rollout& take(Index steps) {
     waiting_.take(steps, rollout_);
+    waiting_elsewhere_ = 0;
     outline_rollout();
     for (Index i = 0; i < rollout_.size(); ++i) {
       const Segment segment = rollout_.segment(i);
@@ -147,11 +175,12 @@ class OnPolicyLearner : public Learner {
       if (reward_normalizer_) reward_normalizer_->add(segment);
     }
     actor_.standardizer().apply(actor_.layout(), rollout_.observations());
-    if (reward_normalizer_) reward_normalizer_->apply(rollout_.rewards());
+    if (reward_normalizer_) reward_normalizer_->apply(rollout_.rewards(), peers_);
     return rollout_;
   }
 
   Rollout& rollout() { return rollout_; }
+  Peers* peers() const { return peers_; }
 
   void persist_own(Archive& archive) override {
     if (model_.baseline) detail::persist(archive, "baseline", model_.baseline->network());
@@ -200,12 +229,14 @@ class OnPolicyLearner : public Learner {
   }
   /// Lets the observations taken so far change the normalisation, the policy's batch norm included.
   void publish_statistics() {
-    statistics_.publish(actor_.standardizer());
+    statistics_.publish(actor_.standardizer(), peers_);
+    if (model_.baseline) average_buffers(model_.baseline->network(), peers_);
     auto& network = model_.policy.network();
     if (network.buffers().empty()) return;
     network.set_mode(Mode::training);
     network.forward(whole_rollout(), Gradient::parameters);
     network.set_mode(Mode::evaluation);
+    average_buffers(network, peers_);
   }
 
   std::span<const float> evaluate_values(const NetworkInput& input) {
@@ -233,8 +264,17 @@ class OnPolicyLearner : public Learner {
     double value_loss = 0;
     double entropy = 0;
     double kl = 0;
+    double clipped = 0;
   };
-  void report(const Sums& sums, double entropy_weight, double value_weight) {
+  /// Adds any peers' sums to them first.
+  void report(Sums& sums, double entropy_weight, double value_weight) {
+    if (peers_ != nullptr) {
+      std::array all{sums.steps,   sums.policy_loss, sums.value_loss,
+                     sums.entropy, sums.kl,          sums.clipped};
+      peers_->sum(std::span(all));
+      own_share_ = static_cast<float>(sums.steps / all[0]);
+      sums = {all[0], all[1], all[2], all[3], all[4], all[5]};
+    }
     const double total =
         sums.policy_loss - entropy_weight * sums.entropy + value_weight * sums.value_loss;
     metrics().set("train/loss", total / sums.steps);
@@ -254,11 +294,18 @@ class OnPolicyLearner : public Learner {
     metrics().set("train/explained_variance", fit.value());
   }
 
-  /// After `forward`: one step of the policy and the value.
+  /// After `forward` and `report`: one step of the policy and the value. Among peers it is along
+  /// the gradient of their joined batch.
   void descend(const PolicyGradient& gradient, std::int64_t steps) {
     both_networks(
         std::ssize(gradient.values), [&] { model_.policy.backward(gradient); },
         [&] { model_.baseline->backward(gradient.values); });
+    if (peers_ != nullptr) {
+      rewrite_gradients(descent_, pooled_, [&](std::span<float> all) {
+        for (float& value : all) value *= own_share_;
+        peers_->sum(all);
+      });
+    }
     take_step(descent_, steps, metrics());
     if (const auto logs = actor_.log_deviations(); !logs.empty()) {
       double sum = 0;
@@ -307,6 +354,11 @@ class OnPolicyLearner : public Learner {
   Rollout rollout_;
   std::vector<float> discounts_;
   std::vector<Index> lengths_;
+
+  Peers* peers_ = nullptr;
+  Index waiting_elsewhere_ = 0;
+  float own_share_ = 1;  // Of the steps in the joined batch.
+  std::vector<float> pooled_;
 };
 
 }  // namespace detail

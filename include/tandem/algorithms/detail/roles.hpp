@@ -7,6 +7,7 @@
 #include <limits>
 #include <memory>
 
+#include "tandem/core/detail/peers.hpp"
 #include "tandem/core/metrics.hpp"
 #include "tandem/core/random.hpp"
 #include "tandem/memory/segment.hpp"
@@ -35,6 +36,8 @@ class Explorer {
   virtual Index note_size() const { return 0; }
   virtual void choose(Actor& actor, const Decisions& batch, Random& random) = 0;
   virtual void persist(Archive& /*archive*/) {}
+  /// Its learner has these from now on.
+  virtual void join(const Peers* /*peers*/) {}
 };
 
 /// How a learner wants its experience.
@@ -75,6 +78,14 @@ class Learner : public SegmentSink {
   virtual Actor& actor() = 0;
   /// The actor has been given a policy's weights, which whatever follows it has to take up.
   virtual void follow_actor() = 0;
+
+  /// For a lockstep learner: from now on it is one of these, which start as copies of rank 0 and
+  /// stay alike. `seed` is its own. With null it is alone again.
+  virtual void join(Peers* peers, std::uint64_t /*seed*/) {
+    if (peers != nullptr) refuse("this algorithm cannot be spread over ranks");
+  }
+  /// Among peers: tells them of what it has accepted, and hears of theirs.
+  virtual void pool() {}
 
   void persist(Archive& archive) {
     archive.add("updates", updates_);

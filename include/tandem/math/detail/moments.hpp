@@ -4,6 +4,7 @@
 #include <span>
 
 #include "tandem/core/detail/archive.hpp"
+#include "tandem/core/detail/peers.hpp"
 
 namespace tandem::detail {
 
@@ -29,6 +30,22 @@ struct Moments {
   }
 };
 
+/// Makes each the moments of all the values that the peers' ones hold between them.
+inline void pool(std::span<Moments> all, Peers* peers) {
+  if (peers == nullptr || all.empty()) return;
+  std::vector<double> sums;
+  for (const Moments& own : all) sums.insert(sums.end(), {own.count, own.count * own.mean});
+  peers->sum(std::span(sums));
+  std::vector<double> squares(all.size());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const double mean = sums[2 * i] > 0 ? sums[2 * i + 1] / sums[2 * i] : 0;
+    squares[i] = all[i].squares + all[i].count * (all[i].mean - mean) * (all[i].mean - mean);
+    all[i] = {sums[2 * i], mean};
+  }
+  peers->sum(std::span(squares));
+  for (std::size_t i = 0; i < all.size(); ++i) all[i].squares = squares[i];
+}
+
 /// How much of the targets' variance the predictions explain: 1 at best, and 0 if there is none.
 class ExplainedVariance {
  public:
@@ -43,17 +60,17 @@ class ExplainedVariance {
   Moments errors_;
 };
 
-/// Shifts and scales to mean 0 and unbiased deviation 1. A single value is left alone.
-inline void standardize(std::span<float> values) {
-  if (values.size() < 2) return;
-  const auto count = static_cast<double>(values.size());
-  double mean = 0;
-  for (const float value : values) mean += value;
-  mean /= count;
-  double squares = 0;
-  for (const float value : values) squares += (value - mean) * (value - mean);
-  const double scale = 1 / (std::sqrt(squares / (count - 1)) + 1e-8);
-  for (float& value : values) value = static_cast<float>((value - mean) * scale);
+/// Shifts and scales to mean 0 and unbiased deviation 1, together with any peers' values. A single
+/// value is left alone.
+inline void standardize(std::span<float> values, Peers* peers = nullptr) {
+  Moments all{.count = static_cast<double>(values.size())};
+  for (const float value : values) all.mean += value;
+  all.mean /= (std::max)(all.count, 1.0);
+  for (const float value : values) all.squares += (value - all.mean) * (value - all.mean);
+  pool({&all, 1}, peers);
+  if (all.count < 2) return;
+  const double scale = 1 / (std::sqrt(all.squares / (all.count - 1)) + 1e-8);
+  for (float& value : values) value = static_cast<float>((value - all.mean) * scale);
 }
 
 }  // namespace tandem::detail

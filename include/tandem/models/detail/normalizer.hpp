@@ -67,12 +67,16 @@ class ObservationStatistics {
     }
   }
 
-  void publish(Standardizer& to) const {
+  void publish(Standardizer& to, Peers* peers = nullptr) {
+    if (peers != nullptr) moments_.resize(to.words.size());
+    pool(moments_, peers);
     for (std::size_t i = 0; i < moments_.size(); ++i) {
       to.means[i] = static_cast<float>(moments_[i].mean);
       to.scales[i] = inverse_deviation(moments_[i]);
     }
+    if (follows(peers)) forget();
   }
+  void forget() { moments_.clear(); }
 
   /// Goes on from a standardizer, as if that had come from many observations.
   void assume(const Standardizer& given) {
@@ -108,14 +112,17 @@ class RewardNormalizer {
     }
   }
 
-  void apply(std::span<float> rewards) const {
+  void apply(std::span<float> rewards, Peers* peers = nullptr) {
+    pool({&moments_, 1}, peers);
     // Rewards on a large offset would all be clipped to one value, so the mean limits the scale
     // too.
     const double most = normalized_limit / 2 / (std::abs(moments_.mean) + 1e-8);
     const auto scale = static_cast<float>((std::min<double>)(inverse_deviation(moments_), most));
     for (float& reward : rewards)
       reward = std::clamp(reward * scale, -normalized_limit, normalized_limit);
+    if (follows(peers)) forget();
   }
+  void forget() { moments_ = {}; }
 
   void persist(Archive& archive) {
     archive.add("moments", moments_);

@@ -1,0 +1,97 @@
+// samplers MICROSECONDS [THREADS]: the steps a second that IMPALA's samplers deliver from CartPoles
+// that sleep for that long in each step. They are that many threads, or under mpiexec the other
+// ranks. samplers: what the scaling page's cost model needs to know.
+
+#include <cstdio>
+#include <thread>
+
+#include "run/sampler.hpp"
+#include "run/wire.hpp"
+#include "tandem/mpi.hpp"
+#include "tandem/tandem.hpp"
+#include "timing.hpp"
+
+namespace {
+
+using namespace tandem;
+
+struct SlowPole : CartPole {
+  std::chrono::microseconds pause;
+
+  Step<Observation> step(const Action& action) {
+    std::this_thread::sleep_for(pause);
+    return CartPole::step(action);
+  }
+};
+
+/// Between the first update after two seconds and the first after eight, so that no start-up
+/// counts.
+void time_samplers(std::chrono::microseconds pause, Index threads) {
+  Mpi ranks;
+  Impala agent(CartPole::spec());
+  TrainOptions options{.steps = Index{1} << 50U, .threads = threads + 1, .ranks = &ranks};
+  const auto start = benchmark::Clock::now();
+  std::optional<std::pair<double, std::int64_t>> first;
+  options.on_update = [&](const UpdateEvent& event) {
+    const double now = benchmark::seconds_since(start);
+    if (!first && now >= 2) first = {now, event.steps};
+    if (now < 8) return Flow::proceed;
+    std::printf("%.0f\n", static_cast<double>(event.steps - first->second) / (now - first->first));
+    return Flow::stop;
+  };
+  train(agent, [&] { return SlowPole{{}, pause}; }, options);
+}
+
+/// A sampler's parcels are played first, so that the learner is timed alone.
+void print_costs(const char* preset, Index parcel_steps) {
+  const Config config = Config::load(preset);
+  Agent agent = config.make_agent();
+  detail::AgentCore& core = detail::core_of(agent);
+  const auto batch = config.environment_factory()(1);
+  detail::Station station(core.recipe(), 1, *batch, {});
+  std::vector<detail::Bytes> parcels;
+  double bytes = 0;
+  for (Index steps = 0; steps < 8192;) {
+    detail::Parcel& parcel = station.sampler.parcel();
+    while (parcel.experience.steps() < parcel_steps) station.step();
+    steps += parcel.experience.steps();
+    bytes += static_cast<double>(parcels
+                                     .emplace_back(detail::to_wire([&](auto& archive) {
+                                       parcel.persist(archive, core.segment_shape());
+                                     }))
+                                     .size());
+    parcel = {};
+  }
+  const auto weights = [&] {
+    return detail::to_wire([&](auto& archive) { core.learner().actor().persist(archive); }).size();
+  };
+  detail::Parcel received;
+  benchmark::BestTime time;
+  constexpr int rounds = 7;
+  for (int round = 0; round < rounds; ++round) {
+    time.run(std::ssize(parcels), [&](std::int64_t i) {
+      detail::WireReader reader(parcels[i]);
+      received.persist(reader, core.segment_shape());
+      core.accept(received.experience);
+      if (core.update() > 0) weights();
+    });
+  }
+  const double steps = static_cast<double>(agent.steps()) / rounds;
+  const double each = steps / static_cast<double>(parcels.size());
+  std::printf(
+      "%s: parcels of %.0f steps, %.0f bytes a step; weights of %zu bytes; the learner takes %.0f "
+      "steps/s\n",
+      preset, each, bytes / steps, weights(), each / time.seconds);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc > 1) {
+    time_samplers(std::chrono::microseconds(std::stoll(argv[1])),
+                  argc > 2 ? std::stoll(argv[2]) : 0);
+    return 0;
+  }
+  print_costs("impala-cartpole", 16);
+  print_costs("ddpg-pendulum", 8);
+}

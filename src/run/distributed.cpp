@@ -1,0 +1,119 @@
+#include "run/distributed.hpp"
+
+#include <numeric>
+
+#include "models/policy_spec_json.hpp"
+
+namespace tandem::detail {
+namespace {
+
+/// All that has to be the same on every rank. Threads, the backend and the device may differ.
+Json description_of(const SamplerRecipe& recipe, const TrainOptions& options) {
+  JsonWriter writer;
+  if (recipe.options) recipe.options(writer);
+  Json all = writer.document();
+  all["steps"] = options.steps;
+  all["environments"] = options.environments ? Json(*options.environments) : Json();
+  all["policy"] = parse_json(write_policy_spec(recipe.policy), "the spec");
+  return all;
+}
+
+Index call_order(Party& party, Index stretch) {
+  auto told = static_cast<double>(stretch);
+  party.sum({&told, 1});
+  return static_cast<Index>(told);
+}
+
+/// Rank 0's result becomes everyone's.
+void share_result(Party& party, const SamplerRecipe& recipe, std::optional<TrainResult>& result) {
+  Actor medium = make_actor(recipe);
+  if (result) medium.adopt(result->policy);
+  party.share([&](Archive& archive) {
+    archive.add("policy", medium);
+    if (!result) result = TrainResult{.policy = medium.policy()};
+    for (std::int64_t* count : {&result->steps, &result->updates, &result->episodes})
+      archive.add("count", *count);
+    archive.add("train_seconds", result->train_seconds);
+    archive.add("stopped", result->stopped);
+    if (!archive.flag("scored", result->score.has_value())) return;
+    Evaluation& score = result->score ? *result->score : result->score.emplace();
+    for (double* figure : {&score.mean_return, &score.std_return, &score.mean_length})
+      archive.add("figure", *figure);
+    archive.sequence("returns", score.returns);
+    archive.add("cut_off", score.cut_off);
+  });
+}
+
+void serve(const SamplerRecipe& recipe, AgentCore* agent, const EnvironmentSource& source,
+           const TrainOptions& options) {
+  Team team(options.threads);
+  EnvironmentPool pool(recipe.policy, source);
+  const Seat seat(recipe, options, pool, team, nullptr);
+  recipe.cadence.lockstep ? serve_as_replica(*agent, seat) : serve_as_sampler(recipe, seat);
+}
+
+}  // namespace
+
+Party* party_in(const TrainOptions& options) {
+  return options.ranks != nullptr && options.ranks->size() > 1 ? &party_of(*options.ranks)
+                                                               : nullptr;
+}
+
+Seat::Seat(const SamplerRecipe& recipe, const TrainOptions& options, EnvironmentPool& pool,
+           Team& team, AgentCore* leader)
+    : party(party_of(*options.ranks)) {
+  if (options.samplers > 0) refuse("a distributed run samples on its ranks; leave 'samplers' out");
+  const Index idle = recipe.cadence.lockstep ? 0 : 1;
+  const Index players = party.size() - idle;
+  if (const Index place = party.rank() - idle; place >= 0) {
+    std::optional<Index> share = options.environments;
+    if (share) share = std::max<Index>(1, (*share + players - 1 - place) / players);
+    batch = &pool.join(pool.split(share, options.threads), team);
+  }
+  const std::vector<double> sizes =
+      party.each(batch != nullptr ? static_cast<double>(batch->size()) : 0);
+  stepping.first =
+      static_cast<Index>(std::accumulate(sizes.begin(), sizes.begin() + party.rank(), 0.0));
+  environments = static_cast<Index>(std::accumulate(sizes.begin(), sizes.end(), 0.0));
+
+  if (leader != nullptr) {
+    stepping = stepper_options(*leader, options);
+    source = leader->new_sources(party.size());
+  }
+  party.share([&](Archive& archive) {
+    archive.add("seed", stepping.seed);
+    archive.add("detailed", stepping.detailed);
+    archive.add("source", source);
+  });
+  source += static_cast<std::uint32_t>(party.rank());
+}
+
+Index Seat::order(Index stretch) const { return call_order(party, stretch); }
+
+TrainResult train_together(const SamplerRecipe& recipe, AgentCore* agent,
+                           const EnvironmentSource& source, const TrainOptions& options,
+                           const std::function<TrainResult()>& lead) {
+  Party& party = party_of(*options.ranks);
+  std::optional<TrainResult> result;
+  party.watch(options.interrupt);
+  try {
+    party.together([&] {
+      require_ready(agent, options);
+      party.require_same(description_of(recipe, options));
+      if (party.rank() == 0) {
+        result = lead();
+        call_order(party, 0);
+      } else {
+        serve(recipe, agent, source, options);
+      }
+      share_result(party, recipe, result);
+    });
+  } catch (...) {
+    party.watch(nullptr);
+    throw;
+  }
+  party.watch(nullptr);
+  return *std::move(result);
+}
+
+}  // namespace tandem::detail

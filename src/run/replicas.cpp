@@ -1,0 +1,128 @@
+// A copy of the learner on every rank. Each plays its own environments for a stretch of steps; then
+// they meet, and all learn what is due. What they pool on the way is the algorithm's business.
+
+#include "run/distributed.hpp"
+
+namespace tandem::detail {
+namespace {
+
+class Replica {
+ public:
+  Replica(AgentCore& agent, const Seat& seat)
+      : agent_(agent),
+        party_(seat.party),
+        source_(seat.source),
+        stepper_(*seat.batch, seat.stepping) {}
+  Replica(const Replica&) = delete;
+  Replica& operator=(const Replica&) = delete;
+  ~Replica() {
+    abandon();
+    if (joined_) agent_.leave();
+  }
+
+  /// At rank 0 the journal is then that of all the ranks.
+  Journal& play(Index stretch) {
+    if (!joined_) join();
+    const double weights = fingerprint();
+    const std::int64_t before = agent_.steps();
+    for (Index step = 0; step < stretch && !party_.interrupted_here(); ++step)
+      stepper_.step(agent_, journal_);
+
+    const std::int64_t own = agent_.steps() - before;
+    std::array sums{static_cast<double>(own), weights};
+    party_.sum(std::span(sums));
+    if (sums[1] != weights * static_cast<double>(party_.size()))
+      throw Error(
+          "the ranks' weights have drifted apart, so they do not round alike; give all the same "
+          "backend and kind "
+          "of device, and on unlike processors the same TANDEM_KERNELS");
+    gather_journals();
+    agent_.pool(static_cast<std::int64_t>(sums[0]) - own);
+    return journal_;
+  }
+
+  void abandon() { stepper_.abandon(agent_); }
+
+ private:
+  void join() {
+    party_.share([&](Archive& archive) { agent_.persist(archive); });
+    joined_ = true;
+    agent_.join(party_, source_);
+  }
+
+  /// Of the acting weights, and small enough to be summed exactly.
+  double fingerprint() {
+    if (std::exchange(seen_updates_, agent_.updates()) == agent_.updates()) return fingerprint_;
+    agent_.learner().actor().save(snapshot_);
+    fingerprint_ = 0;
+    for (const auto* values : {&snapshot_.network, &snapshot_.log_deviations,
+                               &snapshot_.standardizer.means, &snapshot_.standardizer.scales}) {
+      for (const float value : *values)
+        fingerprint_ = 31 * fingerprint_ + std::bit_cast<std::uint32_t>(value);
+    }
+    return fingerprint_;
+  }
+
+  void gather_journals() {
+    const std::vector<Bytes> all =
+        party_.gather(to_wire([&](Archive& archive) { journal_.persist(archive); }));
+    journal_.clear();
+    for (const Bytes& bytes : all) {
+      WireReader reader(bytes);
+      theirs_.persist(reader);
+      journal_.take(theirs_);
+    }
+  }
+
+  AgentCore& agent_;
+  Party& party_;
+  std::uint32_t source_;
+  Stepper stepper_;
+  Journal journal_;
+  Journal theirs_;
+  bool joined_ = false;
+  Snapshot snapshot_;
+  std::int64_t seen_updates_ = -1;
+  std::uint32_t fingerprint_ = 0;
+};
+
+class ReplicaFeed final : public Feed {
+ public:
+  ReplicaFeed(AgentCore& agent, const Seat& seat)
+      : agent_(agent), seat_(seat), replica_(agent, seat) {}
+
+  Journal& advance(std::int64_t wanted) override {
+    // A round that an earlier run left half done is this rank's alone.
+    if (!std::exchange(started_, true)) agent_.update();
+    const Index stretch = stretch_of(agent_, wanted, seat_.environments);
+    seat_.order(stretch);
+    return replica_.play(stretch);
+  }
+
+  const std::atomic<bool>* learning_interrupt(const std::atomic<bool>* /*own*/) const override {
+    return &seat_.party.halted();
+  }
+  void abandon() override { replica_.abandon(); }
+
+ private:
+  AgentCore& agent_;
+  Seat seat_;
+  Replica replica_;
+  bool started_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Feed> replica_feed(AgentCore& agent, const Seat& seat) {
+  return std::make_unique<ReplicaFeed>(agent, seat);
+}
+
+void serve_as_replica(AgentCore& agent, const Seat& seat) {
+  Replica replica(agent, seat);
+  while (const Index stretch = seat.order()) {
+    replica.play(stretch);
+    agent.update({}, &seat.party.halted());
+  }
+}
+
+}  // namespace tandem::detail

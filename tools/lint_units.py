@@ -1,0 +1,52 @@
+"""lint_units.py BUILD: writes BUILD/units/compile_commands.json for clang-tidy, and lists its files.
+
+Most of clang-tidy's time goes to reading the same headers again. So a file that is compiled in
+several ways is checked in one, and the examples and the benchmarks are checked as one file.
+"""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def is_program(path: Path) -> bool:
+    folders = (ROOT / "examples", ROOT / "benchmarks")
+    return path.suffix == ".cpp" and any(folder in path.parents for folder in folders)
+
+
+def join(programs: list[dict[str, str]], path: Path) -> dict[str, str]:
+    """Each goes into a namespace of its own, after all that any of them includes."""
+    texts = [Path(entry["file"]).read_text() for entry in programs]
+    lines = sorted({line for text in texts for line in re.findall(r"^#include .*", text, re.M)})
+    for number, entry in enumerate(programs):
+        lines += [f"namespace program{number} {{", f'#include "{entry["file"]}"', "}"]
+    path.write_text("\n".join(lines) + "\n")
+    # The one with the longest command has LibTorch's folders, which hold the others' too.
+    widest = max(programs, key=lambda entry: entry["command"].count("-isystem"))
+    command = widest["command"].replace(widest["file"], str(path))
+    extra = f' -I{ROOT / "benchmarks"} -DMPICH_SKIP_MPICXX -DMODEL_PATH=\\"\\"'
+    return {"directory": widest["directory"], "command": command + extra, "file": str(path)}
+
+
+def main() -> None:
+    build = Path(sys.argv[1])
+    entries = json.loads((build / "compile_commands.json").read_text())
+    # Of one file's commands, the longest turns the most on.
+    entries.sort(key=lambda entry: len(entry["command"]))
+    by_file = {
+        entry["file"]: entry for entry in entries if Path(entry["file"]).name != "embedded.cpp"
+    }
+    (build / "units").mkdir(exist_ok=True)
+    programs = [by_file.pop(file) for file in sorted(by_file) if is_program(Path(file))]
+    units = [join(programs, build / "units/programs.cpp"), *reversed(by_file.values())]
+    for unit in units:
+        unit["command"] = unit["command"].replace(" -fno-gnu-unique", "")
+        print(unit["file"])
+    (build / "units/compile_commands.json").write_text(json.dumps(units))
+
+
+if __name__ == "__main__":
+    main()
