@@ -124,9 +124,11 @@ class MpiTransport final : public Transport {
   /// MPI's own waits spin. This gives way for a moment and then sleeps, for an eighth of what it
   /// has waited so far, up to a limit.
   template <class Done>
-  void wait_until(const Done& done, Patience patience = Patience::max()) {
+  void wait_until(const Done& look, Patience patience = Patience::max()) {
+    // A look moves an operation on by one stage, and the next may be ready too.
+    const auto done = [&] { return look() || look() || look() || look(); };
     using Clock = std::chrono::steady_clock;
-    if (done() || patience <= Patience::zero()) return;
+    if (look() || patience <= Patience::zero() || done()) return;
     const Clock::time_point start = Clock::now();
     const Clock::duration awake = habit_.begin() ? 50us : 0us;
     Clock::duration waited{};
