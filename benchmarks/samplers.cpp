@@ -15,12 +15,15 @@ namespace {
 
 using namespace tandem;
 
-struct SlowPole : CartPole {
+struct SlowPole {
   std::chrono::microseconds pause;
+  CartPole pole{};
 
-  Step<Observation> step(const Action& action) {
+  static EnvironmentSpec spec() { return CartPole::spec(); }
+  auto reset(std::uint64_t seed) { return pole.reset(seed); }
+  auto step(const Action& action) {
     std::this_thread::sleep_for(pause);
-    return CartPole::step(action);
+    return pole.step(action);
   }
 };
 
@@ -39,7 +42,7 @@ void time_samplers(std::chrono::microseconds pause, Index threads) {
     std::printf("%.0f\n", static_cast<double>(event.steps - first->second) / (now - first->first));
     return Flow::stop;
   };
-  train(agent, [&] { return SlowPole{{}, pause}; }, options);
+  train(agent, [&] { return SlowPole{pause}; }, options);
 }
 
 /// A sampler's parcels are played first, so that the learner is timed alone.

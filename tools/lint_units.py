@@ -1,7 +1,7 @@
-"""lint_units.py BUILD: writes BUILD/units/compile_commands.json for clang-tidy, and lists its files.
+"""lint_units.py BUILD: writes BUILD/units/compile_commands.json, and lists its files.
 
 Most of clang-tidy's time goes to reading the same headers again. So a file that is compiled in
-several ways is checked in one, and the examples and the benchmarks are checked as one file.
+several ways is checked in one, and the examples and the benchmarks are joined.
 """
 
 import json
@@ -24,11 +24,10 @@ def join(programs: list[dict[str, str]], path: Path) -> dict[str, str]:
     for number, entry in enumerate(programs):
         lines += [f"namespace program{number} {{", f'#include "{entry["file"]}"', "}"]
     path.write_text("\n".join(lines) + "\n")
-    # The one with the longest command has LibTorch's folders, which hold the others' too.
-    widest = max(programs, key=lambda entry: entry["command"].count("-isystem"))
-    command = widest["command"].replace(widest["file"], str(path))
+    model = programs[0]
+    command = model["command"].replace(model["file"], str(path))
     extra = f' -I{ROOT / "benchmarks"} -DMPICH_SKIP_MPICXX -DMODEL_PATH=\\"\\"'
-    return {"directory": widest["directory"], "command": command + extra, "file": str(path)}
+    return {"directory": model["directory"], "command": command + extra, "file": str(path)}
 
 
 def main() -> None:
@@ -41,7 +40,12 @@ def main() -> None:
     }
     (build / "units").mkdir(exist_ok=True)
     programs = [by_file.pop(file) for file in sorted(by_file) if is_program(Path(file))]
-    units = [join(programs, build / "units/programs.cpp"), *reversed(by_file.values())]
+    units = []
+    # LibTorch has names of its own in the global namespace.
+    for name, torch in (("torch", True), ("plain", False)):
+        group = [entry for entry in programs if ("csrc/api" in entry["command"]) == torch]
+        units.append(join(group, build / f"units/{name}_programs.cpp"))
+    units += reversed(by_file.values())
     for unit in units:
         unit["command"] = unit["command"].replace(" -fno-gnu-unique", "")
         print(unit["file"])

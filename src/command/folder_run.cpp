@@ -74,8 +74,8 @@ Json FolderRun::summary(const TrainResult& result) const {
 void FolderRun::start(const Progress& progress, const std::filesystem::path& resume) {
   for (const char* name : {config_file, policy_file, report_file}) remove_leftovers(folder_ / name);
   if (!resume.empty()) saved_[folder_ / checkpoint_file] = progress.steps;
-  // Flags may have changed it since the folder was claimed, also for a seed that only starts now.
-  if (!resume.empty() || !alone_) replace_file(folder_ / config_file, config_.to_json() + "\n");
+  // A --resume may have changed it since the folder was claimed.
+  replace_file(folder_ / config_file, config_.to_json() + "\n");
   display_.interject(text(resume.empty() ? "Training " : "Resuming ", config_.algorithm(), " on ",
                           EnvironmentChoice::parse(config_.env()).label(), " (seed ",
                           config_.seed(), ", ", config_.backend(), ", ", config_.device(), ", ",

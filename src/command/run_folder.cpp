@@ -53,8 +53,12 @@ fs::path checkpoint_path(const fs::path& given) {
   if (!fs::exists(given, ignored))
     refuse("cannot resume ", given.string(), ": there is no such folder");
   const bool folder = fs::is_directory(given, ignored);
-  if (folder && !fs::exists(given / checkpoint_file, ignored))
+  if (folder && !fs::exists(given / checkpoint_file, ignored)) {
+    if (fs::exists(given / config_file, ignored) && !fs::exists(given / policy_file, ignored) &&
+        seed_folders(given).empty())
+      return {};
     refuse("cannot resume ", given.string(), ": it has no ", checkpoint_file);
+  }
   fs::path path = folder ? given / checkpoint_file : given;
   return path.has_parent_path() ? path : "." / path;
 }

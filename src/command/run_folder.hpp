@@ -22,7 +22,7 @@ std::filesystem::path claim_folder(const std::string& out, const std::string& so
 /// Undoes that, for a run that could not start.
 void release_folder(const std::filesystem::path& folder);
 
-/// A run's folder stands for its checkpoint.
+/// A run's folder stands for its checkpoint. Empty for a run that was killed before it had one.
 std::filesystem::path checkpoint_path(const std::filesystem::path& given);
 
 /// The folders within, with numbers in their names in order. None if it is no folder.

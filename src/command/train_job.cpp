@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "algorithms/checkpoint.hpp"
 #include "command/folder_run.hpp"
 #include "command/jobs.hpp"
@@ -17,11 +19,15 @@ void print_summary(const TrainResult& result, const fs::path& folder) {
   print(text("Saved ", (folder / policy_file).string(), ", with ", report_file, " beside it."));
 }
 
+fs::path folder_of(const fs::path& checkpoint, const Arguments& arguments) {
+  return checkpoint.empty() ? fs::path(arguments.resume) : checkpoint.parent_path();
+}
+
 /// A run that is resumed has its config beside the checkpoint.
 std::string config_source(const Arguments& arguments) {
   if (arguments.resume.empty()) return arguments.source;
   const fs::path resume = checkpoint_path(arguments.resume);
-  const fs::path source = resume.parent_path() / config_file;
+  const fs::path source = folder_of(resume, arguments) / config_file;
   // A damaged file is refused as such, rather than for having no config beside it.
   if (std::error_code ignored; !fs::exists(source, ignored))
     open_checkpoint(resume, resume_failure);
@@ -36,15 +42,19 @@ void train_one(const Config& config, const Arguments& arguments, const Registry&
 
   std::optional<SignalWatch> watch;
   if (ranks == nullptr) watch.emplace();
+  const bool fresh = arguments.resume.empty();
   const fs::path folder =
-      resume.empty() ? claim_folder(arguments.out, arguments.source, config) : resume.parent_path();
+      fresh ? claim_folder(arguments.out, arguments.source, config) : folder_of(resume, arguments);
+  if (!fresh && resume.empty())
+    note(
+        "warning: the run has no checkpoint yet, so it starts from its config, without any --from");
   FolderRun run(folder, config, agent, registry);
   try {
     const TrainResult result = run.train(resume, arguments.stop_after, ranks);
     arguments.json ? print(dump_json(run.summary(result))) : print_summary(result, folder);
   } catch (...) {
     // Otherwise the folder could be neither resumed nor used again.
-    if (resume.empty() && !run.saved()) release_folder(folder);
+    if (fresh && !run.saved()) release_folder(folder);
     throw;
   }
 }
@@ -88,6 +98,8 @@ bool train_distributed(const Arguments& arguments, const Registry& registry) {
   } catch (...) {
     if (ranks->rank() == 0) throw;
   }
+  if (ranks->rank() == 0 && !SignalWatch::flag() && party_of(*ranks).halted())
+    throw Interrupted(SIGTERM);
   return ranks->rank() == 0;
 }
 

@@ -126,7 +126,12 @@ class MpiTransport final : public Transport {
   template <class Done>
   void wait_until(const Done& look, Patience patience = Patience::max()) {
     // A look moves an operation on by one stage, and the next may be ready too.
-    const auto done = [&] { return look() || look() || look() || look(); };
+    const auto done = [&] {
+      for (int stage = 0; stage < 4; ++stage) {
+        if (look()) return true;
+      }
+      return false;
+    };
     using Clock = std::chrono::steady_clock;
     if (look() || patience <= Patience::zero() || done()) return;
     const Clock::time_point start = Clock::now();

@@ -109,10 +109,10 @@ TrainResult train_together(const SamplerRecipe& recipe, AgentCore* agent,
       share_result(party, recipe, result);
     });
   } catch (...) {
-    party.watch(nullptr);
+    party.stop_watching();
     throw;
   }
-  party.watch(nullptr);
+  party.stop_watching();
   return *std::move(result);
 }
 

@@ -54,6 +54,7 @@ class Party final : public Peers {
     interrupt_ = interrupt;
     halted_ = false;
   }
+  void stop_watching() { interrupt_ = nullptr; }
   bool interrupted_here() const { return interrupt_ != nullptr && *interrupt_; }
   std::atomic<bool>& halted() { return halted_; }
 

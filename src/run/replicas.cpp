@@ -23,27 +23,44 @@ class Replica {
   /// At rank 0 the journal is then that of all the ranks.
   Journal& play(Index stretch) {
     if (!joined_) join();
-    const double weights = fingerprint();
-    const std::int64_t before = agent_.steps();
-    for (Index step = 0; step < stretch && !party_.interrupted_here(); ++step)
-      stepper_.step(agent_, journal_);
-
-    const std::int64_t own = agent_.steps() - before;
-    std::array sums{static_cast<double>(own), weights};
-    party_.sum(std::span(sums));
-    if (sums[1] != weights * static_cast<double>(party_.size()))
-      throw Error(
-          "the ranks' weights have drifted apart, so they do not round alike; give all the same "
-          "backend and kind "
-          "of device, and on unlike processors the same TANDEM_KERNELS");
+    std::int64_t theirs = 0;
+    for (Index left = stretch; left > 0 && !party_.halted();) {
+      const Index count = std::min(left, pace_);
+      left -= count;
+      theirs += play_and_call_roll(count);
+    }
     gather_journals();
-    agent_.pool(static_cast<std::int64_t>(sums[0]) - own);
+    agent_.pool(theirs);
     return journal_;
   }
 
   void abandon() { stepper_.abandon(agent_); }
 
  private:
+  /// Returns the others' steps. Slow environments meet more often, so that a failure or a signal is
+  /// soon known. That changes no result.
+  std::int64_t play_and_call_roll(Index count) {
+    using Clock = std::chrono::steady_clock;
+    const Clock::time_point start = Clock::now();
+    const std::int64_t before = agent_.steps();
+    for (Index step = 0; step < count && !agent_.learner().sated() && !party_.interrupted_here();
+         ++step)
+      stepper_.step(agent_, journal_);
+
+    const std::int64_t own = agent_.steps() - before;
+    const bool slow = Clock::now() - start > std::chrono::milliseconds(250);
+    const double weights = fingerprint();
+    std::array sums{static_cast<double>(own), weights, slow ? 1.0 : 0.0};
+    party_.sum(std::span(sums));
+    if (sums[1] != weights * static_cast<double>(party_.size()))
+      throw Error(
+          "the ranks' weights have drifted apart, so they do not round alike; give all the same "
+          "backend and kind "
+          "of device, and on unlike processors the same TANDEM_KERNELS");
+    pace_ = sums[2] > 0 ? std::max<Index>(1, count / 2) : std::max(pace_, 2 * count);
+    return static_cast<std::int64_t>(sums[0]) - own;
+  }
+
   void join() {
     party_.share([&](Archive& archive) { agent_.persist(archive); });
     joined_ = true;
@@ -81,6 +98,7 @@ class Replica {
   Journal journal_;
   Journal theirs_;
   bool joined_ = false;
+  Index pace_ = 1;  // The most steps between two roll calls.
   Snapshot snapshot_;
   std::int64_t seen_updates_ = -1;
   std::uint32_t fingerprint_ = 0;

@@ -217,7 +217,8 @@ class Trainer {
     const EvaluationSchedule schedule = options_.evaluation.value_or(EvaluationSchedule());
     const auto seed = static_cast<std::int64_t>(core_.recipe().seed);
     return evaluate(policy, fleet_->evaluated(), {schedule.*episodes, seed, schedule.episode_limit},
-                    use, options_.interrupt);
+                    use,
+                    party_ != nullptr && party_->halted() ? &party_->halted() : options_.interrupt);
   }
 
   void select() {

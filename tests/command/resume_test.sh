@@ -47,6 +47,9 @@ refused "give a preset" train
 refused "excludes" train --resume "$run" --seed 1
 refused "no such folder" train --resume nowhere
 refused "it has no checkpoint.safetensors" train --resume .
+mkdir unborn && cp kept/config.json unborn
+succeeds train --resume unborn --steps 5 --json
+check test "$(field steps) $(grep -c 'no checkpoint yet' err)" = "5 1"
 refused "its network.hidden is [9]" train --resume "$run" --set 'network.hidden=[8]'
 refused "its seed is 0" train --resume "$run" --set seed=7
 refused "it is at step 1700 already" train --resume "$run" --steps 100

@@ -27,7 +27,7 @@ void with_two_ranks(const std::function<void(Mpi&)>& work) {
   detail::party_of(world()).together([] {});
 }
 
-bool same_everywhere(Ranks& ranks, std::vector<float> own) {
+bool same_everywhere(Ranks& ranks, const std::vector<float>& own) {
   std::vector<float> first = own;
   detail::party_of(ranks).share(
       [&](detail::Archive& archive) { archive.sequence("values", first); });
@@ -48,6 +48,8 @@ struct Telltale {
   std::int64_t fails_at = -1;
   std::int64_t steps = 0;
   float start = 0;
+  /// It is set at the 50th step.
+  std::atomic<bool>* interrupt = nullptr;
 
   static EnvironmentSpec spec() { return {Box({2}), Box({1}, -1, 1)}; }
   std::array<float, 2> observation() const {
@@ -59,6 +61,7 @@ struct Telltale {
   }
   Step<std::array<float, 2>> step(const Action& action) {
     if (++steps == fails_at) throw std::logic_error("the belt snapped");
+    if (steps == 50 && interrupt != nullptr) *interrupt = true;
     return {observation(), action[0], false, steps % 5 == 0};
   }
 };
@@ -159,13 +162,16 @@ TEST_CASE("Evolution strategies take the step of one process", "[mpi]") {
     static float reset(std::uint64_t /*seed*/) { return 1; }
     static Step<float> step(const Action& action) { return {1, action[0], true}; }
   } task;
-  const auto first_step = [&](Ranks* ranks) {
-    Es agent(Fixed::spec(), {.network = {.hidden = {3}}, .population = 8});
-    train(agent, task, {.steps = 9, .ranks = ranks});
-    REQUIRE(agent.updates() == 1);
-    return agent.policy().weights();
-  };
-  CHECK(first_step(&world()) == first_step(nullptr));
+  // No step is played in vain, even where there are more ranks than members.
+  for (const Index population : {8, 2}) {
+    const auto third_generation = [&](Ranks* ranks) {
+      Es agent(Fixed::spec(), {.network = {.hidden = {3}}, .population = population});
+      train(agent, task, {.steps = 3 * population, .ranks = ranks});
+      REQUIRE(agent.updates() == 3);
+      return agent.policy().weights();
+    };
+    CHECK(third_generation(&world()) == third_generation(nullptr));
+  }
 }
 
 TEST_CASE("An error on one rank reaches all, which can then go on", "[mpi]") {
@@ -193,15 +199,13 @@ TEST_CASE("Any rank's interrupt pauses the run", "[mpi]") {
     if (!algorithm.continuous) continue;
     Agent agent = algorithm.config().make_agent(Telltale::spec());
     std::atomic<bool> interrupt = false;
-    struct Impatient : Telltale {
-      std::atomic<bool>* flag;
-      auto step(const Action& action) {
-        *flag = world().rank() == 1 && steps > 50;
-        return Telltale::step(action);
-      }
-    } task{{}, &interrupt};
-    CHECK(train(agent, task, {.steps = 1'000'000'000, .interrupt = &interrupt, .ranks = &world()})
-              .stopped);
+    Telltale task{.interrupt = world().rank() == 1 ? &interrupt : nullptr};
+    const TrainResult result = train(agent, task,
+                                     {.steps = 1'000'000'000,
+                                      .evaluation = EvaluationSchedule{.every = 0},
+                                      .interrupt = &interrupt,
+                                      .ranks = &world()});
+    CHECK((result.stopped && !result.score));
   }
 }
 

@@ -112,7 +112,8 @@ TEST_CASE("An update stays on its device, and waits only for heads' outputs and 
   const auto check = [&](const char* name, Agent agent, int passes, int other_reads) {
     INFO(name);
     const Traffic found = traffic_of(agent);
-    CHECK(found.on_host == std::set<std::string>());
+    CAPTURE(found.on_host);
+    CHECK(found.on_host.empty());
     CHECK(found.blocking_writes == 0);
     CHECK(found.reads == passes + other_reads);
     CHECK(found.most_floats_read <= 4 * rows);

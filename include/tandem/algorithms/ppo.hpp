@@ -172,6 +172,7 @@ class PpoLearner final : public OnPolicyLearner<B> {
   }
 
   void join(Peers* peers, std::uint64_t seed) override {
+    drop_shared_round();
     OnPolicyLearner<B>::join(peers, seed);
     if (peers != nullptr) minibatches_.reseed(seed);
   }
@@ -180,7 +181,15 @@ class PpoLearner final : public OnPolicyLearner<B> {
   std::span<const float> returns() const { return returns_; }
 
  private:
+  /// Alone, the rest of its epochs would go over this peer's part of the rollout and no other.
+  void drop_shared_round() {
+    if (this->peers() == nullptr) return;
+    minibatches_.stop();
+    unvalued_rows_ = 0;
+  }
+
   void persist_own(Archive& archive) override {
+    drop_shared_round();  // Peers save in mid-round only as they part.
     OnPolicyLearner<B>::persist_own(archive);
     const Index rows = this->rollout().rows();
     archive.group("minibatches", [&] { minibatches_.persist(archive, this->rollout()); });

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "tandem/algorithms/detail/common_options.hpp"
-#include "tandem/algorithms/detail/roles.hpp"
+#include "tandem/algorithms/detail/on_policy_options.hpp"
+#include "tandem/algorithms/detail/stochastic_actor.hpp"
 #include "tandem/math/returns.hpp"
 #include "tandem/memory/rollout.hpp"
 #include "tandem/models/distribution_model.hpp"
@@ -25,36 +25,6 @@ struct PolicyAndBaseline {
 
 namespace detail {
 
-template <class Options>
-void add_on_policy_fields(Fields& table, Options& options) {
-  table.add("entropy_coefficient", options.entropy_coefficient,
-            "The entropy bonus. Raise it if the policy settles too early.", Range::at_least(0));
-  table.add("value_coefficient", options.value_coefficient,
-            "The weight of the squared value error.", Range::at_least(0));
-  table.add("distribution", options.distribution, "The policy's distribution.");
-  table.add("shared_trunk", options.shared_trunk,
-            "One network gives the policy and the value. Unset: only if it is recurrent and no "
-            "critic option is set.");
-  add_normalization_field(table, options);
-  table.add("normalize_rewards", options.normalize_rewards,
-            "Divides rewards by the deviation of the return.");
-}
-
-template <class Options>
-bool has_own_critic(const Options& options) {
-  return options.critic_network || options.critic_learning_rate || options.critic_optimizer ||
-         !options.critic_only.empty();
-}
-
-template <class Options>
-void resolve_on_policy(Options& options) {
-  options.shared_trunk =
-      options.shared_trunk.value_or(options.network.recurrent && !has_own_critic(options));
-  resolve(options.network, {Activation::tanh, Initializer::orthogonal, 0.01});
-  if (options.critic_network)
-    resolve(*options.critic_network, {Activation::tanh, Initializer::orthogonal, 1});
-}
-
 /// Such as batch norm's statistics, which each peer has taken from its own rows.
 template <Network N>
 void average_buffers(const N& network, Peers* peers) {
@@ -67,27 +37,6 @@ void average_buffers(const N& network, Peers* peers) {
     buffer.write({own.shape, {sums.begin(), sums.end()}});
   }
 }
-
-/// Draws from the policy, and notes each action's log-probability.
-class StochasticActor final : public Explorer {
- public:
-  template <class Options>
-  StochasticActor(const PolicySpec& spec, const Options& /*options*/)
-      : distribution_(spec.layout(), spec.heads()) {}
-
-  Index note_size() const override { return 1; }
-
-  void choose(Actor& actor, const Decisions& batch, Random& random) override {
-    distribution_.set(actor.outputs(batch.observations, batch.states), batch.observations,
-                      actor.log_deviations());
-    for (Index row = 0; row < batch.records.rows(); ++row) {
-      batch.records.row(row).back() = distribution_.sample(row, random, batch.records.row(row));
-    }
-  }
-
- private:
-  ActionDistribution distribution_;
-};
 
 /// A stochastic policy, its baseline, their optimizer and the normalisers, for the algorithms that
 /// learn from fresh segments.

@@ -86,6 +86,8 @@ class Learner : public SegmentSink {
   }
   /// Among peers: tells them of what it has accepted, and hears of theirs.
   virtual void pool() {}
+  /// Among peers: whether it has no use for more steps until they have all learned.
+  virtual bool sated() const { return false; }
 
   void persist(Archive& archive) {
     archive.add("updates", updates_);
