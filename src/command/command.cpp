@@ -14,7 +14,7 @@ namespace tandem {
 namespace detail {
 namespace {
 
-constexpr int failure = 1;
+constexpr int other_failure = 1;
 constexpr int bad_input = 2;
 constexpr int after_signal = 128;  // As a shell reports one.
 
@@ -264,7 +264,7 @@ int run_command(int argc, const char* const* argv, const Registry& registry) {
   } catch (const InputError&) {
     return fail(detail::bad_input);
   } catch (...) {
-    return fail(detail::failure);
+    return fail(detail::other_failure);
   }
 }
 

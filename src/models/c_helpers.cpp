@@ -70,7 +70,7 @@ static inline float $_inverse_root(float x) {
 )"},
 };
 
-constexpr Helper inputs[] = {
+constexpr Helper input_helpers[] = {
     {"copy", R"(
 static inline void $_copy(float *to, const float *from, long count) {
   while (count-- > 0) *to++ = *from++;
@@ -114,7 +114,7 @@ static inline void $_rescale(float *x, long count, float divisor, float shift, f
 )"},
 };
 
-constexpr Helper layers[] = {
+constexpr Helper layer_helpers[] = {
     {"linear", R"(
 static inline void $_linear(float *y, long outputs, const float *x, long inputs, const float *weight, const float *bias) {
   long i, j;
@@ -159,7 +159,7 @@ static inline void $_gru(float *state, long n, const float *x, const float *h) {
 )"},
 };
 
-constexpr Helper actions[] = {
+constexpr Helper action_helpers[] = {
     {"any", R"(
 static inline int $_any(const unsigned char *mask, long count) {
   while (count-- > 0) {
@@ -197,8 +197,8 @@ static inline float $_stretch(float x, float low, float high) {
 
 std::map<std::string_view, std::string_view> c_helpers() {
   std::map<std::string_view, std::string_view> all;
-  for (const auto group :
-       std::initializer_list<std::span<const Helper>>{arithmetic, inputs, layers, actions})
+  for (const auto group : std::initializer_list<std::span<const Helper>>{
+           arithmetic, input_helpers, layer_helpers, action_helpers})
     all.insert(group.begin(), group.end());
   return all;
 }
