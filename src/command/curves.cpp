@@ -31,8 +31,8 @@ class Thinner {
             std::max(one.high, other.high)};
   }
 
+  /// There is an even number of points.
   void halve() {
-    curve_.resize(curve_.size() / 2 * 2);
     for (std::size_t i = 0; i < curve_.size() / 2; ++i)
       curve_[i] = blend(curve_[2 * i], curve_[2 * i + 1], 0.5);
     curve_.resize(curve_.size() / 2);

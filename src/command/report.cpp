@@ -1,4 +1,4 @@
-// Gathers what a report shows. report_page.html draws it, and takes every string as text.
+// Gathers what a report shows. The files in page/ draw it, and take every string as text.
 
 #include "command/report.hpp"
 

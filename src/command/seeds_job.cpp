@@ -22,13 +22,14 @@ struct SeedRun {
   Config config;
   /// Null unless it has been trained.
   Json summary{};
-  bool started = false;
+  bool started() const {
+    std::error_code ignored;
+    return fs::exists(folder / checkpoint_file, ignored);
+  }
 
   void train(const Arguments& arguments, const Registry& registry) {
-    std::error_code ignored;
-    started = fs::exists(folder / checkpoint_file, ignored);
     const std::string prefix = text("seed ", config.seed(), ": ");
-    const fs::path resume = started ? folder / checkpoint_file : fs::path();
+    const fs::path resume = started() ? folder / checkpoint_file : fs::path();
     try {
       Agent agent = config.make_agent();
       FolderRun run(folder, config, agent, registry, prefix);
@@ -36,10 +37,8 @@ struct SeedRun {
       summary["seed"] = config.seed();
     } catch (...) {
       note(text(prefix, "error: ", current_message()));
-      started = fs::exists(folder / checkpoint_file, ignored);
       throw;
     }
-    started = true;
   }
 };
 

@@ -81,10 +81,13 @@ class Replica {
   }
 
   void gather_journals() {
-    const std::vector<Bytes> all =
-        party_.gather(to_wire([&](Archive& archive) { journal_.persist(archive); }));
-    journal_.clear();
-    for (const Bytes& bytes : all) {
+    if (party_.rank() > 0) {
+      party_.gather(to_wire([&](Archive& archive) { journal_.persist(archive); }));
+      journal_.clear();
+      return;
+    }
+    const std::vector<Bytes> all = party_.gather({});
+    for (const Bytes& bytes : std::span(all).subspan(1)) {
       WireReader reader(bytes);
       theirs_.persist(reader);
       journal_.take(theirs_);
