@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tandem VERSION 0.1.0 DESCRIPTION "Deep reinforcement learning for C++ simulators" LANGUAGES CXX)
+project(tandem VERSION 1.0.0 DESCRIPTION "Deep reinforcement learning for C++ simulators" LANGUAGES CXX)
 
 option(TANDEM_TORCH "Build the LibTorch backend" OFF)
 set(TANDEM_LIBTORCH "" CACHE PATH "A folder with LibTorch's include/ and lib/, to use without its CMake package")
@@ -147,7 +147,6 @@ set_target_properties(tandem_c PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1
 if(NOT APPLE)
   target_link_options(tandem_c PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/c/exports.map)
 endif()
-target_compile_definitions(tandem_c PRIVATE TANDEM_VERSION="${PROJECT_VERSION}")
 
 if(TANDEM_TORCH)
   include(cmake/libtorch.cmake)
@@ -187,7 +186,6 @@ if(TANDEM_COMMAND)
   target_link_libraries(tandem_jobs PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
   # None of a run's time is spent here, and optimising it fully takes a minute.
   target_compile_options(tandem_jobs PRIVATE $<$<AND:$<CXX_COMPILER_ID:GNU,Clang,AppleClang>,$<NOT:$<CONFIG:Debug>>>:-Og>)
-  target_compile_definitions(tandem_jobs PRIVATE TANDEM_VERSION="${PROJECT_VERSION}")
   target_sources(tandem_tandem PRIVATE $<TARGET_OBJECTS:tandem_jobs>)
   tandem_command()
   if(TANDEM_TORCH)

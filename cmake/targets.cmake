@@ -18,6 +18,7 @@ endfunction()
 function(tandem_library_code target)
   tandem_own_code(${target})
   target_compile_features(${target} PRIVATE cxx_std_20)
+  target_compile_definitions(${target} PRIVATE TANDEM_VERSION="${PROJECT_VERSION}")
   # Hidden, so that two plug-ins can each have a Tandem of their own.
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON

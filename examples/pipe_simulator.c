@@ -55,6 +55,7 @@ static void answer_step(const float* actions, size_t copies) {
 }
 
 int main(void) {
+  static const char unknown[] = "unknown request";
   static union {
     char json[sizeof(float) * most_copies + 1];
     uint64_t integers[2];
@@ -62,11 +63,12 @@ int main(void) {
   } request;
   uint32_t head[2]; /* The kind and the size. */
   while (fread(head, sizeof head, 1, stdin) == 1) {
-    if (head[1] >= sizeof request.json || fread(&request, head[1], 1, stdin) != 1) return 1;
+    if (head[1] >= sizeof request.json || fread(&request, 1, head[1], stdin) != head[1]) return 1;
     request.json[head[1]] = '\0';
     if (head[0] == start) answer_start(request.json);
     if (head[0] == reset) answer_reset(request.integers[0], request.integers[1]);
     if (head[0] == step) answer_step(request.actions, head[1] / sizeof(float));
+    if (head[0] < start || head[0] > step) reply(1, unknown, strlen(unknown));
   }
   return 0;
 }

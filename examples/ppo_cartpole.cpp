@@ -18,7 +18,7 @@ int main() {
       std::cout << progress.steps << " steps: return " << *progress.mean_return << '\n';
   };
   tandem::train(agent, [] { return tandem::CartPole(); },
-                {.steps = steps, .environments = 8, .on_progress = show, .progress_seconds = 0.2});
+                {.steps = steps, .environments = 8, .progress_seconds = 0.2, .on_progress = show});
 
   tandem::CartPole env;
   const double score = tandem::evaluate(agent.policy(), env).mean_return;

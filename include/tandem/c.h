@@ -1,4 +1,5 @@
-/* Tandem for C, and for any language that can call it. Link tandem::c, or `pkg-config tandem`.
+/** \file
+ * Tandem for C, and for any language that can call it. Link tandem::c, or `pkg-config tandem`.
  *
  * A function that can fail returns a status; no exception leaves the library. After a failure its
  * handles are still good, and `tandem_last_error` names the cause. Strings are UTF-8. An array
@@ -19,32 +20,38 @@ extern "C" {
 
 /* NOLINTBEGIN(modernize-use-using, readability-identifier-naming, performance-enum-size) */
 
-typedef enum {
+/** Later releases may add kinds of failure, so treat anything but TANDEM_OK as one. */
+typedef int32_t tandem_status;
+enum {
   TANDEM_OK = 0,
-  /* Anything that is not listed below, such as a file that cannot be written. */
+  /** Anything that is not listed below, such as a file that cannot be written. */
   TANDEM_FAILED = 1,
-  /* A bad config, value, length, file or call order. The call has changed nothing. */
+  /** A bad config, value, length, file or call order. The call has changed nothing. */
   TANDEM_BAD_INPUT = 2,
-  /* A gradient or an output of an agent's network is not finite. The weights are intact. */
+  /** A gradient or a network's output is not finite. The weights are intact. */
   TANDEM_DIVERGED = 3,
   TANDEM_OUT_OF_MEMORY = 4
-} tandem_status;
+};
 
-typedef enum { TANDEM_LOG_INFO = 0, TANDEM_LOG_WARNING = 1, TANDEM_LOG_ERROR = 2 } tandem_log_level;
+/** The flags of `tandem_agent_save`. */
+enum { TANDEM_SAVE_WITHOUT_REPLAY = 1 };
+
+typedef int32_t tandem_log_level;
+enum { TANDEM_LOG_INFO = 0, TANDEM_LOG_WARNING = 1, TANDEM_LOG_ERROR = 2 };
 typedef void (*tandem_log_sink)(void* user, tandem_log_level level, const char* message);
 
 typedef struct tandem_agent tandem_agent;
 typedef struct tandem_policy tandem_policy;
-/* What one entity of a policy remembers between steps. */
+/** What one entity of a policy remembers between steps. */
 typedef struct tandem_state tandem_state;
 
 /* NOLINTEND(modernize-use-using, readability-identifier-naming, performance-enum-size) */
 
 const char* tandem_version(void);
-/* The latest failure on this thread. The text lives until its next one. */
+/** The latest failure on this thread. The text lives until its next one. */
 const char* tandem_last_error(void);
 
-/* `config` is JSON as for the tandem command. `spaces` is JSON such as
+/** `config` is JSON as for the tandem command. `spaces` is JSON such as
  *
  *     {"observation": {"type": "box", "shape": [3]}, "action": {"type": "discrete", "count": 2}}
  *
@@ -53,28 +60,28 @@ const char* tandem_last_error(void);
 tandem_status tandem_agent_create(const char* config, const char* spaces, tandem_agent** agent);
 void tandem_agent_destroy(tandem_agent* agent);
 
-/* Here and below, a result that you do not want may be NULL. */
+/** Here and below, a result that you do not want may be NULL. */
 tandem_status tandem_agent_sizes(const tandem_agent* agent, size_t* observation, size_t* action,
                                  size_t* mask);
 tandem_status tandem_agent_counts(const tandem_agent* agent, int64_t* steps, int64_t* updates);
 
-/* A diagnostic of the latest update, such as "train/loss"; NaN until there is one of that name. */
+/** A diagnostic of the latest update, such as "train/loss"; NaN until there is one of that name. */
 tandem_status tandem_agent_metric(const tandem_agent* agent, const char* name, double* value);
 
-/* `sink` may be called on the background learner's thread, and must not call this agent. */
+/** `sink` may be called on the background learner's thread, and must not call this agent. */
 tandem_status tandem_agent_set_log(tandem_agent* agent, tandem_log_sink sink, void* user);
 
-/* Chooses an exploring action for a stream: an entity or an environment, numbered from 0 up. */
+/** Chooses an exploring action for a stream: an entity or an environment, numbered from 0 up. */
 tandem_status tandem_agent_act(tandem_agent* agent, int64_t stream, const float* observation,
                                size_t observation_size, const uint8_t* mask, size_t mask_size,
                                float* action, size_t action_size);
-/* Answers that action. */
+/** Answers that action. */
 tandem_status tandem_agent_observe(tandem_agent* agent, int64_t stream, double reward,
                                    const float* next_observation, size_t observation_size,
                                    const uint8_t* next_mask, size_t mask_size, int terminated,
                                    int truncated);
 
-/* The same for `count` different streams. Each array has their rows one after another, and its
+/** The same for `count` different streams. Each array has their rows one after another, and its
  * size is that of the whole. `terminated` and `truncated` hold 0 or 1, and may be NULL for none. */
 tandem_status tandem_agent_act_batch(tandem_agent* agent, const int64_t* streams, size_t count,
                                      const float* observations, size_t observations_size,
@@ -86,31 +93,32 @@ tandem_status tandem_agent_observe_batch(tandem_agent* agent, const int64_t* str
                                          size_t masks_size, const uint8_t* terminated,
                                          const uint8_t* truncated);
 
-/* Abandons a stream's episode: its finished steps are kept, and an unanswered action is dropped. */
+/** Abandons a stream's episode: its finished steps are kept, and an unanswered action is dropped.
+ */
 tandem_status tandem_agent_end(tandem_agent* agent, int64_t stream);
 
 tandem_status tandem_agent_end_all(tandem_agent* agent);
 
-/* Writes a checkpoint of the whole agent, with its replay unless `with_replay` is 0. These three
+/** Writes a checkpoint of the whole agent. `flags` is 0 or TANDEM_SAVE_WITHOUT_REPLAY. These three
  * are refused while the agent learns in the background. */
-tandem_status tandem_agent_save(const tandem_agent* agent, const char* path, int with_replay);
-/* Open episodes go on. If your simulator starts afresh, call `tandem_agent_end_all` next. */
+tandem_status tandem_agent_save(const tandem_agent* agent, const char* path, uint32_t flags);
+/** Open episodes go on. If your simulator starts afresh, call `tandem_agent_end_all` next. */
 tandem_status tandem_agent_load(tandem_agent* agent, const char* path);
-/* Before the first action: takes the weights of a policy with the same spaces and layers. */
+/** Before the first action: takes the weights of a policy with the same spaces and layers. */
 tandem_status tandem_agent_start_from(tandem_agent* agent, const tandem_policy* policy);
 
-/* Does the learning that is due. */
+/** Does the learning that is due. */
 tandem_status tandem_agent_update(tandem_agent* agent, int64_t* minibatches_done);
-/* The same within a budget, which the next call goes on from. INT64_MAX and INFINITY set no limit.
+/** The same within a budget, which the next call goes on from. INT64_MAX and INFINITY set no limit.
  */
 tandem_status tandem_agent_update_within(tandem_agent* agent, int64_t minibatches, double seconds,
                                          int64_t* minibatches_done);
 
-/* Between these two calls the agent learns on a thread of its own. */
+/** Between these two calls the agent learns on a thread of its own. */
 tandem_status tandem_agent_start_background(tandem_agent* agent);
 tandem_status tandem_agent_stop_background(tandem_agent* agent);
 
-/* A copy of the agent's deterministic policy. */
+/** A copy of the agent's deterministic policy. */
 tandem_status tandem_agent_policy(const tandem_agent* agent, tandem_policy** policy);
 tandem_status tandem_policy_load(const char* path, tandem_policy** policy);
 tandem_status tandem_policy_from_bytes(const void* file, size_t size, tandem_policy** policy);
@@ -120,11 +128,11 @@ tandem_status tandem_policy_sizes(const tandem_policy* policy, size_t* observati
                                   size_t* mask);
 
 tandem_status tandem_state_create(const tandem_policy* policy, tandem_state** state);
-/* Starts a new episode. */
+/** Starts a new episode. */
 tandem_status tandem_state_reset(tandem_state* state);
 void tandem_state_destroy(tandem_state* state);
 
-/* Takes no lock, and allocates only if it fails. A state that last served another policy starts a
+/** Takes no lock, and allocates only if it fails. A state that last served another policy starts a
  * new episode, and may have to grow. */
 tandem_status tandem_policy_act(const tandem_policy* policy, tandem_state* state,
                                 const float* observation, size_t observation_size,

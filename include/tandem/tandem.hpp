@@ -2,6 +2,8 @@
 
 // Everything but the torch backend, which is in <tandem/torch.hpp>.
 
+#include "tandem/core/detail/standard.hpp"
+
 // The standard library's own headers do not survive these two macros of <windows.h>.
 #pragma push_macro("min")
 #pragma push_macro("max")
@@ -31,14 +33,6 @@
 #pragma pop_macro("max")
 #pragma pop_macro("min")
 
-namespace tandem::detail {
-
-extern template class AgentOf<DqnLearner<Dense>, Dense>;
-extern template class AgentOf<DdpgLearner<Dense>, Dense>;
-extern template class AgentOf<Td3Learner<Dense>, Dense>;
-extern template class AgentOf<SacLearner<Dense>, Dense>;
-extern template class AgentOf<EsLearner<Dense>, Dense>;
-extern template class AgentOf<PpoLearner<Dense>, Dense>;
-extern template class AgentOf<ImpalaLearner<Dense>, Dense>;
-
-}  // namespace tandem::detail
+namespace tandem {
+TANDEM_DETAIL_STOCK_ALGORITHMS(TANDEM_DETAIL_DECLARE, Dense)
+}

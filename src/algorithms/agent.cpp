@@ -45,8 +45,12 @@ Matrix observations_of(std::string_view what, const Values& values, Index rows,
                        const Space& space) {
   Matrix made = rows_of(what, values, rows, space.size());
   const detail::Extents& given = extents_of(values);
-  if (rows > 0 && given.last != space.size())
-    detail::require_extents("each observation", space, {space.size(), given.first, given.last});
+  detail::Extents row{.size = space.size(), .space = given.space};
+  if (given.last != space.size()) {
+    row.first = given.first;
+    row.last = given.last;
+  }
+  if (rows > 0) detail::require_extents("each observation", space, row);
   return made;
 }
 

@@ -9,7 +9,7 @@
 #include "algorithms/agent_log.hpp"
 #include "algorithms/collector.hpp"
 #include "algorithms/pacer.hpp"
-#include "tandem/memory/rollout.hpp"
+#include "tandem/memory/detail/rollout.hpp"
 
 namespace tandem::detail {
 

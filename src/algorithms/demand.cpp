@@ -6,7 +6,6 @@
 namespace tandem::detail {
 
 void require_room(const PolicySpec& policy, const Demand& demand) {
-  constexpr double critic_copies = 5;
   const auto row = static_cast<double>(policy.layout().width() + policy.environment.action.size());
   const Plan acting(policy.network_spec());
   double weights = demand.copies * acting.weight_count();
@@ -16,7 +15,7 @@ void require_room(const PolicySpec& policy, const Demand& demand) {
         demand.critic && demand.critic->action_layer > 0 ? policy.environment.action.size() : 0;
     const Plan critic =
         demand.critic ? Plan(policy.network_spec(*demand.critic, 1, actions)) : acting;
-    weights += demand.critics * critic_copies * critic.weight_count();
+    weights += demand.critics * Demand::trained_copies * critic.weight_count();
     activations += demand.critics * critic.activation_count();
   }
 

@@ -138,8 +138,12 @@ tandem_status tandem_agent_end_all(tandem_agent* agent) {
   return guarded([&] { agent_of(agent).end_all(); });
 }
 
-tandem_status tandem_agent_save(const tandem_agent* agent, const char* path, int with_replay) {
-  return guarded([&] { agent_of(agent).save(path_of(path), {.replay = with_replay != 0}); });
+tandem_status tandem_agent_save(const tandem_agent* agent, const char* path, uint32_t flags) {
+  return guarded([&] {
+    if (flags > TANDEM_SAVE_WITHOUT_REPLAY)
+      refuse("the flags ", flags, " are unknown to this version");
+    agent_of(agent).save(path_of(path), {.replay = flags == 0});
+  });
 }
 
 tandem_status tandem_agent_load(tandem_agent* agent, const char* path) {

@@ -52,10 +52,9 @@ tandem_status tandem_policy_act(const tandem_policy* policy, tandem_state* state
                                 const uint8_t* mask, size_t mask_size, float* action,
                                 size_t action_size) {
   return guarded([&] {
-    const tandem::Result<> result = policy_of(policy).try_act(
-        required(state, "the state")->state,
-        array_of(observation, observation_size, "the observation"),
-        array_of(action, action_size, "the action"), array_of(mask, mask_size, "the mask"));
-    if (!result) refuse(result.error());
+    PolicyAccess::act(policy_of(policy), required(state, "the state")->state,
+                      array_of(observation, observation_size, "the observation"),
+                      array_of(action, action_size, "the action"),
+                      array_of(mask, mask_size, "the mask"));
   });
 }

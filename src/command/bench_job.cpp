@@ -99,7 +99,7 @@ void print_table(const std::vector<Timing>& timings, double peak) {
 
 void bench_job(const Arguments& arguments, const Registry& registry) {
   std::int64_t repeats = arguments.repeats;
-  Fields().add("--repeats", repeats, {}, Range::at_least(1));
+  FieldVisitor().add("--repeats", repeats, {}, Range::at_least(1));
   std::vector<Timing> timings = chosen(arguments, registry);
   double peak = 0;
   for (std::int64_t round = 1; round <= repeats; ++round) {

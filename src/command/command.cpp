@@ -6,6 +6,7 @@
 
 #include "command/jobs.hpp"
 #include "command/progress.hpp"
+#include "command/run_folder.hpp"
 #include "core/attempt.hpp"
 #include "core/system.hpp"
 #include "run/setting.hpp"
@@ -22,10 +23,16 @@ using Job = void (*)(const Arguments&, const Registry&);
 
 class CommandLine {
  public:
-  CommandLine() {
+  explicit CommandLine(const std::filesystem::path& invoked_as) {
+    std::error_code ignored;
+    const std::filesystem::path nearby =
+        invoked_as.lexically_relative(std::filesystem::current_path(ignored));
+    const bool within = nearby.has_parent_path() && *nearby.begin() != "..";
+    arguments_.program = for_shell(within ? nearby : invoked_as);
+    app_.name(arguments_.program);
     app_.set_version_flag("--version", "tandem " TANDEM_VERSION);
     app_.require_subcommand(0, 1);
-    app_.footer("Try: tandem train ppo-cartpole");
+    app_.footer(text("Try: ", arguments_.program, " train ppo-cartpole"));
 
     CLI::App& train = add_job("train", "Train an agent and save its policy", train_job);
     add_train_flags(train);
@@ -73,11 +80,11 @@ class CommandLine {
       return nullptr;
     } catch (const CLI::ParseError& error) {
       const auto chosen = app_.get_subcommands();
-      refuse(error.what(), "; see 'tandem ", chosen.empty() ? "" : chosen.front()->get_name() + " ",
-             "--help'");
+      refuse(error.what(), "; see '", arguments_.program, " ",
+             chosen.empty() ? "" : chosen.front()->get_name() + " ", "--help'");
     }
     if (app_.get_subcommands().empty())
-      refuse("give a command: ", keys_of(jobs_), "; see 'tandem --help'");
+      refuse("give a command: ", keys_of(jobs_), "; see '", arguments_.program, " --help'");
     refuse_repeats(arguments_.overrides);
 
     // A flag is a setting of the same name, and has the last word.
@@ -147,9 +154,9 @@ class CommandLine {
 
   /// Returns the config's own.
   CLI::Option* add_config_flags(CLI::App& job) {
-    CLI::Option* config =
-        job.add_option("config", arguments_.source, "A preset (see 'tandem list') or a JSON file")
-            ->type_name("PRESET|FILE");
+    CLI::Option* config = job.add_option("config", arguments_.source,
+                                         "A preset (see the command 'list') or a JSON file")
+                              ->type_name("PRESET|FILE");
     add_setting(job, "seed", "N", "Decides every random number (default: 0)");
     add_setting(job, "steps", "N", "Environment steps to train for");
     add_machine_flags(job);
@@ -202,40 +209,33 @@ class CommandLine {
     job.add_flag("--json", arguments_.json, "Print the result as one JSON object");
   }
 
-  CLI::App app_{"Tandem trains and runs deep reinforcement-learning policies.", "tandem"};
+  CLI::App app_{"Tandem trains and runs deep reinforcement-learning policies."};
   std::map<std::string, Job> jobs_;
   std::map<std::string, std::optional<std::string>> flags_;
   Arguments arguments_;
 };
 
-std::filesystem::path sibling_path(const std::string& backend, const std::string& invoked_as) {
+std::filesystem::path sibling_path(const std::string& part, const std::string& invoked_as) {
   const std::filesystem::path self = executable_path(invoked_as);
-  return self.parent_path() / text(self.stem().string(), "-", backend, self.extension().string());
+  return self.parent_path() / text(self.stem().string(), "-", part, self.extension().string());
 }
 
-/// Runs the job in the program beside this one that has the backend.
-int hand_to_sibling(const std::string& backend, int argc, const char* const* argv) {
-  const std::filesystem::path sibling = sibling_path(backend, argv[0]);
-  std::error_code ignored;
-  if (!std::filesystem::exists(sibling, ignored)) {
-    if (backend == "mpi")
-      refuse(
-          "--distributed needs MPI, but ", sibling.string(),
-          " does not exist. Build it with './dev build', or call add_mpi in a command of your own");
-    refuse("this job needs the ", backend, " backend, but ", sibling.string(),
-           " does not exist. Build it with './dev build', or use the dense backend on the CPU");
-  }
+int hand_to_sibling(const NeedsSibling& need, int argc, const char* const* argv) {
+  const std::filesystem::path sibling = sibling_path(need.part, argv[0]);
+  if (std::error_code ignored; !std::filesystem::exists(sibling, ignored))
+    refuse(need.reason, ", but ", sibling.string(),
+           " does not exist. Build it with './dev build', or ", need.alternative);
   return hand_over(sibling, {argv + 1, argv + argc});
 }
 
 int run(int argc, const char* const* argv, const Registry& registry) {
-  CommandLine line;
+  CommandLine line(argc > 0 ? argv[0] : "tandem");
   const Job job = line.parse(argc, argv);
   try {
     if (job != nullptr) job(line.arguments(), registry);
     return 0;
-  } catch (const NeedsBackend& need) {
-    return hand_to_sibling(need.backend, argc, argv);
+  } catch (const NeedsSibling& need) {
+    return hand_to_sibling(need, argc, argv);
   } catch (const Interrupted& stop) {
     return after_signal + stop.signal;
   }
@@ -243,9 +243,9 @@ int run(int argc, const char* const* argv, const Registry& registry) {
 
 }  // namespace
 
-bool has_sibling(const std::string& backend) {
+bool has_sibling(const std::string& part) {
   std::error_code ignored;
-  return std::filesystem::exists(sibling_path(backend, ""), ignored);
+  return std::filesystem::exists(sibling_path(part, ""), ignored);
 }
 
 void print(std::string_view line) {

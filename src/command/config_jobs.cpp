@@ -16,7 +16,7 @@ Config load_agent_config(const std::string& source, const std::vector<std::strin
   const RegistryEntries& entries = entries_of(registry);
   if (config.env().empty())
     refuse("the config needs an 'env'. Choose from: ", keys_of(entries.environments));
-  if (!entries.backends.contains(config.backend())) throw NeedsBackend(config.backend());
+  if (!entries.backends.contains(config.backend())) throw NeedsSibling::backend(config.backend());
   return config;
 }
 

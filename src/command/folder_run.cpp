@@ -5,16 +5,18 @@
 #include "command/signals.hpp"
 #include "core/files.hpp"
 #include "run/environment_choice.hpp"
+#include "run/fleet.hpp"
 #include "tandem/math/detail/kernels.hpp"
 
 namespace tandem::detail {
 
 FolderRun::FolderRun(std::filesystem::path folder, const Config& config, Agent& agent,
-                     const Registry& registry, std::string prefix)
+                     const Registry& registry, std::string program, std::string prefix)
     : folder_(std::move(folder)),
       config_(config),
       agent_(agent),
       registry_(registry),
+      program_(std::move(program)),
       alone_(prefix.empty()),
       display_(std::move(prefix)) {}
 
@@ -32,9 +34,11 @@ TrainResult FolderRun::train(const std::filesystem::path& resume,
   options.on_start = [&](const Progress& progress) { start(progress, resume); };
   options.on_progress = [&](const Progress& progress) { display_.show(progress); };
   options.on_checkpoint = [&](const CheckpointEvent& event) { saved_[event.path] = event.steps; };
-  options.on_evaluation = [&](const EvaluationEvent& event) {
-    if (event.best) save(event.policy);
-  };
+  if (evaluation_interval(options) > 0) {
+    options.on_evaluation = [&](const EvaluationEvent& event) {
+      if (event.best) save(event.policy);
+    };
+  }
   agent_.set_log([&](LogLevel level, std::string_view message) {
     if (level != LogLevel::info) display_.interject(text(name_of(level), ": ", message));
   });
@@ -109,7 +113,7 @@ void FolderRun::say_how_to_resume() {
   if (usual == saved_.end() || !alone_) return;
   note(text("Step ", usual->second,
             " is saved. To go on from there: ", ranks_ > 1 ? text("mpiexec -n ", ranks_, " ") : "",
-            "tandem train --resume ", for_shell(folder_), ranks_ > 1 ? " --distributed" : ""));
+            program_, " train --resume ", for_shell(folder_), ranks_ > 1 ? " --distributed" : ""));
   for (const auto& [path, steps] : saved_) {
     if (path != usual->first)
       note(text("Add --set learning_rate=... to change that. Step ", steps,

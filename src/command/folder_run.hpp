@@ -16,7 +16,7 @@ class FolderRun {
  public:
   /// One of several has a `prefix` for its lines, and leaves it to the caller to say how to resume.
   FolderRun(std::filesystem::path folder, const Config& config, Agent& agent,
-            const Registry& registry, std::string prefix = {});
+            const Registry& registry, std::string program, std::string prefix = {});
 
   /// It is paused by the signals of a `SignalWatch`.
   TrainResult train(const std::filesystem::path& resume, std::optional<std::int64_t> stop_after,
@@ -37,6 +37,7 @@ class FolderRun {
   const Config& config_;
   Agent& agent_;
   const Registry& registry_;
+  std::string program_;
   bool alone_;
   std::int64_t ranks_ = 1;
   ProgressDisplay display_;

@@ -11,6 +11,8 @@ namespace tandem::detail {
 
 /// What the command line asked for.
 struct Arguments {
+  /// How to run this program again, as a shell's word.
+  std::string program{};
   /// A preset, a config file, a run or a policy.
   std::string source{};
   std::vector<std::string> overrides{};
@@ -34,9 +36,22 @@ struct Arguments {
 };
 
 /// Thrown, before anything is written, by a job that needs what this program lacks: torch or mpi.
-struct NeedsBackend : std::exception {
-  explicit NeedsBackend(std::string name) : backend(std::move(name)) {}
-  std::string backend;
+struct NeedsSibling : std::exception {
+  static NeedsSibling backend(const std::string& name) {
+    return {name, text("this job needs the ", name, " backend"),
+            "use the dense backend on the CPU"};
+  }
+  static NeedsSibling mpi() {
+    return {"mpi", "--distributed needs MPI", "call add_mpi in a command of your own"};
+  }
+
+  NeedsSibling(std::string name, std::string why, std::string otherwise)
+      : part(std::move(name)), reason(std::move(why)), alternative(std::move(otherwise)) {}
+
+  std::string part;
+  /// For the error, where there is no such program.
+  std::string reason;
+  std::string alternative;
 };
 
 /// Thrown by a job that has put its work away after a signal.
@@ -45,8 +60,8 @@ struct Interrupted : std::exception {
   int signal;
 };
 
-/// Whether the program that has that backend lies beside this one.
-bool has_sibling(const std::string& backend);
+/// Whether the program that has that part lies beside this one.
+bool has_sibling(const std::string& part);
 
 /// Writes a line to standard output and flushes it.
 void print(std::string_view line);

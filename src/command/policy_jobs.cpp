@@ -29,7 +29,7 @@ Policy open_policy(const std::string& source, const Registry& registry) {
   const RegistryEntries& entries = entries_of(registry);
   const auto make = [&](const NetworkSpec& spec) {
     const auto torch = entries.backends.find("torch");
-    if (torch == entries.backends.end()) throw NeedsBackend("torch");
+    if (torch == entries.backends.end()) throw NeedsSibling::backend("torch");
     return torch->second("cpu")(spec);
   };
   const auto find = [&](const std::string& name) {
@@ -56,8 +56,8 @@ void eval_job(const Arguments& arguments, const Registry& registry) {
       policy_path(arguments.source) == arguments.source)
     refuse("a policy file may not start a program by itself; to allow its environment, add --env ",
            for_shell(choice.written()));
-  const auto batch = make_batch(choice.find(entries_of(registry)), 1);
-  const Evaluation result = tandem::evaluate(policy, *batch, arguments.evaluation);
+  const Evaluation result =
+      tandem::evaluate(policy, choice.find(entries_of(registry)), arguments.evaluation);
   print(arguments.json ? dump_json({{"episodes", result.returns.size()},
                                     {"mean_return", result.mean_return},
                                     {"std_return", result.std_return}})

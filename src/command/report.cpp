@@ -136,8 +136,8 @@ Json play_episode(const fs::path& folder, const Registry& registry) {
     }
     frames.push_back({numbers(out.observations.row(0)), Json::array(), rounded(total)});
     return {{"task", task->first}, {"run", folder.filename().string()}, {"frames", frames}};
-  } catch (const NeedsBackend& need) {
-    if (has_sibling(need.backend)) throw;
+  } catch (const NeedsSibling& need) {
+    if (has_sibling(need.part)) throw;
     return nullptr;
   } catch (const Error&) {
     return nullptr;  // It has no policy yet, or one that this program cannot run.

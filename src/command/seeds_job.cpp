@@ -32,7 +32,7 @@ struct SeedRun {
     const fs::path resume = started() ? folder / checkpoint_file : fs::path();
     try {
       Agent agent = config.make_agent();
-      FolderRun run(folder, config, agent, registry, prefix);
+      FolderRun run(folder, config, agent, registry, arguments.program, prefix);
       summary = run.summary(run.train(resume, arguments.stop_after));
       summary["seed"] = config.seed();
     } catch (...) {
@@ -144,7 +144,7 @@ void train_seeds(const Arguments& arguments, const Registry& registry) {
       load_config(resumes ? (fs::path(arguments.resume) / config_file).string() : arguments.source,
                   arguments.overrides, registry);
   std::int64_t count = arguments.seeds.value_or(1);
-  Fields().add("--seeds", count, {}, Range::between(1, 1000));
+  FieldVisitor().add("--seeds", count, {}, Range::between(1, 1000));
   if (config.seed() > std::numeric_limits<std::int64_t>::max() - count)
     refuse("the seeds would pass 2^63; start lower");
   if (!resumes) config.make_agent();  // Refuses what every seed would, before there are folders.
@@ -161,7 +161,8 @@ void train_seeds(const Arguments& arguments, const Registry& registry) {
   if (std::ranges::any_of(runs, &SeedRun::started)) {
     try_to_write_report(root, registry);
     if (all["finished"] == false)
-      note("To go on with every seed: tandem train --resume " + for_shell(root));
+      note(text("To go on with every seed: ", arguments.program, " train --resume ",
+                for_shell(root)));
   } else if (failure && !resumes) {
     for (const SeedRun& run : runs) release_folder(run.folder);
     release_folder(root);

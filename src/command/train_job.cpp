@@ -48,7 +48,7 @@ void train_one(const Config& config, const Arguments& arguments, const Registry&
   if (!fresh && resume.empty())
     note(
         "warning: the run has no checkpoint yet, so it starts from its config, without any --from");
-  FolderRun run(folder, config, agent, registry);
+  FolderRun run(folder, config, agent, registry, arguments.program);
   try {
     const TrainResult result = run.train(resume, arguments.stop_after, ranks);
     arguments.json ? print(dump_json(run.summary(result))) : print_summary(result, folder);
@@ -74,7 +74,7 @@ void assist(const Config& config, Ranks& ranks) {
 
 /// Returns whether this is rank 0, which alone speaks and has an exit status to give.
 bool train_distributed(const Arguments& arguments, const Registry& registry) {
-  if (!entries_of(registry).ranks) throw NeedsBackend("mpi");
+  if (!entries_of(registry).ranks) throw NeedsSibling::mpi();
   // Any sibling has to take over before MPI starts, and an error has to wait until after.
   std::optional<Config> config;
   std::exception_ptr mistake;
@@ -107,7 +107,8 @@ bool train_distributed(const Arguments& arguments, const Registry& registry) {
 
 void train_job(const Arguments& arguments, const Registry& registry) {
   if (arguments.source.empty() && arguments.resume.empty())
-    refuse("give a preset, a config file or --resume DIR; see 'tandem train --help'");
+    refuse("give a preset, a config file or --resume DIR; see '", arguments.program,
+           " train --help'");
   if (arguments.stop_after.value_or(0) < 0)
     refuse("--stop-after is ", *arguments.stop_after, ", but must be at least 0");
   std::error_code ignored;

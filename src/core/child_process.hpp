@@ -10,7 +10,15 @@
 #include <string>
 #include <vector>
 
+#include "tandem/core/error.hpp"
+
 namespace tandem::detail {
+
+/// The system did not find the program, or would not run it.
+class StartError : public InputError {
+ public:
+  using InputError::InputError;
+};
 
 /// A program whose standard input and output are ours. It and whatever it starts end when this is
 /// destroyed, and on Linux also when this process is killed.

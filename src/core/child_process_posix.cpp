@@ -152,7 +152,7 @@ class PosixChild final : public ChildProcess {
         std::generic_category());
     posix_spawnattr_destroy(&settings);
     posix_spawn_file_actions_destroy(&files);
-    if (error) refuse("cannot run ", command.front(), ": ", error.message());
+    if (error) throw StartError(text("cannot run ", command.front(), ": ", error.message()));
   }
 
   /// It is not reaped here, so that its number cannot pass to another process before the kill.

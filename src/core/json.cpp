@@ -64,7 +64,8 @@ Json JsonReader::number(std::string_view what) const {
   return value;
 }
 
-bool JsonReader::open_member(std::string_view name, std::string_view /*help*/) {
+bool JsonReader::open_member(const Member& declared) {
+  const std::string_view name = declared.name;
   Place& place = places_.back();
   place.declared.emplace_back(name);
   const Json& parent = *place.node;
@@ -152,7 +153,10 @@ void JsonReader::integer(std::int64_t& value) {
   const Json given = number("must be a whole number");
   const auto rounded = given.get<double>();
   if (rounded != std::floor(rounded)) expected("must be a whole number");
-  if (std::abs(rounded) >= 0x1p63) expected("must be a whole number below 2^63");
+  const bool exact = given.is_number_unsigned()
+                         ? std::in_range<std::int64_t>(given.get<std::uint64_t>())
+                         : given.is_number_integer();
+  if (!exact && std::abs(rounded) >= 0x1p63) expected("must be a whole number below 2^63");
   value = given.get<std::int64_t>();
 }
 
@@ -164,9 +168,9 @@ void JsonWriter::real(double& value) {
   node() = std::isinf(value) ? Json(text(value)) : Json(value);
 }
 
-bool JsonWriter::open_member(std::string_view name, std::string_view help) {
-  options_.push_back({path(), std::string(help)});
-  places_.push_back(&node()[std::string(name)]);
+bool JsonWriter::open_member(const Member& declared) {
+  options_.push_back({path(), std::string(declared.help), declared.range});
+  places_.push_back(&node()[std::string(declared.name)]);
   return true;
 }
 

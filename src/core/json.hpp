@@ -18,6 +18,8 @@ struct JsonRules {
   std::int64_t most_values = limits::json_values;
   /// The line of each key in turn, where that is known.
   std::span<const int> key_lines{};
+  /// Whether a person wrote it, so that a number such as 100.000 has to stay a string.
+  bool typed = false;
 };
 
 /// Parses strict JSON, or refuses it with `what` it was meant to be and the place of the fault.
@@ -46,7 +48,7 @@ inline constexpr std::string_view shorthand_key{};
 
 /// Fills structs from a document, refusing any key that none of them declares. Keys may be in any
 /// letter case, and numbers and bools may be in quotes.
-class JsonReader : public Fields {
+class JsonReader : public FieldVisitor {
  public:
   explicit JsonReader(const Json& document, KeyLines lines = {})
       : places_{{.node = &document}}, lines_(std::move(lines)) {}
@@ -72,7 +74,7 @@ class JsonReader : public Fields {
   Json number(std::string_view what) const;
   std::string place(const std::string& option) const override;
 
-  bool open_member(std::string_view name, std::string_view help) override;
+  bool open_member(const Member& declared) override;
   void open_element(std::size_t index) override { places_.push_back({.node = &node()[index]}); }
   void close() override { places_.pop_back(); }
   void begin_object(std::string_view shorthand) override;
@@ -90,11 +92,12 @@ class JsonReader : public Fields {
 };
 
 /// Turns structs into a document.
-class JsonWriter : public Fields {
+class JsonWriter : public FieldVisitor {
  public:
   struct Option {
     std::string path;
     std::string help;
+    Range range;
   };
 
   const Json& document() const { return document_; }
@@ -106,7 +109,7 @@ class JsonWriter : public Fields {
  private:
   Json& node() { return *places_.back(); }
 
-  bool open_member(std::string_view name, std::string_view help) override;
+  bool open_member(const Member& declared) override;
   void open_element(std::size_t /*index*/) override { places_.push_back(&node().emplace_back()); }
   void close() override { places_.pop_back(); }
   void begin_object(std::string_view shorthand) override;

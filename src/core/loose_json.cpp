@@ -111,9 +111,10 @@ void LooseJson::refuse_decimal_commas(std::size_t list) const {
 
 Json LooseJson::parse(std::int64_t most_values) const {
   if (blank()) refuse(what_, " is empty");
-  return parse_json(
-      text_, what_,
-      {most_values, extent_ == Extent::one_line ? std::span<const int>() : key_lines_});
+  return parse_json(text_, what_,
+                    {.most_values = most_values,
+                     .key_lines = extent_ == Extent::one_line ? std::span<const int>() : key_lines_,
+                     .typed = true});
 }
 
 KeyLines LooseJson::lines(const Json& document) const {

@@ -1,8 +1,23 @@
 #include "tandem/core/sample.hpp"
 
+#include <algorithm>
+
 namespace tandem {
+namespace {
+
+bool lie_alike(const Space& one, const Space& other) {
+  return !one.named() || !other.named() || &one.fields() == &other.fields() ||
+         std::ranges::equal(one.fields(), other.fields(), [](const Field& a, const Field& b) {
+           return a.name == b.name && a.size() == b.size();
+         });
+}
+
+}  // namespace
 
 void detail::inspect_extents(std::string_view what, const Space& space, const Extents& given) {
+  if (given.space != nullptr && !lie_alike(space, *given.space))
+    refuse(what, " is a Sample of ", describe(*given.space), ", but its space is ", describe(space),
+           "; make it from the spec's own space");
   if (given.size != space.size())
     refuse(what, " has ", given.size, " values, but its space ", describe(space), " has ",
            space.size());
@@ -33,6 +48,8 @@ std::span<const float> Sample::field(std::string_view name) const {
 }
 
 int Sample::find_index(std::string_view name) const {
+  if (name.empty() && space_.named())
+    detail::refuse("index() needs the name of a field of ", detail::describe(space_));
   const auto [found, offset] = space_.find(name);
   if (found.kind == Kind::real || found.size() != 1) {
     detail::refuse("index() reads a single integer or bool, not ", detail::describe(Space({found})),

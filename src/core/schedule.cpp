@@ -8,7 +8,7 @@ namespace tandem {
 
 Schedule::Schedule(Curve curve, double from, double to, std::int64_t steps)
     : curve_(curve), from_(from), to_(to), steps_(steps) {
-  Fields().add("schedule", *this, {});
+  detail::FieldVisitor().add("schedule", *this, {});
 }
 
 double Schedule::at(std::int64_t step) const {
@@ -27,10 +27,11 @@ double Schedule::at(std::int64_t step) const {
 
 void Schedule::fields(Fields& table, Range range) {
   // A schedule is read whole: nothing of the default that it replaces carries over.
-  if (table.reading()) curve_ = Curve::constant;
-  if (table.reading() || curve_ != Curve::constant) table.add("type", curve_, "The curve.");
+  if (detail::is_reading(table)) curve_ = Curve::constant;
+  if (detail::is_reading(table) || curve_ != Curve::constant)
+    table.add("type", curve_, "The curve.");
   const auto unless_reading = [&](auto value) {
-    return table.reading() ? std::nullopt : std::optional(value);
+    return detail::is_reading(table) ? std::nullopt : std::optional(value);
   };
   auto from = unless_reading(from_);
   auto to = unless_reading(to_);
@@ -39,16 +40,22 @@ void Schedule::fields(Fields& table, Range range) {
   table.add("from", from, "The first value.", range);
   if (curve_ == Curve::constant) {
     if (!from) table.refuse("needs a number, or 'type', 'from', 'to' and 'steps'");
+    if (detail::is_reading(table)) {
+      table.add("to", to, {}, range);
+      if (to) table.refuse("has a 'to', so it needs a 'type' other than constant, such as linear");
+    }
     *this = Schedule(*from);
     return;
   }
   table.add("to", to, "The last value.", range);
   table.add("steps", steps, "Environment steps between the two.", Range::at_least(1));
-  if (table.reading()) {
+  if (detail::is_reading(table)) {
     std::optional<double> share;
     table.add("share", share, "The duration as a share of the run.", Range::share());
     if (share && steps) table.refuse("has both 'steps' and 'share'; keep one");
-    if (const auto total = table.run_steps(); share && total) {
+    if (share) {
+      const auto total = detail::visitor_of(table).run_steps();
+      if (!total) table.refuse("has a 'share' of the run, but the config has no 'steps'");
       steps = std::max<std::int64_t>(1, std::llround(*share * static_cast<double>(*total)));
     }
   }

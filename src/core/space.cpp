@@ -59,6 +59,14 @@ void settle(Field& field) {
     low = round_inward(low, up);
     high = std::max(low, round_inward(high, -up));
   }
+  // So that equal spaces compare equal, however their bounds were given.
+  const auto uniform = [](const std::vector<double>& all) {
+    return std::ranges::adjacent_find(all, std::not_equal_to()) == all.end();
+  };
+  if (uniform(field.lows) && uniform(field.highs)) {
+    field.lows.resize(1);
+    field.highs.resize(1);
+  }
 }
 
 std::vector<double> last_choices(const std::vector<Index>& counts, Index start) {
@@ -85,7 +93,7 @@ std::vector<Field> flatten(const std::vector<std::pair<std::string, Space>>& ent
 void add_space(Fields& table, std::string_view name, Space& space) {
   std::vector<Field> fields = space.fields();
   table.add(name, fields, "Its fields.");
-  if (table.reading()) space = Space(std::move(fields));
+  if (detail::is_reading(table)) space = Space(std::move(fields));
 }
 
 }  // namespace

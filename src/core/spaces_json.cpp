@@ -40,15 +40,19 @@ struct SpaceReader {
   const Json* node = nullptr;
   Space space{};
 
+  static const Json* member(Fields& table, const Json& parent, const std::string& name) {
+    const auto found = find_member(parent, name);
+    if (found == parent.end()) table.refuse(text("needs '", name, "'"));
+    return &*found;
+  }
   static Space read(Fields& table, const Json& parent, const std::string& name) {
-    if (!parent.contains(name)) table.refuse(text("needs '", name, "'"));
-    return optional(table, name, SpaceReader{&parent[name]}).space;
+    return optional(table, name, SpaceReader{member(table, parent, name)}).space;
   }
 
   /// One number for all elements, or a list.
   std::vector<double> bounds(Fields& table, const std::string& name, double open) const {
     constexpr Range any = Range::between(-infinity, infinity);
-    if (node->contains(name) && (*node)[name].is_array())
+    if (const auto found = find_member(*node, name); found != node->end() && found->is_array())
       return optional(table, name, std::vector<double>(), any);
     return {optional(table, name, open, any)};
   }
@@ -74,8 +78,7 @@ struct SpaceReader {
       const auto count = needed<Index>(table, "count");
       space = Discrete(count, optional(table, "start", Index{0}));
     } else if (type == SpaceType::dict) {
-      if (!node->contains("fields")) table.refuse("needs 'fields'");
-      space = Dict(optional(table, "fields", Entries{&(*node)["fields"]}).list);
+      space = Dict(optional(table, "fields", Entries{member(table, *node, "fields")}).list);
     } else if (type == SpaceType::multi_discrete) {
       const auto counts = needed<Shape>(table, "counts");
       space = shifted(table, MultiDiscrete(counts), optional(table, "starts", Shape()));

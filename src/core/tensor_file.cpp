@@ -82,7 +82,8 @@ void write_tensor_file(FileFormat format, const Metadata& metadata, std::vector<
                        const ByteSink& sink) {
   Json about{{"checksum", std::string(checksum_size, '0')},
              {"format", format.name},
-             {"version", text(format.version)}};
+             {"version", text(format.version)},
+             {"producer", "tandem " TANDEM_VERSION}};
   for (const auto& [key, value] : metadata) about[key] = value;
   std::string header = text(R"({"__metadata__":)", dump_json(about));
 
@@ -174,7 +175,7 @@ void TensorFile::require_format(FileFormat format) const {
   if (const std::string name = metadata("format"); name != format.name) {
     if (name == "tandem.policy" || name == "tandem.checkpoint")
       refuse("it is a '", name, "' file, where a '", format.name,
-             "' is due; give the run's folder");
+             "' is due; a run's folder has both");
     refuse("it is a foreign file: safetensors, but not in the format '", format.name, "'",
            name.empty() ? "" : text(" (it says '", name, "')"));
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tandem/math/detail/kernels.hpp"
+
 namespace tandem::detail {
 namespace {
 
@@ -15,12 +17,11 @@ AlignedFloats padded_row(const std::vector<float>& values) {
 }
 
 void fold_batch_norm(const std::string& name, const Weights& weights, RowProgram::Step& step) {
-  constexpr double epsilon = 1e-5;
   for (Index unit = 0; unit < step.outputs; ++unit) {
     const auto of = [&](const char* suffix) -> double {
       return weights.at(name + suffix).values[unit];
     };
-    const double factor = of(".norm.weight") / std::sqrt(of(".norm.running_var") + epsilon);
+    const double factor = of(".norm.weight") / std::sqrt(of(".norm.running_var") + norm_epsilon);
     for (float& weight : std::span(step.weights).subspan(unit * step.inputs, step.inputs))
       weight = static_cast<float>(factor * weight);
     step.bias[unit] = static_cast<float>(factor * (step.bias[unit] - of(".norm.running_mean")) +

@@ -11,7 +11,7 @@ namespace tandem::detail {
 
 /// A network with fixed weights, as steps over one array of floats, the *arena*, for one row at a
 /// time. Batch norm is folded into the layer before it and dropout is left out. It never changes,
-/// so threads may share it. Exports are written from the same steps.
+/// so threads may share it. The C header is written from the same steps.
 class RowProgram {
  public:
   enum class Operation : std::uint8_t {

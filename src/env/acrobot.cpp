@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "tandem/env/detail/state_bytes.hpp"
-
 namespace tandem {
 namespace {
 namespace acrobot {
@@ -74,12 +72,6 @@ Acrobot::Observation Acrobot::reset(std::uint64_t seed) {
   return reset_to(start);
 }
 
-Acrobot::Observation Acrobot::reset_to(const State& state) {
-  state_ = state;
-  steps_ = 0;
-  return observation();
-}
-
 Step<Acrobot::Observation> Acrobot::step(const Action& action) {
   if (action[0] != 0 && action[0] != 1 && action[0] != 2)
     detail::refuse("Acrobot's action is 0, 1 or 2, not ", action[0]);
@@ -90,20 +82,13 @@ Step<Acrobot::Observation> Acrobot::step(const Action& action) {
     state_[2 + joint] = std::clamp(state_[2 + joint], -limit, limit);
   }
   const bool high = -std::cos(state_[0]) - std::cos(state_[0] + state_[1]) > 1;
-  return {.observation = observation(),
+  return {.observation = observe(),
           .reward = high ? 0.0 : -1.0,
           .terminated = high,
-          .truncated = ++steps_ >= acrobot::time_limit};
+          .truncated = runs_out(acrobot::time_limit)};
 }
 
-std::vector<std::byte> Acrobot::save_state() const { return detail::pack_state(state_, steps_); }
-
-void Acrobot::load_state(std::span<const std::byte> state) {
-  detail::unpack_state(state, state_, steps_);
-  steps_ = std::clamp(steps_, 0, acrobot::time_limit);
-}
-
-Acrobot::Observation Acrobot::observation() const {
+Acrobot::Observation Acrobot::observe() const {
   const auto [shoulder, elbow, shoulder_speed, elbow_speed] = state_;
   Observation values{};
   Values({std::cos(shoulder), std::sin(shoulder), std::cos(elbow), std::sin(elbow), shoulder_speed,

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "tandem/env/detail/state_bytes.hpp"
-
 namespace tandem {
 namespace {
 namespace cart_pole {
@@ -39,12 +37,6 @@ CartPole::Observation CartPole::reset(std::uint64_t seed) {
   return reset_to(start);
 }
 
-CartPole::Observation CartPole::reset_to(const State& state) {
-  state_ = state;
-  steps_ = 0;
-  return observation();
-}
-
 Step<CartPole::Observation> CartPole::step(const Action& action) {
   using namespace cart_pole;
   if (action[0] != 0 && action[0] != 1)
@@ -62,20 +54,13 @@ Step<CartPole::Observation> CartPole::step(const Action& action) {
   velocity += time_step * (drive - moment * angular_acceleration * cosine / total_mass);
   angle += time_step * spin;
   spin += time_step * angular_acceleration;
-  return {.observation = observation(),
+  return {.observation = observe(),
           .reward = 1,
           .terminated = std::abs(position) > track_limit || std::abs(angle) > angle_limit,
-          .truncated = ++steps_ >= time_limit};
+          .truncated = runs_out(time_limit)};
 }
 
-std::vector<std::byte> CartPole::save_state() const { return detail::pack_state(state_, steps_); }
-
-void CartPole::load_state(std::span<const std::byte> state) {
-  detail::unpack_state(state, state_, steps_);
-  steps_ = std::clamp(steps_, 0, cart_pole::time_limit);
-}
-
-CartPole::Observation CartPole::observation() const {
+CartPole::Observation CartPole::observe() const {
   Observation values{};
   Values(state_).copy_to(values);
   return values;

@@ -49,6 +49,7 @@ class Checker {
         refuse("the reward of step ", episode.steps, " is ", out_.rewards[0],
                ", but must be finite as a float");
       }
+      rewarded_ = rewarded_ || out_.rewards[0] != 0;
       episode.terminated = out_.terminated[0] != 0;
       episode.hash = derive_seed(episode.hash, std::bit_cast<std::uint32_t>(out_.rewards[0]));
       look(episode);
@@ -57,8 +58,21 @@ class Checker {
     return episode;
   }
 
-  /// The first finding of each kind in each field.
-  const std::map<std::string, std::string>& warnings() const { return warnings_; }
+  /// The first finding of each kind in each field, and what never happened.
+  std::vector<std::string> warnings() const {
+    std::vector<std::string> all;
+    all.reserve(warnings_.size());
+    for (const auto& entry : warnings_) all.push_back(entry.second);
+    for (const Field& field : layout_.spec().observation.fields()) {
+      if (varied_.contains(field.name)) continue;
+      all.push_back(text("the observation", field.name.empty() ? "" : text(" '", field.name, "'"),
+                         " never changed; is it set?"));
+    }
+    if (!rewarded_)
+      all.emplace_back(
+          "every reward was 0; unless it is unset, random play finds none to learn from");
+    return all;
+  }
 
  private:
   void choose(Random& random) {
@@ -90,9 +104,12 @@ class Checker {
 
     constexpr float large = 1000;
     const float* next = out_.observations.data();
+    if (first_seen_.rows() == 0) first_seen_.assign(out_.observations);
+    const float* first = first_seen_.flat().data();
     for (const Field& field : layout_.spec().observation.fields()) {
       for (Index i = 0, size = field.size(); i < size; ++i) {
         const float value = *next++;
+        if (value != *first++) varied_.insert(field.name);
         const auto warn = [&](const char* kind, const auto&... words) {
           warnings_.try_emplace(field.name + kind, text(describe_element("observation", field, i),
                                                         " is ", value, words...));
@@ -117,9 +134,15 @@ class Checker {
   std::vector<float> frame_;
   Matrix action_;
   std::map<std::string, std::string> warnings_;
+  Matrix first_seen_;
+  std::set<std::string> varied_;
+  bool rewarded_ = false;
 };
 
 void check_episodes(EnvironmentBatch& batch, const CheckOptions& options, CheckReport& report) {
+  if (batch.size() != 1)
+    refuse("the checker takes a batch of one copy, not ", batch.size(),
+           ", or a factory of batches");
   Checker checker(batch, options);
   std::set<std::int64_t> lengths;
   bool always_terminated = true;
@@ -137,7 +160,7 @@ void check_episodes(EnvironmentBatch& batch, const CheckOptions& options, CheckR
     lengths.insert(episode.steps);
     always_terminated = always_terminated && episode.terminated;
   }
-  for (const auto& entry : checker.warnings()) report.warnings.push_back(entry.second);
+  report.warnings = checker.warnings();
   if (options.episodes > 1 && always_terminated && lengths.size() == 1 && *lengths.begin() > 1) {
     report.warnings.push_back(text("every episode terminated after exactly ", *lengths.begin(),
                                    " steps; if that is a time limit, set 'truncated' instead"));
@@ -146,11 +169,12 @@ void check_episodes(EnvironmentBatch& batch, const CheckOptions& options, CheckR
 
 }  // namespace
 
-CheckReport check_batch(const BatchFactory& make, const CheckOptions& options) {
+CheckReport check_source(const std::function<EnvironmentSource()>& open,
+                         const CheckOptions& options) {
   if (options.episodes < 1) refuse("episodes is ", options.episodes, ", but must be at least 1");
   CheckReport report;
   try {
-    check_episodes(*make_batch(make, 1), options, report);
+    check_episodes(open().any(), options, report);
   } catch (const InputError& error) {
     report.errors.emplace_back(error.what());
   } catch (const std::exception& error) {

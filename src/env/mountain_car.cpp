@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tandem/env/detail/state_bytes.hpp"
-
 namespace tandem {
 namespace detail {
 namespace {
@@ -26,28 +24,18 @@ Valley::Observation Valley::reset(std::uint64_t seed) {
   return reset_to({Random(seed).uniform(-0.6, -0.4), 0});
 }
 
-Valley::Observation Valley::reset_to(const State& state) {
-  state_ = state;
-  steps_ = 0;
-  return observation();
-}
-
 Step<Valley::Observation> Valley::drive(double acceleration, Rules rules) {
   auto& [position, velocity] = state_;
   velocity =
       std::clamp(velocity + acceleration - 0.0025 * std::cos(3 * position), -top_speed, top_speed);
   position = std::clamp(position + velocity, left_wall, right_wall);
   if (position == left_wall) velocity = std::max(velocity, 0.0);
-  return {.observation = observation(),
+  return {.observation = observe(),
           .terminated = position >= rules.flag && velocity >= 0,
-          .truncated = std::cmp_greater_equal(++steps_, rules.time_limit)};
+          .truncated = runs_out(rules.time_limit)};
 }
 
-std::vector<std::byte> Valley::save_state() const { return pack_state(state_, steps_); }
-
-void Valley::load_state(std::span<const std::byte> state) { unpack_state(state, state_, steps_); }
-
-Valley::Observation Valley::observation() const {
+Valley::Observation Valley::observe() const {
   return {static_cast<float>(state_[0]), static_cast<float>(state_[1])};
 }
 

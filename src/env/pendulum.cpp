@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "tandem/env/detail/state_bytes.hpp"
-
 namespace tandem {
 namespace {
 namespace pendulum {
@@ -31,12 +29,6 @@ Pendulum::Observation Pendulum::reset(std::uint64_t seed) {
   return reset_to({random.uniform(-pendulum::pi, pendulum::pi), random.uniform(-1, 1)});
 }
 
-Pendulum::Observation Pendulum::reset_to(const State& state) {
-  state_ = state;
-  steps_ = 0;
-  return observe();
-}
-
 Step<Pendulum::Observation> Pendulum::step(const Action& action) {
   using namespace pendulum;
   auto& [angle, speed] = state_;
@@ -47,15 +39,7 @@ Step<Pendulum::Observation> Pendulum::step(const Action& action) {
   speed = std::clamp(speed + (1.5 * gravity * sine_ + 3 * torque) * time_step, -speed_limit,
                      speed_limit);
   angle += speed * time_step;
-  return {.observation = observe(), .reward = -cost, .truncated = ++steps_ >= time_limit};
-}
-
-std::vector<std::byte> Pendulum::save_state() const { return detail::pack_state(state_, steps_); }
-
-void Pendulum::load_state(std::span<const std::byte> state) {
-  detail::unpack_state(state, state_, steps_);
-  steps_ = std::clamp(steps_, 0, pendulum::time_limit);
-  observe();
+  return {.observation = observe(), .reward = -cost, .truncated = runs_out(time_limit)};
 }
 
 Pendulum::Observation Pendulum::observe() {

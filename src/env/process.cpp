@@ -19,10 +19,11 @@ struct FreeObject {
   std::string& written;
 
   void fields(Fields& table) const {
-    if (auto* reader = dynamic_cast<JsonReader*>(&table)) written = dump_json(reader->take_whole());
+    if (auto* reader = dynamic_cast<JsonReader*>(&visitor_of(table)))
+      written = dump_json(reader->take_whole());
     const Json object = parse_json(written, "kwargs");
     if (!object.is_object()) table.refuse("must be a JSON object, {...}");
-    if (auto* writer = dynamic_cast<JsonWriter*>(&table)) writer->put(object);
+    if (auto* writer = dynamic_cast<JsonWriter*>(&visitor_of(table))) writer->put(object);
   }
 };
 
@@ -137,8 +138,7 @@ BatchFactory gym_environment(const std::string& id, const ProcessOptions& option
     try {
       return std::make_unique<detail::ProcessBatch>(command, "the environment gym:" + id, options,
                                                     size);
-    } catch (const InputError& error) {
-      if (!std::string_view(error.what()).starts_with("cannot run")) throw;
+    } catch (const detail::StartError& error) {
       detail::refuse(error.what(), "; set TANDEM_PYTHON to a Python that has Gymnasium");
     }
   };

@@ -1,4 +1,4 @@
-#include "tandem/memory/replay.hpp"
+#include "tandem/memory/detail/replay.hpp"
 
 #include <algorithm>
 #include <cmath>

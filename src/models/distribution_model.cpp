@@ -15,8 +15,14 @@ void DistributionOptions::fields(Fields& table) {
 namespace detail {
 namespace {
 
-// Decoding starts with Distribution's values, in their order.
-Decoding decoding_of(Distribution distribution) { return static_cast<Decoding>(distribution); }
+/// Each has one of the same name.
+Decoding decoding_of(Distribution distribution) {
+  const auto names = names_of(Decoding{});
+  return static_cast<Decoding>(std::ranges::find(names, name_of(distribution)) - names.begin());
+}
+static_assert(std::ranges::all_of(names_of(Distribution{}), [](std::string_view name) {
+  return std::ranges::count(names_of(Decoding{}), name) == 1;
+}));
 
 }  // namespace
 

@@ -22,6 +22,7 @@ Policy Policy::with_weights(Weights replacement) const {
   std::vector<std::pair<std::string, Shape>> wanted;
   for (const auto& [name, data] : own.weights) wanted.emplace_back(name, data.shape);
   detail::require_all(wanted, replacement);
+  std::erase_if(replacement, [&](const auto& entry) { return !own.weights.contains(entry.first); });
   Policy made = make_policy(own.spec, std::move(replacement), [&](const NetworkSpec&) {
     const std::scoped_lock turn(own.turn);
     return own.network->twin();
@@ -32,26 +33,28 @@ Policy Policy::with_weights(Weights replacement) const {
 
 Action Policy::act(State& state, const Values& observation, const Values& mask) const {
   Action action(spec().action);
-  act_into(state, observation, mask, action);
+  detail::PolicyAccess::act(*this, state, observation, action, mask);
   return action;
 }
 
 Result<> Policy::try_act(State& state, const Values& observation, std::span<float> action,
                          const Values& mask) const noexcept {
   return detail::attempt([&] {
-    if (std::ssize(action) != spec().action.size())
-      detail::refuse("the action has ", spec().action.size(), " values, but there is room for ",
-                     action.size());
-    act_into(state, observation, mask, action);
+    detail::PolicyAccess::act(*this, state, observation, action, mask);
     return std::monostate();
   });
 }
 
-void Policy::act_into(State& state, const Values& observation, const Values& mask,
-                      std::span<float> action) const {
-  if (state.owner_ != data_->serial || std::ssize(state.memory_) != data_->memory_size)
-    state.bind(*data_);
-  data_->act({state.memory_, state.started_}, observation, mask, action);
+void detail::PolicyAccess::act(const Policy& policy, Policy::State& state,
+                               const Values& observation, std::span<float> action,
+                               const Values& mask) {
+  const PolicyData& data = data_of(policy);
+  if (std::ssize(action) != data.shipped.action.size())
+    refuse("the action has ", data.shipped.action.size(), " values, but there is room for ",
+           action.size());
+  if (state.owner_ != data.serial || std::ssize(state.memory_) != data.memory_size)
+    state.bind(data);
+  data.act({state.memory_, state.started_}, observation, mask, action);
   state.started_ = true;
 }
 

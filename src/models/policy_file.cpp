@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "core/attempt.hpp"
-#include "core/tensor_file.hpp"
 #include "models/policy_data.hpp"
 #include "models/policy_spec_json.hpp"
+#include "models/weight_tensors.hpp"
 
 namespace tandem {
 namespace detail {
@@ -15,8 +15,7 @@ Weights read_tensors(TensorFile& file) {
   Weights weights;
   for (const auto& [name, entry] : file.tensors()) {
     if (entry.type != NumberType::f32) refuse("its '", name, "' is not float32");
-    ArrayData& data = weights[name] = {entry.shape, std::vector<float>(entry.size / sizeof(float))};
-    file.read(entry, std::as_writable_bytes(std::span(data.values)));
+    weights[name] = read_array<float>(file, entry);
   }
   return weights;
 }
@@ -35,13 +34,10 @@ Policy decode(ByteSource source, std::string_view name, const NetworkMaker& make
 }
 
 std::string encode(const Policy& policy) {
-  std::vector<TensorView> tensors;
-  for (const auto& [name, data] : policy.weights())
-    tensors.push_back({name, NumberType::f32, data.shape, std::as_bytes(std::span(data.values))});
   return encode_tensor_file(
       policy_format,
       {{"spec", write_policy_spec(data_of(policy).spec)}, {"environment", policy.environment()}},
-      std::move(tensors));
+      tensors_of(policy.weights()));
 }
 
 }  // namespace

@@ -66,8 +66,8 @@ void HostArray::clamp(double limit) const {
   for (float& value : span()) value = std::clamp(value, -bound, bound);
 }
 
-double HostArray::squared_norm()
-    const {  // The parts depend on the size alone, or so would the sum on the number of threads.
+double HostArray::squared_norm() const {
+  // The parts depend on the size alone, or so would the sum on the number of threads.
   constexpr Index grain = 4096;
   std::array<double, 8> sums{};
   const Index parts = std::clamp<Index>(size_ / grain / 2 * 2, 1, sums.size());

@@ -6,7 +6,8 @@ void CustomModule::fields(Fields& table) {
   const std::string before = name;
   table.add("name", name, "Its registered name.");
   if (name.empty()) table.refuse("needs a name");
-  if (name != before) *this = std::any_cast<CustomModule>(table.part(kind, name));
+  if (name != before)
+    *this = std::any_cast<CustomModule>(detail::visitor_of(table).part(kind, name));
 }
 
 void Layer::fields(Fields& table) {

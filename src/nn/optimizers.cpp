@@ -139,6 +139,12 @@ bool detail::is_stock(const AnyOptimizer& optimizer) {
   return stock_step(optimizer, 0, 1).has_value();
 }
 
+std::string detail::family_of(const AnyOptimizer& optimizer) {
+  if (optimizer.get_if<Sgd>() != nullptr) return "sgd";
+  if (optimizer.get_if<RmsProp>() != nullptr) return "rmsprop";
+  return is_stock(optimizer) ? "adam" : "custom";
+}
+
 void detail::update_on_host(const AnyOptimizer& optimizer, const OptimizerStep& step,
                             const Kernels& set) {
   require_sizes(step, optimizer.state_size());

@@ -25,7 +25,7 @@ void require_all(const std::vector<std::pair<std::string, Shape>>& wanted, const
     names.push_back(name);
   }
   for (const auto& entry : weights) {
-    if (std::ranges::find(names, entry.first) == names.end())
+    if (std::ranges::find(names, entry.first) == names.end() && !is_batch_counter(entry.first))
       refuse(unknown_name("parameter", entry.first, names));
   }
 }

@@ -125,7 +125,7 @@ void require_few_layers(const NetworkSpec& spec) {
 }
 
 void check_spec(NetworkSpec& spec) {
-  Fields table;
+  FieldVisitor table;
   table.add("outputs", spec.outputs, {}, Range::at_least(1));
   table.add("options", spec.options, {});
   table.add("actions", spec.actions, {}, Range::at_least(0));

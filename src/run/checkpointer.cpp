@@ -34,8 +34,9 @@ bool has_diverged() {
 
 }  // namespace
 
-Checkpointer::Checkpointer(AgentCore& agent, const TrainOptions& options, Save save)
-    : agent_(agent), options_(options), save_(std::move(save)) {
+Checkpointer::Checkpointer(AgentCore& agent, const TrainOptions& options, Save save,
+                           OnSaved on_saved)
+    : agent_(agent), options_(options), save_(std::move(save)), on_saved_(std::move(on_saved)) {
   const fs::path& path = options.checkpoint.path;
   if (path.empty() && options.checkpoint.every)
     refuse("checkpoint.every needs a checkpoint.path to save to");
@@ -102,7 +103,7 @@ void Checkpointer::save_as(const fs::path& path, std::int64_t steps) {
   save_(path, options_.checkpoint.replay ? Contents::everything : Contents::without_replay);
   failed_ = false;
   agent_.log().write(LogLevel::info, "saved step ", steps, " to ", path.string());
-  if (options_.on_checkpoint) options_.on_checkpoint({path, steps});
+  on_saved_({path, steps});
 }
 
 void Checkpointer::rescue(std::int64_t steps, const std::function<void()>& end_episodes) noexcept {

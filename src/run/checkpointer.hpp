@@ -12,9 +12,10 @@ namespace tandem::detail {
 class Checkpointer {
  public:
   using Save = std::function<void(const std::filesystem::path& path, Contents contents)>;
+  using OnSaved = std::function<void(const CheckpointEvent&)>;
 
   /// Refuses a file that another run is using, or that would be lost. Without a path it is idle.
-  Checkpointer(AgentCore& agent, const TrainOptions& options, Save save);
+  Checkpointer(AgentCore& agent, const TrainOptions& options, Save save, OnSaved on_saved);
 
   bool active() const { return lock_ != nullptr; }
   /// Makes the file hold the run as it starts or resumes.
@@ -35,6 +36,7 @@ class Checkpointer {
   AgentCore& agent_;
   const TrainOptions& options_;
   Save save_;
+  OnSaved on_saved_;
   std::unique_ptr<FileLock> lock_;
   std::int64_t saved_steps_ = 0;
   Clock::time_point saved_time_ = Clock::now();

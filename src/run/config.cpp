@@ -80,7 +80,7 @@ struct Config::Table {
               "dense or torch. Unset: dense on the CPU, and torch elsewhere.");
     table.add("device", config.device_, "cpu, cuda or cuda:N.");
     if (entries != nullptr) look_up(table, environment);
-    if (table.reading() || config.train_.steps > 0) config.train_.fields(table);
+    if (detail::is_reading(table) || config.train_.steps > 0) config.train_.fields(table);
     config.entry_.fields(config.options_, table);
   }
 

@@ -53,9 +53,9 @@ void EnvironmentChoice::fields(Fields& table) {
     return process.kwargs != ProcessOptions().kwargs || process.timeout || process.startup_timeout;
   };
   table.add("name", name, "A registered environment, or gym:ID. Beside a command, only a label.");
-  if (table.reading() || command)
+  if (is_reading(table) || command)
     table.add("command", command, "A program that speaks the pipe protocol, and its arguments.");
-  if (table.reading() || has_options()) process.fields(table);
+  if (is_reading(table) || has_options()) process.fields(table);
 
   if (command && command->empty())
     table.refuse("has an empty command; give the program and its arguments");

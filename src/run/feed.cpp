@@ -135,8 +135,8 @@ class SamplerFeed final : public Feed {
   std::int64_t published_steps_ = 0;
   std::atomic<std::uint64_t> edition_ = 0;
   std::atomic<bool> stopping_ = false;
-  std::mutex
-      gate_;  // Samplers pass it for each step, so holding it lets a checkpoint have its turn.
+  // Samplers pass it for each step, so holding it lets a checkpoint have its turn.
+  std::mutex gate_;
   std::vector<std::unique_ptr<Post>> stations_;
   std::vector<std::thread> threads_;
 };

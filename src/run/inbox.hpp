@@ -3,7 +3,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "tandem/memory/rollout.hpp"
+#include "tandem/memory/detail/rollout.hpp"
 
 namespace tandem::detail {
 

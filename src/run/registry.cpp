@@ -2,14 +2,7 @@
 
 namespace tandem {
 
-// The one copy of the stock agents on the dense backend, which tandem.hpp declares.
-template class detail::AgentOf<detail::DqnLearner<Dense>, Dense>;
-template class detail::AgentOf<detail::DdpgLearner<Dense>, Dense>;
-template class detail::AgentOf<detail::Td3Learner<Dense>, Dense>;
-template class detail::AgentOf<detail::SacLearner<Dense>, Dense>;
-template class detail::AgentOf<detail::EsLearner<Dense>, Dense>;
-template class detail::AgentOf<detail::PpoLearner<Dense>, Dense>;
-template class detail::AgentOf<detail::ImpalaLearner<Dense>, Dense>;
+TANDEM_DETAIL_STOCK_ALGORITHMS(TANDEM_DETAIL_COMPILE, Dense)
 
 Registry::Registry() {
   add_backend<Dense>(*this);

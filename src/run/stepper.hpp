@@ -5,7 +5,7 @@
 
 #include "algorithms/collector.hpp"
 #include "run/journal.hpp"
-#include "tandem/env/batch.hpp"
+#include "tandem/env/detail/source.hpp"
 
 namespace tandem::detail {
 

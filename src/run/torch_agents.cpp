@@ -2,13 +2,7 @@
 
 namespace tandem {
 
-template class detail::AgentOf<detail::DqnLearner<Torch>, Torch>;
-template class detail::AgentOf<detail::DdpgLearner<Torch>, Torch>;
-template class detail::AgentOf<detail::Td3Learner<Torch>, Torch>;
-template class detail::AgentOf<detail::SacLearner<Torch>, Torch>;
-template class detail::AgentOf<detail::EsLearner<Torch>, Torch>;
-template class detail::AgentOf<detail::PpoLearner<Torch>, Torch>;
-template class detail::AgentOf<detail::ImpalaLearner<Torch>, Torch>;
+TANDEM_DETAIL_STOCK_ALGORITHMS(TANDEM_DETAIL_COMPILE, Torch)
 template void add_backend<Torch>(Registry& registry);
 
 }  // namespace tandem

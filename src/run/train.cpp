@@ -31,9 +31,10 @@ class Trainer {
         interval_(evaluation_interval(options)),
         selection_(core_.recipe()),
         recorder_(agent, options),
-        checkpoints_(core_, options, [this](const std::filesystem::path& path, Contents contents) {
-          save(path, contents);
-        }) {
+        checkpoints_(
+            core_, options,
+            [this](const std::filesystem::path& path, Contents contents) { save(path, contents); },
+            [this](const CheckpointEvent& event) { notify(options_.on_checkpoint, event); }) {
     if (options.resume.empty()) {
       fleet_.emplace(core_, source, options);
       recorder_.open();
@@ -65,6 +66,10 @@ class Trainer {
     report();
     core_.log().write(LogLevel::info, "trained for ", steps(), " steps and ", updates(),
                       " updates");
+    if (steps() >= options_.steps && agent_.updates() == 0)
+      core_.log().write(LogLevel::warning,
+                        "nothing was learned, since the run ended before its first "
+                        "rollout, warm-up or generation did; give it more steps");
 
     TrainResult result{
         .policy = interval_ > 0 && selection_.best() ? *selection_.best() : agent_.policy(),
@@ -305,11 +310,16 @@ class Trainer {
 
 void require_ready(AgentCore* agent, const TrainOptions& options) {
   TrainOptions copy = validated(options);
-  Fields().add("stop_after", copy.stop_after, {}, Range::at_least(0));
+  FieldVisitor().add("stop_after", copy.stop_after, {}, Range::at_least(0));
+  if (options.on_evaluation && evaluation_interval(options) == 0)
+    refuse(
+        "on_evaluation would never be called; turn periodic evaluation on, as with "
+        ".evaluation = tandem::EvaluationSchedule()");
   if (agent != nullptr) agent->take_turn("train");
 }
 
-TrainResult train(Agent& agent, const EnvironmentSource& source, const TrainOptions& options) {
+TrainResult run_training(Agent& agent, const EnvironmentSource& source,
+                         const TrainOptions& options) {
   const auto lead = [&] { return Trainer(agent, source, options).run(); };
   AgentCore& core = core_of(agent);
   if (party_in(options) != nullptr)

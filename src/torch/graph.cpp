@@ -6,6 +6,7 @@
 #include <set>
 
 #include "tandem/core/detail/row_layout.hpp"
+#include "tandem/math/detail/kernels.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -171,11 +172,11 @@ at::Tensor Graph::normalize(const PlannedLayer& layer, const at::Tensor& input, 
   if (!layer.layer_norm && !layer.batch_norm) return input;
   const at::Tensor& gain = tensor(layer, ".norm.weight");
   const at::Tensor& bias = tensor(layer, ".norm.bias");
-  if (layer.layer_norm) return at::layer_norm(input, {layer.outputs()}, gain, bias);
+  if (layer.layer_norm) return at::layer_norm(input, {layer.outputs()}, gain, bias, norm_epsilon);
   // One value a channel has no variance, so it goes by the running statistics.
   const bool learns = mode == Mode::training && input.numel() > input.size(1);
   return at::batch_norm(input, gain, bias, tensor(layer, ".norm.running_mean"),
-                        tensor(layer, ".norm.running_var"), learns, /*momentum=*/0.1, /*eps=*/1e-5,
+                        tensor(layer, ".norm.running_var"), learns, /*momentum=*/0.1, norm_epsilon,
                         /*cudnn_enabled=*/true);
 }
 

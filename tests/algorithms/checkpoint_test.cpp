@@ -125,6 +125,11 @@ TEST_CASE("A checkpoint of other options is refused, unless they only say how to
                 Ddpg(Pendulum::spec(), {.n_critics = 2}).load(folder / "roomy"));
   CHECK_REFUSED("critic2", Td3(Pendulum::spec(), {.n_critics = 3}).load(folder / "roomy"));
   CHECK_REFUSED("the environment has", Dqn(CartPole::spec()).load(folder / "roomy"));
+  // As many arrays as Adam's, whose first would be taken for a mean square.
+  CHECK_REFUSED(
+      "of the kind 'adam', but the agent's is 'rmsprop'",
+      Td3(Pendulum::spec(), {.optimizer = RmsProp{.momentum = 0.9}}).load(folder / "roomy"));
+  Td3(Pendulum::spec(), {.optimizer = AdamW{}}).load(folder / "roomy");
   const BackgroundLearner background(other);
   CHECK_REFUSED("stop() that first", other.save(folder / "busy"));
 }

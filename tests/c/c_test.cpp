@@ -98,9 +98,10 @@ TEST_CASE("An agent is saved, loaded and started from a policy through C", "[c]"
     return action;
   };
   act(first);
-  REQUIRE(tandem_agent_save(first.get(), path.c_str(), 1) == TANDEM_OK);
+  REQUIRE(tandem_agent_save(first.get(), path.c_str(), 0) == TANDEM_OK);
   REQUIRE(tandem_agent_load(second.get(), path.c_str()) == TANDEM_OK);
   CHECK(act(second) == act(first));
+  check_fails(tandem_agent_save(first.get(), path.c_str(), 2), "flags 2 are unknown");
   check_fails(tandem_agent_load(second.get(), "missing"), "No such file");
   check_fails(tandem_agent_save(first.get(), "no such folder/agent", 0), "cannot write",
               TANDEM_FAILED);
@@ -200,6 +201,16 @@ TEST_CASE("A policy runs through C", "[c]") {
     CHECK(action == expected.act(seen)[0]);
   }
   check_fails(tandem_policy_act(policy, state, &action, 1, nullptr, 0, &action, 1), "has 1 values");
+  const float most = std::numeric_limits<float>::max();
+  Weights huge = expected.weights();
+  for (auto& entry : huge) std::ranges::fill(entry.second.values, most);
+  const std::vector<std::byte> huge_file = expected.with_weights(huge).to_bytes();
+  tandem_policy* overflowing = nullptr;
+  REQUIRE(tandem_policy_from_bytes(huge_file.data(), huge_file.size(), &overflowing) == TANDEM_OK);
+  check_fails(tandem_policy_act(overflowing, state, std::array{1.0F, 1.0F, 1.0F}.data(), 3, nullptr,
+                                0, &action, 1),
+              "not finite", TANDEM_DIVERGED);
+  tandem_policy_destroy(overflowing);
   check_fails(tandem_policy_save(policy, "no such folder/policy"), "cannot write", TANDEM_FAILED);
   tandem_policy_destroy(policy);
   tandem_state_destroy(state);

@@ -15,7 +15,7 @@ for backend in "${backends[@]}"; do
     succeeds train "${flags[@]}" --out whole
     succeeds train "${flags[@]}" --out parts --stop-after 1003 --json
     check test "$(field steps) $(field finished)" = "1003 false"
-    check grep -qF 'tandem train --resume parts' err
+    check grep -qF ' train --resume parts' err
     check differ whole/checkpoint.safetensors parts/checkpoint.safetensors
     MALLOC_PERTURB_=77 succeeds train --resume parts --json
     check test "$(field steps) $(field finished) $(field backend)" = "2000 true $backend"
@@ -28,8 +28,9 @@ done
 
 run="l'été 1"
 succeeds train dqn-cartpole --steps 1500 "${small[@]}" --out "$run" --stop-after 1.2e3
-eval "set -- $(sed -n 's/.*there: tandem //p' err)"
-succeeds "$@" --json
+eval "set -- $(sed -n 's/.*there: //p' err)"
+check test "$1" = "$tandem"
+succeeds "${@:2}" --json
 check test "$(field steps)" = 1500
 succeeds train --resume "$run" --steps 1700 --stop-after 1600
 succeeds train --resume "$run/" --backend "${backends[-1]}" --json

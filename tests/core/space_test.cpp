@@ -21,6 +21,11 @@ TEST_CASE("Bounds round inwards, so a float within them is within the doubles gi
   CHECK(distance({field.low(0), field.high(0)}, {-0.2, 0.8}) < 1e-7);
 }
 
+TEST_CASE("Equal bounds make equal spaces, given once or for each element", "[core]") {
+  CHECK(Box({2}, {-1, -1}, {1, 1}) == Box({2}, -1, 1));
+  CHECK(Box({2}, {-1, -1}, {1, 2}) != Box({2}, -1, 1));
+}
+
 TEST_CASE("The greatest float or double means no bound", "[core]") {
   CHECK(Box({1}, -std::numeric_limits<double>::max(), std::numeric_limits<float>::max()) ==
         Box({1}));

@@ -77,4 +77,30 @@ TEST_CASE("Hazard I: a named outcome keeps the temporaries that it was given", "
   CHECK_REFUSED("is it transposed?", Sample(Box({2, 3}), turned.next_observation));
 }
 
+TEST_CASE("A sample of other named fields is refused rather than read by position", "[core]") {
+  struct Swapped {
+    static Space own() { return Dict({{"speed", Box({1})}, {"height", Box({1})}}); }
+    static EnvironmentSpec spec() {
+      return {Dict({{"height", Box({1})}, {"speed", Box({1})}}), Discrete(2)};
+    }
+    static Sample reset(std::uint64_t /*seed*/) { return Sample(own()); }
+    static Step<Sample> step(const Action& /*action*/) { return {reset(0)}; }
+  };
+  const std::string words = "is a Sample of {speed: real [1], height: real [1]}";
+  const Sample wrong = Swapped::reset(0);
+  Dqn agent(Swapped::spec());
+  CHECK_REFUSED(words, train(agent, Swapped(), {.steps = 1}));
+  CHECK_REFUSED(words, agent.policy().act(wrong));
+  CHECK_REFUSED(words, agent.act(wrong));
+  CHECK_REFUSED(words, agent.act_batch({1, 2}, std::vector{wrong, wrong}));
+  CHECK_REFUSED("needs the name of a field", wrong.index());
+
+  // Equal fields need not be the same object, and plain numbers have no names to differ.
+  agent.act(Sample(Swapped::spec().observation));
+  const Outcome kept{.next_observation = Swapped::reset(0)};
+  CHECK_REFUSED(words, agent.observe(kept));
+  agent.observe({.next_observation = Sample(Box({2}))});
+  CHECK(agent.steps() == 1);
+}
+
 }  // namespace tandem::test

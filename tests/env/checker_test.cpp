@@ -56,6 +56,23 @@ TEST_CASE("The checker names what is wrong with an environment", "[env]") {
   check_finding({[](Step<>& step) { step.observation[0] = 2000; }}, warning, "rescale");
   check_finding({[](Step<>& step) { std::swap(step.terminated, step.truncated); }}, warning,
                 "set 'truncated' instead");
+  check_finding({}, warning, "the observation never changed");
+  check_finding({}, warning, "every reward was 0");
+}
+
+TEST_CASE("The checker and evaluation take a temporary, a factory or a batch", "[env]") {
+  const auto make = [] { return CartPole(); };
+  const BatchFactory batches = detail::batch_factory(make);
+  CHECK(check_environment(CartPole()).passed());
+  CHECK(check_environment(make).passed());
+  CHECK(check_environment(*batches(1)).passed());
+  CHECK(detail::text(check_environment(*batches(2)).errors).find("one copy") != std::string::npos);
+
+  const Policy policy = Dqn(CartPole::spec()).policy();
+  const std::vector<double> returns = evaluate(policy, CartPole(), {.episodes = 5}).returns;
+  CHECK(evaluate(policy, make, {.episodes = 5}).returns == returns);
+  CHECK(evaluate(policy, batches, {.episodes = 5}).returns == returns);
+  CHECK(evaluate(policy, *batches(2), {.episodes = 5}).returns == returns);
 }
 
 }  // namespace tandem::test

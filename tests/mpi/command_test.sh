@@ -25,7 +25,7 @@ ends_soon() {
 
 check job ppo-cartpole --steps 20000 --stop-after 5000 --out run --json
 check test "$(wc -l <out) $(grep -c ^Training err)" = "1 1"
-check grep -q 'mpiexec -n 3 tandem train --resume run --distributed' err
+check grep -q 'mpiexec -n 3 .*/tandem-mpi train --resume run --distributed' err
 check job --resume run --json
 check test "$(field steps) $(field finished)" = "20000 true"
 check at_least "$(field mean_return)" 100

@@ -94,6 +94,9 @@ TEST_CASE("Any callback stops a run as if it had been that long", "[run]") {
   CHECK(run({.steps = 1000, .on_update = stop_at_30}) == expected);
   CHECK(run({.steps = 1000, .on_evaluation = stop_at_30}) == expected);
   CHECK(run({.steps = 1000, .on_progress = stop_at_30}) == expected);
+  CHECK(run({.steps = 1000,
+             .checkpoint = {.path = ScratchFolder() / "run", .every = 15},
+             .on_checkpoint = stop_at_30}) == expected);
   CHECK(run({.steps = 30, .on_step = std::function<void(const StepEvent&)>()}) == expected);
 }
 
@@ -106,6 +109,19 @@ TEST_CASE("A run is logged to the host's sink", "[run]") {
   REQUIRE(lines.size() == 2);
   CHECK(lines[0].starts_with("mean return "));
   CHECK(lines[1] == "trained for 12 steps and 1 updates");
+
+  auto idle = small_td3();
+  idle.set_log([&](LogLevel, std::string_view line) { lines.emplace_back(line); });
+  train(idle, environment, {.steps = 1});
+  CHECK(lines.back().starts_with("nothing was learned"));
+}
+
+TEST_CASE("Hazard Q: a callback that could never be called is refused", "[run]") {
+  auto agent = small_td3();
+  TrainOptions options{.steps = 10, .on_evaluation = [](const EvaluationEvent&) {}};
+  CHECK_REFUSED("on_evaluation would never be called", train(agent, Counter(), options));
+  options.evaluation = EvaluationSchedule{.every = 0};
+  CHECK_REFUSED("on_evaluation would never be called", train(agent, Counter(), options));
 }
 
 }  // namespace tandem::test

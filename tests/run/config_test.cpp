@@ -19,7 +19,7 @@ TEST_CASE("Hazard Q: a misspelt or misplaced option is refused with the valid na
   CHECK_REFUSED("Did you mean 'gamma', at the top level?", least_config({"network.gamma=0.9"}));
   CHECK_REFUSED("It belongs to dqn, not to ppo", least_config({"double_q=true"}));
   CHECK_REFUSED("unknown option 'beta1'", least_config({"optimizer=sgd", "optimizer.beta1=0.5"}));
-  CHECK_REFUSED("unknown option 'to'", least_config({"learning_rate=0.1", "learning_rate.to=0"}));
+  CHECK_REFUSED("needs a 'type'", least_config({"learning_rate=0.1", "learning_rate.to=0"}));
   CHECK_REFUSED(R"("gamma" twice)",
                 Config::parse(R"({"algorithm": "ppo", "gamma": 0.9, "gamma": 0.8})"));
 }
@@ -34,6 +34,11 @@ TEST_CASE("A bad value in a config is refused with its key and the rule", "[run]
   CHECK_REFUSED("unknown optimizer 'adan'", least_config({"optimizer=adan"}));
   CHECK_REFUSED("needs 'from', 'to', and 'steps' or 'share'",
                 least_config({"learning_rate.type=linear"}));
+  CHECK_REFUSED("the config has no 'steps'", Config::parse(R"({"algorithm": "ppo",
+      "clip_range": {"type": "linear", "from": 1, "to": 0, "share": 1}})"));
+  CHECK(least_config({"seed=9223372036854775807"}).seed() ==
+        std::numeric_limits<std::int64_t>::max());
+  CHECK_REFUSED("below 2^63", least_config({"seed=9223372036854775808"}));
   CHECK_REFUSED("gamma is null", least_config({"gamma=null"}));
   CHECK_REFUSED("KEY=VALUE", least_config({"gamma"}));
   CHECK_REFUSED("line 2", Config::parse("{\n\"algorithm\" \"ppo\"}"));

@@ -228,9 +228,9 @@ TEST_CASE("A run never overwrites another, and saves when it is told to", "[run]
               {.steps = 10'000,
                .checkpoint = {.path = folder / "run", .seconds = 0.01},
                .resume = folder / "run",
+               .progress_seconds = 0,
                .on_step = slowly,
                .on_progress = until_saved,
-               .progress_seconds = 0,
                .on_checkpoint = note})
             .stopped);
 
@@ -254,7 +254,7 @@ TEST_CASE("A run never overwrites another, and saves when it is told to", "[run]
 }
 
 TEST_CASE("The stored files of each format's first version open whole", "[run]") {
-  const fs::path stored = fs::path(TANDEM_ROOT) / "tests/data/formats/v1";
+  const fs::path stored = fs::path(TANDEM_ROOT) / "tests/compatibility/v1/runs";
   for (const SmallAlgorithm& algorithm : small_algorithms()) {
     INFO(algorithm.name);
     const fs::path run = stored / algorithm.name;

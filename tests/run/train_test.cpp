@@ -103,9 +103,9 @@ TEST_CASE("The kept policy is the best of the evaluations, and is scored on othe
     best = std::max(best, progress.evaluation.value_or(0));
   };
   const TrainResult result = train(agent, environment, options);
-  auto batch = detail::borrow(environment);
-  const Evaluation selection = *detail::evaluate(result.policy, batch, {.episodes = 4, .seed = 2},
-                                                 detail::SeedUse::selection, nullptr);
+  const Evaluation selection =
+      *detail::evaluate(result.policy, detail::source_of(environment).any(),
+                        {.episodes = 4, .seed = 2}, detail::SeedUse::selection, nullptr);
   CHECK(selection.mean_return == best);
 
   const Evaluation score = result.score.value_or(Evaluation());
@@ -121,9 +121,9 @@ TEST_CASE("An interval in which no episode ends has no mean return", "[run]") {
   std::vector<Progress> reports;
   const TrainResult result =
       train(agent, environment,
-            {.steps = 450,
-             .on_progress = [&](const Progress& progress) { reports.push_back(progress); },
-             .progress_seconds = 0});
+            {.steps = 450, .progress_seconds = 0, .on_progress = [&](const Progress& progress) {
+               reports.push_back(progress);
+             }});
   CHECK(result.episodes == 2);
   CHECK(reports.back().steps == 450);
   CHECK_FALSE(reports.front().mean_return);

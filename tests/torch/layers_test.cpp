@@ -188,7 +188,7 @@ TEST_CASE("Hazard G: with memory or batch norm PPO's ratio still starts at 1", "
       CHECK(progress.metrics.find("train/clip_fraction").value_or(0) == 0);
     };
     CHECK(train(agent, [] { return CartPole(); },
-                {.steps = 360, .environments = 3, .on_progress = check, .progress_seconds = 0})
+                {.steps = 360, .environments = 3, .progress_seconds = 0, .on_progress = check})
               .updates == 4);
   }
 }

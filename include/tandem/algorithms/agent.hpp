@@ -9,7 +9,6 @@
 #include <utility>
 #include <vector>
 
-#include "tandem/algorithms/detail/demand.hpp"
 #include "tandem/algorithms/detail/roles.hpp"
 #include "tandem/core/detail/kept_values.hpp"
 #include "tandem/core/log.hpp"
@@ -169,17 +168,18 @@ class Agent {
   friend const std::shared_ptr<detail::AgentCore>& detail::shared_core(const Agent& agent);
   detail::AgentCore& core() const { return detail::core_of(*this); }
 
-  std::shared_ptr<detail::AgentCore>
-      core_;  // Shared with a BackgroundLearner, which may outlive it.
+  // Shared with a BackgroundLearner, which may outlive it.
+  std::shared_ptr<detail::AgentCore> core_;
 };
 
 namespace detail {
 
 /// Makes an agent of a learner type `L`, which provides
 ///
-/// - `Options`, with `seed`, `fields(Fields&)` and `resolve()`;
+/// - `Options`, with `seed` and `fields(Fields&)`;
+/// - `static void resolve(options)`, which fills in what they leave unset;
 /// - `static PolicySpec policy_spec(spec, options)`, which refuses what it cannot serve;
-/// - `static Cadence cadence(options)`;
+/// - `static Cadence cadence(options)` and `static Demand demand(options, cadence)`;
 /// - `Exploration`, an Explorer made from (policy spec, options);
 /// - a constructor from (policy spec, options, backend), and `model()`.
 template <class L, Backend B>
@@ -191,6 +191,7 @@ class AgentOf : public Agent {
   /// The networks, to read or to overwrite while no other thread uses the agent.
   auto& model() { return static_cast<L&>(learner()).model(); }
 
+  static void resolve(Options& options) { L::resolve(options); }
   /// The acting side alone, which builds nothing until it is asked to.
   static SamplerRecipe sampler_recipe(const EnvironmentSpec& environment, const Options& given,
                                       const B& backend) {
@@ -216,12 +217,12 @@ class AgentOf : public Agent {
 
   static std::unique_ptr<Learner> make_learner(const SamplerRecipe& recipe, const Options& options,
                                                const B& backend) {
-    require_room(recipe.policy, demand_of(options, recipe.cadence));
+    require_room(recipe.policy, L::demand(options, recipe.cadence));
     return std::make_unique<L>(recipe.policy, options, backend);
   }
 
   static Options resolved(Options options) {
-    options.resolve();
+    resolve(options);
     return validated(std::move(options));
   }
 };

@@ -11,7 +11,7 @@
 
 #include "tandem/algorithms/agent.hpp"
 #include "tandem/algorithms/detail/actor_critic_learner.hpp"
-#include "tandem/algorithms/noise.hpp"
+#include "tandem/algorithms/detail/noisy_actor.hpp"
 
 namespace tandem {
 
@@ -45,7 +45,6 @@ struct DdpgOptions {
     detail::add_actor_critic_fields(table, *this);
     table.add("noise", noise, "Exploration.");
   }
-  void resolve() { detail::resolve_actor_critic(*this); }
 };
 
 namespace detail {

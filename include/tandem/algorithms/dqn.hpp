@@ -47,7 +47,6 @@ struct DqnOptions {
               "Picks the next action with the online network, against overestimation.");
     table.add("dueling", dueling, "Learns the state's value apart from each action's advantage.");
   }
-  void resolve() { detail::resolve(network); }
 };
 
 namespace detail {
@@ -86,6 +85,7 @@ class DqnLearner final : public ReplayLearner {
   using Options = DqnOptions;
   using Exploration = EpsilonGreedy;
 
+  static void resolve(Options& options) { detail::resolve(options.network); }
   static PolicySpec policy_spec(const EnvironmentSpec& spec, const Options& options) {
     for (const Field& field : spec.action.fields()) {
       if (field.kind != Kind::real) continue;

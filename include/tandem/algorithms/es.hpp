@@ -14,7 +14,7 @@
 #include "tandem/algorithms/agent.hpp"
 #include "tandem/algorithms/detail/common_options.hpp"
 #include "tandem/algorithms/detail/perturbed_actor.hpp"
-#include "tandem/math/ranks.hpp"
+#include "tandem/math/detail/ranks.hpp"
 
 namespace tandem {
 
@@ -45,7 +45,6 @@ struct EsOptions {
       table.refuse(detail::text("has a population of ", population,
                                 ", but mirrored pairs need an even one"));
   }
-  void resolve() { detail::resolve(network, {.activation = Activation::tanh}); }
 };
 
 namespace detail {
@@ -56,6 +55,9 @@ class EsLearner final : public Learner {
   using Options = EsOptions;
   using Exploration = PerturbedActor;
 
+  static void resolve(Options& options) {
+    detail::resolve(options.network, {.activation = Activation::tanh});
+  }
   static PolicySpec policy_spec(const EnvironmentSpec& spec, const Options& options) {
     refuse_recurrence("es", options.network);
     if (any_embedder(options.network,
@@ -74,6 +76,10 @@ class EsLearner final : public Learner {
             .round_steps = Cadence::unlimited,
             .lockstep = true,
             .long_rounds = true};
+  }
+  static Demand demand(const Options& options, const Cadence& /*cadence*/) {
+    const std::int64_t members = (std::min)(options.population, PerturbedActor::most_kept);
+    return {.copies = Demand::trained_copies + 2 * static_cast<double>(members)};
   }
 
   EsLearner(const PolicySpec& spec, const Options& options, const B& backend)

@@ -60,7 +60,6 @@ struct ImpalaOptions {
               "Without sampler threads: how many updates behind the acting weights stay.",
               Range::between(0, 1000));
   }
-  void resolve() { detail::resolve_on_policy(*this); }
 };
 
 namespace detail {

@@ -72,7 +72,6 @@ struct PpoOptions {
     if (sequence_steps && !network.recurrent)
       table.refuse("has sequence_steps, which needs network.recurrent");
   }
-  void resolve() { detail::resolve_on_policy(*this); }
 };
 
 namespace detail {

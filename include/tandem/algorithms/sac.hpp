@@ -56,7 +56,6 @@ struct SacOptions {
     if (target_entropy && !learn_alpha)
       table.refuse("has a target_entropy, which needs learn_alpha");
   }
-  void resolve() { detail::resolve_actor_critic(*this); }
 };
 
 namespace detail {

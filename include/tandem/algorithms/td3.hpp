@@ -11,7 +11,7 @@
 
 #include "tandem/algorithms/agent.hpp"
 #include "tandem/algorithms/detail/actor_critic_learner.hpp"
-#include "tandem/algorithms/noise.hpp"
+#include "tandem/algorithms/detail/noisy_actor.hpp"
 
 namespace tandem {
 
@@ -54,7 +54,6 @@ struct Td3Options {
     table.add("target_noise_clip", target_noise_clip, "The limit on that noise.",
               Range::at_least(0));
   }
-  void resolve() { detail::resolve_actor_critic(*this); }
 };
 
 namespace detail {

@@ -38,31 +38,40 @@ struct Range {
   static constexpr Range share() { return {0, 1, false, true}; }
 };
 
+namespace detail {
+class FieldVisitor;
+}
+
 /// The table through which an options struct declares its members, once:
 ///
 ///     void fields(Fields& table) { table.add("gamma", gamma, "Discount.", Range::between(0, 1)); }
 ///
-/// This class checks their ranges; the JSON reader and writer derive from it. A member may be a
+/// Tandem passes one in to check the members, and to read or write them as JSON. A member may be a
 /// number, a bool, a string, an enum with a `names_of` overload, a struct with `fields`, or an
 /// optional, vector or string-keyed map of those. A struct that names a member in
 /// `static constexpr std::string_view shorthand` may be written as that member's value alone.
 class Fields {
  public:
-  Fields() = default;
   Fields(const Fields&) = delete;
   Fields& operator=(const Fields&) = delete;
-  virtual ~Fields() = default;
 
   template <class T>
-  void add(std::string_view name, T& value, std::string_view help, Range range = {}) {
-    const std::size_t parent = path_.size();
-    path_ += detail::text(parent == 0 ? "" : ".", name);
-    if (open_member(name, help)) {
-      visit(value, range);
-      close();
-    }
-    path_.resize(parent);
-  }
+  void add(std::string_view name, T& value, std::string_view help, Range range = {});
+  /// Throws an InputError that starts with the path of the option being visited.
+  [[noreturn]] void refuse(std::string_view problem) const;
+
+ private:
+  friend detail::FieldVisitor;
+  Fields() = default;
+  ~Fields() = default;
+};
+
+namespace detail {
+
+/// What every `Fields` is. This class checks ranges; the JSON reader and writer derive from it.
+class FieldVisitor : public Fields {
+ public:
+  virtual ~FieldVisitor() = default;
 
   /// Visits a whole struct, or any other value, at the current place.
   template <class T>
@@ -75,8 +84,7 @@ class Fields {
       auto wide = static_cast<std::int64_t>(value);
       integer(wide);
       require(static_cast<double>(wide), range);
-      if (!std::in_range<T>(wide))
-        refuse(detail::text("is ", wide, ", which does not fit its type"));
+      if (!std::in_range<T>(wide)) refuse(text("is ", wide, ", which does not fit its type"));
       value = static_cast<T>(wide);
     } else if constexpr (std::same_as<T, double>) {
       real(value);
@@ -112,13 +120,12 @@ class Fields {
   template <class T>
   void visit(std::vector<T>& values, Range range = {}) {
     const std::size_t size = list(values.size());
-    if (!std::same_as<T, double> && size > detail::limits::entries)
-      refuse(detail::text("has ", size, " entries, which is over the limit of ",
-                          detail::limits::entries));
+    if (!std::same_as<T, double> && size > limits::entries)
+      refuse(text("has ", size, " entries, which is over the limit of ", limits::entries));
     values.resize(size);
     const std::size_t parent = path_.size();
     for (std::size_t i = 0; i < values.size(); ++i) {
-      path_ += detail::text("[", i, "]");
+      path_ += text("[", i, "]");
       open_element(i);
       visit(values[i], range);
       close();
@@ -134,9 +141,6 @@ class Fields {
     end_object();
   }
 
-  /// Throws an InputError that starts with the path of the option being visited.
-  [[noreturn]] void refuse(std::string_view problem) const;
-
   /// Whether values flow into the struct.
   virtual bool reading() const { return false; }
   /// While reading: the length of the run in steps, where there is one.
@@ -145,11 +149,17 @@ class Fields {
   virtual std::any part(std::string_view kind, std::string_view name) const;
 
  protected:
+  struct Member {
+    std::string_view name;
+    std::string_view help;
+    Range range;
+  };
+
   const std::string& path() const { return path_; }
 
   /// Where an option was written, for the end of a message.
   virtual std::string place(const std::string& /*option*/) const { return {}; }
-  virtual bool open_member(std::string_view /*name*/, std::string_view /*help*/) { return true; }
+  virtual bool open_member(const Member& /*member*/) { return true; }
   virtual void open_element(std::size_t /*index*/) {}
   virtual void close() {}
   virtual void begin_object(std::string_view /*shorthand*/) {}
@@ -163,18 +173,35 @@ class Fields {
   virtual void real(double& /*value*/) {}
 
  private:
+  friend Fields;
+
+  template <class T>
+  void visit_member(const Member& member, T& value) {
+    const std::size_t parent = path_.size();
+    path_ += text(parent == 0 ? "" : ".", member.name);
+    if (open_member(member)) {
+      visit(value, member.range);
+      close();
+    }
+    path_.resize(parent);
+  }
+
   void require(double value, Range range) const;
   std::size_t choose(std::size_t current, std::span<const std::string_view> names);
 
   std::string path_;
 };
 
-namespace detail {
+inline FieldVisitor& visitor_of(Fields& table) { return static_cast<FieldVisitor&>(table); }
+inline bool is_reading(Fields& table) { return visitor_of(table).reading(); }
+
+/// Such as "at least 0 and below 1". Empty for any finite number.
+std::string describe(Range range);
 
 /// Returns `options` once every member is within its range.
 template <class Options>
 Options validated(Options options) {
-  Fields().visit(options);
+  FieldVisitor().visit(options);
   return options;
 }
 
@@ -184,4 +211,10 @@ std::string_view name_of(Enum value) {
 }
 
 }  // namespace detail
+
+template <class T>
+void Fields::add(std::string_view name, T& value, std::string_view help, Range range) {
+  detail::visitor_of(*this).visit_member({name, help, range}, value);
+}
+
 }  // namespace tandem

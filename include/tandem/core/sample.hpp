@@ -12,22 +12,24 @@
 namespace tandem {
 namespace detail {
 
-/// Refuses numbers that are not as many as the space's flat form, or that lie the wrong way round
-/// for a space of several axes.
+/// Refuses numbers that are not as many as the space's flat form, that lie the wrong way round
+/// for a space of several axes, or that are a sample with other named fields.
 void inspect_extents(std::string_view what, const Space& space, const Extents& given);
 inline void require_extents(std::string_view what, const Space& space, const Extents& given) {
-  if (given.size != space.size() || !given.flat()) inspect_extents(what, space, given);
+  if (given.size != space.size() || !given.flat() || given.space != nullptr)
+    inspect_extents(what, space, given);
 }
 
 }  // namespace detail
 
 /// One point of a space: an action, or an observation filled in by name. It owns its values and is
 /// a range of floats in the space's flat form, so it converts to `std::span<const float>`.
-/// Up to 32 values need no allocation.
+/// Up to 32 values need no allocation. Where named fields are due, one with other names or another
+/// order is refused.
 class Sample {
  public:
   Sample() = default;
-  /// All zeros.
+  /// All zeros, which a field keeps until it is set.
   explicit Sample(Space space) : space_(std::move(space)) {
     if (size() > small_.size()) large_.resize(size());
   }
@@ -88,6 +90,7 @@ class Sample {
   std::vector<float> large_;
 };
 
+/// A point of the action space.
 using Action = Sample;
 
 }  // namespace tandem

@@ -13,6 +13,7 @@
 
 namespace tandem {
 
+/// What the elements of a field are.
 enum class Kind : std::uint8_t { real, integer, boolean, byte };
 constexpr std::array<std::string_view, 4> names_of(Kind /*kind*/) {
   return {"real", "integer", "boolean", "byte"};

@@ -34,6 +34,10 @@ class Values {
 
   template <detail::NumberRange Range>
   Values(const Range& range) : extents_{std::ranges::ssize(range)} {
+    if constexpr (requires {
+                    { range.space() } -> std::same_as<const Space&>;
+                  })
+      extents_.space = &range.space();
     if constexpr (std::ranges::contiguous_range<const Range>) {
       source_ = std::ranges::data(range);
       if constexpr (std::is_same_v<std::ranges::range_value_t<const Range>, float>) return;
@@ -111,7 +115,11 @@ class Values {
     detail::Extents all{.first = std::ranges::ssize(range)};
     Index row_size = 0;
     for (const auto& element : range) {
-      const detail::Extents one = Values(element).extents_;
+      detail::Extents one = Values(element).extents_;
+      // An element that is made as it is read does not outlive this turn.
+      if (!std::is_lvalue_reference_v<std::ranges::range_reference_t<const Range>>)
+        one.space = nullptr;
+      if (all.space == nullptr) all.space = one.space;
       if (all.first == 1) return one;
       const Index last = one.flat() ? one.size : one.last;
       const bool like_the_rest = all.last == 0 || (all.last == last && row_size == one.size);
@@ -119,7 +127,7 @@ class Values {
       row_size = one.size;
       all.size += one.size;
     }
-    return all.last == 1 ? detail::Extents{all.size} : all;
+    return all.last == 1 ? detail::Extents{.size = all.size, .space = all.space} : all;
   }
 
   template <class Range>
@@ -138,8 +146,8 @@ class Values {
 
   const void* source_ = nullptr;
   detail::Extents extents_;
-  void (*copy_)(const void*, Index,
-                std::span<float>) = nullptr;  // Null for a scalar, or floats in a row.
+  // Null for a scalar, or floats in a row.
+  void (*copy_)(const void*, Index, std::span<float>) = nullptr;
   float scalar_ = 0;
 };
 

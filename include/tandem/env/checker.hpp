@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tandem/env/batch.hpp"
+#include "tandem/env/detail/source.hpp"
 
 namespace tandem {
 
@@ -12,7 +12,7 @@ struct CheckOptions {
   std::int64_t episodes = 5;
   /// An episode longer than this is reported as never ending.
   std::int64_t episode_limit = 100'000;
-  std::uint64_t seed = 0;
+  std::int64_t seed = 0;
 };
 
 /// What a check found, in plain words.
@@ -26,14 +26,16 @@ struct CheckReport {
 };
 
 namespace detail {
-/// `make` gives a batch of one.
-CheckReport check_batch(const BatchFactory& make, const CheckOptions& options);
+/// What `open` throws is reported too.
+CheckReport check_source(const std::function<EnvironmentSource()>& open,
+                         const CheckOptions& options);
 }  // namespace detail
 
-/// Plays random legal actions, each episode twice, and reports what is wrong with `environment`.
-template <Environment E>
-CheckReport check_environment(E& environment, const CheckOptions& options = {}) {
-  return detail::check_batch(detail::batch_factory([&] { return &environment; }), options);
+/// Plays random legal actions, each episode twice, and reports what is wrong with an `Environment`,
+/// with one that an `EnvironmentFactory` makes, or with an `EnvironmentBatch` of one copy.
+template <class Source>
+CheckReport check_environment(Source&& source, const CheckOptions& options = {}) {
+  return detail::check_source([&] { return detail::source_of(source); }, options);
 }
 
 }  // namespace tandem

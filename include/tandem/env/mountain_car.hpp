@@ -1,36 +1,21 @@
 #pragma once
 
-#include <array>
-#include <cstddef>
 #include <cstdint>
-#include <span>
-#include <vector>
 
-#include "tandem/env/environment.hpp"
+#include "tandem/env/detail/classic_task.hpp"
 
 namespace tandem {
 namespace detail {
 
 /// A car in a valley, too weak to drive straight up to the flag on the right.
-class Valley {
+class Valley : public ClassicTask<Valley, 2, 2> {
  public:
-  /// Position, velocity.
-  using State = std::array<double, 2>;
-  using Observation = std::array<float, 2>;
-
   Observation reset(std::uint64_t seed);
-
-  const State& state() const { return state_; }
-  /// Starts an episode from a chosen state.
-  Observation reset_to(const State& state);
-
-  std::vector<std::byte> save_state() const;
-  void load_state(std::span<const std::byte> state);
 
  protected:
   struct Rules {
     double flag;
-    int time_limit;
+    std::uint32_t time_limit;
   };
 
   static Space observation_space();
@@ -38,16 +23,14 @@ class Valley {
   Step<Observation> drive(double acceleration, Rules rules);
 
  private:
-  Observation observation() const;
-
-  State state_{};
-  std::uint32_t steps_ = 0;
+  friend ClassicTask;
+  Observation observe() const;
 };
 
 }  // namespace detail
 
 /// MountainCar-v0 as Gymnasium defines it: push left (0), not at all (1) or right (2). Each step
-/// costs 1, for at most 200.
+/// costs 1, for at most 200. The state, and the observation: position, velocity.
 class MountainCar : public detail::Valley {
  public:
   static EnvironmentSpec spec();

@@ -12,6 +12,7 @@
 
 namespace tandem {
 
+/// T consecutive steps: T rewards, T discounts that are 0 at a termination, and T + 1 values.
 struct Trajectory {
   std::span<const float> rewards{};
   std::span<const float> discounts{};

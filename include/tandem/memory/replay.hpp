@@ -1,18 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
-#include <span>
-#include <unordered_map>
-#include <vector>
 
-#include "tandem/core/detail/row_layout.hpp"
-#include "tandem/core/fields.hpp"
-#include "tandem/core/random.hpp"
 #include "tandem/core/schedule.hpp"
-#include "tandem/memory/detail/priorities.hpp"
-#include "tandem/memory/segment.hpp"
+#include "tandem/core/space.hpp"
 
 namespace tandem {
 
@@ -27,6 +19,7 @@ struct Prioritization {
   void fields(Fields& table);
 };
 
+/// The store of past steps that DQN, DDPG, TD3 and SAC learn from.
 struct ReplayOptions {
   std::int64_t capacity = 1'000'000;
   std::optional<Prioritization> prioritized{};
@@ -37,82 +30,4 @@ struct ReplayOptions {
 /// The memory that a full replay takes. Pages are touched only as it fills.
 double replay_bytes(const EnvironmentSpec& spec, const ReplayOptions& options);
 
-namespace detail {
-
-/// A ring of frames, each linked to the ones before and after it in its stream. A frame is stored
-/// once, whatever the history, and streams may interleave freely. An episode of n steps takes n + 1
-/// places.
-class Replay final : public SegmentSink {
- public:
-  /// Refuses a capacity that the machine's memory cannot hold.
-  Replay(RowLayout layout, const ReplayOptions& options, double gamma, Index n_step = 1);
-
-  void accept(const Segment& segment) override;
-  /// How many steps can be drawn.
-  Index size() const { return usable_; }
-  /// Draws with replacement. A transition spans `n_step` steps, or as many as its episode has so
-  /// far. `steps` is for the schedule. The views live until the next draw.
-  Transitions sample(Index count, Random& random, std::int64_t steps = 0);
-  /// Sets the priorities of the last draw, before anything more is stored.
-  void prioritize(std::span<const float> errors);
-
-  void clear();
-  void persist(Archive& archive);
-
- private:
-  static constexpr std::int32_t none = -1;
-
-  /// Trivial, so that allocating the ring does not touch it.
-  struct Node {
-    std::int32_t previous;
-    std::int32_t next;
-    float reward;
-    bool terminated;
-    /// Whether a frame of its history has been overwritten.
-    bool broken;
-
-    bool usable() const { return next != none && !broken; }
-  };
-  friend double tandem::replay_bytes(const EnvironmentSpec& spec, const ReplayOptions& options);
-
-  // A serial counts the frames added before it; its place in the ring is serial % capacity.
-  std::int32_t place(std::int64_t serial) const {
-    return static_cast<std::int32_t>(serial % capacity_);
-  }
-  bool intact(std::int64_t serial) const;
-  void persist_links(Archive& archive, Index filled);
-  void persist_priorities(Archive& archive, Index filled);
-  void evict(std::int32_t at);
-  std::int64_t add_frame(std::span<const float> frame, std::int32_t previous);
-  std::int64_t add_row(std::span<const float> row);
-  std::span<float> frame(std::int32_t at) const;
-  std::span<float> action(std::int32_t at) const;
-  std::int32_t draw(Random& random) const;
-  void weigh(std::int64_t steps);
-  void read_row(std::int32_t at, std::span<float> row) const;
-
-  RowLayout layout_;
-  Index action_size_;
-  std::int64_t capacity_;
-  float gamma_;
-  Index n_step_;
-  std::optional<Prioritization> prioritized_;
-  Priorities priorities_;
-  double greatest_priority_ = 1;
-  std::unique_ptr<Node[]> nodes_;
-  std::unique_ptr<float[]> numbers_;  // Each place's frame, then its action.
-  std::int64_t added_ = 0;
-  Index usable_ = 0;
-  std::unordered_map<std::uint64_t, std::int64_t> newest_;  // By lane.
-
-  std::vector<std::int32_t> drawn_;
-  Matrix observations_;
-  Matrix actions_;
-  Matrix next_observations_;
-  std::vector<float> rewards_;
-  std::vector<float> discounts_;
-  std::vector<float> weights_;
-};
-
-}  // namespace detail
 }  // namespace tandem

@@ -19,6 +19,7 @@ class Policy;
 
 namespace detail {
 
+struct PolicyAccess;
 struct PolicyData;
 const PolicyData& data_of(const Policy& policy);
 
@@ -60,7 +61,7 @@ class Policy {
     void reset() { started_ = false; }
 
    private:
-    friend Policy;
+    friend detail::PolicyAccess;
     void bind(const detail::PolicyData& policy);
 
     std::uint64_t owner_ = 0;
@@ -134,12 +135,15 @@ class Policy {
   explicit Policy(std::shared_ptr<const detail::PolicyData> data)
       : data_(std::move(data)), state_(*this) {}
 
-  void act_into(State& state, const Values& observation, const Values& mask,
-                std::span<float> action) const;
-
   std::shared_ptr<const detail::PolicyData> data_;
   std::string environment_;
   State state_;
+};
+
+struct detail::PolicyAccess {
+  /// `try_act`, but it throws.
+  static void act(const Policy& policy, Policy::State& state, const Values& observation,
+                  std::span<float> action, const Values& mask);
 };
 
 }  // namespace tandem

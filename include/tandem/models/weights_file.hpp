@@ -8,7 +8,7 @@
 
 namespace tandem {
 
-/// Takes float32 and float64 tensors, and leaves out batch norm's counters. It opens a policy file
+/// Takes float32 and float64 tensors, and batch norm's counters. It opens a policy file
 /// too.
 Weights load_weights(const std::filesystem::path& path);
 

@@ -33,7 +33,7 @@ struct Clipping {
 class Descent {
  public:
   explicit Descent(Clipping clipping = {}) : clipping_(clipping) {
-    Fields table;
+    detail::FieldVisitor table;
     table.add("norm", clipping.norm, {}, Range::above(0));
     table.add("value", clipping.value, {}, Range::above(0));
   }
@@ -134,6 +134,12 @@ class Descent {
     /// Each array of the state is in the backend's own order. Lending it the gradient's place lets
     /// the parts say which of its numbers are whose.
     void persist(detail::Archive& archive) override {
+      const std::string own = optimizer_.state_size() > 0 ? detail::family_of(optimizer_) : "none";
+      std::string saved = own;
+      archive.sequence("family", saved);
+      if (saved != own)
+        detail::refuse("its optimizer's state is of the kind '", saved, "', but the agent's is '",
+                       own, "'; keep the optimizer, or start a new run from the policy");
       const A& place = parameter_.gradient();
       std::vector<float> gradient(place.size());
       std::vector<float> state(state_.size());
@@ -167,7 +173,7 @@ class Descent {
   template <Array A>
   Descent& add_group(const Parameter<A>& whole, std::vector<Parameter<A>> parts,
                      AnyOptimizer optimizer, Schedule learning_rate) {
-    Fields table;
+    detail::FieldVisitor table;
     table.add("optimizer", optimizer, {});
     table.add("learning_rate", learning_rate, {}, detail::a_learning_rate);
     if (groups_.empty()) first_rate_ = learning_rate;

@@ -95,6 +95,7 @@ Index work_of(const N& network, Index rows) {
 
 template <InstructionSet Set>
 struct BasicDense;
+/// The backend of Tandem's own kernels.
 using Dense = BasicDense<InstructionSet::automatic>;
 using DefaultBackend = Dense;
 

@@ -35,6 +35,7 @@ concept Optimizer = requires(const T& rule, const OptimizerStep& step) {
 
 // The stock rules follow LibTorch's, defaults included.
 
+/// Gradient descent, with any momentum.
 struct Sgd {
   static constexpr std::string_view name = "sgd";
   double momentum = 0;
@@ -45,6 +46,7 @@ struct Sgd {
   void fields(Fields& table);
 };
 
+/// Divides the gradient by its running root mean square.
 struct RmsProp {
   static constexpr std::string_view name = "rmsprop";
   double alpha = 0.99;
@@ -57,6 +59,7 @@ struct RmsProp {
   void fields(Fields& table);
 };
 
+/// Adam (Kingma and Ba, 2015).
 struct Adam {
   static constexpr std::string_view name = "adam";
   double beta1 = 0.9;
@@ -70,6 +73,7 @@ struct Adam {
   void fields(Fields& table);
 };
 
+/// Adam with decoupled weight decay (Loshchilov and Hutter, 2019).
 struct AdamW {
   static constexpr std::string_view name = "adamw";
   double beta1 = 0.9;
@@ -120,6 +124,9 @@ namespace detail {
 
 /// Only these are known to be safe on several threads at once.
 bool is_stock(const AnyOptimizer& optimizer);
+/// Which rules' state it can go on from, whatever it is registered as. All of the user's are
+/// "custom".
+std::string family_of(const AnyOptimizer& optimizer);
 
 }  // namespace detail
 

@@ -41,7 +41,12 @@ inline std::vector<float> transposed(const std::vector<float>& values, Index row
 /// Refuses `data` unless it has that shape and is finite.
 void require_fit(const std::string& name, const Shape& shape, const ArrayData& data);
 
-/// Refuses `weights` unless they have exactly these names, and each fits.
+/// PyTorch's batch norm has one. Tandem's own does not, and passes over it.
+inline bool is_batch_counter(std::string_view name) {
+  return name.ends_with("num_batches_tracked");
+}
+
+/// Refuses `weights` unless they have exactly these names, batch counters aside, and each fits.
 void require_all(const std::vector<std::pair<std::string, Shape>>& wanted, const Weights& weights);
 
 }  // namespace detail

@@ -17,6 +17,7 @@
 
 namespace tandem {
 
+/// Whether a callback lets the run go on.
 enum class Flow : std::uint8_t { proceed, stop };
 
 /// A function of an event that returns a `Flow`, or nothing if it never stops the run.
@@ -104,6 +105,7 @@ struct CheckpointEvent {
   std::int64_t steps = 0;
 };
 
+/// How far a run has come.
 struct Progress {
   std::int64_t steps = 0;
   std::int64_t total_steps = 0;

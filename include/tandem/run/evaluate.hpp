@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "tandem/env/batch.hpp"
+#include "tandem/env/detail/source.hpp"
 #include "tandem/models/policy.hpp"
 
 namespace tandem {
@@ -43,15 +43,12 @@ std::optional<Evaluation> evaluate(const Policy& policy, EnvironmentBatch& batch
                                    const std::atomic<bool>* interrupt);
 }  // namespace detail
 
-inline Evaluation evaluate(const Policy& policy, EnvironmentBatch& batch,
-                           const EvaluateOptions& options = {}) {
-  return *detail::evaluate(policy, batch, options, detail::SeedUse::score, nullptr);
-}
-
-template <Environment E>
-Evaluation evaluate(const Policy& policy, E& environment, const EvaluateOptions& options = {}) {
-  auto batch = detail::borrow(environment);
-  return evaluate(policy, batch, options);
+/// Plays deterministic episodes of an `Environment`, of one that an `EnvironmentFactory` makes, or
+/// of an `EnvironmentBatch`.
+template <class Source>
+Evaluation evaluate(const Policy& policy, Source&& source, const EvaluateOptions& options = {}) {
+  return *detail::evaluate(policy, detail::source_of(std::forward<Source>(source)).any(), options,
+                           detail::SeedUse::score, nullptr);
 }
 
 }  // namespace tandem

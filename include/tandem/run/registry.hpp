@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "tandem/algorithms/agent.hpp"
-#include "tandem/env/batch.hpp"
+#include "tandem/env/detail/source.hpp"
 #include "tandem/math/losses.hpp"
 #include "tandem/nn/optimizers.hpp"
 #include "tandem/run/ranks.hpp"
@@ -79,7 +79,8 @@ class Registry {
  public:
   Registry();
 
-  template <EnvironmentFactory F>
+  /// `factory` is an `EnvironmentFactory`.
+  template <class F>
   Registry& add_environment(const std::string& name, F factory) {
     return add(entries_.environments, "environment", name,
                detail::batch_factory(std::move(factory)));
@@ -114,8 +115,8 @@ class Registry {
                      Fields& table) { std::any_cast<Options&>(options).fields(table); },
         .resolve =
             []([[maybe_unused]] std::any& options) {
-              if constexpr (requires(Options& own) { own.resolve(); })
-                std::any_cast<Options&>(options).resolve();
+              if constexpr (requires(Options& own) { A::resolve(own); })
+                A::resolve(std::any_cast<Options&>(options));
             },
         .seed = [](const std::any& options) -> std::int64_t {
           return std::any_cast<const Options&>(options).seed;

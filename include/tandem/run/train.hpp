@@ -3,12 +3,11 @@
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <optional>
-#include <type_traits>
+#include <utility>
 
 #include "tandem/algorithms/agent.hpp"
-#include "tandem/env/batch.hpp"
+#include "tandem/env/detail/source.hpp"
 #include "tandem/run/callbacks.hpp"
 #include "tandem/run/evaluate.hpp"
 #include "tandem/run/ranks.hpp"
@@ -49,6 +48,7 @@ struct TrainOptions {
   std::optional<std::int64_t> environments{};
   std::int64_t threads = 1;
   std::optional<std::int64_t> samplers{};
+  /// Off until set, as in `.evaluation = EvaluationSchedule{.every = 1000}`.
   std::optional<EvaluationSchedule> evaluation{};
   CheckpointOptions checkpoint{};
   MetricsOptions metrics{};
@@ -64,24 +64,29 @@ struct TrainOptions {
   /// only rank 0 evaluates, writes files and has callbacks called, and only its agent is the
   /// trained one.
   Ranks* ranks = nullptr;
-  // Callbacks run on the caller's thread. After one returns `Flow::stop`, the run ends as if it had
-  // reached its steps: the rest of the current batch is told, and the learning that is due is done.
+  /// About how often `on_progress` is called.
+  double progress_seconds = 1;
+
+  /// Once before the first step, after any resume.
+  ///
+  /// Callbacks run on the caller's thread. After one returns `Flow::stop`, the run ends as if it
+  /// had reached its steps: the rest of the current batch is told, and the learning that is due is
+  /// done.
+  Callback<Progress> on_start{};
   Callback<StepEvent> on_step{};
   Callback<EpisodeEvent> on_episode{};
   Callback<UpdateEvent> on_update{};
   /// Save the best policy here, and a failed run cannot lose it.
   Callback<EvaluationEvent> on_evaluation{};
+  Callback<MetricsEvent> on_metrics{};
   /// About every `progress_seconds`, and once at the end.
   Callback<Progress> on_progress{};
-  double progress_seconds = 1;
-  /// Once before the first step, after any resume.
-  Callback<Progress> on_start{};
-  std::function<void(const CheckpointEvent&)> on_checkpoint{};
-  Callback<MetricsEvent> on_metrics{};
+  Callback<CheckpointEvent> on_checkpoint{};
 
   void fields(Fields& table);
 };
 
+/// What a run came to.
 struct TrainResult {
   /// The best of the periodic evaluations, or the last policy when there were none.
   Policy policy;
@@ -93,48 +98,29 @@ struct TrainResult {
   std::int64_t episodes = 0;
   /// Without evaluation and checkpoints.
   double train_seconds = 0;
-  /// Whether the run was interrupted, or ended or paused before its steps.
+  /// Whether it did not reach its steps, for any reason: a callback, `stop_after` or `interrupt`.
   bool stopped = false;
 };
 
 namespace detail {
 
-/// What `train` may step: the caller's own batch, new ones, or either.
-struct EnvironmentSource {
-  EnvironmentBatch* given = nullptr;
-  BatchFactory factory{};
-};
-
-TrainResult train(Agent& agent, const EnvironmentSource& source, const TrainOptions& options);
+TrainResult run_training(Agent& agent, const EnvironmentSource& source,
+                         const TrainOptions& options);
 
 }  // namespace detail
 
 /// Acts, observes and updates for `options.steps` steps, rounded up to a whole batch. An episode
 /// still open at the end is abandoned, and a further call goes on learning from new ones.
 ///
-/// This form steps the one instance, and evaluates between its episodes. If the options ask for
-/// more than one instance can do, plain data is copied and anything else needs a factory.
-template <Environment E>
-TrainResult train(Agent& agent, E& environment, const TrainOptions& options) {
-  auto batch = detail::borrow(environment);
-  detail::EnvironmentSource source{.given = &batch};
-  // Not just copy_constructible: a class with a vector of unique_ptrs claims that, and then fails
-  // to compile.
-  if constexpr (std::is_trivially_copy_constructible_v<E>) {
-    source.factory = detail::batch_factory([&environment] { return E(environment); });
-  }
-  return detail::train(agent, source, options);
-}
-
-/// Makes as many environments as it needs. The factory is called on the caller's thread.
-template <EnvironmentFactory F>
-TrainResult train(Agent& agent, F factory, const TrainOptions& options) {
-  return detail::train(agent, {.factory = detail::batch_factory(std::move(factory))}, options);
-}
-
-/// Steps a natively batched simulator.
-inline TrainResult train(Agent& agent, EnvironmentBatch& batch, const TrainOptions& options) {
-  return detail::train(agent, {.given = &batch}, options);
+/// `source` is one of these:
+///
+/// - An `Environment`. It is stepped alone, and evaluated between its episodes. If the options ask
+///   for more than one instance can do, plain data is copied and anything else needs a factory.
+/// - An `EnvironmentFactory`, which is called on the caller's thread for as many as are needed.
+/// - An `EnvironmentBatch`.
+template <class Source>
+TrainResult train(Agent& agent, Source&& source, const TrainOptions& options) {
+  return detail::run_training(agent, detail::source_of(std::forward<Source>(source)), options);
 }
 
 }  // namespace tandem

@@ -60,7 +60,7 @@ EIGEN_ALWAYS_INLINE std::int64_t sum_columns_from(std::int64_t column, Block blo
 [[gnu::flatten]] inline void layer_norm(const Block& block,
                                         const tandem::detail::LayerNormState& state,
                                         const float* bias) {
-  constexpr float epsilon = 1e-5F;
+  constexpr auto epsilon = static_cast<float>(tandem::detail::norm_epsilon);
   const auto count = static_cast<float>(block.columns);
   for (std::int64_t row = 0; row < block.rows; ++row) {
     float* x = block.data + row * block.stride;

@@ -19,12 +19,6 @@ void add_actor_critic_fields(Fields& table, Options& options) {
             Range::between(1, 1000));
 }
 
-template <class Options>
-void resolve_actor_critic(Options& options) {
-  resolve(options.network);
-  if (options.critic_network) resolve(*options.critic_network);
-}
-
 /// The acting side of an algorithm whose actions are a tanh stretched over the bounds.
 template <class Options>
 PolicySpec bounded_policy(std::string_view algorithm, const EnvironmentSpec& spec,
@@ -48,6 +42,18 @@ template <Backend B>
 class ActorCriticLearner : public ReplayLearner {
  public:
   using Model = ActorCriticModel<typename B::Network>;
+
+  template <class Options>
+  static void resolve(Options& options) {
+    detail::resolve(options.network);
+    if (options.critic_network) detail::resolve(*options.critic_network);
+  }
+  template <class Options>
+  static Demand demand(const Options& options, const Cadence& /*cadence*/) {
+    return {.critic = options.critic_network,
+            .critics = static_cast<double>(options.n_critics),
+            .batch = static_cast<double>(options.batch_size)};
+  }
 
   Actor& actor() final { return actor_; }
   void follow_actor() final { model_.copy_actor_to_target(); }

@@ -6,7 +6,7 @@
 
 #include "tandem/core/detail/peers.hpp"
 #include "tandem/core/random.hpp"
-#include "tandem/memory/rollout.hpp"
+#include "tandem/memory/detail/rollout.hpp"
 #include "tandem/nn/network.hpp"
 
 namespace tandem::detail {

@@ -9,21 +9,10 @@
 #include "tandem/algorithms/detail/on_policy_options.hpp"
 #include "tandem/algorithms/detail/stochastic_actor.hpp"
 #include "tandem/math/returns.hpp"
-#include "tandem/memory/rollout.hpp"
-#include "tandem/models/distribution_model.hpp"
-#include "tandem/models/network_baseline.hpp"
+#include "tandem/memory/detail/rollout.hpp"
+#include "tandem/models/policy_and_baseline.hpp"
 
-namespace tandem {
-
-/// The networks of PPO and IMPALA.
-template <Network N>
-struct PolicyAndBaseline {
-  DistributionModel<N> policy;
-  /// Empty when the two share a trunk, and the policy's network gives the values.
-  std::optional<NetworkBaseline<N>> baseline;
-};
-
-namespace detail {
+namespace tandem::detail {
 
 /// Such as batch norm's statistics, which each peer has taken from its own rows.
 template <Network N>
@@ -47,28 +36,20 @@ class OnPolicyLearner : public Learner {
   using Model = PolicyAndBaseline<typename B::Network>;
 
   template <class Options>
+  static void resolve(Options& options) {
+    resolve_on_policy(options);
+  }
+  template <class Options>
   static PolicySpec policy_spec(const EnvironmentSpec& spec, const Options& options) {
-    const bool shared = options.shared_trunk.value_or(false);
-    if (shared && has_own_critic(options)) {
-      refuse(
-          "with shared_trunk there is no separate critic for critic_network, critic_learning_rate, "
-          "critic_optimizer or critic_only; leave out one or the other");
-    }
-    if (options.critic_network && options.critic_network->recurrent) {
-      refuse("a separate critic cannot be recurrent; use a recurrent network with shared_trunk");
-    }
-    if (any_embedder(options.network, [](const Embedder& one) { return one.dropout > 0; })) {
-      refuse(
-          "dropout in a stochastic policy would falsify its probability ratios; use "
-          "entropy_coefficient, "
-          "or put the dropout in critic_network");
-    }
-    stochastic_heads(spec, options.distribution);
-    PolicySpec policy = acting_spec(spec, options, [&](const Field& field) {
-      return stochastic_decoding(field, options.distribution);
-    });
-    policy.extra_outputs = shared ? 1 : 0;
-    return policy;
+    return stochastic_policy(spec, options);
+  }
+  template <class Options>
+  static Demand demand(const Options& options, const Cadence& cadence) {
+    return {.copies = Demand::trained_copies + static_cast<double>(cadence.lag),
+            .critic = options.critic_network,
+            .critics = 1,
+            .batch = static_cast<double>((std::min)(options.batch_size, cadence.round_steps)),
+            .waiting = static_cast<double>(cadence.round_steps)};
   }
 
   void accept(const Segment& segment) final { waiting_.accept(segment); }
@@ -285,8 +266,8 @@ class OnPolicyLearner : public Learner {
       -> decltype(Model::baseline) {
     if (spec.extra_outputs > 0) return std::nullopt;
     NetworkOptions same = options.network;
-    same.output_scale
-        .reset();  // Small last weights make a first policy even; a value has no use for that.
+    // Small last weights make a first policy even; a value has no use for that.
+    same.output_scale.reset();
     same.recurrent.reset();
     return NetworkBaseline(
         backend.network(spec.network_spec(options.critic_network.value_or(same), 1),
@@ -310,5 +291,4 @@ class OnPolicyLearner : public Learner {
   std::vector<float> pooled_;
 };
 
-}  // namespace detail
-}  // namespace tandem
+}  // namespace tandem::detail

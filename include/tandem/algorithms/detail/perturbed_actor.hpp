@@ -42,6 +42,9 @@ struct MemberShare {
 /// over, which also covers any member whose episode was abandoned.
 class PerturbedActor final : public Explorer {
  public:
+  /// Beyond this many, members share a network, and rebuild their weights when they find it taken.
+  static constexpr std::int64_t most_kept = 256;
+
   template <class Options>
   PerturbedActor(const PolicySpec& /*spec*/, const Options& options)
       : seed_(options.seed),
@@ -83,9 +86,6 @@ class PerturbedActor final : public Explorer {
   void join(const Peers* peers) override { share_ = MemberShare::of(peers); }
 
  private:
-  /// Beyond this many, members share a network, and rebuild their weights when they find it taken.
-  static constexpr std::int64_t most_kept = 256;
-
   struct Member {
     std::optional<Actor> actor;
     Index number = -1;

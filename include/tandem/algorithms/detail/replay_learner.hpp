@@ -4,7 +4,7 @@
 
 #include "tandem/algorithms/detail/common_options.hpp"
 #include "tandem/algorithms/detail/roles.hpp"
-#include "tandem/memory/replay.hpp"
+#include "tandem/memory/detail/replay.hpp"
 #include "tandem/models/q_model.hpp"
 
 namespace tandem::detail {
@@ -47,6 +47,11 @@ class ReplayLearner : public Learner {
             .round_steps = options.update_every,
             .long_rounds = options.updates_per_round > 1};
   }
+  template <class Options>
+  static Demand demand(const Options& options, const Cadence& /*cadence*/) {
+    return {.batch = static_cast<double>(options.batch_size)};
+  }
+
   bool due() const final { return owed_ > 0; }
 
   bool mid_round() const final { return owed_ % updates_per_round_ != 0; }

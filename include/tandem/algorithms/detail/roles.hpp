@@ -7,10 +7,11 @@
 #include <limits>
 #include <memory>
 
+#include "tandem/algorithms/detail/demand.hpp"
 #include "tandem/core/detail/peers.hpp"
 #include "tandem/core/metrics.hpp"
 #include "tandem/core/random.hpp"
-#include "tandem/memory/segment.hpp"
+#include "tandem/memory/detail/segment.hpp"
 #include "tandem/models/detail/actor.hpp"
 
 namespace tandem::detail {

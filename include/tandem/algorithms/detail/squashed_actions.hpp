@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "tandem/algorithms/noise.hpp"
+#include "tandem/algorithms/detail/noisy_actor.hpp"
 #include "tandem/math/detail/kernels.hpp"
 #include "tandem/math/distributions.hpp"
 

@@ -9,6 +9,10 @@
 
 #include "tandem/core/matrix.hpp"
 
+namespace tandem {
+class Space;
+}
+
 namespace tandem::detail {
 
 /// How many numbers there are and, where they have two axes or more, the first and the last extent.
@@ -19,6 +23,8 @@ struct Extents {
   Index size = 0;
   Index first = 0;
   Index last = 0;
+  /// Where the numbers come as a `Sample`, or as several: its space, or that of the first.
+  const Space* space = nullptr;
 
   bool flat() const { return first == 0; }
 

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <vector>
 
+#include "tandem/core/space.hpp"
 #include "tandem/core/values.hpp"
 
 namespace tandem::detail {
@@ -51,11 +52,13 @@ class KeptValues {
     source.copy_to(own);
     view_ = own;
     view_.extents_ = source.extents_;
+    if (source.extents_.space != nullptr) view_.extents_.space = &(space_ = *source.extents_.space);
     owns_ = true;
   }
 
   Values view_;
   bool owns_ = false;
+  Space space_;
   std::vector<float> large_;
   std::array<float, 128> small_;
 };

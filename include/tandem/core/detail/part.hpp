@@ -30,9 +30,10 @@ class Part {
   void fields(Fields& table) {
     // A part that is named starts from its own defaults, as it would in C++.
     std::optional<std::string> name;
-    if (!table.reading()) name = name_;
+    if (!is_reading(table)) name = name_;
     table.add("type", name, "Its registered name.");
-    if (table.reading() && name) *this = std::any_cast<Owner>(table.part(Owner::kind, *name));
+    if (is_reading(table) && name)
+      *this = std::any_cast<Owner>(visitor_of(table).part(Owner::kind, *name));
     held_ = visit_(*held_, table);
   }
 

@@ -10,6 +10,10 @@
 
 namespace tandem::detail {
 
+/// Added to the variance in layer norm and batch norm, as in PyTorch and ONNX. Saved policies rest
+/// on it.
+inline constexpr double norm_epsilon = 1e-5;
+
 /// C = A B, then either activation(C + bias), or C times the activation's slope at `outputs`.
 struct Product {
   std::int64_t rows = 0;

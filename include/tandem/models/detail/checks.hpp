@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "tandem/memory/segment.hpp"
+#include "tandem/memory/transitions.hpp"
 #include "tandem/nn/spec.hpp"
 
 namespace tandem::detail {

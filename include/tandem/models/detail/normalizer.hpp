@@ -9,7 +9,7 @@
 
 #include "tandem/core/detail/row_layout.hpp"
 #include "tandem/math/detail/moments.hpp"
-#include "tandem/memory/segment.hpp"
+#include "tandem/memory/detail/segment.hpp"
 
 namespace tandem::detail {
 

@@ -7,13 +7,7 @@
 
 namespace tandem {
 
-extern template class detail::AgentOf<detail::DqnLearner<Torch>, Torch>;
-extern template class detail::AgentOf<detail::DdpgLearner<Torch>, Torch>;
-extern template class detail::AgentOf<detail::Td3Learner<Torch>, Torch>;
-extern template class detail::AgentOf<detail::SacLearner<Torch>, Torch>;
-extern template class detail::AgentOf<detail::EsLearner<Torch>, Torch>;
-extern template class detail::AgentOf<detail::PpoLearner<Torch>, Torch>;
-extern template class detail::AgentOf<detail::ImpalaLearner<Torch>, Torch>;
+TANDEM_DETAIL_STOCK_ALGORITHMS(TANDEM_DETAIL_DECLARE, Torch)
 extern template void add_backend<Torch>(Registry& registry);
 
 }  // namespace tandem

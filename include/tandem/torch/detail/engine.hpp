@@ -9,27 +9,13 @@
 #include "tandem/nn/detail/plan.hpp"
 #include "tandem/nn/network.hpp"
 #include "tandem/torch/array.hpp"
+#include "tandem/torch/module_shape.hpp"
 
 namespace torch::nn {
 class Module;
 }
 
-namespace tandem {
-
-/// The sizes that the user's module has to fit.
-struct ModuleShape {
-  /// One sample of its input.
-  Shape input{};
-  /// The width of a critic's actions; otherwise 0.
-  Index actions = 0;
-  /// The width of its output.
-  Index outputs = 0;
-
-  /// The width of the flattened input with the actions joined to it.
-  Index inputs() const { return element_count(input) + actions; }
-};
-
-namespace detail {
+namespace tandem::detail {
 
 struct BuiltModule {
   std::shared_ptr<::torch::nn::Module> module;
@@ -77,5 +63,4 @@ class TorchEngine {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace detail
-}  // namespace tandem
+}  // namespace tandem::detail

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "tandem/memory/segment.hpp"
+#include "tandem/memory/detail/segment.hpp"
 
 namespace tandem::detail {
 
