@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const fs::path stored = fs::path(TANDEM_ROOT) / "tests/data/formats/v1";
+const fs::path stored = fs::path(TANDEM_ROOT) / "tests/compatibility/v1/runs";
 constexpr std::array algorithms{"dqn", "ddpg", "td3", "sac", "es", "ppo", "impala"};
 
 template <class Work>

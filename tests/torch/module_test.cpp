@@ -1,3 +1,4 @@
+#include "compatibility/v1/torch_program.hpp"
 #include "run/sampler.hpp"
 #include "torch/libtorch.hpp"
 
@@ -25,6 +26,11 @@ struct TwoInputs : torch::nn::Module {
 };
 
 }  // namespace
+
+TEST_CASE("A program written against version 1 of the torch backend works", "[torch]") {
+  CHECK(tandem_v1::own_module_trains_and_loads(ScratchFolder() / "policy"));
+  CHECK(tandem_v1::schemes_are_unchanged());
+}
 
 TEST_CASE("Hazard E: a target with batch norm and dropout is synced whole and then stays fixed",
           "[torch]") {
@@ -58,6 +64,11 @@ TEST_CASE("Hazard E: a target with batch norm and dropout is synced whole and th
   CHECK(distance(read_weights(target)[mean].values[0],
                  0.75 * start.at(mean).values[0] + 0.25 * moved) < 1e-6);
   CHECK(read_weights(target)["module.1.num_batches_tracked"].values[0] == 2);
+
+  const ScratchFolder folder;
+  save_weights(read_weights(online), folder / "weights");
+  write_weights(target, load_weights(folder / "weights"));
+  CHECK(read_weights(target) == read_weights(online));
 }
 
 TEST_CASE("Hazard E: TargetSync works alone on plain LibTorch modules", "[torch]") {
