@@ -9,41 +9,25 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 tandem=$build/bin/tandem
 
-launcher=()
-
-field() { sed -E "s/.*\"$1\":\"?([^,\"}]*).*/\1/"; }
-
-# Prints a Markdown row for each line of tools/scores.txt in that group whose preset matches.
-# A bar that starts with < is a control's, which has to stay below it.
-# Tuning uses seeds below 200, and these start at 201.
-score_table() {
-  local group preset bar needed seeds flags words returns passed seconds status=0
-  printf '| Preset | Bar | Seeds that meet it | Longest run | Mean return by seed, from 201 |\n|---|---|---|---|---|\n'
-  while read -r group preset bar needed seeds flags; do
-    [[ $group == "$1" && $preset =~ ${2:-.} ]] || continue
-    rm -rf "${scratch:?}"/*
-    read -ra words <<<"$flags"
-    # shellcheck disable=SC2016
-    seq 201 $((200 + seeds)) | xargs -P "$jobs" -I SEED sh -c '"$@" >"$0.json" 2>"$0.log" || cat "$0.log" >&2' \
-      "$scratch/SEED" "${launcher[@]}" "$tandem" train "$preset" "${words[@]}" --seed SEED --out "$scratch/SEED" --json
-    returns=$(cat "$scratch"/*.json | field mean_return)
-    seconds=$(cat "$scratch"/*.json | field train_seconds | sort -g | tail -n 1)
-    passed=$(awk -v bar="$bar" 'bar ~ /^</ ? $1 < substr(bar, 2) + 0 : $1 >= bar' <<<"$returns" | wc -l)
-    printf '| `%s` | %s | %s of %s | %.1f s | %s |\n' "$preset${flags:+ $flags}" "$bar" "$passed" "$seeds" "$seconds" \
-      "$(awk '{ printf "%s%.4g", (NR > 1 ? ", " : ""), $1 }' <<<"$returns")"
-    [[ $passed -ge $needed ]] || status=1
-  done <tools/scores.txt
-  [[ $status -eq 0 ]] || fail "a preset reached its bar on too few seeds"
+# score GROUPS PATTERN COMMAND...: the rows of tools/scores.txt. Their runs stay in build/scores.
+score() {
+  require_python base
+  "$python" tools/scores.py "$build/scores" "$1" --only "$2" --jobs "$jobs" -- "${@:3}"
 }
 
 verify_scores() {
   build_targets base tandem_command
-  score_table dense "$@"
+  require_python mujoco
+  TANDEM_PYTHON=$python score presets,gymnasium,defaults,features "${1:-}" "$tandem"
 }
 
 verify_torch-scores() {
-  build_targets torch tandem_command tandem_command_torch
-  score_table torch "$@"
+  build_targets torch tandem_command tandem_command_torch example_first_program_torch
+  score torch "${1:-}" "$tandem"
+  [[ $# -eq 0 ]] || return 0
+  (cd "$scratch" && OMP_NUM_THREADS=1 "$build/bin/example_first_program_torch")
+  "$tandem" eval "$scratch/cartpole.safetensors" --env CartPole-v1 | awk '{ print } END { exit !($3 >= 475) }' ||
+    fail "the first program did not learn on LibTorch"
 }
 
 # Prints the performance page's figures. It fails on what does not depend on a quiet machine.
@@ -68,7 +52,7 @@ verify_embedding() {
     "$build/bin/example_game_loop" $mode 1800 | tee "$scratch/game"
     grep -q 'missed: 0 of' "$scratch/game" || fail "the game loop missed a frame"
   done
-  tandem=$build/bin/example_mujoco score_table mujoco
+  score mujoco "" "$build/bin/example_mujoco"
 }
 
 # Further arguments go to pytest.
@@ -80,11 +64,11 @@ verify_bridges() {
 
 verify_peers() {
   build_targets torch tandem_command tandem_command_torch benchmark_bridges
+  require_python mujoco
   require_python peers
   command -v chromium >/dev/null || alone install_system_stage browser
   TANDEM=$tandem "$python" -m pytest --quiet --capture=no -m long "$@"
   [[ $# -eq 0 ]] || return 0
-  TANDEM_PYTHON=$python score_table gym
   "$build/bin/benchmark_bridges" || fail "metrics take over 2% of a run"
   "$python" benchmarks/bridge.py "$build/bin/benchmark_bridges" || fail "the bridge delivers under 70% of a bare loop's steps"
 }
@@ -92,7 +76,7 @@ verify_peers() {
 verify_ranks() {
   build_targets mpi tandem_command tandem_command_mpi benchmark_samplers
   local mpiexec=(bash tools/mpiexec.sh mpiexec) benchmark=$build/bin/benchmark_samplers pause samplers
-  (launcher=("${mpiexec[@]}" -n 3) jobs=1 && score_table ranks "$@")
+  jobs=1 score ranks "${1:-}" "${mpiexec[@]}" -n 3 "$tandem"
   [[ $# -eq 0 ]] || return 0
   "$benchmark"
   echo "Microseconds a step, samplers, and steps a second from threads and from ranks:"
@@ -123,7 +107,6 @@ verify_platforms() {
       "-DCMAKE_PREFIX_PATH=$headers" -DTANDEM_WARNINGS_AS_ERRORS=ON "-DTANDEM_EXAMPLES=$([[ $platform == aarch64 ]] && echo OFF || echo ON)"
     on_debian cmake --build "$folder" --parallel "$jobs"
     [[ $platform == mingw ]] && continue
-    
     on_debian ctest --test-dir "$folder" --output-on-failure --no-tests=error --parallel "$jobs"
   done
 }
@@ -166,7 +149,10 @@ verify_outside() {
 
 parts=(scores torch-scores speed embedding bridges peers ranks debian platforms threads memory fuzz endurance outside)
 if [[ $# -eq 0 ]]; then
-  for part in "${parts[@]}"; do "verify_$part"; done
+  # Each in a process of its own, so that one failure does not hide the rest.
+  failed=()
+  for part in "${parts[@]}"; do bash tools/verify.sh "$part" || failed+=("$part"); done
+  [[ ${#failed[@]} -eq 0 ]] || fail "these parts failed: ${failed[*]}"
 else
   [[ " ${parts[*]} " == *" $1 "* ]] || fail "unknown part '$1'. Choose from: ${parts[*]}" 2
   "verify_$1" "${@:2}"

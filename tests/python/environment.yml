@@ -14,8 +14,9 @@ dependencies:
   - pytest=9
   - ruff=0.16.9
   - mypy=1.20.0
+  - doxygen=1.18.0
   - stable-baselines3=2.7.1  # stage: peers
   - pytorch=2.10.0=cpu*  # stage: peers
-  - mujoco-python=3.12.0  # stage: peers
-  - imageio=2.38  # stage: peers
+  - mujoco-python=3.12.0  # stage: mujoco
+  - imageio=2.38  # stage: mujoco
   - scipy=1  # stage: peers

@@ -1,0 +1,144 @@
+"""scores.py FOLDER GROUPS [--only PATTERN] [--jobs N] -- COMMAND...
+
+Trains the rows of scores.txt in those groups, prints their tables, and fails if a row does. The
+runs stay in FOLDER, from which results_page.py draws the manual's page.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+# Presets are tuned on lower seeds.
+FIRST_SEED = 1001
+
+
+@dataclass
+class Row:
+    group: str
+    run: str
+    bar: str
+    published: float | None
+    needed: int
+    seeds: range
+    flags: list[str]
+    store: Path
+
+    @property
+    def label(self) -> str:
+        return " ".join([self.run.replace(",", " "), *self.flags])
+
+    @property
+    def folder(self) -> Path:
+        return self.store / self.group / re.sub(r"[^\w.]+", "-", self.label)
+
+    def train(self, command: list[str], seed: int) -> None:
+        """A run that fails leaves a result without a score."""
+        out = self.folder / str(seed)
+        shutil.rmtree(out, ignore_errors=True)
+        out.mkdir(parents=True)
+        source = self.run
+        if "," in source:
+            source = str(out / "given.json")
+            keys = ("algorithm", "env", "steps")
+            Path(source).write_text(json.dumps(dict(zip(keys, self.run.split(",")))))
+        words = ["train", source, *self.flags, "--seed", str(seed), "--out", str(out), "--json"]
+        done = subprocess.run(
+            command + words, stdin=subprocess.DEVNULL, capture_output=True, text=True
+        )
+        if done.returncode != 0:
+            print(f"{self.label}, seed {seed}: {done.stderr[-1000:]}", file=sys.stderr)
+        (out / "result.json").write_text(done.stdout if done.returncode == 0 else "{}")
+        (out / "checkpoint.safetensors").unlink(missing_ok=True)
+
+    def trained(self) -> bool:
+        return all((self.folder / f"{seed}/result.json").exists() for seed in self.seeds)
+
+    def results(self) -> list[dict[str, Any]]:
+        return [json.loads((self.folder / f"{x}/result.json").read_text()) for x in self.seeds]
+
+    def scores(self) -> list[float | None]:
+        return [result.get("mean_return") for result in self.results()]
+
+    def meets(self, score: float | None) -> bool:
+        if score is None:
+            return False
+        return score < float(self.bar[1:]) if self.bar[0] == "<" else score >= float(self.bar)
+
+    def passes(self) -> bool:
+        return sum(map(self.meets, self.scores())) >= self.needed
+
+    def cells(self) -> dict[str, str]:
+        scores = self.scores()
+        known = [score for score in scores if score is not None]
+        shown = ["no score" if score is None else f"{score:.4g}" for score in scores]
+        seconds = max(result.get("train_seconds", 0) for result in self.results())
+        return {
+            "Run": f"`{self.label}`",
+            "Bar": self.bar,
+            "Published": "" if self.published is None else f"{self.published:g}",
+            "Median": f"{statistics.median(known):.4g}" if known else "",
+            "Meet the bar": f"{sum(map(self.meets, scores))} of {len(scores)}",
+            "Longest": f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s",
+            f"By seed, from {FIRST_SEED}": ", ".join(
+                text if self.meets(score) else f"**{text}**" for score, text in zip(scores, shown)
+            ),
+        }
+
+
+def read_rows(store: Path) -> list[Row]:
+    rows = []
+    for line in Path(__file__).with_suffix(".txt").read_text().splitlines():
+        if line.startswith("#"):
+            continue
+        group, run, bar, published, needed, count, *flags = line.split()
+        seeds = range(FIRST_SEED, FIRST_SEED + int(count))
+        figure = None if published == "-" else float(published)
+        rows.append(Row(group, run, bar, figure, int(needed), seeds, flags, store))
+    return rows
+
+
+def table(rows: list[Row]) -> str:
+    cells = [row.cells() for row in rows]
+    names = [name for name in cells[0] if any(one[name] for one in cells)]
+    lines = [f"| {' | '.join(names)} |", "|---" * len(names) + "|"]
+    return "\n".join(lines + [f"| {' | '.join(one[name] for name in names)} |" for one in cells])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("groups")
+    parser.add_argument("--only", default="")
+    parser.add_argument("--jobs", type=int, default=1)
+    end = sys.argv.index("--")
+    asked, command = parser.parse_args(sys.argv[1:end]), sys.argv[end + 1 :]
+    rows = [
+        row
+        for row in read_rows(asked.folder)
+        if row.group in asked.groups.split(",") and re.search(asked.only, row.run)
+    ]
+    if not rows:
+        sys.exit(f"error: no run of {asked.groups} in tools/scores.txt matches '{asked.only}'")
+    with ThreadPoolExecutor(asked.jobs) as pool:
+        runs = [(row, pool.submit(row.train, command, seed)) for row in rows for seed in row.seeds]
+        for group in dict.fromkeys(row.group for row in rows):
+            for row, run in runs:
+                if row.group == group:
+                    run.result()
+            print(table([row for row in rows if row.group == group]), end="\n\n", flush=True)
+    if failed := [row.label for row in rows if not row.passes()]:
+        sys.exit(f"error: too few seeds met the bar: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()
