@@ -30,6 +30,8 @@ tandem_example_expects(run_policy FIXTURES_REQUIRED first_policy
 
 if(TANDEM_TORCH)
   tandem_example(custom_network custom_network.cpp tandem::torch)
+  # ./dev verify torch-scores runs it.
+  tandem_executable(example_first_program_torch SOURCES first_program_torch.cpp LINK tandem::torch)
 endif()
 if(TANDEM_MPI) # tests/mpi runs it.
   tandem_executable(example_distributed SOURCES distributed.cpp LINK tandem::mpi)
@@ -40,6 +42,13 @@ endif()
 
 tandem_example(own_command own_command.cpp tandem::tandem train ${CMAKE_CURRENT_SOURCE_DIR}/own_command.json --json)
 tandem_example_expects(own_command PASS_REGULAR_EXPRESSION "\"mean_return\":(1\\.0|0\\.9)")
+
+tandem_example(own_algorithm own_algorithm.cpp tandem::tandem train ${CMAKE_CURRENT_SOURCE_DIR}/own_algorithm.json --json)
+tandem_example_expects(own_algorithm PASS_REGULAR_EXPRESSION "\"mean_return\":(500|49[0-9]|48[0-9]|47[5-9])\\.")
+
+# A project of its own, which tests/docs builds. Here it only gives the linter its flags.
+add_library(example_rover OBJECT EXCLUDE_FROM_ALL rover/train.cpp rover/drive.cpp)
+target_link_libraries(example_rover PRIVATE tandem::tandem)
 
 if(TANDEM_TESTS)
   add_test(NAME example_first_program_learned COMMAND tandem_command eval cartpole.safetensors --env CartPole-v1)

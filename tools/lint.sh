@@ -8,7 +8,7 @@ cd "$root"
 require_stage lint
 require_python base
 
-sources=$(find include src tests examples benchmarks -name '*.[ch]pp' -o -name '*.[ch]' | sort)
+sources=$(find include src tests examples benchmarks tools -name '*.[ch]pp' -o -name '*.[ch]' | sort)
 if [[ $1 == format ]]; then
   xargs clang-format -i <<<"$sources"
   "$python" -m ruff format --quiet
@@ -18,13 +18,14 @@ xargs clang-format --dry-run --Werror <<<"$sources"
 "$python" -m ruff format --quiet --check
 "$python" -m ruff check --quiet
 "$python" -m mypy
+build_reference
 
 # A folder may include only itself and the groups before it.
 layers=(core math nn "dense torch" "memory env" models algorithms run mpi "command c")
 for ((i = 0; i < ${#layers[@]}; i++)); do
   for folder in ${layers[i]}; do
     others=$(tr ' ' '\n' <<<"${layers[*]:i}" | grep -vx "$folder" | paste -sd '|' || true)
-    if grep -rsnE "#include \"(tandem/)?($others)/" "include/tandem/$folder" "src/$folder" | grep .; then
+    if grep -rsnE "#include [\"<](tandem/)?($others)/" "include/tandem/$folder" "src/$folder" | grep .; then
       fail "$folder/ includes a folder that is not above it"
     fi
   done

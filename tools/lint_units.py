@@ -26,7 +26,9 @@ def join(programs: list[dict[str, str]], path: Path) -> dict[str, str]:
     path.write_text("\n".join(lines) + "\n")
     model = programs[0]
     command = model["command"].replace(model["file"], str(path))
-    extra = f' -I{ROOT / "benchmarks"} -DMPICH_SKIP_MPICXX -DMODEL_PATH=\\"\\"'
+    folders = sorted({Path(entry["file"]).parent for entry in programs})
+    extra = "".join(f" -I{folder}" for folder in folders)
+    extra += ' -DMPICH_SKIP_MPICXX -DMODEL_PATH=\\"\\"'
     return {"directory": model["directory"], "command": command + extra, "file": str(path)}
 
 

@@ -67,13 +67,20 @@ install_conda_stage() {
   echo "$wanted" >"$stamp"
 }
 
-# require_python base|peers: the tools that the bridges are tested against, in a folder of their own.
+# require_python base|mujoco|peers: Python and the tools of the checks, in a folder of their own.
 python=$root/.deps/python/bin/python
 require_python() {
   [[ -n $conda ]] || fail "the Python tools come from conda-forge; put micromamba, mamba or conda on the PATH"
   local prefix=$root/.deps/python listing=$root/tests/python/environment.yml
   alone install_conda_stage base
   alone install_conda_stage "$1"
+}
+
+# Any warning of Doxygen's fails it.
+build_reference() {
+  require_python base
+  rm -rf "$root/build/docs" && mkdir -p "$root/build/docs"
+  (cd "$root" && "$root/.deps/python/bin/doxygen" tools/Doxyfile)
 }
 
 debian_packages() {

@@ -2,7 +2,7 @@
 
 #include "algorithms/agent_core.hpp"
 #include "support/testing.hpp"
-#include "tandem/memory/rollout.hpp"
+#include "tandem/memory/detail/rollout.hpp"
 
 namespace tandem::test {
 namespace {
