@@ -135,10 +135,15 @@ inline void Replay::read_row(std::int32_t at, std::span<float> row) const {
   }
 }
 
-std::int32_t Replay::draw(Random& random) const {
-  return static_cast<std::int32_t>(prioritized_
-                                       ? priorities_.find(random.uniform() * priorities_.total())
-                                       : random.below(std::min(added_, capacity_)));
+void Replay::draw(Random& random, std::span<std::int32_t> places) {
+  if (!prioritized_) {
+    for (std::int32_t& at : places)
+      at = static_cast<std::int32_t>(random.below(std::min(added_, capacity_)));
+    return;
+  }
+  positions_.resize(places.size());
+  for (double& position : positions_) position = random.uniform() * priorities_.total();
+  priorities_.find(positions_, places);
 }
 
 void Replay::weigh(std::int64_t steps) {
@@ -231,13 +236,13 @@ Transitions Replay::sample(Index count, Random& random, std::int64_t steps) {
   if (usable_ == 0) refuse("the replay is empty");
   drawn_.resize(count);
   // All are drawn before any is looked at, so that their cache misses overlap.
-  for (std::int32_t& at : drawn_) {
-    at = draw(random);
+  draw(random, drawn_);
+  for (const std::int32_t at : drawn_) {
     __builtin_prefetch(&nodes_[at]);
     __builtin_prefetch(frame(at).data());
   }
   for (std::int32_t& at : drawn_) {
-    while (!nodes_[at].usable()) at = draw(random);
+    while (!nodes_[at].usable()) draw(random, {&at, 1});
     __builtin_prefetch(&nodes_[nodes_[at].next]);
     __builtin_prefetch(frame(nodes_[at].next).data());
   }

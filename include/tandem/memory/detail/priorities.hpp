@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
+#include <cstdint>
+#include <span>
 #include <vector>
 
 #include "tandem/core/matrix.hpp"
@@ -34,14 +37,19 @@ class Priorities {
       sums_[node] = sums_[2 * node] + sums_[2 * node + 1];
   }
 
-  /// The item that covers `position`, from 0 up to `total()`. Its weight is never 0.
-  Index find(double position) const {
-    std::size_t node = 1;
-    while (node < leaves()) {
-      node *= 2;
-      if (position >= sums_[node] && sums_[node + 1] > 0) position -= sums_[node++];
+  /// The item that covers each position, from 0 up to `total()`. Its weight is never 0. All descend
+  /// a level at a time, so that their cache misses overlap. The positions are used up.
+  void find(std::span<double> positions, std::span<std::int32_t> items) const {
+    std::ranges::fill(items, 0);
+    for (std::size_t level = 2; level <= leaves(); level *= 2) {
+      for (std::size_t i = 0; i < items.size(); ++i) {
+        const double* halves = &sums_[level + 2 * static_cast<std::size_t>(items[i])];
+        const int right =
+            static_cast<int>(positions[i] >= halves[0]) & static_cast<int>(halves[1] > 0);
+        positions[i] -= right * halves[0];
+        items[i] = 2 * items[i] + right;
+      }
     }
-    return static_cast<Index>(node - leaves());
   }
 
  private:

@@ -64,7 +64,7 @@ class Replay final : public SegmentSink {
   std::int64_t add_row(std::span<const float> row);
   std::span<float> frame(std::int32_t at) const;
   std::span<float> action(std::int32_t at) const;
-  std::int32_t draw(Random& random) const;
+  void draw(Random& random, std::span<std::int32_t> places);
   void weigh(std::int64_t steps);
   void read_row(std::int32_t at, std::span<float> row) const;
 
@@ -83,6 +83,7 @@ class Replay final : public SegmentSink {
   std::unordered_map<std::uint64_t, std::int64_t> newest_;  // By lane.
 
   std::vector<std::int32_t> drawn_;
+  std::vector<double> positions_;
   Matrix observations_;
   Matrix actions_;
   Matrix next_observations_;
