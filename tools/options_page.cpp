@@ -45,7 +45,7 @@ void print_table(const detail::JsonWriter& written, const Json& defaults = Json:
     const Json& all = written.document();
     const Json value = defaults.value(option.path, all.is_object() ? all[option.path] : all);
     const std::string shown =
-        value == "" ? "" : detail::text("`", detail::dump_json(pruned(value)), "`");
+        value == Json("") ? "" : detail::text("`", detail::dump_json(pruned(value)), "`");
     std::cout << "| `" << option.path << "` | " << shown << " | " << brief(option.range) << " | "
               << option.help << " |\n";
   }

@@ -7,7 +7,7 @@ template <class E>
 void check_against_gymnasium(const std::string& name) {
   const Json task = reference("environments")["environments"][name];
   REQUIRE(task["steps"].size() == 60);
-  E environment;
+  E environment{};
   for (const Json& expected : task["steps"]) {
     environment.reset_to(expected["state"].get<typename E::State>());
     const auto step = environment.step(Action(E::spec().action, numbers(expected["action"])));

@@ -19,6 +19,9 @@ class ClassicTask {
   using State = std::array<double, StateSize>;
   using Observation = std::array<float, ObservationSize>;
 
+  // NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): `CartPole{}` calls it from outside.
+  ClassicTask() = default;
+
   const State& state() const { return state_; }
   /// Starts an episode from a chosen state.
   Observation reset_to(const State& state) {
@@ -35,7 +38,6 @@ class ClassicTask {
 
  private:
   friend Task;
-  ClassicTask() = default;
 
   /// Counts a step.
   bool runs_out(std::uint32_t time_limit) { return ++steps_ >= time_limit; }
