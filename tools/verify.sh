@@ -104,7 +104,8 @@ verify_platforms() {
     folder=build/$platform
     # Emulated, the examples would take too long.
     quietly on_debian cmake --preset dense -B "$folder" --toolchain "$root/cmake/toolchains/$platform.cmake" \
-      "-DCMAKE_PREFIX_PATH=$headers" -DTANDEM_WARNINGS_AS_ERRORS=ON "-DTANDEM_EXAMPLES=$([[ $platform == aarch64 ]] && echo OFF || echo ON)"
+      "-DCMAKE_PREFIX_PATH=$headers" -DTANDEM_UNITY=ON -DTANDEM_WARNINGS_AS_ERRORS=ON \
+      "-DTANDEM_EXAMPLES=$([[ $platform == aarch64 ]] && echo OFF || echo ON)"
     on_debian cmake --build "$folder" --parallel "$jobs"
     [[ $platform == mingw ]] && continue
     on_debian ctest --test-dir "$folder" --output-on-failure --no-tests=error --parallel "$jobs"

@@ -113,8 +113,8 @@ TEST_CASE("Every kind of space can be written as JSON", "[c]") {
       "observation": {"type": "dict", "fields": {
         "z": {"type": "image", "shape": [3]}, "lamps": {"type": "multi_binary", "shape": [2]},
         "arm": {"type": "dict", "fields": {"gear": {"type": "discrete", "count": 3, "start": -1}}}}},
-      "action": {"type": "dict", "fields": {
-        "push": {"type": "box", "shape": [2], "low": -1, "high": [2, "inf"]}, "pick": {"type": "multi_discrete", "counts": [2, 4]}}}})");
+      "Action": {"type": "dict", "Fields": {
+        "push": {"type": "box", "shape": [2], "low": -1, "High": [2, "inf"]}, "pick": {"type": "multi_discrete", "counts": [2, 4]}}}})");
   const EnvironmentSpec expected{
       Dict({{"z", Image({3})},
             {"lamps", MultiBinary({2})},

@@ -87,6 +87,16 @@ TEST_CASE("What is ambiguous in a config is refused with the key, the line and t
   CHECK_REFUSED("the config is empty", Config::parse("\xEF\xBB\xBF // nothing\n"));
 }
 
+TEST_CASE("A simulator's own arguments are read as JSON has them", "[run]") {
+  const auto written = [](const std::string& number) {
+    return Config::parse(R"({"algorithm": "es", "env": {"command": ["sim"], "kwargs": {"g": [)" +
+                         number + "]}}}")
+        .to_json();
+  };
+  CHECK(written("10.000") == written("10.0"));
+  CHECK(written("10.000") != written(R"("10.0")"));
+}
+
 TEST_CASE("A config past a limit is refused by that limit", "[run]") {
   CHECK_REFUSED("over the limit of 1048576 bytes",
                 Config::parse(std::string(clean_config) + std::string(1 << 20, ' ')));
