@@ -1,6 +1,7 @@
 #include "algorithms/collector.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace tandem::detail {
@@ -31,16 +32,24 @@ Collector::Collector(const Actor& kind, const SamplerRecipe& recipe, std::uint32
       random_(derive_seed(recipe.seed, SeedUse::exploration, source)),
       lockstep_(recipe.cadence.lockstep) {}
 
-std::size_t Collector::find(StreamId id, std::size_t guess) const {
-  if (guess < streams_.size() && streams_[guess].id == id) return guess;
+Index Collector::find(StreamId id, Index guess) const {
+  if (guess != no_lane && guess < most_streams() && streams_[guess].id == id) return guess;
   const auto found = lanes_.find(id);
   return found == lanes_.end() ? no_lane : found->second;
 }
 
-Collector::Stream& Collector::open(StreamId id) {
-  std::size_t lane = streams_.size();
+void Collector::fit_fixed() {
+  for (Matrix* states : {&fixed_.first_state, &fixed_.state, &fixed_.acted_state})
+    states->resize(most_streams(), state_size_);
+  fixed_.memory.resize(most_streams(), explorer_->memory_size());
+  fixed_.record.resize(most_streams(), record_size_);
+}
+
+Index Collector::open(StreamId id) {
+  Index lane = most_streams();
   if (free_lanes_.empty()) {
     streams_.emplace_back();
+    fit_fixed();
     lanes_.emplace(id, lane);
   } else {
     lane = free_lanes_.back().mapped();
@@ -52,25 +61,24 @@ Collector::Stream& Collector::open(StreamId id) {
   stream.id = id;
   stream.head = {.lane = lane_name(lane), .starts = true};
   stream.observations.resize(1, layout_.width());
-  stream.state.assign(state_size_, 0);
-  stream.memory.resize(memory_.columns());
-  stream.record.resize(records_.columns());
-  return stream;
+  std::ranges::fill(fixed_.state.row(lane), 0.0F);
+  return lane;
 }
 
 void Collector::close(StreamId id) {
   streams_[free_lanes_.emplace_back(lanes_.extract(id)).mapped()].id.reset();
 }
 
-void Collector::hand_over(Stream& stream, SegmentSink& sink) {
+void Collector::hand_over(Index lane, SegmentSink& sink) {
+  Stream& stream = streams_[lane];
   if (stream.rewards.empty()) return;
   stream.head.group = lockstep_ ? group_ : group_++;
-  sink.accept(
-      {stream.head, stream.observations, stream.records, stream.rewards, stream.first_state});
+  sink.accept({stream.head, stream.observations, stream.records, stream.rewards,
+               fixed_.first_state.row(lane)});
   open_steps_ -= std::ssize(stream.rewards);
   stream.head.starts = stream.head.after_gap = false;
   stream.head.version = stream.version;
-  stream.first_state = stream.acted_state;
+  copy_row(fixed_.acted_state.row(lane), fixed_.first_state.row(lane).data());
   copy_row(stream.newest(), stream.observations.row(0).data());
   stream.observations.resize(1, stream.observations.columns());
   stream.records.resize(0, 0);
@@ -79,7 +87,7 @@ void Collector::hand_over(Stream& stream, SegmentSink& sink) {
 
 /// Fills a row of the batch from a request, leaving its stream as it is.
 void Collector::stage(Index row, const Request& request) {
-  const std::size_t lane = staged_[row] = find(request.stream, staged_[row]);
+  const Index lane = staged_[row] = find(request.stream, staged_[row]);
   if (lane != no_lane && streams_[lane].awaiting) {
     refuse("act() was called twice", about(request.stream),
            "; answer the first action with observe(), or drop it with end()");
@@ -96,24 +104,27 @@ void Collector::stage(Index row, const Request& request) {
   }
   // A noisy or moving world is never seen twice alike. The later look replaces the outcome's, as
   // it is the one that the action answers.
-  Stream& stream = streams_[lane];
-  copy_row(stream.newest().first(layout_.width() - layout_.frame_width()), rows_.row(row).data());
-  copy_row(stream.state, states_.row(row).data());
-  copy_row(stream.memory, memory_.row(row).data());
+  copy_row(streams_[lane].newest().first(layout_.width() - layout_.frame_width()),
+           rows_.row(row).data());
+  copy_row(fixed_.state.row(lane), states_.row(row).data());
+  copy_row(fixed_.memory.row(lane), memory_.row(row).data());
 }
 
 void Collector::commit(Index row, StreamId id, std::int64_t version) {
-  Stream& stream = staged_[row] != no_lane ? streams_[staged_[row]] : open(id);
+  if (staged_[row] == no_lane) staged_[row] = open(id);
+  const Index lane = staged_[row];
+  Stream& stream = streams_[lane];
   copy_row(rows_.row(row), stream.newest().data());
   stream.version = version;
   if (stream.rewards.empty()) stream.head.version = version;
   if (state_size_ > 0) {
-    stream.acted_state = stream.state;
-    if (stream.rewards.empty()) stream.first_state = stream.state;
-    copy_row(states_.row(row), stream.state.data());
+    const std::span state = fixed_.state.row(lane);
+    copy_row(state, fixed_.acted_state.row(lane).data());
+    if (stream.rewards.empty()) copy_row(state, fixed_.first_state.row(lane).data());
+    copy_row(states_.row(row), state.data());
   }
-  copy_row(memory_.row(row), stream.memory.data());
-  copy_row(records_.row(row), stream.record.data());
+  copy_row(memory_.row(row), fixed_.memory.row(lane).data());
+  copy_row(records_.row(row), fixed_.record.row(lane).data());
   stream.awaiting = true;
 }
 
@@ -133,6 +144,7 @@ void Collector::act(Actor& actor, std::span<const Request> requests, std::int64_
         "the network's outputs are not finite. Try a lower learning_rate, or "
         "rewards and observations nearer to 1");
   }
+  streams_.reserve(std::bit_ceil(requests.size()));
   for (Index row = 0; row < count; ++row) {
     commit(row, requests[row].stream, actor.version());
     actor.heads().to_environment(records_.row(row), actions.row(row));
@@ -140,7 +152,7 @@ void Collector::act(Actor& actor, std::span<const Request> requests, std::int64_
 }
 
 void Collector::stage(Index row, const Report& report) {
-  const std::size_t lane = staged_[row] = find(report.stream, staged_[row]);
+  const Index lane = staged_[row] = find(report.stream, staged_[row]);
   if (lane == no_lane || !streams_[lane].awaiting) {
     refuse("observe() has no action to answer", about(report.stream),
            "; call act() before each observe()");
@@ -156,19 +168,20 @@ void Collector::stage(Index row, const Report& report) {
 }
 
 void Collector::commit(Index row, const Report& report, SegmentSink& sink) {
-  Stream& stream = streams_[staged_[row]];
+  const Index lane = staged_[row];
+  Stream& stream = streams_[lane];
   Matrix& rows = stream.observations;
   rows.resize(rows.rows() + 1, rows.columns());
   copy_row(rows.row(rows.rows() - 2).subspan(layout_.frame_width()), stream.newest().data());
   copy_row(frames_.row(row), stream.newest().last(layout_.frame_width()).data());
-  stream.records.resize(stream.records.rows() + 1, std::ssize(stream.record));
-  copy_row(stream.record, stream.records.row(stream.records.rows() - 1).data());
+  stream.records.resize(stream.records.rows() + 1, record_size_);
+  copy_row(fixed_.record.row(lane), stream.records.row(stream.records.rows() - 1).data());
   stream.rewards.push_back(static_cast<float>(report.reward));
   stream.awaiting = false;
   stream.head.terminated = report.terminated;
   stream.head.ends = report.terminated || report.truncated;
   ++open_steps_;
-  if (stream.head.ends || std::ssize(stream.rewards) >= segment_steps_) hand_over(stream, sink);
+  if (stream.head.ends || std::ssize(stream.rewards) >= segment_steps_) hand_over(lane, sink);
   if (stream.head.ends) close(report.stream);
 }
 
@@ -181,10 +194,10 @@ void Collector::observe(std::span<const Report> reports, SegmentSink& sink) {
 }
 
 void Collector::end(StreamId id, SegmentSink& sink) {
-  const std::size_t lane = find(id);
+  const Index lane = find(id);
   if (lane == no_lane) return;
   streams_[lane].awaiting = false;
-  hand_over(streams_[lane], sink);
+  hand_over(lane, sink);
   close(id);
 }
 
@@ -195,7 +208,7 @@ void Collector::end(Streams which, SegmentSink& sink) {
 }
 
 void Collector::flush(SegmentSink& sink) {
-  for (Stream& stream : streams_) hand_over(stream, sink);
+  for (Index lane = 0; lane < most_streams(); ++lane) hand_over(lane, sink);
   ++group_;
 }
 
@@ -212,15 +225,19 @@ void Collector::persist(Archive& archive) {
   archive.add("random", random_);
   archive.add("group", group_);
   archive.add("explorer", *explorer_);
-  archive.list("streams", streams_, [&](Stream& stream) { persist(archive, stream); });
+  archive.list("streams", streams_, [&](Stream& stream) {
+    fit_fixed();
+    persist(archive, &stream - streams_.data());
+  });
   std::vector<Index> free;
   free.reserve(free_lanes_.size());
-  for (const auto& node : free_lanes_) free.push_back(static_cast<Index>(node.mapped()));
+  for (const auto& node : free_lanes_) free.push_back(node.mapped());
   archive.sequence("free_lanes", free);
   if (archive.loading()) index_lanes(archive, free);
 }
 
-void Collector::persist(Archive& archive, Stream& stream) const {
+void Collector::persist(Archive& archive, Index lane) {
+  Stream& stream = streams_[lane];
   if (!archive.flag("open", stream.id.has_value())) return;
   StreamId id = stream.id.value_or(0);
   archive.array("id", std::span(&id, 1));
@@ -230,15 +247,11 @@ void Collector::persist(Archive& archive, Stream& stream) const {
   segment_shape().persist(archive, std::ssize(stream.rewards), stream.observations, stream.records);
   archive.add("awaiting", stream.awaiting);
   archive.add("acted_version", stream.version);
-  const auto add = [&](const char* name, std::vector<float>& values, Index size) {
-    values.resize(size);
-    archive.array<float>(name, values);
-  };
-  add("first_state", stream.first_state, state_size_);
-  add("state", stream.state, state_size_);
-  add("acted_state", stream.acted_state, state_size_);
-  add("memory", stream.memory, explorer_->memory_size());
-  add("record", stream.record, record_size_);
+  archive.array("first_state", fixed_.first_state.row(lane));
+  archive.array("state", fixed_.state.row(lane));
+  archive.array("acted_state", fixed_.acted_state.row(lane));
+  archive.array("memory", fixed_.memory.row(lane));
+  archive.array("record", fixed_.record.row(lane));
 }
 
 void Collector::index_lanes(Archive& archive, std::span<const Index> free) {
@@ -252,7 +265,7 @@ void Collector::index_lanes(Archive& archive, std::span<const Index> free) {
     listed[lane] = true;
     free_lanes_.push_back(lanes_.extract(lanes_.emplace(0, lane).first));
   }
-  for (std::size_t lane = 0; lane < streams_.size(); ++lane) {
+  for (Index lane = 0; lane < most_streams(); ++lane) {
     Stream& stream = streams_[lane];
     if (listed[lane]) continue;
     archive.require(

@@ -81,32 +81,38 @@ class Collector {
     Matrix observations;  // One more than there are rewards.
     Matrix records;
     std::vector<float> rewards;
-    std::vector<float> first_state;
-
-    std::vector<float> state;
-    std::vector<float> memory;
     bool awaiting = false;
-    // Of the latest action. A flush may make it the first of the next segment.
-    std::vector<float> record;
-    std::vector<float> acted_state;
+    /// Of the latest action. A flush may make it the first of the next segment.
     std::int64_t version = 0;
 
     std::span<float> newest() { return observations.row(observations.rows() - 1); }
   };
-  using Lanes = std::unordered_map<StreamId, std::size_t>;
+  /// A stream's numbers of fixed width, a row for each lane.
+  struct Fixed {
+    Matrix first_state;
+    Matrix state;
+    Matrix memory;
+    // Of the latest action.
+    Matrix acted_state;
+    Matrix record;
+  };
+  using Lanes = std::unordered_map<StreamId, Index>;
 
-  static constexpr std::size_t no_lane = -1;
+  static constexpr Index no_lane = -1;
 
   /// `guess` saves the look-up if it is right, as the lane in the same row of the last batch mostly
   /// is.
-  std::size_t find(StreamId id, std::size_t guess = no_lane) const;
+  Index find(StreamId id, Index guess = no_lane) const;
   /// What segments call the lane at that place.
-  std::uint64_t lane_name(std::size_t lane) const { return (std::uint64_t{source_} << 32U) | lane; }
-  Stream& open(StreamId id);
+  std::uint64_t lane_name(Index lane) const {
+    return (std::uint64_t{source_} << 32U) | static_cast<std::uint32_t>(lane);
+  }
+  Index open(StreamId id);
+  void fit_fixed();
   void close(StreamId id);
-  void persist(Archive& archive, Stream& stream) const;
+  void persist(Archive& archive, Index lane);
   void index_lanes(Archive& archive, std::span<const Index> free);
-  void hand_over(Stream& stream, SegmentSink& sink);
+  void hand_over(Index lane, SegmentSink& sink);
   void stage(Index row, const Request& request);
   void commit(Index row, StreamId id, std::int64_t version);
   void stage(Index row, const Report& report);
@@ -124,11 +130,12 @@ class Collector {
   Index open_steps_ = 0;
 
   std::vector<Stream> streams_;
+  Fixed fixed_;
   Lanes lanes_;
   std::vector<Lanes::node_type>
       free_lanes_;  // Whole nodes, so that a new episode does not allocate.
 
-  std::vector<std::size_t> staged_;  // Each row's lane, or `no_lane`.
+  std::vector<Index> staged_;  // Each row's lane, or `no_lane`.
   Matrix frames_;
   Matrix rows_;
   Matrix states_;

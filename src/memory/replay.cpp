@@ -103,7 +103,7 @@ std::int64_t Replay::add_row(std::span<const float> row) {
 }
 
 void Replay::accept(const Segment& segment) {
-  std::int64_t& newest = newest_.try_emplace(segment.head.lane, none).first->second;
+  std::int64_t& newest = newest_.at(segment.head.lane, none);
   if (segment.head.starts) newest = none;
   // The stream's last frame may have been observed anew since it was stored.
   if (intact(newest))
@@ -142,7 +142,7 @@ void Replay::draw(Random& random, std::span<std::int32_t> places) {
     return;
   }
   positions_.resize(places.size());
-  for (double& position : positions_) position = random.uniform() * priorities_.total();
+  for (double& position : positions_) position = random.uniform();
   priorities_.find(positions_, places);
 }
 
@@ -167,7 +167,7 @@ void Replay::prioritize(std::span<const float> errors) {
 
 void Replay::clear() {
   added_ = usable_ = 0;
-  newest_.clear();
+  newest_ = {};
   greatest_priority_ = 1;
   if (prioritized_) priorities_.assign({});
 }
@@ -189,7 +189,7 @@ void Replay::persist(Archive& archive) {
     layout_.require_choices(frame(static_cast<std::int32_t>(at)).data());
   persist_links(archive, filled);
   if (prioritized_) persist_priorities(archive, filled);
-  archive.by_lane("streams", newest_,
+  newest_.persist(archive, "streams",
                   [&](std::int64_t& newest) { archive.add("newest", newest, none, added_ - 1); });
 }
 

@@ -8,13 +8,13 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include "tandem/algorithms/agent.hpp"
 #include "tandem/algorithms/detail/common_options.hpp"
 #include "tandem/algorithms/detail/perturbed_actor.hpp"
 #include "tandem/math/detail/ranks.hpp"
+#include "tandem/memory/detail/by_lane.hpp"
 
 namespace tandem {
 
@@ -93,7 +93,7 @@ class EsLearner final : public Learner {
   }
 
   void accept(const Segment& segment) override {
-    Episode& episode = episodes_[segment.head.lane];
+    Episode& episode = episodes_.at(segment.head.lane);
     if (segment.head.starts)
       episode = {.generation = segment.head.after_gap ? -1 : segment.head.version};
     for (const float reward : segment.rewards) {
@@ -187,7 +187,7 @@ class EsLearner final : public Learner {
     archive.add("seed", options_.seed, 0, (std::numeric_limits<std::int64_t>::max)());
     archive.add("optimizer", descent_);
     statistics_.persist(archive, actor_.standardizer());
-    archive.by_lane("episodes", episodes_, [&](Episode& episode) {
+    episodes_.persist(archive, "episodes", [&](Episode& episode) {
       archive.add("generation", episode.generation, -1, Archive::greatest_count);
       archive.add("score", episode.score);
       archive.add("discount", episode.discount);
@@ -206,7 +206,7 @@ class EsLearner final : public Learner {
   Actor actor_;
   Descent descent_;
   ObservationStatistics statistics_;
-  std::unordered_map<std::uint64_t, Episode> episodes_;  // By lane.
+  ByLane<Episode> episodes_;
   std::vector<double> scores_;
   std::vector<std::uint8_t> scored_;
   std::int64_t scored_count_ = 0;

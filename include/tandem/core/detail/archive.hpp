@@ -7,7 +7,6 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
-#include <unordered_map>
 #include <vector>
 
 #include "tandem/core/detail/text.hpp"
@@ -152,20 +151,6 @@ class Archive {
     if (loading()) items.clear();
     group(name, [&] {
       for (Index i = 0; i < size; ++i) each(loading() ? items.emplace_back() : items[i]);
-    });
-  }
-
-  /// In the order of the lanes.
-  template <class T, class Each>
-  void by_lane(std::string_view name, std::unordered_map<std::uint64_t, T>& map, const Each& each) {
-    std::vector<std::uint64_t> lanes;
-    lanes.reserve(map.size());
-    for (const auto& entry : map) lanes.push_back(entry.first);
-    std::sort(lanes.begin(), lanes.end());
-    if (loading()) map.clear();
-    list(name, lanes, [&](std::uint64_t& lane) {
-      add("lane", lane);
-      each(map[lane]);
     });
   }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "tandem/core/matrix.hpp"
@@ -13,6 +15,7 @@ namespace tandem::detail {
 
 /// Weights of at least 0, with sums over a binary tree so that changing one and drawing one both
 /// take logarithmic time. A sum is recomputed from its two halves, so rounding never builds up.
+/// The tree is walked a level at a time for many items, so that their cache misses overlap.
 class Priorities {
  public:
   explicit Priorities(Index count = 0) : sums_(count > 0 ? 2 * leaves_for(count) : 0) {}
@@ -20,13 +23,11 @@ class Priorities {
     return 2.0 * sizeof(double) * static_cast<double>(leaves_for(count));
   }
 
-  double total() const { return sums_[1]; }
   double operator[](Index item) const { return sums_[leaves() + item]; }
 
   void set(Index item, double weight) {
-    std::size_t node = leaves() + item;
-    sums_[node] = weight;
-    for (node /= 2; node > 0; node /= 2) sums_[node] = sums_[2 * node] + sums_[2 * node + 1];
+    if (stale_count_ == stale_.size()) settle();
+    sums_[stale_[stale_count_++] = leaves() + item] = weight;
   }
 
   /// Sets the first weights, and the rest to 0.
@@ -37,9 +38,11 @@ class Priorities {
       sums_[node] = sums_[2 * node] + sums_[2 * node + 1];
   }
 
-  /// The item that covers each position, from 0 up to `total()`. Its weight is never 0. All descend
-  /// a level at a time, so that their cache misses overlap. The positions are used up.
-  void find(std::span<double> positions, std::span<std::int32_t> items) const {
+  /// The item that covers each position, which is a share of the total and is used up. Its weight
+  /// is never 0.
+  void find(std::span<double> positions, std::span<std::int32_t> items) {
+    settle();
+    for (double& position : positions) position *= sums_[1];
     std::ranges::fill(items, 0);
     for (std::size_t level = 2; level <= leaves(); level *= 2) {
       for (std::size_t i = 0; i < items.size(); ++i) {
@@ -58,7 +61,26 @@ class Priorities {
   }
   std::size_t leaves() const { return sums_.size() / 2; }
 
+  /// Brings the sums up to date. Neighbours share their way up.
+  void settle() {
+    while (stale_count_ > 0 && stale_.front() > 1) {
+      std::size_t kept = 0;
+      std::size_t last = 0;
+      for (std::size_t i = 0; i < stale_count_; ++i) {
+        const std::size_t node = stale_[i] / 2;
+        sums_[node] = sums_[2 * node] + sums_[2 * node + 1];
+        stale_[kept] = node;
+        kept += node != std::exchange(last, node) ? 1 : 0;
+      }
+      stale_count_ = kept;
+    }
+    stale_count_ = 0;
+  }
+
   std::vector<double> sums_;
+  /// Nodes of one level whose parents have yet to hear of a change.
+  std::array<std::size_t, 256> stale_{};
+  std::size_t stale_count_ = 0;
 };
 
 }  // namespace tandem::detail

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <cstdint>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "tandem/core/detail/row_layout.hpp"
 #include "tandem/math/detail/moments.hpp"
+#include "tandem/memory/detail/by_lane.hpp"
 #include "tandem/memory/detail/segment.hpp"
 
 namespace tandem::detail {
@@ -104,7 +104,7 @@ class RewardNormalizer {
   explicit RewardNormalizer(double gamma) : gamma_(gamma) {}
 
   void add(const Segment& segment) {
-    double& running = running_[segment.head.lane];
+    double& running = running_.at(segment.head.lane);
     if (segment.head.starts) running = 0;
     for (const float reward : segment.rewards) {
       running = gamma_ * running + reward;
@@ -126,13 +126,13 @@ class RewardNormalizer {
 
   void persist(Archive& archive) {
     archive.add("moments", moments_);
-    archive.by_lane("streams", running_, [&](double& sum) { archive.add("sum", sum); });
+    running_.persist(archive, "streams", [&](double& sum) { archive.add("sum", sum); });
   }
 
  private:
   double gamma_;
   Moments moments_;
-  std::unordered_map<std::uint64_t, double> running_;  // By lane.
+  ByLane<double> running_;
 };
 
 }  // namespace tandem::detail
