@@ -88,7 +88,7 @@ debian_packages() {
     base) echo g++ cmake ninja-build libeigen3-dev nlohmann-json3-dev libcli11-dev catch2 ;;
     torch) echo libtorch-dev libopenblas0-serial ;;
     mpi) echo libopenmpi-dev openmpi-bin ;;
-    all) echo libmujoco-dev pkg-config ;;
+    all) echo libmujoco-dev libqhull-dev pkg-config ;;
     clang) echo clang libclang-rt-dev ;;
     browser) echo chromium ;;
     aarch64) echo g++-aarch64-linux-gnu qemu-user ;;

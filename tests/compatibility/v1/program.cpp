@@ -4,7 +4,6 @@
 #include <cmath>
 #include <iostream>
 #include <numbers>
-#include <source_location>
 #include <tandem/tandem.hpp>
 
 namespace {
@@ -12,8 +11,8 @@ namespace {
 namespace fs = std::filesystem;
 using namespace tandem;
 
-void expect(bool holds, std::source_location place = std::source_location::current()) {
-  if (!holds) throw std::logic_error("failed at line " + std::to_string(place.line()));
+void expect(bool holds, int line = __builtin_LINE()) {
+  if (!holds) throw std::logic_error("failed at line " + std::to_string(line));
 }
 
 struct Walk {
@@ -22,7 +21,8 @@ struct Walk {
 
   static EnvironmentSpec spec() {
     return {.observation = Dict({{"position", Box({1}, -9, 9)}, {"odd", MultiBinary()}}),
-            .action = Dict({{"way", Discrete(3, -1)}, {"pace", Box({1}, {0.0}, {0.5})}}),
+            .action = Dict(
+                {{"way", Discrete(3, -1)}, {"pace", Box({1}, std::vector{0.0}, std::vector{0.5})}}),
             .masked = true};
   }
   Sample seen() const {
