@@ -82,7 +82,7 @@ def main() -> None:
         if not all(row.trained() for row in rows):
             continue
         mark = f"<!-- scores: {group} -->\n"
-        text, found = re.subn(rf"{mark}(\n\|.*)*", f"{mark}\n{table(rows)}", text)
+        text, found = re.subn(rf"{mark}(\n\|.*)*\n*", f"{mark}\n{table(rows)}\n\n", text)
         if not found:
             sys.exit(f"error: {page} has no line {mark}")
         if group in DRAWN:
