@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <memory>
+
+#include "tandem/core/detail/prefetch.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -85,6 +88,17 @@ void Collector::hand_over(Index lane, SegmentSink& sink) {
   stream.rewards.clear();
 }
 
+/// Each stream's steps lie apart, and those of many streams outgrow the cache. This asks for the
+/// ones of a row that comes a little after `row`.
+inline void Collector::look_ahead(Index row) const {
+  constexpr Index distance = 4;
+  if (row + distance >= std::ssize(staged_) || staged_[row + distance] == no_lane) return;
+  const Stream& stream = streams_[staged_[row + distance]];
+  prefetch(std::to_address(stream.observations.flat().end()));
+  prefetch(std::to_address(stream.records.flat().end()));
+  prefetch(std::to_address(stream.rewards.end()));
+}
+
 /// Fills a row of the batch from a request, leaving its stream as it is.
 void Collector::stage(Index row, const Request& request) {
   const Index lane = staged_[row] = find(request.stream, staged_[row]);
@@ -146,6 +160,7 @@ void Collector::act(Actor& actor, std::span<const Request> requests, std::int64_
   }
   streams_.reserve(std::bit_ceil(requests.size()));
   for (Index row = 0; row < count; ++row) {
+    look_ahead(row);
     commit(row, requests[row].stream, actor.version());
     actor.heads().to_environment(records_.row(row), actions.row(row));
   }
@@ -190,7 +205,10 @@ void Collector::observe(std::span<const Report> reports, SegmentSink& sink) {
   staged_.resize(count);
   frames_.resize(count, layout_.frame_width());
   for (Index row = 0; row < count; ++row) stage(row, reports[row]);
-  for (Index row = 0; row < count; ++row) commit(row, reports[row], sink);
+  for (Index row = 0; row < count; ++row) {
+    look_ahead(row);
+    commit(row, reports[row], sink);
+  }
 }
 
 void Collector::end(StreamId id, SegmentSink& sink) {

@@ -113,6 +113,7 @@ class Collector {
   void persist(Archive& archive, Index lane);
   void index_lanes(Archive& archive, std::span<const Index> free);
   void hand_over(Index lane, SegmentSink& sink);
+  void look_ahead(Index row) const;
   void stage(Index row, const Request& request);
   void commit(Index row, StreamId id, std::int64_t version);
   void stage(Index row, const Report& report);

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/system.hpp"
+#include "tandem/core/detail/prefetch.hpp"
 
 namespace tandem {
 
@@ -238,13 +239,13 @@ Transitions Replay::sample(Index count, Random& random, std::int64_t steps) {
   // All are drawn before any is looked at, so that their cache misses overlap.
   draw(random, drawn_);
   for (const std::int32_t at : drawn_) {
-    __builtin_prefetch(&nodes_[at]);
-    __builtin_prefetch(frame(at).data());
+    prefetch(&nodes_[at]);
+    prefetch(frame(at).data());
   }
   for (std::int32_t& at : drawn_) {
     while (!nodes_[at].usable()) draw(random, {&at, 1});
-    __builtin_prefetch(&nodes_[nodes_[at].next]);
-    __builtin_prefetch(frame(nodes_[at].next).data());
+    prefetch(&nodes_[nodes_[at].next]);
+    prefetch(frame(nodes_[at].next).data());
   }
   weigh(steps);
 

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "tandem/core/detail/prefetch.hpp"
 #include "tandem/core/matrix.hpp"
 
 namespace tandem::detail {
@@ -51,6 +52,7 @@ class Priorities {
             static_cast<int>(positions[i] >= halves[0]) & static_cast<int>(halves[1] > 0);
         positions[i] -= right * halves[0];
         items[i] = 2 * items[i] + right;
+        if (level < leaves()) prefetch(&sums_[2 * (level + static_cast<std::size_t>(items[i]))]);
       }
     }
   }
