@@ -10,6 +10,7 @@ namespace {
 
 using namespace tandem;
 
+/// `steps` has to be whole rollouts, or the last ones would not be learned from.
 void train_ppo(std::int64_t steps, std::int64_t environments) {
   Ppo agent(Pendulum::spec(),
             {.batch_size = 256, .distribution = {Distribution::gaussian}, .epochs = 1});
@@ -37,19 +38,25 @@ void cycle_replay(std::int64_t capacity) {
   train(agent, environment, {.steps = 2 * capacity});
 }
 
+/// By the round with the median ratio: a machine's speed drifts, so only neighbours compare.
 template <class Work>
 bool compare(const char* what, std::int64_t size, const Work& work) {
-  benchmark::BestTime small;
-  benchmark::BestTime large;
-  for (int round = 0; round < 7; ++round) {
+  struct Round {
+    benchmark::BestTime small;
+    benchmark::BestTime large;
+    double ratio() const { return large.seconds / small.seconds; }
+  };
+  std::array<Round, 31> rounds;
+  for (Round& round : rounds) {
     // Ten runs of the small one, so that both are exposed to the machine's noise for as long.
-    small.run(10, [&](std::int64_t) { work(size); });
-    large.run(1, [&](std::int64_t) { work(10 * size); });
+    round.small.run(10, [&](std::int64_t) { work(size); });
+    round.large.run(1, [&](std::int64_t) { work(10 * size); });
   }
-  const double ratio = large.seconds / small.seconds;
+  std::ranges::sort(rounds, {}, &Round::ratio);
+  const Round& median = rounds[rounds.size() / 2];
   std::printf("| %s | %s | %.3f s | %.3f s | %.1f |\n", what, detail::text(size).c_str(),
-              small.seconds, large.seconds, ratio);
-  return ratio <= 11;
+              median.small.seconds, median.large.seconds, median.ratio());
+  return median.ratio() <= 11;
 }
 
 }  // namespace
@@ -57,8 +64,8 @@ bool compare(const char* what, std::int64_t size, const Work& work) {
 int main() {
   std::printf("| Of | Size | Time | At ten times the size | Ratio |\n|---|---|---|---|---|\n");
   const std::array linear{compare("Steps", 20'480, [](std::int64_t steps) { train_ppo(steps, 4); }),
-                          compare("Environments, 200 steps each", 128,
-                                  [](std::int64_t count) { train_ppo(200 * count, count); }),
+                          compare("Environments, 256 steps each", 128,
+                                  [](std::int64_t count) { train_ppo(256 * count, count); }),
                           compare("Entities", 1000, play_entities),
                           compare("Prioritised replay", 30'000, cycle_replay)};
   return std::ranges::count(linear, false) == 0 ? 0 : 1;

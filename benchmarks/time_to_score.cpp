@@ -34,7 +34,7 @@ double seconds_to(const Goal& goal, std::int64_t seed) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::int64_t first = argc > 1 ? std::stoll(argv[1]) : 201;
+  const std::int64_t first = argc > 1 ? std::stoll(argv[1]) : 401;
   std::printf("| Preset | Bar | Median | Least | Most |\n|---|---|---|---|---|\n");
   for (const Goal& goal : {Goal{"ppo-cartpole", 475, 1024}, Goal{"ppo-pendulum", -200, 4096},
                            Goal{"dqn-cartpole", 475, 1024}, Goal{"sac-pendulum", -175, 500}}) {
@@ -42,7 +42,7 @@ int main(int argc, char** argv) {
     for (std::size_t i = 0; i < times.size(); ++i)
       times[i] = seconds_to(goal, first + static_cast<std::int64_t>(i));
     std::ranges::sort(times);
-    std::printf("| `%s` | %g | %.2f s | %.2f s | %.2f s |\n", goal.preset, goal.bar,
+    std::printf("| `%s` | %g | %.3f s | %.3f s | %.3f s |\n", goal.preset, goal.bar,
                 (times[4] + times[5]) / 2, times.front(), times.back());
   }
 }
