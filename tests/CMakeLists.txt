@@ -6,6 +6,10 @@ function(tandem_test_program target)
   target_compile_definitions(${target} PRIVATE TANDEM_ROOT="${PROJECT_SOURCE_DIR}")
   # Tests are mostly assertions, which take far longer to optimise than to run.
   target_compile_options(${target} PRIVATE -O0 ${TANDEM_LIGHTER_CHECKS})
+  if(MINGW)
+    # Unoptimised, a unity file has more sections than a plain COFF object can count.
+    target_compile_options(${target} PRIVATE -Wa,-mbig-obj)
+  endif()
   if(Catch2_VERSION VERSION_LESS 3)
     target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests/support/catch2_main.cpp)
     target_link_libraries(${target} PRIVATE Catch2::Catch2)
