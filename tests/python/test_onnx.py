@@ -144,7 +144,7 @@ def test_a_name_that_is_taken_gets_an_underscore(tandem):
 
 
 def test_safetensors_opens_every_stored_file():
-    files = list((Path(__file__).parents[1] / "data/formats").rglob("*.safetensors"))
+    files = list((Path(__file__).parents[1] / "compatibility").rglob("*.safetensors"))
     assert len(files) >= 14
     for file in files:
         assert any(name.endswith("output.weight") for name in load_file(file))
