@@ -40,6 +40,8 @@ bool trains(Algorithm agent) {
 }  // namespace
 
 int main() {
+  // A shell's background job inherits an ignored SIGINT.
+  for (const int number : {SIGINT, SIGTERM}) std::signal(number, SIG_DFL);
   const tandem::EnvironmentSpec spec = tandem::Pendulum::spec();
   const tandem::NetworkOptions wide{.hidden = {512, 512}};
   const bool trained =
