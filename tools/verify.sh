@@ -38,9 +38,9 @@ verify_speed() {
   "$tandem" bench --repeats 5 --threads 2
   "$build/bin/benchmark_cliffs"
   "$build/bin/benchmark_time_to_score"
-  "$build/bin/benchmark_scaling" || fail "something takes more than 11 times as long at ten times the size"
   TIMEFORMAT='tandem list takes %R s.'
   time "$build/bin/benchmark_memory" "$tandem" list | awk 'END { print "tandem list holds " $1 " MB."; exit !($1 < 20) }'
+  "$build/bin/benchmark_scaling" || fail "something takes more than 11 times as long at ten times the size"
 }
 
 verify_embedding() {
