@@ -13,7 +13,8 @@ function(tandem_example_expects name)
   endif()
 endfunction()
 
-foreach(name first_program ppo_cartpole dqn_cartpole ddpg_pendulum impala_cartpole own_loop target_updates)
+foreach(name first_program ppo_cartpole dqn_cartpole ddpg_pendulum impala_cartpole own_loop target_updates
+    batched_environment many_entities)
   tandem_example(${name} ${name}.cpp tandem::tandem)
 endforeach()
 tandem_example_expects(first_program FIXTURES_SETUP first_policy)
@@ -33,7 +34,7 @@ if(TANDEM_TORCH)
   # ./dev verify torch-scores runs it.
   tandem_executable(example_first_program_torch SOURCES first_program_torch.cpp LINK tandem::torch)
 endif()
-if(TANDEM_MPI) # tests/mpi runs it.
+if(TANDEM_MPI) # tests/distributed runs it.
   tandem_executable(example_distributed SOURCES distributed.cpp LINK tandem::mpi)
 endif()
 if(NOT TANDEM_COMMAND)
