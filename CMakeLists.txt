@@ -10,7 +10,7 @@ option(TANDEM_MUJOCO "Build the MuJoCo example" OFF)
 option(TANDEM_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TANDEM_INSTALL "Add Tandem's install rules" ${PROJECT_IS_TOP_LEVEL})
 option(TANDEM_WARNINGS_AS_ERRORS "Fail on any warning in Tandem's own code" OFF)
-option(TANDEM_UNITY "Compile the larger folders as one file each, which is quicker from scratch" OFF)
+option(TANDEM_UNITY "Compile each folder as one file, which is quicker from scratch" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -36,106 +36,47 @@ tandem_require(Eigen3::Eigen Eigen3 NO_MODULE)
 tandem_require(nlohmann_json::nlohmann_json nlohmann_json 3.11)
 
 # Runs a trained policy, and needs only the standard library at run time.
-tandem_library(policy
+set(policy_sources
   src/core/fields.cpp
-  src/core/files.cpp
-  src/core/json.cpp
-  src/core/json_parser.cpp
   src/core/random.cpp
   src/core/row_layout.cpp
   src/core/sample.cpp
-  src/core/space.cpp
-  src/core/system.cpp
-  src/core/system_$<IF:$<PLATFORM_ID:Windows>,windows,posix>.cpp
-  src/core/tensor_file.cpp
   src/core/text.cpp
+  src/platform/system.cpp
+  src/platform/system_${TANDEM_SYSTEM}.cpp
+  src/io/files.cpp
   src/math/dispatch.cpp
   src/math/row_kernels.cpp
   src/nn/inputs.cpp
-  src/nn/layers.cpp
   src/nn/parameter.cpp
-  src/nn/plan.cpp
-  src/nn/spec.cpp
   src/dense/row_program.cpp
   src/models/heads.cpp
-  src/models/policy.cpp
-  src/models/policy_data.cpp
-  src/models/policy_file.cpp
-  src/models/policy_spec_json.cpp)
-tandem_add_kernels(tandem_policy row_kernels src/math/kernels/row_table.cpp)
+  src/policy/policy.cpp
+  src/policy/policy_data.cpp)
 # Reading a file is most of this library's code, and little of its time.
-if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES sanitize)
-  set_source_files_properties(src/core/json.cpp src/core/json_parser.cpp src/core/space.cpp src/core/tensor_file.cpp
-    src/nn/layers.cpp src/nn/plan.cpp src/nn/spec.cpp src/models/policy_file.cpp src/models/policy_spec_json.cpp
-    PROPERTIES COMPILE_OPTIONS $<$<AND:$<CXX_COMPILER_ID:GNU,Clang,AppleClang>,$<NOT:$<CONFIG:Debug>>>:-Os>)
-endif()
-target_link_libraries(tandem_policy PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+set(policy_reader_sources
+  src/core/space.cpp
+  src/io/json.cpp
+  src/io/json_parser.cpp
+  src/io/tensor_file.cpp
+  src/nn/layers.cpp
+  src/nn/plan.cpp
+  src/nn/spec.cpp
+  src/policy/policy_file.cpp
+  src/policy/policy_spec_json.cpp)
+tandem_objects(tandem_policy_reader -Os ${policy_reader_sources})
+tandem_library(policy ${policy_sources} $<TARGET_OBJECTS:tandem_policy_reader>)
+tandem_add_kernels(tandem_policy row_kernels src/math/kernels/row_table.cpp)
 
-# Trains, without LibTorch.
-tandem_library(tandem
-  src/core/archive_file.cpp
-  src/core/loose_json.cpp
-  src/core/schedule.cpp
-  src/core/spaces_json.cpp
-  src/core/team.cpp
-  src/core/text_lines.cpp
-  src/core/child_process_$<IF:$<PLATFORM_ID:Windows>,windows,posix>.cpp
-  src/math/kernels.cpp
-  src/nn/array.cpp
-  src/nn/initializers.cpp
-  src/nn/optimizers.cpp
-  src/dense/engine.cpp
-  src/dense/program.cpp
-  src/memory/replay.cpp
-  src/env/acrobot.cpp
-  src/env/cartpole.cpp
-  src/env/checker.cpp
-  src/env/dispatch.cpp
-  src/env/mountain_car.cpp
-  src/env/pendulum.cpp
-  src/env/pipe_channel.cpp
-  src/env/process.cpp
-  src/models/action_distribution.cpp
-  src/models/actor.cpp
-  src/models/c_helpers.cpp
-  src/models/c_source.cpp
-  src/models/distribution_model.cpp
-  src/models/export_header.cpp
-  src/models/export_onnx.cpp
-  src/models/onnx_graph.cpp
-  src/models/probe.cpp
-  src/models/weights_file.cpp
-  src/algorithms/agent.cpp
-  src/algorithms/agent_core.cpp
-  src/algorithms/checkpoint.cpp
-  src/algorithms/collector.cpp
-  src/algorithms/demand.cpp
-  src/run/background.cpp
-  src/run/checkpointer.cpp
-  src/run/config.cpp
-  src/run/distributed.cpp
-  src/run/environment_choice.cpp
-  src/run/environment_pool.cpp
-  src/run/evaluate.cpp
-  src/run/event_files.cpp
-  src/run/feed.cpp
-  src/run/fleet.cpp
-  src/run/lockstep_feed.cpp
-  src/run/metrics_csv.cpp
-  src/run/metrics_writer.cpp
-  src/run/parallel_batch.cpp
-  src/run/party.cpp
-  src/run/rank_samplers.cpp
-  src/run/recorder.cpp
-  src/run/registry.cpp
-  src/run/replicas.cpp
-  src/run/setting.cpp
-  src/run/train.cpp
-  src/run/train_options.cpp
-  src/command/json_samples.cpp)
+# Trains, without LibTorch. It has what is left of these folders.
+tandem_glob(training_sources core platform io math nn dense memory env models policy export agent drivers
+  algorithms rollout distributed metrics run config)
+list(REMOVE_ITEM training_sources ${policy_sources} ${policy_reader_sources}
+  src/distributed/mpi.cpp src/config/mpi_registration.cpp src/config/torch_agents.cpp)
+tandem_library(tandem ${training_sources} src/command/json_samples.cpp)
 set_target_properties(tandem_tandem PROPERTIES OUTPUT_NAME tandem)
 tandem_add_kernels(tandem_tandem kernels src/math/kernels/table.cpp)
-tandem_embed(tandem_tandem presets/*.json src/env/*.py src/command/page/*)
+tandem_embed(tandem_tandem presets/*.json src/env/*.py src/command/report/page/*)
 target_link_libraries(tandem_tandem
   PUBLIC tandem::policy Threads::Threads
   PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
@@ -150,7 +91,7 @@ endif()
 
 if(TANDEM_TORCH)
   include(cmake/libtorch.cmake)
-  tandem_library(torch src/torch/array.cpp src/torch/engine.cpp src/torch/graph.cpp src/run/torch_agents.cpp)
+  tandem_library(torch src/torch/array.cpp src/torch/engine.cpp src/torch/graph.cpp src/config/torch_agents.cpp)
   target_link_libraries(tandem_torch PUBLIC tandem::tandem torch)
   if(PROJECT_IS_TOP_LEVEL) # Not with the other tests, since tools/cuda_check.sh needs no Catch2.
     tandem_executable(tandem_device_tests SOURCES tests/cuda/device_tests.cpp LINK tandem::torch)
@@ -162,30 +103,17 @@ endif()
 if(TANDEM_MPI)
   set(MPI_CXX_SKIP_MPICXX ON)
   tandem_require(MPI::MPI_CXX MPI 3.0 COMPONENTS CXX)
-  tandem_library(mpi src/mpi/mpi.cpp)
+  tandem_library(mpi src/distributed/mpi.cpp src/config/mpi_registration.cpp)
   target_link_libraries(tandem_mpi PUBLIC tandem::tandem MPI::MPI_CXX)
 endif()
 
 if(TANDEM_COMMAND)
   tandem_require(CLI11::CLI11 CLI11 2.1)
-  add_library(tandem_jobs OBJECT
-    src/command/bench_job.cpp
-    src/command/command.cpp
-    src/command/config_jobs.cpp
-    src/command/curves.cpp
-    src/command/folder_run.cpp
-    src/command/policy_jobs.cpp
-    src/command/progress.cpp
-    src/command/report.cpp
-    src/command/run_folder.cpp
-    src/command/seeds_job.cpp
-    src/command/signals.cpp
-    src/command/train_job.cpp)
-  tandem_library_code(tandem_jobs)
-  target_include_directories(tandem_jobs PRIVATE include)
-  target_link_libraries(tandem_jobs PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+  tandem_glob(command_sources command command/jobs command/report)
+  list(REMOVE_ITEM command_sources src/command/main.cpp src/command/json_samples.cpp)
   # None of a run's time is spent here, and optimising it fully takes a minute.
-  target_compile_options(tandem_jobs PRIVATE $<$<AND:$<CXX_COMPILER_ID:GNU,Clang,AppleClang>,$<NOT:$<CONFIG:Debug>>>:-Og>)
+  tandem_objects(tandem_jobs -Og ${command_sources})
+  target_link_libraries(tandem_jobs PRIVATE CLI11::CLI11)
   target_sources(tandem_tandem PRIVATE $<TARGET_OBJECTS:tandem_jobs>)
   tandem_command()
   if(TANDEM_TORCH)

@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <thread>
 
-#include "run/sampler.hpp"
-#include "run/wire.hpp"
+#include "distributed/wire.hpp"
+#include "rollout/sampler.hpp"
 #include "tandem/mpi.hpp"
 #include "tandem/tandem.hpp"
 #include "timing.hpp"
@@ -46,17 +46,17 @@ void time_samplers(std::chrono::microseconds pause, Index threads) {
 }
 
 /// A sampler's parcels are played first, so that the learner is timed alone.
-void print_costs(const char* preset, Index parcel_steps) {
+void print_costs(const char* preset, Index trajectory_batch_steps) {
   const Config config = Config::load(preset);
   Agent agent = config.make_agent();
   detail::AgentCore& core = detail::core_of(agent);
   const auto batch = config.environment_factory()(1);
-  detail::Station station(core.recipe(), 1, *batch, {});
+  detail::RolloutWorker station(core.recipe(), 1, *batch, {});
   std::vector<detail::Bytes> parcels;
   double bytes = 0;
   for (Index steps = 0; steps < 8192;) {
-    detail::Parcel& parcel = station.sampler.parcel();
-    while (parcel.experience.steps() < parcel_steps) station.step();
+    detail::TrajectoryBatch& parcel = station.sampler.parcel();
+    while (parcel.experience.steps() < trajectory_batch_steps) station.step();
     steps += parcel.experience.steps();
     bytes += static_cast<double>(parcels
                                      .emplace_back(detail::to_wire([&](auto& archive) {
@@ -68,7 +68,7 @@ void print_costs(const char* preset, Index parcel_steps) {
   const auto weights = [&] {
     return detail::to_wire([&](auto& archive) { core.learner().actor().persist(archive); }).size();
   };
-  detail::Parcel received;
+  detail::TrajectoryBatch received;
   benchmark::BestTime time;
   constexpr int rounds = 7;
   for (int round = 0; round < rounds; ++round) {

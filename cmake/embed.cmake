@@ -8,7 +8,7 @@ function(tandem_embed target)
     string(APPEND entries "      {\"${file}\", R\"embedded(${contents})embedded\"},\n")
   endforeach()
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded.cpp @ONLY CONTENT [[
-#include "core/embedded.hpp"
+#include "io/embedded.hpp"
 
 std::map<std::string, std::string_view> tandem::detail::embedded_files() {
   return {

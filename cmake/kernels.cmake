@@ -1,6 +1,6 @@
 # Compiles `source` once for an instruction set, into `library`, as the table <table>_<set>.
 #
-# Each copy gets its own name for Eigen's namespace, and is optimised and kept out of link-time
+# Each copy gets a namespace of its own and its own name for Eigen's, and is optimised and kept out of link-time
 # optimisation in every build type. Otherwise the linker could merge two copies of an inline
 # function and run AVX-512 code on a processor without it.
 function(tandem_kernel_set library table source set)

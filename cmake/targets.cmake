@@ -45,11 +45,42 @@ if(CMAKE_CXX_FLAGS_RELEASE MATCHES "sanitize=[^ ]*address")
   set(TANDEM_LIGHTER_CHECKS -fno-sanitize=null,alignment,pointer-overflow,object-size,vptr)
 endif()
 
-# Under TANDEM_UNITY, the files of each of these folders are one, so their helpers need distinct names.
-foreach(folder core nn dense torch env models algorithms run command c)
-  file(GLOB files ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
-  set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${folder})
+# The suffix of the files in src/platform that this system needs.
+if(WIN32)
+  set(TANDEM_SYSTEM windows)
+else()
+  set(TANDEM_SYSTEM posix)
+endif()
+
+# Sets `variable` to this system's source files in the given folders of src/.
+function(tandem_glob variable)
+  list(TRANSFORM ARGN REPLACE ".+" "src/\\0/*.cpp")
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${ARGN})
+  set(own ${files})
+  list(FILTER own INCLUDE REGEX "_${TANDEM_SYSTEM}\\.cpp$")
+  list(FILTER files EXCLUDE REGEX "_(posix|windows)\\.cpp$")
+  set(${variable} ${files} ${own} PARENT_SCOPE)
+endfunction()
+
+# Most of a clean build goes to reading the same headers again. So under TANDEM_UNITY a target's files
+# from each of these groups of folders are compiled as one, and their helpers need distinct names.
+foreach(group "core;io;math;nn;dense;memory;models;policy" platform "env;export;metrics" "agent;drivers;algorithms"
+    "rollout;distributed;run" config torch "command;command/jobs;command/report" c)
+  tandem_glob(files ${group})
+  list(GET group 0 name)
+  set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${name})
 endforeach()
+
+# Objects for one of the libraries, compiled at the optimisation `level` instead of the build's own.
+function(tandem_objects target level)
+  add_library(${target} OBJECT ${ARGN})
+  tandem_library_code(${target})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${target} PRIVATE nlohmann_json::nlohmann_json)
+  if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang" AND NOT CMAKE_CXX_FLAGS_RELEASE MATCHES sanitize)
+    target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:${level}>)
+  endif()
+endfunction()
 
 # Defines tandem::<name>: static and for C++20, or SHARED and for C.
 function(tandem_library name)
@@ -62,6 +93,7 @@ function(tandem_library name)
     target_compile_features(${target} INTERFACE cxx_std_20)
   endif()
   add_library(tandem::${name} ALIAS ${target})
+  set_property(GLOBAL APPEND PROPERTY TANDEM_LIBRARIES ${target})
   tandem_library_code(${target})
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   # To a host the headers are a system's, so that its own warnings do not apply to them.
@@ -87,6 +119,7 @@ function(tandem_command)
   string(JOIN "_" target tandem_command ${ARGN})
   string(JOIN "-" name tandem ${ARGN})
   tandem_executable(${target} NAME ${name} SOURCES src/command/main.cpp LINK tandem::tandem)
+  set_property(GLOBAL APPEND PROPERTY TANDEM_COMMANDS ${target})
   foreach(part IN LISTS ARGN)
     string(TOUPPER TANDEM_WITH_${part} flag)
     target_compile_definitions(${target} PRIVATE ${flag})

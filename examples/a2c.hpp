@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <tandem/algorithms/agent.hpp>
+#include <tandem/agent/agent.hpp>
 #include <tandem/algorithms/detail/on_policy_learner.hpp>
 #include <vector>
 
@@ -54,13 +54,13 @@ class A2cLearner final : public OnPolicyLearner<B> {
   A2cLearner(const PolicySpec& spec, const Options& options, const B& backend)
       : OnPolicyLearner<B>(spec, options, backend), options_(options) {}
 
-  static Cadence cadence(const Options& options) {
+  static UpdateSchedule cadence(const Options& options) {
     return {.round_steps = options.batch_size, .lockstep = true};
   }
   bool due() const override { return this->waiting_steps() >= options_.batch_size; }
 
   void learn(std::int64_t steps) override {
-    const Rollout& batch = this->take(Cadence::unlimited);
+    const Rollout& batch = this->take(UpdateSchedule::unlimited);
     const auto [log_probs, entropies, values] =
         this->forward(this->whole_rollout(), batch.records());
 

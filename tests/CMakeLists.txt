@@ -1,7 +1,23 @@
+# Each folder has a target tests_FOLDER that builds what its tests need, and its tests have the label FOLDER.
+# `./dev test FOLDER` uses both.
 find_package(Catch2 REQUIRED)
+if(Catch2_VERSION VERSION_LESS 3)
+  add_library(tandem_test_main STATIC support/catch2_main.cpp)
+  target_compile_options(tandem_test_main PRIVATE -O0)
+  target_link_libraries(tandem_test_main PUBLIC Catch2::Catch2)
+else()
+  add_library(tandem_test_main INTERFACE)
+  target_link_libraries(tandem_test_main INTERFACE Catch2::Catch2WithMain)
+endif()
 
-function(tandem_test_program target)
-  tandem_executable(${target} SOURCES ${ARGN} LINK tandem::tandem nlohmann_json::nlohmann_json Eigen3::Eigen)
+# The Catch2 program tests_FOLDER, of the folder's *_test.cpp. They are compiled as one file, so their
+# helpers need distinct names.
+function(tandem_test_program folder)
+  set(target tests_${folder})
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${folder}/*_test.cpp)
+  tandem_executable(${target} SOURCES ${sources}
+    LINK tandem::tandem tandem_test_main nlohmann_json::nlohmann_json Eigen3::Eigen)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(${target} PRIVATE TANDEM_ROOT="${PROJECT_SOURCE_DIR}")
   # Tests are mostly assertions, which take far longer to optimise than to run.
@@ -10,46 +26,41 @@ function(tandem_test_program target)
     # Unoptimised, a unity file has more sections than a plain COFF object can count.
     target_compile_options(${target} PRIVATE -Wa,-mbig-obj)
   endif()
-  if(Catch2_VERSION VERSION_LESS 3)
-    target_sources(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests/support/catch2_main.cpp)
-    target_link_libraries(${target} PRIVATE Catch2::Catch2)
-  else()
-    target_link_libraries(${target} PRIVATE Catch2::Catch2WithMain)
-  endif()
 endfunction()
 
-# The files of each folder are compiled as one, and under TANDEM_UNITY so are the first five
-# folders. So helpers need distinct names.
-set(folders core math nn memory env models algorithms run c)
+# Adds a folder that has a CMakeLists.txt of its own. Its tests also need the further targets given.
+function(tandem_test_folder folder)
+  add_subdirectory(${folder})
+  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  set_property(DIRECTORY ${folder} PROPERTY LABELS ${folder})
+  if(NOT TARGET tests_${folder})
+    add_custom_target(tests_${folder})
+  endif()
+  list(REMOVE_ITEM targets tests_${folder})
+  add_dependencies(tests_${folder} ${targets} ${ARGN})
+endfunction()
+
+set(folders core platform io math nn dense memory env models policy export agent drivers algorithms rollout
+  metrics run config c)
 if(TANDEM_TORCH)
   list(APPEND folders torch)
 endif()
-set(sources "")
 foreach(folder IN LISTS folders)
-  file(GLOB files CONFIGURE_DEPENDS ${folder}/*_test.cpp)
-  set(group ${folder})
-  if(TANDEM_UNITY AND folder MATCHES "^(core|math|nn|memory|env)$")
-    set(group foundations)
+  tandem_test_program(${folder})
+  add_test(NAME ${folder} COMMAND tests_${folder})
+  set_tests_properties(${folder} PROPERTIES
+    LABELS ${folder} ENVIRONMENT "OMP_NUM_THREADS=1;MKL_NUM_THREADS=1" TIMEOUT 900)
+  # The dense folder's tests count allocations, and LibTorch would add its own.
+  if(TANDEM_TORCH AND NOT folder STREQUAL "dense")
+    target_compile_definitions(tests_${folder} PRIVATE TANDEM_TEST_TORCH)
+    target_link_libraries(tests_${folder} PRIVATE tandem::torch)
   endif()
-  set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${group})
-  list(APPEND sources ${files})
-  add_test(NAME ${folder} COMMAND tandem_tests "[${folder}]")
 endforeach()
-tandem_test_program(tandem_tests ${sources} fuzz/readers.cpp)
-set_target_properties(tandem_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-target_link_libraries(tandem_tests PRIVATE tandem::c)
+target_sources(tests_io PRIVATE fuzz/readers.cpp)
+target_link_libraries(tests_c PRIVATE tandem::c)
 # Exported headers are compiled, and run, on the machine that runs CTest.
-target_compile_definitions(tandem_tests PRIVATE
+target_compile_definitions(tests_export PRIVATE
   TANDEM_C_COMPILER="$<IF:$<BOOL:${CMAKE_CROSSCOMPILING}>,cc,${CMAKE_C_COMPILER}>")
-if(TANDEM_TORCH)
-  target_compile_definitions(tandem_tests PRIVATE TANDEM_TEST_TORCH)
-  target_link_libraries(tandem_tests PRIVATE tandem::torch)
-endif()
-set_tests_properties(${folders} PROPERTIES ENVIRONMENT "OMP_NUM_THREADS=1;MKL_NUM_THREADS=1" TIMEOUT 900)
-
-# It replaces operator new, so it is a program of its own.
-tandem_test_program(tandem_allocation_tests dense/allocation_test.cpp)
-add_test(NAME dense COMMAND tandem_allocation_tests)
 
 # libFuzzer brings the main function, so any other build only compiles these entry points.
 add_library(tandem_fuzz_entry OBJECT fuzz/main.cpp)
@@ -70,6 +81,7 @@ if(sanitizer_at EQUAL -1)
     string(REGEX REPLACE ".*_" "" set ${object})
     add_test(NAME symbols_${object} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/dense/kernel_symbols.sh
       ${CMAKE_NM} ${set} $<TARGET_OBJECTS:tandem_${object}>)
+    set_tests_properties(symbols_${object} PROPERTIES LABELS dense)
   endforeach()
 endif()
 
@@ -82,35 +94,28 @@ function(tandem_launcher variable target)
   set(${variable} ${path} PARENT_SCOPE)
 endfunction()
 
+# The command, and whichever of its siblings this build has.
+get_property(commands GLOBAL PROPERTY TANDEM_COMMANDS)
+get_property(installed GLOBAL PROPERTY TANDEM_LIBRARIES)
+list(APPEND installed ${commands})
+
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  add_subdirectory(hosts)
+  tandem_test_folder(hosts ${installed})
 endif()
-add_subdirectory(compatibility)
+tandem_test_folder(compatibility ${commands})
 if(TANDEM_COMMAND AND TANDEM_EXAMPLES AND NOT CMAKE_CROSSCOMPILING)
-  add_subdirectory(docs)
+  tandem_test_folder(docs ${installed})
+endif()
+# It trains whole presets, which under an emulator would take an hour.
+if(TANDEM_COMMAND AND NOT CMAKE_CROSSCOMPILING)
+  tandem_test_folder(command ${commands})
 endif()
 if(TANDEM_MPI)
-  add_subdirectory(mpi)
+  tandem_test_folder(distributed tandem_mpi ${commands})
 endif()
 if(TANDEM_TORCH)
   add_test(NAME cuda COMMAND tandem_device_tests cuda)
-  set_tests_properties(cuda PROPERTIES SKIP_RETURN_CODE 77)
-  set_target_properties(tandem_device_tests PROPERTIES EXCLUDE_FROM_ALL OFF)
-endif()
-
-# It trains whole presets, which under an emulator would take an hour.
-if(TANDEM_COMMAND AND NOT CMAKE_CROSSCOMPILING)
-  foreach(name command resume)
-    add_test(NAME ${name} COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/command/${name}_test.sh
-      $<TARGET_FILE:tandem_command> $<IF:$<BOOL:${TANDEM_TORCH}>,torch,dense>)
-  endforeach()
-  add_test(NAME seeds COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/command/seeds_test.sh $<TARGET_FILE:tandem_command>)
-  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-    if(NOT TANDEM_EXAMPLES)
-      tandem_executable(example_pipe_simulator SOURCES ../examples/pipe_simulator.c)
-    endif()
-    add_test(NAME process COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/command/process_test.sh
-      $<TARGET_FILE:tandem_command> $<TARGET_FILE:example_pipe_simulator>)
-  endif()
-  add_test(NAME kill COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/command/kill_test.sh $<TARGET_FILE:tandem_command> 10)
+  set_tests_properties(cuda PROPERTIES SKIP_RETURN_CODE 77 LABELS cuda)
+  add_custom_target(tests_cuda ALL)
+  add_dependencies(tests_cuda tandem_device_tests)
 endif()

@@ -20,19 +20,7 @@ xargs clang-format --dry-run --Werror <<<"$sources"
 "$python" -m mypy
 build_reference
 
-# A folder may include only itself and the groups before it.
-layers=(core math nn "dense torch" "memory env" models algorithms run mpi "command c")
-for ((i = 0; i < ${#layers[@]}; i++)); do
-  for folder in ${layers[i]}; do
-    others=$(tr ' ' '\n' <<<"${layers[*]:i}" | grep -vx "$folder" | paste -sd '|' || true)
-    if grep -rsnE "#include [\"<](tandem/)?($others)/" "include/tandem/$folder" "src/$folder" | grep .; then
-      fail "$folder/ includes a folder that is not above it"
-    fi
-  done
-done
-if grep -rnE '#include <(torch|ATen|c10)/' include src | grep -vE '^(include/tandem/torch|src/torch/|src/command/main)'; then
-  fail "only the torch backend may include LibTorch"
-fi
+bash tools/check_layers.sh
 
 # clang-tidy gets the commands of a unity build, which has it read the headers less often. It is
 # pointed at GCC's headers, intrinsics aside.

@@ -2,10 +2,10 @@
 
 #include <iostream>
 
-#include "core/json.hpp"
-#include "run/environment_choice.hpp"
-#include "tandem/run/config.hpp"
-#include "tandem/run/detail/stock_list.hpp"
+#include "config/environment_choice.hpp"
+#include "io/json.hpp"
+#include "tandem/config/config.hpp"
+#include "tandem/config/detail/stock_list.hpp"
 
 namespace {
 

@@ -35,6 +35,9 @@ case $toolchain in
   *) fail "TANDEM_TOOLCHAIN is '$toolchain', but must be conda or system" 2 ;;
 esac
 
+# Arguments for CMake that put ccache before the compilers, where it is installed.
+launchers=(-DCMAKE_{C,CXX}_COMPILER_LAUNCHER="$(command -v ccache || true)")
+
 # Runs a command, and shows its output only if it fails.
 quietly() {
   local output
@@ -143,11 +146,10 @@ configure() {
   [[ -z $cuda ]] || settings+=("-DTANDEM_LIBTORCH=$prefix")
   local strict=OFF
   [[ ${CI:-} == true ]] || grep -qs '^TANDEM_WARNINGS_AS_ERRORS:BOOL=ON' "$cache" && strict=ON
-  local unity=OFF
-  [[ ${CI:-} == true ]] && unity=ON
-  local stamp=$build/.configured wanted="$toolchain ${settings[*]} $strict $unity"
+  settings+=("-DTANDEM_WARNINGS_AS_ERRORS=$strict" "-DTANDEM_UNITY=${TANDEM_UNITY:-ON}" "${launchers[@]}")
+  local stamp=$build/.configured wanted="$toolchain ${settings[*]}"
   [[ -f $build/build.ninja && -f $stamp && $(<"$stamp") == "$wanted" ]] && return
-  quietly cmake -S "$root" -B "$build" --preset dense "${settings[@]}" "-DTANDEM_WARNINGS_AS_ERRORS=$strict" "-DTANDEM_UNITY=$unity"
+  quietly cmake -S "$root" -B "$build" --preset dense "${settings[@]}"
   echo "$wanted" >"$stamp"
 }
 

@@ -4,7 +4,7 @@
 
 #include <mpi.h>
 
-#include "tandem/run/ranks.hpp"
+#include "tandem/distributed/ranks.hpp"
 
 namespace tandem {
 

@@ -2,7 +2,7 @@
 
 // Everything but the torch backend, which is in <tandem/torch.hpp>.
 
-#include "tandem/core/detail/standard.hpp"
+#include "tandem/platform/detail/standard.hpp"
 
 // The standard library's own headers do not survive these two macros of <windows.h>.
 #pragma push_macro("min")
@@ -10,6 +10,10 @@
 #undef min
 #undef max
 
+#include "tandem/agent/background.hpp"
+#include "tandem/command/command.hpp"
+#include "tandem/config/config.hpp"
+#include "tandem/config/stock_algorithms.hpp"
 #include "tandem/dense/network.hpp"
 #include "tandem/env/acrobot.hpp"
 #include "tandem/env/cartpole.hpp"
@@ -20,14 +24,10 @@
 #include "tandem/env/pendulum.hpp"
 #include "tandem/env/process.hpp"
 #include "tandem/env/recall.hpp"
+#include "tandem/export/export.hpp"
 #include "tandem/math/bounded_distributions.hpp"
-#include "tandem/models/export.hpp"
-#include "tandem/models/weights_file.hpp"
-#include "tandem/run/background.hpp"
-#include "tandem/run/command.hpp"
-#include "tandem/run/config.hpp"
-#include "tandem/run/metrics_writer.hpp"
-#include "tandem/run/stock_algorithms.hpp"
+#include "tandem/metrics/metrics_writer.hpp"
+#include "tandem/policy/weights_file.hpp"
 #include "tandem/run/train.hpp"
 
 #pragma pop_macro("max")

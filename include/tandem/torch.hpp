@@ -7,5 +7,5 @@
 
 #include "tandem/tandem.hpp"
 // After it, which keeps a host's macros away from the headers that both include.
-#include "tandem/run/detail/torch_agents.hpp"
+#include "tandem/config/detail/torch_agents.hpp"
 #include "tandem/torch/module.hpp"

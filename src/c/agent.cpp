@@ -2,9 +2,9 @@
 #include <optional>
 
 #include "c/boundary.hpp"
-#include "core/spaces_json.hpp"
-#include "tandem/run/background.hpp"
-#include "tandem/run/config.hpp"
+#include "io/spaces_json.hpp"
+#include "tandem/agent/background.hpp"
+#include "tandem/config/config.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 struct tandem_agent {

@@ -9,7 +9,7 @@
 #include <span>
 #include <string_view>
 
-#include "tandem/models/policy.hpp"
+#include "tandem/policy/policy.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 struct tandem_policy {

@@ -1,15 +1,15 @@
-#include "tandem/run/command.hpp"
+#include "tandem/command/command.hpp"
 
 #include <CLI/CLI.hpp>
 #include <filesystem>
 #include <iostream>
 
-#include "command/jobs.hpp"
+#include "command/jobs/jobs.hpp"
 #include "command/progress.hpp"
 #include "command/run_folder.hpp"
+#include "config/setting.hpp"
 #include "core/attempt.hpp"
-#include "core/system.hpp"
-#include "run/setting.hpp"
+#include "platform/system.hpp"
 
 namespace tandem {
 namespace detail {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "core/loose_json.hpp"
-#include "core/text_lines.hpp"
+#include "io/loose_json.hpp"
+#include "io/text_lines.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -116,7 +116,7 @@ Json write_values(Kind kind, std::span<const Index> shape, const float*& next) {
 
 }  // namespace
 
-Sighting read_sighting(const EnvironmentSpec& spec, const Json& input) {
+MaskedObservation read_observation(const EnvironmentSpec& spec, const Json& input) {
   if (!spec.masked) return {read_observation(spec.observation, input)};
   require_keys(input, "a masked policy's input", {"observation", "mask"});
   return {read_observation(spec.observation, *find_member(input, "observation")),
@@ -139,8 +139,8 @@ void answer_lines(Policy& policy, std::streambuf& input,
         policy.reset();
         continue;
       }
-      const Sighting sighting = read_sighting(policy.spec(), parsed);
-      answer(dump_json(write_action(policy.act(sighting.observation, sighting.mask))));
+      const MaskedObservation given = read_observation(policy.spec(), parsed);
+      answer(dump_json(write_action(policy.act(given.observation, given.mask))));
     } catch (const InputError& error) {
       refuse("line ", number, ": ", error.what());
     }

@@ -2,20 +2,20 @@
 
 #include <vector>
 
-#include "core/json.hpp"
-#include "tandem/models/policy.hpp"
+#include "io/json.hpp"
+#include "tandem/policy/policy.hpp"
 
 namespace tandem::detail {
 
 /// An observation and its mask, in flat form.
-struct Sighting {
+struct MaskedObservation {
   std::vector<double> observation{};
   std::vector<double> mask{};
 };
 
 /// A field is a number, or a list that is flat or nested as its shape. Named fields are an object.
 /// A masked spec takes {"observation": ..., "mask": ...}.
-Sighting read_sighting(const EnvironmentSpec& spec, const Json& input);
+MaskedObservation read_observation(const EnvironmentSpec& spec, const Json& input);
 Json write_action(const Action& action);
 
 /// Acts on each line of `input` as it comes, as `tandem act` does. A bad line is refused by number.

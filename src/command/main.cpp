@@ -1,11 +1,11 @@
 // The command, and the siblings to which it hands a job that needs LibTorch or MPI.
 
-#include "tandem/run/command.hpp"
+#include "tandem/command/command.hpp"
 
 #ifdef TANDEM_WITH_TORCH
 #include <ATen/Parallel.h>
 
-#include "tandem/run/detail/torch_agents.hpp"
+#include "tandem/config/detail/torch_agents.hpp"
 #endif
 #ifdef TANDEM_WITH_MPI
 #include "tandem/mpi.hpp"

@@ -7,7 +7,7 @@
 #include <iostream>
 #include <utility>
 
-#include "core/system.hpp"
+#include "platform/system.hpp"
 
 namespace tandem::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/files.hpp"
-#include "run/metrics_csv.hpp"
+#include "io/files.hpp"
+#include "metrics/metrics_csv.hpp"
 
 namespace tandem::detail {
 namespace {

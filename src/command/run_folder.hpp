@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "tandem/run/config.hpp"
+#include "tandem/config/config.hpp"
 
 namespace tandem::detail {
 

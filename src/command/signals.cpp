@@ -3,7 +3,7 @@
 #include <chrono>
 #include <csignal>
 
-#include "core/system.hpp"
+#include "platform/system.hpp"
 
 namespace tandem::detail {
 namespace {

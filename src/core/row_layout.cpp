@@ -47,12 +47,17 @@ RowLayout::RowLayout(EnvironmentSpec spec, Index history)
     refuse("a history of ", history, " observations of ", values, " values is over the limit of ",
            limits::observation_values, " values");
   }
-  for (const Field& field : spec_.observation.fields()) {
-    parts_.push_back({frame_width_, field.size(), field.kind});
-    frame_width_ += words(field);
-  }
-  mask_offset_ = frame_width_;
-  frame_width_ += words_for_bytes(spec_.mask_size());
+  const std::vector<Index> starts = offsets(spec_.observation);
+  for (const Field& field : spec_.observation.fields())
+    parts_.push_back({starts[parts_.size()], field.size(), field.kind});
+  mask_offset_ = starts.back();
+  frame_width_ = mask_offset_ + words_for_bytes(spec_.mask_size());
+}
+
+std::vector<Index> RowLayout::offsets(const Space& observation) {
+  std::vector<Index> starts{0};
+  for (const Field& field : observation.fields()) starts.push_back(starts.back() + words(field));
+  return starts;
 }
 
 void RowLayout::pack(const Values& observation, const Values& mask, State state,

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tandem/core/detail/side_by_side.hpp"
+#include "tandem/platform/detail/parallel_for.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -32,7 +32,7 @@ ConstMatrixView DenseEngine::evaluate(const NetworkInput& input) {
   const Index work = rows * block_.values().size();
   const Index parts = share_count(pieces, 1, work);
   passing_.resize(std::max<std::size_t>(passing_.size(), parts));
-  side_by_side(parts, work, [&](Index part) {
+  parallel_for(parts, work, [&](Index part) {
     const Share mine(part, parts, pieces, 1);
     for (Index i = mine.first; i < mine.first + mine.length; ++i) {
       const auto [first, count] = Share(i, pieces, rows, 1);

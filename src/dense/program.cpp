@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "tandem/core/detail/side_by_side.hpp"
 #include "tandem/math/detail/kernels.hpp"
+#include "tandem/platform/detail/parallel_for.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -103,8 +103,8 @@ void Program::link_steps() {
       step.fed = true;
       step.differentiated = step.differentiated || earlier.differentiated;
       if (earlier.to == step.from) {
-        step.fused_slope = earlier.activation;
-        earlier.slope_is_fused = true;
+        step.fused_derivative = earlier.activation;
+        earlier.derivative_is_fused = true;
       }
     }
   }
@@ -140,7 +140,7 @@ void Program::multiply(const Product& product, Workspace& space, const Block& su
   const Index size = by_columns ? product.columns : product.rows;
   const Index parts = share_count(size, by_columns ? widest_panel : least_rows, work);
   space.scratch.resize(parts, std::max(space.rows, deepest_) * widest_panel);
-  side_by_side(parts, work, [&](Index part) {
+  parallel_for(parts, work, [&](Index part) {
     Product own = product;
     own.scratch = space.scratch.row(part).data();
     if (parts > 1)
@@ -208,8 +208,8 @@ void Program::through_activation(std::size_t index, const float* weights, Worksp
                                  float* gradients) const {
   const Step& step = steps_[index];
   const Block gradient = as_block(step.to.of(space.gradients));
-  if (!step.slope_is_fused) {
-    kernels_->apply_slope(gradient, step.to.of(space.values).data(), step.activation);
+  if (!step.derivative_is_fused) {
+    kernels_->apply_derivative(gradient, step.to.of(space.values).data(), step.activation);
   }
   if (!step.layer_norm) return;
   kernels_->layer_norm_backward(gradient,
@@ -235,7 +235,7 @@ void Program::to_inputs(const Step& step, Slice part, const float* weights,
             .b_transposed = !step.thin,
             .c = below.data(),
             .c_stride = below.stride(),
-            .activation = step.fused_slope.value_or(Activation::identity),
+            .activation = step.fused_derivative.value_or(Activation::identity),
             .outputs = part.of(space.values).data()},
            space);
 }

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/child_process.hpp"
+#include "platform/child_process.hpp"
 
 namespace tandem::detail {
 

@@ -2,11 +2,11 @@
 
 #include <cstring>
 
-#include "core/embedded.hpp"
-#include "core/files.hpp"
-#include "core/spaces_json.hpp"
-#include "core/system.hpp"
 #include "env/pipe_channel.hpp"
+#include "io/embedded.hpp"
+#include "io/files.hpp"
+#include "io/spaces_json.hpp"
+#include "platform/system.hpp"
 
 namespace tandem {
 namespace detail {

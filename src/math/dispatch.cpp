@@ -1,6 +1,6 @@
 #include "math/dispatch.hpp"
 
-#include "core/system.hpp"
+#include "platform/system.hpp"
 #include "tandem/core/fields.hpp"
 
 namespace tandem {

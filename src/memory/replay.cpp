@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/system.hpp"
-#include "tandem/core/detail/prefetch.hpp"
+#include "platform/system.hpp"
+#include "tandem/platform/detail/prefetch.hpp"
 
 namespace tandem {
 
@@ -104,7 +104,7 @@ std::int64_t Replay::add_row(std::span<const float> row) {
 }
 
 void Replay::accept(const Segment& segment) {
-  std::int64_t& newest = newest_.at(segment.head.lane, none);
+  std::int64_t& newest = newest_.at(segment.head.slot, none);
   if (segment.head.starts) newest = none;
   // The stream's last frame may have been observed anew since it was stored.
   if (intact(newest))
@@ -185,7 +185,7 @@ void Replay::persist(Archive& archive) {
   archive.words(
       "frames",
       {numbers_.get(), static_cast<std::size_t>(filled * (layout_.frame_width() + action_size_))},
-      Archive::Keeping::lent);
+      Archive::Keeping::borrowed);
   for (Index at = 0; archive.loading() && at < filled; ++at)
     layout_.require_choices(frame(static_cast<std::int32_t>(at)).data());
   persist_links(archive, filled);

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "nn/stock_optimizers.hpp"
-#include "tandem/core/detail/side_by_side.hpp"
 #include "tandem/core/detail/text.hpp"
+#include "tandem/platform/detail/parallel_for.hpp"
 
 namespace tandem {
 namespace {
@@ -71,7 +71,7 @@ double HostArray::squared_norm() const {
   constexpr Index grain = 4096;
   std::array<double, 8> sums{};
   const Index parts = std::clamp<Index>(size_ / grain / 2 * 2, 1, sums.size());
-  detail::side_by_side(parts, size_ / parts * detail::work_of_a_step, [&](Index part) {
+  detail::parallel_for(parts, size_ / parts * detail::work_of_a_step, [&](Index part) {
     const detail::Share share(part, parts, size_, 16);
     sums[part] = kernels_->squared_norm(share.length, data_.get() + share.first);
   });

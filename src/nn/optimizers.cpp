@@ -1,8 +1,8 @@
 #include <cmath>
 
 #include "nn/stock_optimizers.hpp"
-#include "tandem/core/detail/side_by_side.hpp"
 #include "tandem/nn/array.hpp"
+#include "tandem/platform/detail/parallel_for.hpp"
 
 namespace tandem {
 namespace {
@@ -65,7 +65,7 @@ void run(const StockStep& stock, const OptimizerStep& step, const detail::Kernel
   constexpr Index cache_line = 16;
   const Index work = size * detail::work_of_a_step;
   const Index parts = detail::share_count(size, cache_line, work);
-  detail::side_by_side(parts, work, [&](Index part) {
+  detail::parallel_for(parts, work, [&](Index part) {
     const detail::Share share(part, parts, size, cache_line);
     const auto moment = [&](int index) {
       return index == StockStep::absent ? nullptr : step.state.data() + index * size + share.first;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/system.hpp"
 #include "nn/inputs.hpp"
+#include "platform/system.hpp"
 #include "tandem/core/detail/row_layout.hpp"
 
 namespace tandem::detail {
@@ -147,13 +147,13 @@ Plan::Plan(NetworkSpec wanted) : spec(std::move(wanted)) {
   resolve(spec.options);
 
   Index joined = 0;
-  for (const Field& field : spec.observation.fields()) {
-    if (std::ranges::find(spec.unseen, field.name) == spec.unseen.end()) {
-      joined += inputs.emplace_back(plan_input(spec, field, frame_width)).outputs();
-    }
-    frame_width += RowLayout::words(field);
+  const std::vector<Index> offsets = RowLayout::offsets(spec.observation);
+  for (std::size_t i = 0; i < spec.observation.fields().size(); ++i) {
+    const Field& field = spec.observation.fields()[i];
+    if (std::ranges::find(spec.unseen, field.name) == spec.unseen.end())
+      joined += inputs.emplace_back(plan_input(spec, field, offsets[i])).outputs();
   }
-  frame_width += RowLayout::words_for_bytes(spec.mask_size);
+  frame_width = offsets.back() + RowLayout::words_for_bytes(spec.mask_size);
   if (inputs.empty())
     refuse("every field of the observation is critic_only; leave the policy at least one");
 

@@ -2,8 +2,8 @@
 
 #include <chrono>
 
-#include "algorithms/checkpoint.hpp"
-#include "core/system.hpp"
+#include "agent/checkpoint.hpp"
+#include "platform/system.hpp"
 #include "tandem/run/train.hpp"
 
 namespace tandem::detail {

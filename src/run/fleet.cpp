@@ -1,14 +1,14 @@
 #include "run/fleet.hpp"
 
-#include "run/distributed.hpp"
+#include "run/distributed_run.hpp"
 
 namespace tandem::detail {
 namespace {
 
 /// The threads that sample. No more than there are batches to step.
-Index sampler_count(const Cadence& cadence, const EnvironmentPool& pool,
+Index sampler_count(const UpdateSchedule& cadence, const EnvironmentPool& pool,
                     const TrainOptions& options) {
-  if (party_in(options) != nullptr) return 0;
+  if (process_group_in(options) != nullptr) return 0;
   const Index count = options.samplers.value_or(cadence.asynchronous ? options.threads - 1 : 0);
   if (count > 0 && cadence.lockstep) {
     refuse(
@@ -32,15 +32,15 @@ Fleet::Fleet(AgentCore& agent, const EnvironmentSource& source, const TrainOptio
     : agent_(agent),
       pool_(agent.recipe().policy, source),
       samplers_(sampler_count(agent.cadence(), pool_, options)),
-      team_(options.threads - samplers_) {
+      threads_(options.threads - samplers_) {
   const EnvironmentBatch* stepped =
-      party_in(options) != nullptr ? make_rank_feed(options) : make_feed(options);
+      process_group_in(options) != nullptr ? make_rank_feed(options) : make_feed(options);
   if (!options.evaluation) return;
 
   // A lone instance is borrowed between its episodes, and anything given is free after the run.
   EnvironmentBatch* given = pool_.given();
-  const bool lone =
-      given != nullptr && given->size() == 1 && samplers_ == 0 && party_in(options) == nullptr;
+  const bool lone = given != nullptr && given->size() == 1 && samplers_ == 0 &&
+                    process_group_in(options) == nullptr;
   borrows_ = given != nullptr && given == stepped && (evaluation_interval(options) == 0 || lone);
   const bool spare = given != nullptr && stepped == nullptr;
   evaluated_ =
@@ -54,24 +54,25 @@ const EnvironmentBatch* Fleet::make_feed(const TrainOptions& options) {
       pool_.split(options.environments, samplers_ > 0 ? samplers_ : options.threads);
   const bool one_stepper =
       samplers_ == 0 && (batches.size() == 1 || !agent_.cadence().fixed_rounds());
-  if (one_stepper) batches = {&pool_.join(batches, team_)};
+  if (one_stepper) batches = {&pool_.join(batches, threads_)};
   arrangement_ = {samplers_};
   for (const EnvironmentBatch* batch : batches) arrangement_.push_back(batch->size());
 
   const StepperOptions stepping = stepper_options(agent_, options);
   if (one_stepper) {
-    feed_ = local_feed(agent_, *batches.front(), stepping);
+    feed_ = inline_source(agent_, *batches.front(), stepping);
   } else {
-    feed_ = samplers_ > 0 ? sampler_feed(agent_, batches, stepping)
-                          : lockstep_feed(agent_, batches, stepping, team_);
+    feed_ = samplers_ > 0 ? asynchronous_source(agent_, batches, stepping)
+                          : lockstep_source(agent_, batches, stepping, threads_);
   }
   return batches.front();
 }
 
 const EnvironmentBatch* Fleet::make_rank_feed(const TrainOptions& options) {
-  const Seat seat(agent_.recipe(), options, pool_, team_, &agent_);
-  feed_ = agent_.cadence().lockstep ? replica_feed(agent_, seat) : rank_sampler_feed(agent_, seat);
-  return seat.batch;
+  const RankContext context(agent_.recipe(), options, pool_, threads_, &agent_);
+  feed_ = agent_.cadence().lockstep ? replica_source(agent_, context)
+                                    : sampler_rank_source(agent_, context);
+  return context.batch;
 }
 
 void Fleet::persist(Archive& archive) {

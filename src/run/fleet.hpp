@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "run/environment_pool.hpp"
-#include "run/feed.hpp"
+#include "rollout/environment_pool.hpp"
+#include "rollout/experience_source.hpp"
 #include "tandem/run/train.hpp"
 
 namespace tandem::detail {
@@ -17,9 +17,9 @@ class Fleet {
  public:
   Fleet(AgentCore& agent, const EnvironmentSource& source, const TrainOptions& options);
 
-  Feed& feed() { return *feed_; }
+  ExperienceSource& feed() { return *feed_; }
   /// The threads that are not samplers.
-  Team& team() { return team_; }
+  ThreadPool& team() { return threads_; }
   void stop() { feed_.reset(); }
   /// Where the checkpoint has other environments or threads, its episodes end and new ones start.
   void persist(Archive& archive);
@@ -35,13 +35,14 @@ class Fleet {
   AgentCore& agent_;
   EnvironmentPool pool_;
   Index samplers_;
-  Team team_;
+  ThreadPool threads_;
   EnvironmentBatch* evaluated_ = nullptr;
   bool borrows_ = false;
   /// The samplers, then the size of each stepper's batch. Empty with ranks, whose episodes are not
   /// saved.
   std::vector<Index> arrangement_;
-  std::unique_ptr<Feed> feed_;  // Last, so that its threads stop before the environments go.
+  std::unique_ptr<ExperienceSource>
+      feed_;  // Last, so that its threads stop before the environments go.
 };
 
 }  // namespace tandem::detail

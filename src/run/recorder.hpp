@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "tandem/run/metrics_writer.hpp"
+#include "tandem/metrics/metrics_writer.hpp"
 #include "tandem/run/train.hpp"
 
 namespace tandem::detail {

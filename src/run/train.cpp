@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <chrono>
 
-#include "core/json.hpp"
+#include "io/json.hpp"
+#include "run/best_policy.hpp"
 #include "run/checkpointer.hpp"
-#include "run/distributed.hpp"
+#include "run/distributed_run.hpp"
 #include "run/fleet.hpp"
 #include "run/recorder.hpp"
-#include "run/selection.hpp"
-#include "run/team_trial.hpp"
+#include "run/thread_tuner.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -99,9 +99,9 @@ class Trainer {
       if (recorder_.due(core_.steps()) && !stopping_ && !interrupted()) record();
       if (stopping_ || steps() >= pause || interrupted()) break;
       advancing_ = true;
-      Journal& journal = fleet_->feed().advance(pause - steps());
+      EventBuffer& events = fleet_->feed().advance(pause - steps());
       advancing_ = false;
-      tell(journal);
+      tell(events);
       const bool learned = learn();
       if (stopping_ || steps() >= pause || interrupted()) continue;
       const bool looks = (options_.on_progress || checkpoints_.active()) && looks_at_clock(learned);
@@ -172,7 +172,7 @@ class Trainer {
 
   bool interrupted() const {
     return (options_.interrupt != nullptr && *options_.interrupt) ||
-           (party_ != nullptr && party_->halted());
+           (group_ != nullptr && group_->halted());
   }
   double seconds() const { return earlier_seconds_ + seconds_since(start_); }
   std::int64_t steps() const { return core_.steps() - first_step_; }
@@ -184,9 +184,9 @@ class Trainer {
     if (callback(event) == Flow::stop) stopping_ = true;
   }
 
-  void tell(Journal& journal) {
-    journal.tell(
-        std::exchange(told_, told_ + journal.steps()),
+  void tell(EventBuffer& events) {
+    events.tell(
+        std::exchange(told_, told_ + events.steps()),
         [&](const StepEvent& event) { notify(options_.on_step, event); },
         [&](const EpisodeEvent& event) {
           ++episodes_;
@@ -200,7 +200,7 @@ class Trainer {
   std::int64_t update() {
     const std::atomic<bool>* interrupt = fleet_->feed().learning_interrupt(options_.interrupt);
     if (fleet_->team().width() == 1) return core_.update({}, interrupt);
-    std::optional<Team::Loan> loan;
+    std::optional<ThreadPool::Scope> loan;
     if (trial_.together()) loan.emplace(fleet_->team());
     const Clock::time_point start = Clock::now();
     const std::int64_t minibatches = core_.update({}, interrupt);
@@ -223,7 +223,7 @@ class Trainer {
     const auto seed = static_cast<std::int64_t>(core_.recipe().seed);
     return evaluate(policy, fleet_->evaluated(), {schedule.*episodes, seed, schedule.episode_limit},
                     use,
-                    party_ != nullptr && party_->halted() ? &party_->halted() : options_.interrupt);
+                    group_ != nullptr && group_->halted() ? &group_->halted() : options_.interrupt);
   }
 
   void select() {
@@ -280,15 +280,15 @@ class Trainer {
   Agent& agent_;
   AgentCore& core_;
   const TrainOptions& options_;
-  Party* party_ = party_in(options_);
+  ProcessGroup* group_ = process_group_in(options_);
   std::int64_t first_step_;
   std::int64_t first_update_;
   std::int64_t interval_;
-  Selection selection_;
+  BestPolicy selection_;
   Recorder recorder_;
   Checkpointer checkpoints_;
   std::optional<Fleet> fleet_;  // Made once the agent has been loaded.
-  TeamTrial trial_;
+  ThreadTuner trial_;
 
   Clock::time_point start_;
   double earlier_seconds_ = 0;  // Before a resume.
@@ -322,7 +322,7 @@ TrainResult run_training(Agent& agent, const EnvironmentSource& source,
                          const TrainOptions& options) {
   const auto lead = [&] { return Trainer(agent, source, options).run(); };
   AgentCore& core = core_of(agent);
-  if (party_in(options) != nullptr)
+  if (process_group_in(options) != nullptr)
     return train_together(core.recipe(), &core, source, options, lead);
   require_ready(&core, options);
   return lead();

@@ -1,4 +1,4 @@
-#include "algorithms/harness.hpp"
+#include "support/algorithms.hpp"
 
 namespace tandem::test {
 namespace {
@@ -17,7 +17,7 @@ std::vector<float> first_axis(Agent& agent, int steps) {
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("Hazard G: actions keep to each axis's own bounds, and use them", "[algorithms]",
+TEMPLATE_TEST_CASE("Actions keep to each axis's own bounds, and use them", "[algorithms]",
                    EVERY_BACKEND) {
   for (const SmallAlgorithm& algorithm : small_algorithms()) {
     if (!algorithm.continuous) continue;
@@ -43,7 +43,7 @@ TEMPLATE_TEST_CASE("Hazard G: actions keep to each axis's own bounds, and use th
   }
 }
 
-TEST_CASE("Hazard G: replay holds one unit through warm-up and noise", "[algorithms]") {
+TEST_CASE("Replay holds one unit through warm-up and noise", "[algorithms]") {
   Ddpg agent(uneven_bounds(), {.warmup_steps = 50, .noise = {.sigma = 2}});
   std::vector<Action> taken;
   for (int step = 0; step < 100; ++step) {
@@ -58,8 +58,8 @@ TEST_CASE("Hazard G: replay holds one unit through warm-up and noise", "[algorit
   }
 }
 
-TEMPLATE_TEST_CASE("Hazard G: PPO's ratio is 1 before each first update, clipped actions too",
-                   "[algorithms]", EVERY_BACKEND) {
+TEMPLATE_TEST_CASE("PPO's ratio is 1 before each first update, clipped actions too", "[algorithms]",
+                   EVERY_BACKEND) {
   for (const auto type :
        {Distribution::gaussian, Distribution::beta, Distribution::squashed_gaussian}) {
     const auto deviation = type == Distribution::beta ? std::nullopt : std::optional(12.0);
@@ -83,8 +83,7 @@ TEMPLATE_TEST_CASE("Hazard G: PPO's ratio is 1 before each first update, clipped
   }
 }
 
-TEST_CASE("Hazard G: an action that an algorithm cannot take is refused, with what can",
-          "[algorithms]") {
+TEST_CASE("An action that an algorithm cannot take is refused, with what can", "[algorithms]") {
   CHECK_REFUSED("finite bounds", Ddpg({Box({1}), Box({2}, {0, 0}, {1, infinite})}));
   CHECK_REFUSED("use ppo", Ddpg(CartPole::spec()));
   CHECK_REFUSED("finite bounds", Sac({Box({1}), Box({1})}));

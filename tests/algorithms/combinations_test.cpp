@@ -1,7 +1,7 @@
 // Walks the table in docs/combinations.md. Whatever it allows must learn, stay finite, and ship a
 // policy that gives the trainer's actions. Whatever it does not must be refused with advice.
 
-#include "algorithms/harness.hpp"
+#include "support/algorithms.hpp"
 #include "support/scenery.hpp"
 
 namespace tandem::test {

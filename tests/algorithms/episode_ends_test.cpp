@@ -1,6 +1,6 @@
-// Hazard A. An episode observes 0, 1, 2, 3 and pays 1 a step; gamma is 0.9 and V(x) = 10 x / 3.
+// An episode observes 0, 1, 2, 3 and pays 1 a step; gamma is 0.9 and V(x) = 10 x / 3.
 
-#include "algorithms/harness.hpp"
+#include "support/algorithms.hpp"
 
 namespace tandem::test {
 namespace {
@@ -58,7 +58,7 @@ void check_one_step_targets(const Transitions& batch, std::span<const float> tar
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("Hazard A: PPO and IMPALA bootstrap through truncation only", "[algorithms]",
+TEMPLATE_TEST_CASE("PPO and IMPALA bootstrap through truncation only", "[algorithms]",
                    EVERY_BACKEND) {
   const EnvironmentSpec spec{Box({1}), Discrete(2)};
   for (const Ending& ending : endings) {
@@ -77,8 +77,8 @@ TEMPLATE_TEST_CASE("Hazard A: PPO and IMPALA bootstrap through truncation only",
   }
 }
 
-TEMPLATE_TEST_CASE("Hazard A: the replay algorithms bootstrap through truncation only",
-                   "[algorithms]", EVERY_BACKEND) {
+TEMPLATE_TEST_CASE("The replay algorithms bootstrap through truncation only", "[algorithms]",
+                   EVERY_BACKEND) {
   Random random(1);
   for (const Ending& ending : endings) {
     Dqn<TestType> dqn({Box({1}), Discrete(2)},

@@ -1,4 +1,4 @@
-#include "algorithms/harness.hpp"
+#include "support/algorithms.hpp"
 
 namespace tandem::test {
 namespace {

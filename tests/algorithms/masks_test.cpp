@@ -1,10 +1,8 @@
-// Hazard H.
-
-#include "algorithms/harness.hpp"
+#include "support/algorithms.hpp"
 
 namespace tandem::test {
 
-TEMPLATE_TEST_CASE("Hazard H: DQN acts and bootstraps among the legal choices only", "[algorithms]",
+TEMPLATE_TEST_CASE("DQN acts and bootstraps among the legal choices only", "[algorithms]",
                    EVERY_BACKEND) {
   for (const bool double_q : {false, true}) {
     Dqn<TestType> agent({Box({1}), Discrete(3), true},
@@ -29,7 +27,7 @@ TEMPLATE_TEST_CASE("Hazard H: DQN acts and bootstraps among the legal choices on
   }
 }
 
-TEMPLATE_TEST_CASE("Hazard H: with 1,400 choices, most of them masked, all stays legal and finite",
+TEMPLATE_TEST_CASE("With 1,400 choices, most of them masked, all stays legal and finite",
                    "[algorithms]", EVERY_BACKEND) {
   for (const SmallAlgorithm& algorithm : small_algorithms()) {
     if (!algorithm.discrete) continue;
@@ -56,7 +54,7 @@ TEMPLATE_TEST_CASE("Hazard H: with 1,400 choices, most of them masked, all stays
   }
 }
 
-TEST_CASE("Hazard H: an empty mask is an error in a live state, and only there", "[algorithms]") {
+TEST_CASE("An empty mask is an error in a live state, and only there", "[algorithms]") {
   Ppo agent({Box({1}), Dict({{"move", Discrete(2)}, {"gear", Discrete(2)}}), true});
   CHECK_REFUSED("no legal choice for action 'gear'", agent.act(0, {1, 1, 0, 0}));
   CHECK_REFUSED("the mask has 0 values", agent.act(0));
@@ -71,8 +69,7 @@ TEST_CASE("Hazard H: an empty mask is an error in a live state, and only there",
   CHECK(agent.steps() == 1);
 }
 
-TEST_CASE("Hazard F: an integer, bool or byte that is out of range is refused by name",
-          "[algorithms]") {
+TEST_CASE("An integer, bool or byte that is out of range is refused by name", "[algorithms]") {
   Es agent(
       {Dict({{"gear", Discrete(3)}, {"lamp", MultiBinary()}, {"ram", Image({2})}}), Discrete(2)});
   CHECK_REFUSED("observation 'gear' is 3, but must be a whole number from 0 to 2",

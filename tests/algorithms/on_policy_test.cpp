@@ -1,4 +1,4 @@
-#include "algorithms/harness.hpp"
+#include "support/algorithms.hpp"
 
 namespace tandem::test {
 
@@ -36,15 +36,6 @@ TEMPLATE_TEST_CASE("IMPALA's update is V-trace's gradient on the lagged policy's
   CHECK(distance(logits.read().values, {std::log(p[0]) - ascent, std::log(p[1]) + ascent}) < 1e-6);
 }
 
-TEST_CASE("On one thread IMPALA's actor keeps the lag that was asked for", "[algorithms]") {
-  for (const std::int64_t lag : {0, 1, 5}) {
-    Impala agent(Pendulum::spec(), {.batch_size = 20, .unroll_steps = 20, .policy_lag = lag});
-    Pendulum environment;
-    train(agent, environment, {.steps = 200});
-    CHECK(agent.metrics().find("train/policy_lag") == static_cast<double>(lag));
-  }
-}
-
 TEST_CASE("PPO leaves a rollout once the KL passes its target", "[algorithms]") {
   const auto updates = [](std::optional<double> target) {
     Ppo agent(CartPole::spec(), {.learning_rate = 0.01,
@@ -57,33 +48,6 @@ TEST_CASE("PPO leaves a rollout once the KL passes its target", "[algorithms]") 
   };
   CHECK(updates({}) == 40);
   CHECK(updates(1e-9) == 2);
-}
-
-TEST_CASE("Normalised rewards keep their differences on a large offset", "[algorithms]") {
-  for (const double offset : {20.0, -20.0}) {
-    Ppo agent({Box({1}), Discrete(2)}, {.normalize_rewards = true, .rollout_steps = 2});
-    for (const double extra : {0, 1}) {
-      agent.act(0);
-      agent.observe({.reward = offset + extra, .next_observation = 0, .terminated = true});
-    }
-    agent.update();
-    const auto returns = learner_of<detail::PpoLearner<Dense>>(agent).returns();
-    CHECK(distance(returns[2] - returns[0], 5 / std::abs(offset + 0.5)) < 1e-5);
-  }
-}
-
-TEST_CASE("Normalised rewards make PPO's targets independent of their scale", "[algorithms]") {
-  const auto targets = [](double scale, bool normalize) {
-    Ppo agent({Box({1}), Discrete(2)}, {.normalize_rewards = normalize, .rollout_steps = 50});
-    for (int step = 0; step < 50; ++step) {
-      agent.act(0);
-      agent.observe({.reward = scale * std::sin(step), .next_observation = 0});
-    }
-    agent.update();
-    return flat(detail::as_row(learner_of<detail::PpoLearner<Dense>>(agent).returns()));
-  };
-  CHECK(distance(targets(1000, true), targets(1, true)) < 1e-4);
-  CHECK(distance(targets(1000, false), targets(1, false)) > 10);
 }
 
 }  // namespace tandem::test

@@ -1,8 +1,8 @@
-// Hazard Q: every option that a config accepts changes what is learned.
+// Every option that a config accepts changes what is learned.
 
 #include <set>
 
-#include "algorithms/harness.hpp"
+#include "support/algorithms.hpp"
 #include "support/reference.hpp"
 
 namespace tandem::test {
@@ -114,7 +114,7 @@ Weights learn_briefly(const SmallAlgorithm& algorithm, std::vector<std::string> 
 
 }  // namespace
 
-TEST_CASE("Hazard Q: every option of every algorithm has an effect", "[algorithms]") {
+TEST_CASE("Every option of every algorithm has an effect", "[algorithms]") {
   REQUIRE(small_algorithms().size() == detail::entries_of(registry()).algorithms.size());
   for (const SmallAlgorithm& algorithm : small_algorithms()) {
     const Json defaults = Json::parse(algorithm.config().to_json());
@@ -149,7 +149,7 @@ TEST_CASE("Hazard Q: every option of every algorithm has an effect", "[algorithm
   }
 }
 
-TEST_CASE("Hazard Q: an option that is out of range or would be ignored is refused in C++ too",
+TEST_CASE("An option that is out of range or would be ignored is refused in C++ too",
           "[algorithms]") {
   CHECK_REFUSED("gamma is 1.5, but must be at least 0 and at most 1",
                 Ppo(CartPole::spec(), {.gamma = 1.5}));

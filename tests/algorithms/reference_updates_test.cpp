@@ -1,4 +1,4 @@
-#include "algorithms/harness.hpp"
+#include "support/algorithms.hpp"
 #include "support/reference.hpp"
 
 namespace tandem::test {

@@ -7,7 +7,7 @@ backends=(dense)
 [[ $2 == torch ]] && backends+=(torch)
 small=(--set 'network.hidden=[9]' --set 'evaluation={"every": 500, "episodes": 1, "final_episodes": 1}')
 
-# Hazard B, across processes.
+# A run resumes bit for bit in another process.
 for backend in "${backends[@]}"; do
   for preset in dqn-cartpole ddpg-pendulum td3-pendulum sac-pendulum ppo-cartpole impala-cartpole es-cartpole; do
     flags=("$preset" --backend "$backend" --steps 2000 --set environments=1 "${small[@]}")
@@ -89,7 +89,7 @@ done
 refused "it is a 'tandem.checkpoint' file" eval kept/checkpoint.safetensors
 refused "it is a 'tandem.policy' file" train --resume kept/policy.safetensors
 
-# Hazard C. A limit on the size of files stands in for a full disk.
+# A failed save leaves the earlier checkpoint whole. A limit on the size of files stands in for a full disk.
 (ulimit -f 8 && exec "$tandem" train --resume "$run" --stop-after 0) >out 2>err
 check test $? -eq 1
 check grep -q 'cannot write .*checkpoint.safetensors: File too large' err

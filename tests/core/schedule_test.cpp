@@ -15,7 +15,7 @@ TEST_CASE("Schedules follow their curves and then hold", "[core]") {
   CHECK_REFUSED("steps is 0", Schedule::linear(1, 0, 0));
 }
 
-TEST_CASE("Hazard F: a schedule is exact past 2^31 steps", "[core]") {
+TEST_CASE("A schedule is exact past 2^31 steps", "[core]") {
   constexpr std::int64_t half = std::int64_t{1} << 31U;
   CHECK(Schedule::linear(0, 1, 2 * half).at(half) == 0.5);
   CHECK(Schedule::linear(0, 1, 2 * half).at(half + 1) > 0.5);

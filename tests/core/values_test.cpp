@@ -1,5 +1,3 @@
-// Hazard I.
-
 #include <Eigen/Core>
 
 #include "support/testing.hpp"
@@ -15,8 +13,7 @@ std::vector<float> read_out(const Values& values, Index first = 0) {
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("Hazard I: each element keeps its place, whatever holds it", "[core]", float,
-                   double) {
+TEMPLATE_TEST_CASE("Each element keeps its place, whatever holds it", "[core]", float, double) {
   const std::vector<float> expected{1, 2, 3, 4, 5, 6};
   const Eigen::Matrix<TestType, 2, 3> by_columns{{1, 2, 3}, {4, 5, 6}};
   const Eigen::Matrix<TestType, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor> by_rows =
@@ -64,7 +61,7 @@ TEMPLATE_TEST_CASE("Hazard I: each element keeps its place, whatever holds it", 
   CHECK_REFUSED("is it transposed?", action.copy_to(large.block(0, 0, 3, 2)));
 }
 
-TEST_CASE("Hazard I: a named outcome keeps the temporaries that it was given", "[core]") {
+TEST_CASE("A named outcome keeps the temporaries that it was given", "[core]") {
   for (const std::size_t size : {3, 1000}) {
     std::optional<Outcome> first = Outcome{.next_observation = std::vector<double>(size, 7)};
     first->next_mask = {1, 0};

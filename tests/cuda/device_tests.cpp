@@ -9,7 +9,7 @@
 #include <filesystem>
 #include <random>
 
-#include "tandem/run/detail/torch_agents.hpp"
+#include "tandem/config/detail/torch_agents.hpp"
 #include "tandem/tandem.hpp"
 
 namespace {

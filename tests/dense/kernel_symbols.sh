@@ -12,7 +12,7 @@ complain() {
   printf '%s:\n%s\n' "$1" "$2"
   status=1
 }
-complain "Shared symbols" "$(grep -E '^[0-9a-f]+ [A-Zu] ' <<<"$symbols" | grep -vE "tandem_eigen_$2|kernels_$2|DW\.ref|__clang_call_terminate" || true)"
+complain "Shared symbols" "$(grep -E '^[0-9a-f]+ [A-Zu] ' <<<"$symbols" | grep -vE "tandem_eigen_$2|tandem::detail::$2::|kernels_$2|DW\.ref|__clang_call_terminate" || true)"
 complain "Calls out" "$(grep -E '^ +U ' <<<"$symbols" | grep -vE ' (mem(cpy|set|move)|__stack_chk_.*|_GLOBAL_OFFSET_TABLE_|__gxx_personality.*)$' || true)"
 # Any processor can run the baseline's, and on Arm GCC gives it an empty one.
 [[ $2 == baseline ]] || complain "Start-up code" "$(grep '_GLOBAL__sub_I' <<<"$symbols" || true)"

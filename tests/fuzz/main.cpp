@@ -3,8 +3,8 @@
 
 #include <fstream>
 
-#include "core/system.hpp"
 #include "fuzz/readers.hpp"
+#include "platform/system.hpp"
 
 // NOLINTBEGIN(readability-identifier-naming)
 

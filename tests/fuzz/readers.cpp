@@ -5,8 +5,8 @@
 #include <sstream>
 
 #include "command/json_samples.hpp"
-#include "core/files.hpp"
-#include "run/environment_choice.hpp"
+#include "config/environment_choice.hpp"
+#include "io/files.hpp"
 #include "tandem/nn/detail/plan.hpp"
 #include "tandem/tandem.hpp"
 
@@ -74,8 +74,8 @@ void read_config(const std::string& input) {
     throw std::logic_error("a printed config does not read back: " + printed);
   // A made-up command must never be run.
   if (detail::EnvironmentChoice::parse(config.env()).external()) return;
-  const detail::Plan plan(detail::sampler_recipe(config, config.environment_factory()(1)->spec())
-                              .policy.network_spec());
+  const detail::Plan plan(
+      detail::sampler_spec(config, config.environment_factory()(1)->spec()).policy.network_spec());
 }
 
 std::vector<std::string> config_examples() {

@@ -1,4 +1,4 @@
-// Hazard T: loader PLUGIN C_LIBRARY loads each, trains in the background and unloads it, 20 times.
+// Loader PLUGIN C_LIBRARY loads each, trains in the background and unloads it, 20 times.
 
 #include <dlfcn.h>
 #include <tandem/c.h>

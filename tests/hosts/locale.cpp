@@ -1,10 +1,10 @@
-// Hazard S: the tandem command in a host whose C and C++ locales come from the environment.
+// The tandem command in a host whose C and C++ locales come from the environment.
 
 #include <cstdio>
 #include <iostream>
 #include <locale>
 #include <sstream>
-#include <tandem/run/command.hpp>
+#include <tandem/command/command.hpp>
 
 int main(int argc, char** argv) {
   std::locale::global(std::locale(""));  // Sets the C locale too.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Hazard S: locale_test.sh HOST does the same jobs in the plain locale and in one with a decimal
+# Locale_test.sh HOST does the same jobs in the plain locale and in one with a decimal
 # comma and digit grouping, and compares every byte that they write.
 # shellcheck source=tests/command/checks.sh
 source "$(dirname "$0")/../command/checks.sh"

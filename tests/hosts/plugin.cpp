@@ -1,4 +1,4 @@
-// Hazard T: a plug-in that leaves its background learner running.
+// A plug-in that leaves its background learner running.
 
 #include <optional>
 #include <tandem/tandem.hpp>

@@ -27,7 +27,8 @@ void check_two_gradients(float first, float second, float x) {
     return 0.7 * Family(first, second).log_prob(x) - 0.4 * Family(first, second).entropy();
   };
   CHECK(distance(Family(first, second).gradient(x, 0.7F, -0.4F),
-                 {slope(first, objective), slope(second, objective)}) < 1e-3);
+                 {finite_difference(first, objective), finite_difference(second, objective)}) <
+        1e-3);
 }
 
 template <class Family>
@@ -62,7 +63,8 @@ TEST_CASE("Categorical and Gaussian gradients match finite differences", "[math]
     };
     std::vector<float> gradient(5);
     Categorical(logits, mask).gradient(2, 0.7F, -0.4F, gradient);
-    for (int i = 0; i < 5; ++i) CHECK(distance(gradient[i], slope(logits[i], objective)) < 1e-3);
+    for (int i = 0; i < 5; ++i)
+      CHECK(distance(gradient[i], finite_difference(logits[i], objective)) < 1e-3);
     check_two_gradients<Gaussian>(logits[0], logits[1] / 2, logits[2]);
   }
 }

@@ -11,9 +11,9 @@ double plain_entry(const detail::Product& p, Index i, Index j) {
   }
   const double y = p.outputs != nullptr ? p.outputs[i * p.c_stride + j] : 0;
   const std::array values{sum, std::max(sum, 0.0), std::tanh(sum), sum > 0 ? sum : std::expm1(sum)};
-  const std::array slopes{1.0, y > 0 ? 1.0 : 0.0, 1 - y * y, y > 0 ? 1 : y + 1};
+  const std::array derivatives{1.0, y > 0 ? 1.0 : 0.0, 1 - y * y, y > 0 ? 1 : y + 1};
   const auto kind = static_cast<std::size_t>(p.activation);
-  return p.outputs != nullptr ? sum * slopes.at(kind) : values.at(kind);
+  return p.outputs != nullptr ? sum * derivatives.at(kind) : values.at(kind);
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ TEST_CASE("The vector functions match the standard library's, and stay within th
           "[math]") {
   using detail::Function;
   for (const InstructionSet set : available_sets()) {
-    for (const Function function : {Function::exp, Function::tanh, Function::log_tanh_slope}) {
+    for (const Function function : {Function::exp, Function::tanh, Function::log_tanh_derivative}) {
       std::vector<float> values;
       std::vector<double> expected;
       for (int i = 0; i <= 202; ++i) {

@@ -14,7 +14,7 @@ TEST_CASE("Losses have their textbook values", "[math]") {
 
 TEST_CASE("Losses' gradients match finite differences on each of their pieces", "[math]") {
   const auto check = [](float x, const auto& loss) {
-    CHECK(distance(loss(x).gradient, slope(x, [&] { return loss(x).value; })) < 1e-3);
+    CHECK(distance(loss(x).gradient, finite_difference(x, [&] { return loss(x).value; })) < 1e-3);
   };
   for (const float x : {-2.5F, -0.4F, -0.1F, 0.1F, 0.4F, 2.5F}) {
     check(x, SquaredError());
@@ -28,8 +28,7 @@ TEST_CASE("Losses' gradients match finite differences on each of their pieces", 
   }
 }
 
-TEST_CASE("Hazard F: running moments stay exact for a stuck sensor and a count past 2^31",
-          "[math]") {
+TEST_CASE("Running moments stay exact for a stuck sensor and a count past 2^31", "[math]") {
   detail::Moments moments{.count = 0x1p31 - 2, .mean = 1800};
   for (int i = 0; i < 5; ++i) moments.add(1800);
   CHECK(moments.count == 0x1p31 + 3);

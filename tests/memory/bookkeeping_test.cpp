@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "support/testing.hpp"
-#include "tandem/memory/detail/by_lane.hpp"
+#include "tandem/memory/detail/by_slot.hpp"
 #include "tandem/memory/detail/priorities.hpp"
 
 namespace tandem::test {
@@ -36,13 +36,13 @@ TEST_CASE("Priorities find what a running sum does, after any number of changes"
   }
 }
 
-TEST_CASE("Each lane keeps its own entry, in turn or out of it", "[memory]") {
+TEST_CASE("Each slot keeps its own entry, in turn or out of it", "[memory]") {
   Random random(2);
-  detail::ByLane<int> visits;
+  detail::BySlot<int> visits;
   std::map<std::uint64_t, int> expected;
   for (std::uint64_t i = 0; i < 500; ++i) {
-    const std::uint64_t lane = random.below(4) == 0 ? random.below(9) << 32U : i % 5;
-    REQUIRE(++visits.at(lane, 100) == 100 + ++expected[lane]);
+    const std::uint64_t slot = random.below(4) == 0 ? random.below(9) << 32U : i % 5;
+    REQUIRE(++visits.at(slot, 100) == 100 + ++expected[slot]);
   }
 }
 

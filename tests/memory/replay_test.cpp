@@ -1,6 +1,6 @@
 #include <set>
 
-#include "algorithms/agent_core.hpp"
+#include "agent/agent_core.hpp"
 #include "support/testing.hpp"
 #include "tandem/memory/detail/rollout.hpp"
 
@@ -25,16 +25,16 @@ class NumberedStreams {
   }
 
   void step(detail::SegmentSink& sink, Random& random) {
-    // The last lane is slow, so that the ring laps it.
-    const std::size_t lane = random.below(30) == 0 ? 3 : random.below(3);
-    int& number = numbers_.at(lane);
+    // The last slot is slow, so that the ring laps it.
+    const std::size_t slot = random.below(30) == 0 ? 3 : random.below(3);
+    int& number = numbers_.at(slot);
     const bool starts = number == 0;
     if (starts) number = 100 * ++episodes_;
     Matrix observations(detail::as_row(row(number)));
     observations.append(detail::as_row(row(number + 1)));
     const std::vector value{static_cast<float>(number)};
     const bool ends = number % 100 + 1 == length(number / 100);
-    sink.accept({{.lane = lane,
+    sink.accept({{.slot = slot,
                   .starts = starts,
                   .ends = ends,
                   .terminated = ends && number / 100 % 2 == 1},
@@ -52,7 +52,7 @@ class NumberedStreams {
 
 }  // namespace
 
-TEST_CASE("Hazard A: no transition crosses a reset, also after replay wraps", "[memory]") {
+TEST_CASE("No transition crosses a reset, also after replay wraps", "[memory]") {
   for (const Index history : {1, 4}) {
     for (const Index capacity : {history + 1, Index{13}, Index{50}}) {
       Random random(1);
@@ -78,8 +78,7 @@ TEST_CASE("Hazard A: no transition crosses a reset, also after replay wraps", "[
   }
 }
 
-TEST_CASE("Hazard A: an n-step return stops at its episode's end, in a prioritised ring too",
-          "[memory]") {
+TEST_CASE("An n-step return stops at its episode's end, in a prioritised ring too", "[memory]") {
   Random random(3);
   NumberedStreams streams(2);
   detail::Replay replay(streams.layout(), {.capacity = 40, .prioritized = Prioritization()}, 0.5,
@@ -136,8 +135,7 @@ TEST_CASE("Prioritised sampling has the stated frequencies and weights", "[memor
   for (std::size_t i = 0; i < 5; ++i) CHECK(distance(counts.at(i), priorities.at(i) / 14) < 0.006);
 }
 
-TEST_CASE("Hazard O: stacked frames take a byte a pixel a step, and too many are refused",
-          "[memory]") {
+TEST_CASE("Stacked frames take a byte a pixel a step, and too many are refused", "[memory]") {
   const EnvironmentSpec spec{Image({84, 84}), Discrete(2)};
   CHECK(replay_bytes(spec, {.capacity = 1000}) / (1000 * 84 * 84) < 1.01);
 

@@ -48,7 +48,7 @@ TEMPLATE_TEST_CASE("A user's optimizer keeps state and serves any backend", "[nn
   CHECK(bias.read().values[0] == -1);
 }
 
-TEMPLATE_TEST_CASE("Hazard F: a gradient that is not finite never reaches the weights", "[nn]",
+TEMPLATE_TEST_CASE("A gradient that is not finite never reaches the weights", "[nn]",
                    EVERY_BACKEND) {
   for (const float bad : {not_a_number, infinite}) {
     auto network = TestType().network({.observation = Box({2})}, 0);

@@ -87,7 +87,7 @@ TEMPLATE_TEST_CASE("Gradients match finite differences", "[nn]", EVERY_BACKEND) 
   network.forward({observations, actions}, Gradient::input);
   const std::vector<float> at_actions = flat(network.input_gradient(gradient));
   for (int i = 0; i < 8; ++i)
-    CHECK(distance(at_actions[i], slope(actions.flat()[i], loss, 2e-3F)) < 2e-3);
+    CHECK(distance(at_actions[i], finite_difference(actions.flat()[i], loss, 2e-3F)) < 2e-3);
 
   network.forward({observations, actions});
   network.backward(gradient);
@@ -96,7 +96,7 @@ TEMPLATE_TEST_CASE("Gradients match finite differences", "[nn]", EVERY_BACKEND) 
     std::vector<double> expected;
     expected.reserve(data.values.size());
     for (float& value : data.values) {
-      expected.push_back(slope(
+      expected.push_back(finite_difference(
           value,
           [&] {
             parameter.write(data);

@@ -2,7 +2,7 @@
 
 namespace tandem::test {
 
-TEMPLATE_TEST_CASE("Hazard E: a target starts equal, stays fixed, and moves when it is due", "[nn]",
+TEMPLATE_TEST_CASE("A target starts equal, stays fixed, and moves when it is due", "[nn]",
                    EVERY_BACKEND) {
   const NetworkSpec spec{.observation = Box({3}), .outputs = 2, .options = {.hidden = {17}}};
   for (const TargetSyncOptions options :

@@ -116,7 +116,7 @@ TEST_CASE("A run is logged to the host's sink", "[run]") {
   CHECK(lines.back().starts_with("nothing was learned"));
 }
 
-TEST_CASE("Hazard Q: a callback that could never be called is refused", "[run]") {
+TEST_CASE("A callback that could never be called is refused", "[run]") {
   auto agent = small_td3();
   TrainOptions options{.steps = 10, .on_evaluation = [](const EvaluationEvent&) {}};
   CHECK_REFUSED("on_evaluation would never be called", train(agent, Counter(), options));

@@ -36,7 +36,7 @@ std::int64_t saved_steps(const fs::path& path) {
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("Hazard B: a run that pauses at any step ends with the same checkpoint", "[run]",
+TEMPLATE_TEST_CASE("A run that pauses at any step ends with the same checkpoint", "[run]",
                    EVERY_BACKEND) {
   for (const int environments : {1, 3}) {
     for (const Config& config :

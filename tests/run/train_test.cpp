@@ -69,8 +69,7 @@ TEST_CASE("Every way of giving environments learns the same weights", "[run]") {
   CHECK(last_weights(copyable, {.steps = 600}) != expected);
 }
 
-TEST_CASE("Hazard D: evaluation does not change what is learned, even on the one instance",
-          "[run]") {
+TEST_CASE("Evaluation does not change what is learned, even on the one instance", "[run]") {
   JointedCartPole environment;
   CHECK(last_weights(environment, {.steps = 600, .evaluation = {{.every = 50, .episodes = 2}}}) ==
         last_weights(environment, {.steps = 600}));

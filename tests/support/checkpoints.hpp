@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "algorithms/checkpoint.hpp"
-#include "algorithms/harness.hpp"
+#include "agent/checkpoint.hpp"
+#include "support/algorithms.hpp"
 
 namespace tandem::test {
 

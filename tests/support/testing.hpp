@@ -20,7 +20,7 @@
 #include "tandem/tandem.hpp"
 
 #ifdef TANDEM_TEST_TORCH
-#include "tandem/run/detail/torch_agents.hpp"
+#include "tandem/config/detail/torch_agents.hpp"
 #define EVERY_BACKEND Dense, Torch
 #else
 #define EVERY_BACKEND Dense
@@ -90,7 +90,7 @@ inline std::vector<InstructionSet> available_sets() {
 
 /// The central difference of `loss()` at `x`, which it leaves as it was.
 template <class Function>
-double slope(float& x, const Function& loss, float step = 1e-2F) {
+double finite_difference(float& x, const Function& loss, float step = 1e-2F) {
   const float original = x;
   x = original + step;
   const double above = loss();

@@ -105,7 +105,7 @@ TEST_CASE("Stacked byte frames go through convolution, batch norm and the user's
   network.backward(gradient);
   leaves.check_gradients(network, 2e-3);
 
-  // Hazard F: one row has no variance to normalise by.
+  // One row has no variance to normalise by.
   network.forward({rows.view().row_range(0, 1)});
   CHECK(all_finite(read_weights(network)));
 }
@@ -144,8 +144,7 @@ TEST_CASE("LSTM and GRU follow their equations over sequences of unequal length"
   }
 }
 
-TEST_CASE("Hazard E: an embedder's batch norm and dropout reach the target, which stays fixed",
-          "[torch]") {
+TEST_CASE("An embedder's batch norm and dropout reach the target, which stays fixed", "[torch]") {
   Dqn<Torch> agent(
       CartPole::spec(),
       {.network = {.hidden = {},
@@ -170,7 +169,7 @@ TEST_CASE("Hazard E: an embedder's batch norm and dropout reach the target, whic
   CHECK(flat(model.online().forward({probe})) != dropped);
 }
 
-TEST_CASE("Hazard G: with memory or batch norm PPO's ratio still starts at 1", "[torch]") {
+TEST_CASE("With memory or batch norm PPO's ratio still starts at 1", "[torch]") {
   const NetworkOptions lstm{.hidden = {6}, .output_scale = 3, .recurrent = {{Cell::lstm, 5}}};
   const NetworkOptions gru{.hidden = {6}, .output_scale = 3, .recurrent = {{Cell::gru, 5}}};
   const NetworkOptions normed{

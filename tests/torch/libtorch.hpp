@@ -4,7 +4,7 @@
 
 // LibTorch's logging takes the name of Catch2's assertion.
 #undef CHECK
-#include "algorithms/harness.hpp"
+#include "support/algorithms.hpp"
 #include "support/testing.hpp"
 
 namespace tandem::test {

@@ -1,5 +1,5 @@
 #include "compatibility/v1/torch_program.hpp"
-#include "run/sampler.hpp"
+#include "rollout/sampler.hpp"
 #include "torch/libtorch.hpp"
 
 namespace tandem::test {
@@ -32,8 +32,7 @@ TEST_CASE("A program written against version 1 of the torch backend works", "[to
   CHECK(tandem_v1::schemes_are_unchanged());
 }
 
-TEST_CASE("Hazard E: a target with batch norm and dropout is synced whole and then stays fixed",
-          "[torch]") {
+TEST_CASE("A target with batch norm and dropout is synced whole and then stays fixed", "[torch]") {
   Random random(1);
   TorchNetwork online(
       {.observation = Box({3}), .outputs = 2, .options = {.module = torch_module(noisy_layers)}});
@@ -71,7 +70,7 @@ TEST_CASE("Hazard E: a target with batch norm and dropout is synced whole and th
   CHECK(read_weights(target) == read_weights(online));
 }
 
-TEST_CASE("Hazard E: TargetSync works alone on plain LibTorch modules", "[torch]") {
+TEST_CASE("TargetSync works alone on plain LibTorch modules", "[torch]") {
   torch::nn::Sequential online = noisy_layers({.input = {3}, .outputs = 2});
   torch::nn::Sequential target = noisy_layers({.input = {3}, .outputs = 2});
   TargetSync by_holder(online, target, {.every = 2});
@@ -135,19 +134,19 @@ TEST_CASE("A config names a registered module, and its sampler builds only the a
   const Config config = Config::parse(
       R"({"algorithm": "td3", "backend": "torch", "network": {"module": "counted"}, "warmup_steps": 0, "noise": {"sigma": 0}})",
       {}, parts);
-  detail::Sampler sampler(detail::sampler_recipe(config, Pendulum::spec()), 1);
+  detail::Sampler sampler(detail::sampler_spec(config, Pendulum::spec()), 1);
   CHECK(built == 1);
   Agent trainer = config.make_agent(Pendulum::spec());
   CHECK(built == 1 + 6);
 
-  detail::Snapshot weights;
+  detail::WeightSnapshot weights;
   detail::core_of(trainer).learner().actor().save(weights);
   sampler.load(weights, 0);
   const std::array observation{1.0F, 0.0F, 2.0F};
   Matrix action(1, 1);
-  sampler.act(std::array{detail::Request{0, observation}}, action);
+  sampler.act(std::array{detail::ActRequest{0, observation}}, action);
   CHECK(action(0, 0) == trainer.policy().act(observation)[0]);
-  sampler.observe(std::array{detail::Report{0, 7, observation}});
+  sampler.observe(std::array{detail::StepReport{0, 7, observation}});
   CHECK(sampler.parcel().experience.segment(0).rewards[0] == 7);
 }
 

@@ -2,8 +2,7 @@
 
 namespace tandem::test {
 
-TEST_CASE("Hazard I: tensors of any type and layout cross the boundary element by element",
-          "[torch]") {
+TEST_CASE("Tensors of any type and layout cross the boundary element by element", "[torch]") {
   const Box space({2, 3});
   const at::Tensor plain = at::arange(1, 7, at::kFloat).view({2, 3});
   const at::Tensor large = at::zeros({4, 6}, at::kDouble);
@@ -26,7 +25,7 @@ TEST_CASE("Hazard I: tensors of any type and layout cross the boundary element b
   CHECK(agent.act_batch(std::array<StreamId, 2>{0, 1}, plain).rows() == 2);
 }
 
-TEST_CASE("Hazard J: a background learner learns inside the host's no-grad scope", "[torch]") {
+TEST_CASE("A background learner learns inside the host's no-grad scope", "[torch]") {
   const torch::NoGradGuard no_gradient;
   const int threads = at::get_num_threads();
   Ddpg<Torch> agent({Box({1}), Box({1}, -1, 1)}, {.batch_size = 4, .warmup_steps = 4});

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "tandem/algorithms/agent.hpp"
+#include "tandem/agent/agent.hpp"
 #include "tandem/algorithms/detail/actor_critic_learner.hpp"
 #include "tandem/algorithms/detail/noisy_actor.hpp"
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "tandem/algorithms/agent.hpp"
+#include "tandem/agent/agent.hpp"
 #include "tandem/algorithms/detail/replay_learner.hpp"
 #include "tandem/env/detail/random_action.hpp"
 #include "tandem/models/q_model.hpp"
@@ -51,7 +51,7 @@ struct DqnOptions {
 
 namespace detail {
 
-class EpsilonGreedy final : public Explorer {
+class EpsilonGreedy final : public Exploration {
  public:
   EpsilonGreedy(const PolicySpec& /*spec*/, const DqnOptions& options)
       : epsilon_(options.epsilon), warmup_steps_(options.warmup_steps) {}

@@ -10,11 +10,11 @@
 #include <optional>
 #include <vector>
 
-#include "tandem/algorithms/agent.hpp"
+#include "tandem/agent/agent.hpp"
 #include "tandem/algorithms/detail/common_options.hpp"
 #include "tandem/algorithms/detail/perturbed_actor.hpp"
-#include "tandem/math/detail/ranks.hpp"
-#include "tandem/memory/detail/by_lane.hpp"
+#include "tandem/math/detail/centred_ranks.hpp"
+#include "tandem/memory/detail/by_slot.hpp"
 
 namespace tandem {
 
@@ -71,15 +71,15 @@ class EsLearner final : public Learner {
       return field.bounded() ? Decoding::tanh : Decoding::gaussian;
     });
   }
-  static Cadence cadence(const Options& /*options*/) {
+  static UpdateSchedule cadence(const Options& /*options*/) {
     return {.segment_steps = 64,
-            .round_steps = Cadence::unlimited,
+            .round_steps = UpdateSchedule::unlimited,
             .lockstep = true,
             .long_rounds = true};
   }
-  static Demand demand(const Options& options, const Cadence& /*cadence*/) {
+  static MemoryEstimate demand(const Options& options, const UpdateSchedule& /*cadence*/) {
     const std::int64_t members = (std::min)(options.population, PerturbedActor::most_kept);
-    return {.copies = Demand::trained_copies + 2 * static_cast<double>(members)};
+    return {.copies = MemoryEstimate::trained_copies + 2 * static_cast<double>(members)};
   }
 
   EsLearner(const PolicySpec& spec, const Options& options, const B& backend)
@@ -93,7 +93,7 @@ class EsLearner final : public Learner {
   }
 
   void accept(const Segment& segment) override {
-    Episode& episode = episodes_.at(segment.head.lane);
+    Episode& episode = episodes_.at(segment.head.slot);
     if (segment.head.starts)
       episode = {.generation = segment.head.after_gap ? -1 : segment.head.version};
     for (const float reward : segment.rewards) {
@@ -107,26 +107,26 @@ class EsLearner final : public Learner {
     // episodes.
     const Index number = member_number(segment.records.row(0).back(), options_.population);
     if (!segment.head.ends || episode.generation != updates() || scored_[number] != 0 ||
-        !MemberShare::of(peers_).holds(number))
+        !MemberShare::of(ranks_).holds(number))
       return;
     scores_[number] = episode.score;
     scored_[number] = 1;
     ++scored_count_;
   }
 
-  void join(Peers* peers, std::uint64_t /*seed*/) override {
-    peers_ = peers;
+  void join(Communicator* peers, std::uint64_t /*seed*/) override {
+    ranks_ = peers;
     if (follows(peers)) statistics_.forget();
   }
   /// Only the scores travel. Each peer rebuilds all the noise from the seed.
   void pool() override {
     std::vector<double> told(2 * options_.population);
     for (Index i = 0; i < options_.population; ++i) {
-      if (scored_[i] == 0 || !MemberShare::of(peers_).holds(i)) continue;
+      if (scored_[i] == 0 || !MemberShare::of(ranks_).holds(i)) continue;
       told[2 * i] = 1;
       told[2 * i + 1] = scores_[i];
     }
-    peers_->sum(std::span(told));
+    ranks_->sum(std::span(told));
     scored_count_ = 0;
     for (Index i = 0; i < options_.population; ++i) {
       scored_count_ += scored_[i] = told[2 * i] > 0 ? 1 : 0;
@@ -135,7 +135,7 @@ class EsLearner final : public Learner {
   }
 
   bool sated() const override {
-    for (Index i = peers_->rank(); i < options_.population; i += peers_->size()) {
+    for (Index i = ranks_->rank(); i < options_.population; i += ranks_->size()) {
       if (scored_[i] == 0) return false;
     }
     return true;
@@ -163,7 +163,7 @@ class EsLearner final : public Learner {
     network_.block().gradient().write(gradient_);
     take_step(descent_, steps, metrics());
     count_update();
-    statistics_.publish(actor_.standardizer(), peers_);
+    statistics_.publish(actor_.standardizer(), ranks_);
   }
 
   Actor& actor() override { return actor_; }
@@ -206,14 +206,14 @@ class EsLearner final : public Learner {
   Actor actor_;
   Descent descent_;
   ObservationStatistics statistics_;
-  ByLane<Episode> episodes_;
+  BySlot<Episode> episodes_;
   std::vector<double> scores_;
   std::vector<std::uint8_t> scored_;
   std::int64_t scored_count_ = 0;
   Index pair_ = 0;
   std::vector<Index> order_;
   std::vector<float> gradient_;
-  Peers* peers_ = nullptr;
+  Communicator* ranks_ = nullptr;
 };
 
 }  // namespace detail

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "tandem/algorithms/agent.hpp"
+#include "tandem/agent/agent.hpp"
 #include "tandem/algorithms/detail/on_policy_learner.hpp"
 
 namespace tandem {
@@ -72,7 +72,7 @@ class ImpalaLearner final : public OnPolicyLearner<B> {
   ImpalaLearner(const PolicySpec& spec, const Options& options, const B& backend)
       : OnPolicyLearner<B>(spec, options, backend), options_(options) {}
 
-  static Cadence cadence(const Options& options) {
+  static UpdateSchedule cadence(const Options& options) {
     return {.segment_steps = options.unroll_steps,
             .round_steps = options.batch_size,
             .lag = options.policy_lag,

@@ -13,7 +13,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "tandem/algorithms/agent.hpp"
+#include "tandem/agent/agent.hpp"
 #include "tandem/algorithms/detail/minibatches.hpp"
 #include "tandem/algorithms/detail/on_policy_learner.hpp"
 
@@ -95,9 +95,9 @@ class PpoLearner final : public OnPolicyLearner<B> {
         options_(options),
         minibatches_(seed_for(options, SeedUse::learning)) {}
 
-  static Cadence cadence(const Options& options) {
+  static UpdateSchedule cadence(const Options& options) {
     return {.segment_steps = options.network.recurrent ? options.sequence_steps.value_or(32)
-                                                       : Cadence::unlimited,
+                                                       : UpdateSchedule::unlimited,
             .round_steps = options.rollout_steps,
             .lockstep = true,
             .long_rounds = true};
@@ -109,7 +109,7 @@ class PpoLearner final : public OnPolicyLearner<B> {
 
   void learn(std::int64_t steps) override {
     if (!mid_round()) {
-      unvalued_rows_ = this->take(Cadence::unlimited).rows();
+      unvalued_rows_ = this->take(UpdateSchedule::unlimited).rows();
       values_.clear();
     } else if (unvalued_rows_ > 0) {
       value_more_rows();
@@ -170,7 +170,7 @@ class PpoLearner final : public OnPolicyLearner<B> {
     return true;
   }
 
-  void join(Peers* peers, std::uint64_t seed) override {
+  void join(Communicator* peers, std::uint64_t seed) override {
     drop_shared_round();
     OnPolicyLearner<B>::join(peers, seed);
     if (peers != nullptr) minibatches_.reseed(seed);
@@ -188,7 +188,7 @@ class PpoLearner final : public OnPolicyLearner<B> {
   }
 
   void persist_own(Archive& archive) override {
-    drop_shared_round();  // Peers save in mid-round only as they part.
+    drop_shared_round();  // Communicator save in mid-round only as they part.
     OnPolicyLearner<B>::persist_own(archive);
     const Index rows = this->rollout().rows();
     archive.group("minibatches", [&] { minibatches_.persist(archive, this->rollout()); });
@@ -218,10 +218,10 @@ class PpoLearner final : public OnPolicyLearner<B> {
     // An episode may be cut into several segments. Raising each one's bootstrap by the next one's
     // first advantage gives the same result as GAE over the whole.
     const auto lambda = static_cast<float>(options_.lambda);
-    for (auto& lane : carried_) lane.second = 0;
+    for (auto& slot : carried_) slot.second = 0;
     for (Index i = taken.size() - 1; i >= 0; --i) {
       const Rollout::Entry& entry = taken.entries()[i];
-      float& carried = carried_[entry.head.lane];
+      float& carried = carried_[entry.head.slot];
       values_[entry.first_row + entry.steps] += lambda * carried;
       gae(this->trajectory(entry, values_), lambda, this->steps_of(entry, std::span(advantages_)));
       carried = entry.head.starts ? 0 : advantages_[entry.first_row];
@@ -236,7 +236,7 @@ class PpoLearner final : public OnPolicyLearner<B> {
   Options options_;
   Minibatches minibatches_;
   Index unvalued_rows_ = 0;
-  std::unordered_map<std::uint64_t, float> carried_;  // By lane.
+  std::unordered_map<std::uint64_t, float> carried_;  // By slot.
   std::vector<float> values_;
   std::vector<float> advantages_;
   std::vector<float> returns_;

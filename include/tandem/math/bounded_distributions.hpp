@@ -47,11 +47,11 @@ class Beta {
   std::array<float, 2> gradient(float x, float log_prob_weight, float entropy_weight) const {
     const double sum = alpha_ + beta_;
     const double whole = detail::digamma(sum);
-    const double whole_slope = entropy_weight != 0 ? (sum - 2) * detail::trigamma(sum) : 0;
+    const double sum_derivative = entropy_weight != 0 ? (sum - 2) * detail::trigamma(sum) : 0;
     const auto at = [&](double own, double log) {
       const double of_log_prob = log - detail::digamma(own) + whole;
       const double of_entropy =
-          entropy_weight != 0 ? whole_slope - (own - 1) * detail::trigamma(own) : 0;
+          entropy_weight != 0 ? sum_derivative - (own - 1) * detail::trigamma(own) : 0;
       return static_cast<float>(log_prob_weight * of_log_prob + entropy_weight * of_entropy);
     };
     return {at(alpha_, std::log(double{x})), at(beta_, std::log1p(-double{x}))};
@@ -84,9 +84,9 @@ class SquashedGaussian {
   /// The inner Gaussian's, which squashes to the median action.
   float mode() const { return inner_.mode(); }
 
-  float log_prob(float u) const { return inner_.log_prob(u) - log_slope(u); }
+  float log_prob(float u) const { return inner_.log_prob(u) - log_derivative(u); }
   /// There is no closed form. This estimate is unbiased when `u` is a sample.
-  float entropy(float u) const { return inner_.entropy() + log_slope(u); }
+  float entropy(float u) const { return inner_.entropy() + log_derivative(u); }
   /// KL(this || other), which squashing does not change.
   float kl(const SquashedGaussian& other) const { return inner_.kl(other.inner_); }
 
@@ -99,7 +99,7 @@ class SquashedGaussian {
 
  private:
   /// log(1 - tanh(u)^2), in a form that stays finite.
-  static float log_slope(float u) {
+  static float log_derivative(float u) {
     return 2 * (std::numbers::ln2_v<float> - u - detail::softplus(-2 * u));
   }
   std::array<float, 2> through_sample(float u, float at_u) const {

@@ -38,8 +38,8 @@ struct Huber {
 
   LossTerm operator()(float error) const {
     const auto limit = static_cast<float>(threshold);
-    const float slope = std::clamp(error, -limit, limit);
-    return {slope * (error - slope / 2), slope};
+    const float derivative = std::clamp(error, -limit, limit);
+    return {derivative * (error - derivative / 2), derivative};
   }
   void fields(Fields& table) {
     table.add("threshold", threshold, "The error at which the loss turns linear.", Range::above(0));
@@ -66,7 +66,8 @@ struct LossAdapter final : LossInterface {
                   float scale) const override {
     double total = 0;
     for (std::size_t i = 0; i < errors.size(); ++i) {
-      // A bounded slope would hide an overflow, so that is passed on for the optimizer to refuse.
+      // A bounded derivative would hide an overflow, so that is passed on for the optimizer to
+      // refuse.
       const LossTerm term =
           std::isfinite(errors[i]) ? value(errors[i]) : LossTerm{errors[i], errors[i]};
       const float share = weights.empty() ? scale : scale * weights[i];

@@ -7,13 +7,13 @@
 #include <utility>
 #include <vector>
 
-#include "tandem/core/detail/side_by_side.hpp"
 #include "tandem/math/detail/kernels.hpp"
 #include "tandem/math/losses.hpp"
 #include "tandem/models/detail/checks.hpp"
 #include "tandem/models/q_model.hpp"
 #include "tandem/nn/network.hpp"
 #include "tandem/nn/target_sync.hpp"
+#include "tandem/platform/detail/parallel_for.hpp"
 
 namespace tandem {
 
@@ -115,14 +115,14 @@ class ActorCriticModel {
     for (Index i = 0; i < critic_count(); ++i) {
       const ConstMatrixView values = results_[i];
       value_gradients_[i].resize(rows, 1);
-      const std::span<float> misses = value_gradients_[i].flat();
+      const std::span<float> td_errors = value_gradients_[i].flat();
       for (Index row = 0; row < rows; ++row) {
-        misses[row] =
+        td_errors[row] =
             values(row, 0) - (batch.rewards[row] + batch.discounts[row] * next_values[row]);
-        errors_[row] += std::abs(misses[row]) * (1 / count);
+        errors_[row] += std::abs(td_errors[row]) * (1 / count);
         report.mean_value += values(row, 0);
       }
-      report.loss += detail::weighted_loss(options_.loss, misses, batch.weights,
+      report.loss += detail::weighted_loss(options_.loss, td_errors, batch.weights,
                                            options_.loss_weight / static_cast<double>(rows));
     }
     each_critic(critic_count(), batch.observations,
@@ -177,7 +177,7 @@ class ActorCriticModel {
   void update_targets() {
     if (actor_sync_) actor_sync_->update();
     // On the threads that have the critics in their caches.
-    detail::side_by_side(critic_count(), detail::work_of(critic(), detail::work_of_a_step),
+    detail::parallel_for(critic_count(), detail::work_of(critic(), detail::work_of_a_step),
                          [&](Index i) { critic_syncs_[i].update(); });
   }
 
@@ -209,7 +209,7 @@ class ActorCriticModel {
 
   template <class Body>
   void each_critic(Index count, ConstMatrixView observations, const Body& body) {
-    detail::side_by_side(count, detail::work_of(critic(), observations.rows()), body);
+    detail::parallel_for(count, detail::work_of(critic(), observations.rows()), body);
   }
 
   /// A critic that judges the actor neither drops units nor learns batch statistics.

@@ -1,22 +1,4 @@
 #pragma once
 
-#include <string>
-
-#include "tandem/models/policy.hpp"
-
-namespace tandem {
-
-struct HeaderOptions {
-  /// Starts every name in the file. What cannot be part of a C identifier becomes '_'.
-  std::string name = "policy";
-};
-
-/// The text of one C99 file that runs the policy and includes nothing, not even <math.h>. Refuses a
-/// policy that needs LibTorch.
-std::string export_header(const Policy& policy, const HeaderOptions& options = {});
-
-/// An ONNX model of the policy, for any number of rows; docs/bridges.md lists its inputs and
-/// outputs. Refuses a policy with a module of the user's.
-std::vector<std::byte> export_onnx(const Policy& policy);
-
-}  // namespace tandem
+// Forwarding header: version 1 had these declarations here.
+#include "tandem/export/export.hpp"

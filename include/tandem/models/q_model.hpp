@@ -6,13 +6,13 @@
 #include <utility>
 #include <vector>
 
-#include "tandem/core/detail/side_by_side.hpp"
 #include "tandem/math/distributions.hpp"
 #include "tandem/math/losses.hpp"
 #include "tandem/models/detail/checks.hpp"
 #include "tandem/models/detail/heads.hpp"
 #include "tandem/nn/network.hpp"
 #include "tandem/nn/target_sync.hpp"
+#include "tandem/platform/detail/parallel_for.hpp"
 
 namespace tandem {
 
@@ -71,20 +71,20 @@ class QModel {
     gradient_.fill(0);
     errors_.assign(values.rows(), 0);
     QReport report{.errors = errors_};
-    misses_.resize(values.rows());
+    td_errors_.resize(values.rows());
     for (Index i = 0; i < heads_.size(); ++i) {
       for (Index row = 0; row < values.rows(); ++row) {
         const float value =
             q_value(values.row(row), heads_[i], heads_.checked_choice(i, batch.actions(row, i)));
-        misses_[row] = value - wanted[row];
-        errors_[row] += std::abs(misses_[row]) / head_count();
+        td_errors_[row] = value - wanted[row];
+        errors_[row] += std::abs(td_errors_[row]) / head_count();
         report.mean_value += value;
       }
-      report.loss += detail::weighted_loss(options_.loss, misses_, batch.weights,
+      report.loss += detail::weighted_loss(options_.loss, td_errors_, batch.weights,
                                            1 / static_cast<double>(values.rows() * heads_.size()));
       for (Index row = 0; row < values.rows(); ++row)
         add_gradient(gradient_.row(row), heads_[i], static_cast<Index>(batch.actions(row, i)),
-                     misses_[row]);
+                     td_errors_[row]);
     }
     report.mean_value /= static_cast<double>(values.rows() * heads_.size());
     online_.backward(gradient_);
@@ -106,7 +106,7 @@ class QModel {
     ConstMatrixView choosing;
     ConstMatrixView values;
     if (options_.double_q) choosing = online_.evaluate({batch.next_observations});
-    detail::side_by_side(2, work, [&](Index i) {
+    detail::parallel_for(2, work, [&](Index i) {
       if (i == 0) other();
       if (i == 1) values = target_.evaluate({batch.next_observations});
     });
@@ -150,7 +150,7 @@ class QModel {
   N target_;
   TargetSync<N> sync_;
   std::vector<float> targets_;
-  std::vector<float> misses_;
+  std::vector<float> td_errors_;
   std::vector<float> errors_;
   Matrix gradient_;
 };

@@ -66,7 +66,7 @@ class HostArray {
 
 namespace detail {
 
-/// What stepping a weight costs, in multiply-adds, for `side_by_side`.
+/// What stepping a weight costs, in multiply-adds, for `parallel_for`.
 inline constexpr Index work_of_a_step = 48;
 
 }  // namespace detail

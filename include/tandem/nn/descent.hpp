@@ -9,11 +9,11 @@
 #include <utility>
 #include <vector>
 
-#include "tandem/core/detail/side_by_side.hpp"
 #include "tandem/core/schedule.hpp"
 #include "tandem/nn/network.hpp"
 #include "tandem/nn/optimizers.hpp"
 #include "tandem/nn/parameter.hpp"
+#include "tandem/platform/detail/parallel_for.hpp"
 
 namespace tandem {
 
@@ -194,7 +194,7 @@ class Descent {
   void each_group(const Body& body) {
     // Side by side pays once there are two large groups.
     const Index work = all_stock_ && sizes_.size() > 1 ? sizes_[1] * detail::work_of_a_step : 0;
-    detail::side_by_side(std::ssize(groups_), work, [&](Index i) { body(*groups_[i]); });
+    detail::parallel_for(std::ssize(groups_), work, [&](Index i) { body(*groups_[i]); });
   }
 
   double norm() {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "tandem/env/detail/source.hpp"
-#include "tandem/models/policy.hpp"
+#include "tandem/policy/policy.hpp"
 
 namespace tandem {
 

@@ -1,14 +1,4 @@
 #pragma once
 
-#include "tandem/run/detail/stock_list.hpp"
-#include "tandem/run/registry.hpp"
-
-namespace tandem {
-
-/// Makes the stock algorithms available on a further backend: `add_backend<Torch>(registry)`.
-template <Backend B>
-void add_backend(Registry& registry) {
-  TANDEM_DETAIL_STOCK_ALGORITHMS(TANDEM_DETAIL_REGISTER, B)
-}
-
-}  // namespace tandem
+// Forwarding header: version 1 had these declarations here.
+#include "tandem/config/stock_algorithms.hpp"

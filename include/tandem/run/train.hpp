@@ -6,11 +6,11 @@
 #include <optional>
 #include <utility>
 
-#include "tandem/algorithms/agent.hpp"
+#include "tandem/agent/agent.hpp"
+#include "tandem/distributed/ranks.hpp"
 #include "tandem/env/detail/source.hpp"
 #include "tandem/run/callbacks.hpp"
 #include "tandem/run/evaluate.hpp"
-#include "tandem/run/ranks.hpp"
 
 namespace tandem {
 

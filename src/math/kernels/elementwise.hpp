@@ -2,7 +2,7 @@
 
 #include "math/kernels/packet.hpp"
 
-namespace Eigen::tandem_kernels {
+namespace tandem::detail::TANDEM_SET {
 
 /// Calls `body(kind, zero, offset)` over a block, with the activation as a constant.
 template <class Body>
@@ -23,15 +23,17 @@ EIGEN_ALWAYS_INLINE void sweep_activation(const Block& block, Activation activat
 [[gnu::flatten, gnu::noinline]] inline void activate(const Block& block, Activation activation) {
   float* const data = block.data;
   sweep_activation(block, activation, [=]<class Kind, class P>(Kind, P, std::int64_t i) {
-    pstoreu(data + i, activated<Kind::value>(ploadu<P>(data + i)));
+    simd::store(data + i, activated<Kind::value>(simd::load<P>(data + i)));
   });
 }
 
-[[gnu::flatten, gnu::noinline]] inline void apply_slope(const Block& block, const float* outputs,
-                                                        Activation activation) {
+[[gnu::flatten, gnu::noinline]] inline void apply_derivative(const Block& block,
+                                                             const float* outputs,
+                                                             Activation activation) {
   float* const data = block.data;
   sweep_activation(block, activation, [=]<class Kind, class P>(Kind, P, std::int64_t i) {
-    pstoreu(data + i, sloped<Kind::value>(ploadu<P>(data + i), ploadu<P>(outputs + i)));
+    simd::store(data + i,
+                times_derivative<Kind::value>(simd::load<P>(data + i), simd::load<P>(outputs + i)));
   });
 }
 
@@ -40,12 +42,13 @@ EIGEN_ALWAYS_INLINE std::int64_t sum_columns_from(std::int64_t column, Block blo
   constexpr std::int64_t width = std::int64_t{Vectors} * lanes<P>;
   for (; column + width <= block.columns; column += width) {
     P total[Vectors];
-    unroll<Vectors>([&](auto v) { total[v] = pset1<P>(0.0F); });
+    unroll<Vectors>([&](auto v) { total[v] = simd::broadcast<P>(0.0F); });
     for (std::int64_t row = 0; row < block.rows; ++row) {
       const float* from = block.data + row * block.stride + column;
-      unroll<Vectors>([&](auto v) { total[v] = padd(total[v], ploadu<P>(from + v * lanes<P>)); });
+      unroll<Vectors>(
+          [&](auto v) { total[v] = simd::add(total[v], simd::load<P>(from + v * lanes<P>)); });
     }
-    unroll<Vectors>([&](auto v) { pstoreu(sums + column + v * lanes<P>, total[v]); });
+    unroll<Vectors>([&](auto v) { simd::store(sums + column + v * lanes<P>, total[v]); });
   }
   return column;
 }
@@ -57,32 +60,33 @@ EIGEN_ALWAYS_INLINE std::int64_t sum_columns_from(std::int64_t column, Block blo
   sum_columns_from<float, 1>(column, block, sums);
 }
 
-[[gnu::flatten]] inline void layer_norm(const Block& block,
-                                        const tandem::detail::LayerNormState& state,
+[[gnu::flatten]] inline void layer_norm(const Block& block, const LayerNormState& state,
                                         const float* bias) {
-  constexpr auto epsilon = static_cast<float>(tandem::detail::norm_epsilon);
+  constexpr auto epsilon = static_cast<float>(norm_epsilon);
   const auto count = static_cast<float>(block.columns);
   for (std::int64_t row = 0; row < block.rows; ++row) {
     float* x = block.data + row * block.stride;
     float* normalized = state.normalized + row * block.columns;
     const float mean =
-        sum(block.columns, [&]<class P>(P, std::int64_t i) { return ploadu<P>(x + i); }) / count;
+        sum(block.columns, [&]<class P>(P, std::int64_t i) { return simd::load<P>(x + i); }) /
+        count;
     const float squares = sum(block.columns, [&]<class P>(P, std::int64_t i) {
-      const P centred = psub(ploadu<P>(x + i), pset1<P>(mean));
-      return pmul(centred, centred);
+      const P centred = simd::subtract(simd::load<P>(x + i), simd::broadcast<P>(mean));
+      return simd::multiply(centred, centred);
     });
     const float inverse = 1 / __builtin_sqrtf(squares / count + epsilon);
     state.inverse_deviation[row] = inverse;
     sweep(block.columns, [&]<class P>(P, std::int64_t i) {
-      const P unit = pmul(psub(ploadu<P>(x + i), pset1<P>(mean)), pset1<P>(inverse));
-      pstoreu(normalized + i, unit);
-      pstoreu(x + i, pmadd(unit, ploadu<P>(state.gain + i), ploadu<P>(bias + i)));
+      const P unit = simd::multiply(simd::subtract(simd::load<P>(x + i), simd::broadcast<P>(mean)),
+                                    simd::broadcast<P>(inverse));
+      simd::store(normalized + i, unit);
+      simd::store(x + i,
+                  simd::multiply_add(unit, simd::load<P>(state.gain + i), simd::load<P>(bias + i)));
     });
   }
 }
 
-[[gnu::flatten]] inline void layer_norm_backward(const Block& gradient,
-                                                 const tandem::detail::LayerNormState& state,
+[[gnu::flatten]] inline void layer_norm_backward(const Block& gradient, const LayerNormState& state,
                                                  float* gain_gradient, float* bias_gradient) {
   const std::int64_t columns = gradient.columns;
   const auto count = static_cast<float>(columns);
@@ -91,57 +95,60 @@ EIGEN_ALWAYS_INLINE std::int64_t sum_columns_from(std::int64_t column, Block blo
     float* g = gradient.data + row * gradient.stride;
     const float* unit = state.normalized + row * columns;
     sweep(columns, [&]<class P>(P zero, std::int64_t i) {
-      const P above = ploadu<P>(g + i);
+      const P above = simd::load<P>(g + i);
       if (gain_gradient != nullptr) {
-        const P so_far = row == 0 ? zero : ploadu<P>(gain_gradient + i);
-        pstoreu(gain_gradient + i, pmadd(above, ploadu<P>(unit + i), so_far));
+        const P so_far = row == 0 ? zero : simd::load<P>(gain_gradient + i);
+        simd::store(gain_gradient + i, simd::multiply_add(above, simd::load<P>(unit + i), so_far));
       }
-      pstoreu(g + i, pmul(above, ploadu<P>(state.gain + i)));
+      simd::store(g + i, simd::multiply(above, simd::load<P>(state.gain + i)));
     });
     const float mean =
-        sum(columns, [&]<class P>(P, std::int64_t i) { return ploadu<P>(g + i); }) / count;
+        sum(columns, [&]<class P>(P, std::int64_t i) { return simd::load<P>(g + i); }) / count;
     const float along = sum(columns,
                             [&]<class P>(P, std::int64_t i) {
-                              return pmul(ploadu<P>(g + i), ploadu<P>(unit + i));
+                              return simd::multiply(simd::load<P>(g + i), simd::load<P>(unit + i));
                             }) /
                         count;
     sweep(columns, [&]<class P>(P, std::int64_t i) {
-      const P explained = pmadd(ploadu<P>(unit + i), pset1<P>(along), pset1<P>(mean));
-      pstoreu(g + i,
-              pmul(psub(ploadu<P>(g + i), explained), pset1<P>(state.inverse_deviation[row])));
+      const P explained = simd::multiply_add(simd::load<P>(unit + i), simd::broadcast<P>(along),
+                                             simd::broadcast<P>(mean));
+      simd::store(g + i, simd::multiply(simd::subtract(simd::load<P>(g + i), explained),
+                                        simd::broadcast<P>(state.inverse_deviation[row])));
     });
   }
 }
 
 /// `Plain` is Adam with no weight decay, which is worth a loop of its own.
 template <bool Plain>
-[[gnu::flatten, gnu::noinline]] void moment_sweep(const tandem::detail::Slots& arrays,
-                                                  const tandem::detail::MomentStep& step) {
+[[gnu::flatten, gnu::noinline]] void moment_sweep(const Slots& arrays, const MomentStep& step) {
   sweep(arrays.size, [a = arrays, s = step]<class P>(P, std::int64_t i) {
-    const auto all = [](float value) { return pset1<P>(value); };
-    const P weight = ploadu<P>(a.weights + i);
-    P change = ploadu<P>(a.gradients + i);
-    if (!Plain) change = pmadd(all(s.coupled_decay), weight, change);
+    const auto all = [](float value) { return simd::broadcast<P>(value); };
+    const P weight = simd::load<P>(a.weights + i);
+    P change = simd::load<P>(a.gradients + i);
+    if (!Plain) change = simd::multiply_add(all(s.coupled_decay), weight, change);
     P divisor = all(1);
     if (Plain || a.second != nullptr) {
-      const P second = pmadd(pmul(all(s.second_gain), change), change,
-                             pmul(all(s.second_decay), ploadu<P>(a.second + i)));
-      pstoreu(a.second + i, second);
-      divisor = pmadd(in_lanes(second, [](Widest wide) { return root_of(wide); }),
-                      all(s.root_scale), all(s.epsilon));
+      const P second =
+          simd::multiply_add(simd::multiply(all(s.second_gain), change), change,
+                             simd::multiply(all(s.second_decay), simd::load<P>(a.second + i)));
+      simd::store(a.second + i, second);
+      divisor = simd::multiply_add(in_lanes(second, [](Widest wide) { return root_of(wide); }),
+                                   all(s.root_scale), all(s.epsilon));
     }
-    if (!Plain && s.scale_first) change = pdiv(change, divisor);
+    if (!Plain && s.scale_first) change = simd::divide(change, divisor);
     if (Plain || a.first != nullptr) {
-      change = pmadd(all(s.first_gain), change, pmul(all(s.first_decay), ploadu<P>(a.first + i)));
-      pstoreu(a.first + i, change);
+      change = simd::multiply_add(all(s.first_gain), change,
+                                  simd::multiply(all(s.first_decay), simd::load<P>(a.first + i)));
+      simd::store(a.first + i, change);
     }
-    if (Plain || !s.scale_first) change = pdiv(change, divisor);
-    pstoreu(a.weights + i, pmadd(all(-s.rate), change, Plain ? weight : pmul(all(s.keep), weight)));
+    if (Plain || !s.scale_first) change = simd::divide(change, divisor);
+    simd::store(a.weights + i,
+                simd::multiply_add(all(-s.rate), change,
+                                   Plain ? weight : simd::multiply(all(s.keep), weight)));
   });
 }
 
-inline void moment_step(const tandem::detail::Slots& arrays,
-                        const tandem::detail::MomentStep& step) {
+inline void moment_step(const Slots& arrays, const MomentStep& step) {
   const bool plain = arrays.first != nullptr && arrays.second != nullptr && !step.scale_first &&
                      step.coupled_decay == 0 && step.keep == 1;
   (plain ? moment_sweep<true> : moment_sweep<false>)(arrays, step);
@@ -152,37 +159,37 @@ template <class Function>
 EIGEN_ALWAYS_INLINE void map_packets(std::int64_t size, float* values, const Function& function) {
   std::int64_t i = 0;
   for (; i + lanes<Widest> <= size; i += lanes<Widest>)
-    pstoreu(values + i, function(ploadu<Widest>(values + i)));
+    simd::store(values + i, function(simd::load<Widest>(values + i)));
   if (i == size) return;
   float rest[lanes<Widest>] = {};
   for (int j = 0; j < lanes<Widest> - 1; ++j) {
     if (i + j < size) rest[j] = values[i + j];
   }
-  pstoreu(rest, function(ploadu<Widest>(rest)));
+  simd::store(rest, function(simd::load<Widest>(rest)));
   for (int j = 0; j < lanes<Widest> - 1; ++j) {
     if (i + j < size) values[i + j] = rest[j];
   }
 }
 
-[[gnu::flatten]] inline void apply(tandem::detail::Function function, std::int64_t size,
-                                   float* values) {
-  using tandem::detail::Function;
-  if (function == Function::exp) map_packets(size, values, [](Widest x) { return pexp(x); });
-  if (function == Function::tanh) map_packets(size, values, [](Widest x) { return ptanh(x); });
-  if (function != Function::log_tanh_slope) return;
+[[gnu::flatten]] inline void apply(Function function, std::int64_t size, float* values) {
+  if (function == Function::exp) map_packets(size, values, [](Widest x) { return simd::exp(x); });
+  if (function == Function::tanh) map_packets(size, values, [](Widest x) { return simd::tanh(x); });
+  if (function != Function::log_tanh_derivative) return;
   // 1 - tanh(x)^2 is 4 e / (1 + e)^2, with e = exp(-2 |x|).
   map_packets(size, values, [](Widest x) {
-    const Widest exponent = pmul(pset1<Widest>(-2.0F), pabs(x));
-    const Widest half_sum = pmadd(pexp(exponent), pset1<Widest>(0.5F), pset1<Widest>(0.5F));
-    return pmadd(pset1<Widest>(-2.0F), plog(half_sum), exponent);
+    const Widest exponent = simd::multiply(simd::broadcast<Widest>(-2.0F), simd::abs(x));
+    const Widest half_sum = simd::multiply_add(simd::exp(exponent), simd::broadcast<Widest>(0.5F),
+                                               simd::broadcast<Widest>(0.5F));
+    return simd::multiply_add(simd::broadcast<Widest>(-2.0F), simd::log(half_sum), exponent);
   });
 }
 
 [[gnu::flatten]] inline void mix(std::int64_t size, float* to, float to_weight, const float* from,
                                  float from_weight) {
   sweep(size, [=]<class P>(P, std::int64_t i) {
-    pstoreu(to + i, pmadd(pset1<P>(from_weight), ploadu<P>(from + i),
-                          pmul(pset1<P>(to_weight), ploadu<P>(to + i))));
+    simd::store(to + i, simd::multiply_add(
+                            simd::broadcast<P>(from_weight), simd::load<P>(from + i),
+                            simd::multiply(simd::broadcast<P>(to_weight), simd::load<P>(to + i))));
   });
 }
 
@@ -194,18 +201,18 @@ EIGEN_ALWAYS_INLINE void map_packets(std::int64_t size, float* values, const Fun
   std::int64_t i = 0;
   while (i + stride <= size) {
     Widest sums[chains];
-    unroll<chains>([&](auto c) { sums[c] = pset1<Widest>(0.0F); });
+    unroll<chains>([&](auto c) { sums[c] = simd::broadcast<Widest>(0.0F); });
     for (int round = 0; round < 16 && i + stride <= size; ++round, i += stride) {
       unroll<chains>([&](auto c) {
-        const Widest value = ploadu<Widest>(values + i + c * lanes<Widest>);
-        sums[c] = pmadd(value, value, sums[c]);
+        const Widest value = simd::load<Widest>(values + i + c * lanes<Widest>);
+        sums[c] = simd::multiply_add(value, value, sums[c]);
       });
     }
-    total += predux(padd(padd(sums[0], sums[1]), padd(sums[2], sums[3])));
+    total += simd::sum(simd::add(simd::add(sums[0], sums[1]), simd::add(sums[2], sums[3])));
   }
   return total + sum(size - i, [&]<class P>(P, std::int64_t j) {
-           const P value = ploadu<P>(values + i + j);
-           return pmul(value, value);
+           const P value = simd::load<P>(values + i + j);
+           return simd::multiply(value, value);
          });
 }
 
@@ -213,15 +220,15 @@ EIGEN_ALWAYS_INLINE void map_packets(std::int64_t size, float* values, const Fun
   constexpr int chains = 12;
   // Opaque values keep the compiler from folding or dropping the loop.
   volatile float opaque = 0.5F;
-  const Widest factor = pset1<Widest>(float{opaque});
+  const Widest factor = simd::broadcast<Widest>(float{opaque});
   Widest chain[chains];
-  unroll<chains>([&](auto i) { chain[i] = pset1<Widest>(float{opaque}); });
+  unroll<chains>([&](auto i) { chain[i] = simd::broadcast<Widest>(float{opaque}); });
   const std::int64_t rounds = count / chains;
   for (std::int64_t round = 0; round < rounds; ++round) {
-    unroll<chains>([&](auto i) { chain[i] = pmadd(chain[i], factor, factor); });
+    unroll<chains>([&](auto i) { chain[i] = simd::multiply_add(chain[i], factor, factor); });
   }
-  unroll<chains>([&](auto i) { opaque = predux(chain[i]); });
+  unroll<chains>([&](auto i) { opaque = simd::sum(chain[i]); });
   return 2.0 * static_cast<double>(rounds * chains * lanes<Widest>);
 }
 
-}  // namespace Eigen::tandem_kernels
+}  // namespace tandem::detail::TANDEM_SET

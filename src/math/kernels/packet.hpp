@@ -1,31 +1,22 @@
 #pragma once
 
-// The headers in this folder are compiled once for each instruction set. The build renames the
-// Eigen namespace in each, and everything here lives inside it, so that the linker can never swap
-// one set's copy of a function for another's.
+// Loops, sums and activations over packets, which every kernel is built from.
 
-#include <Eigen/Core>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
 
+#include "math/kernels/simd.hpp"
 #include "tandem/math/detail/kernels.hpp"
 
-namespace Eigen::tandem_kernels {
+namespace tandem::detail::TANDEM_SET {
 
-using namespace Eigen::internal;
-using tandem::Activation;
-using tandem::detail::Block;
-
-using Widest = packet_traits<float>::type;
-
-template <class P>
-inline constexpr int lanes = unpacket_traits<P>::size;
+using simd::lanes;
+using simd::Widest;
 
 template <class P>
 struct Narrower {
-  using Half = typename unpacket_traits<P>::half;
-  using Type = std::conditional_t<(lanes<P> > 4), Half, float>;
+  using Type = std::conditional_t<(lanes<P> > 4), simd::Half<P>, float>;
 };
 
 /// Calls `body` with 0 to Count - 1 as constants, so that arrays indexed by them stay in registers.
@@ -40,23 +31,23 @@ EIGEN_ALWAYS_INLINE void unroll(const Body& body) {
 template <class Body>
 EIGEN_ALWAYS_INLINE void sweep(std::int64_t size, const Body& body) {
   std::int64_t i = 0;
-  for (; i + lanes<Widest> <= size; i += lanes<Widest>) body(pset1<Widest>(0.0F), i);
+  for (; i + lanes<Widest> <= size; i += lanes<Widest>) body(simd::broadcast<Widest>(0.0F), i);
   for (; i < size; ++i) body(0.0F, i);
 }
 
 /// The sum of `term(zero, i)` over a sweep.
 template <class Term>
 EIGEN_ALWAYS_INLINE float sum(std::int64_t size, const Term& term) {
-  Widest wide = pset1<Widest>(0.0F);
+  Widest wide = simd::broadcast<Widest>(0.0F);
   float rest = 0;
   sweep(size, [&]<class P>(P zero, std::int64_t i) {
     if constexpr (lanes<P> > 1) {
-      wide = padd(wide, term(zero, i));
+      wide = simd::add(wide, term(zero, i));
     } else {
       rest += term(zero, i);
     }
   });
-  return predux(wide) + rest;
+  return simd::sum(wide) + rest;
 }
 
 /// Adds a packet's halves until four lanes are left.
@@ -65,9 +56,9 @@ EIGEN_ALWAYS_INLINE auto four_lanes(P x) {
   if constexpr (lanes<P> <= 4) {
     return x;
   } else {
-    typename unpacket_traits<P>::half halves[2];
+    simd::Half<P> halves[2];
     __builtin_memcpy(halves, &x, sizeof(x));
-    return four_lanes(padd(halves[0], halves[1]));
+    return four_lanes(simd::add(halves[0], halves[1]));
   }
 }
 
@@ -80,16 +71,16 @@ EIGEN_ALWAYS_INLINE void sum_lanes(const Widest (&packets)[Count], float* totals
   unroll<(Count + 3) / 4>([&](auto group) {
     constexpr int first = 4 * group;
     if constexpr (group < fours) {
-      PacketBlock<Four, 4> square;
+      simd::Square<Four, 4> square;
       unroll<4>([&](auto i) { square.packet[i] = four_lanes(packets[first + i]); });
-      ptranspose(square);
-      pstoreu(totals + first, padd(padd(square.packet[0], square.packet[1]),
-                                   padd(square.packet[2], square.packet[3])));
+      simd::transpose(square);
+      simd::store(totals + first, simd::add(simd::add(square.packet[0], square.packet[1]),
+                                            simd::add(square.packet[2], square.packet[3])));
     } else {
       constexpr int end = first + 4 < Count ? first + 4 : Count;
       for (int i = first; i < end; ++i) {
         float lane[4] = {};
-        pstoreu(lane, four_lanes(packets[i]));
+        simd::store(lane, four_lanes(packets[i]));
         totals[i] = (lane[0] + lane[1]) + (lane[2] + lane[3]);
       }
     }
@@ -100,12 +91,12 @@ EIGEN_ALWAYS_INLINE void sum_lanes(const Widest (&packets)[Count], float* totals
 /// than an estimate and a step of Newton's method, which come within two units in the last place.
 EIGEN_ALWAYS_INLINE Widest root_of(Widest x) {
 #ifdef EIGEN_VECTORIZE_AVX512
-  const Widest inverse = _mm512_rsqrt14_ps(pmax(x, pset1<Widest>(1.2e-38F)));
-  const Widest estimate = pmul(x, inverse);
-  return pmadd(_mm512_fnmadd_ps(estimate, estimate, x), pmul(inverse, pset1<Widest>(0.5F)),
-               estimate);
+  const Widest inverse = _mm512_rsqrt14_ps(simd::max(x, simd::broadcast<Widest>(1.2e-38F)));
+  const Widest estimate = simd::multiply(x, inverse);
+  return simd::multiply_add(_mm512_fnmadd_ps(estimate, estimate, x),
+                            simd::multiply(inverse, simd::broadcast<Widest>(0.5F)), estimate);
 #else
-  return psqrt(x);
+  return simd::sqrt(x);
 #endif
 }
 
@@ -115,7 +106,7 @@ EIGEN_ALWAYS_INLINE P where_positive(P test, P chosen, P other) {
   if constexpr (lanes<P> == 1) {
     return test > 0 ? chosen : other;
   } else {
-    return pselect(pcmp_lt(pzero(test), test), chosen, other);
+    return simd::select(simd::less(simd::zero_like(test), test), chosen, other);
   }
 }
 
@@ -123,7 +114,7 @@ EIGEN_ALWAYS_INLINE P where_positive(P test, P chosen, P other) {
 template <class P, class Function>
 EIGEN_ALWAYS_INLINE P in_lanes(P x, const Function& function) {
   if constexpr (lanes<P> == 1) {
-    return pfirst(function(pset1<Widest>(x)));
+    return simd::first(function(simd::broadcast<Widest>(x)));
   } else {
     return function(x);
   }
@@ -133,25 +124,27 @@ template <Activation Kind, class P>
 EIGEN_ALWAYS_INLINE P activated(P x) {
   if constexpr (Kind == Activation::relu) {
     // With the operands this way round a NaN passes through, where it will be noticed.
-    return pmax(x, pzero(x));
+    return simd::max(x, simd::zero_like(x));
   } else if constexpr (Kind == Activation::tanh) {
-    return in_lanes(x, [](auto wide) { return ptanh(wide); });
+    return in_lanes(x, [](auto wide) { return simd::tanh(wide); });
   } else {
-    const P grown = in_lanes(pmin(x, pzero(x)), [](auto wide) { return pexp(wide); });
-    return where_positive(x, x, psub(grown, pset1<P>(1.0F)));
+    const P grown =
+        in_lanes(simd::min(x, simd::zero_like(x)), [](auto wide) { return simd::exp(wide); });
+    return where_positive(x, x, simd::subtract(grown, simd::broadcast<P>(1.0F)));
   }
 }
 
-/// `gradient` times the activation's slope at the point where it gave `output`.
+/// `gradient` times the activation's derivative at the point where it gave `output`.
 template <Activation Kind, class P>
-EIGEN_ALWAYS_INLINE P sloped(P gradient, P output) {
+EIGEN_ALWAYS_INLINE P times_derivative(P gradient, P output) {
   if constexpr (Kind == Activation::relu) {
-    return where_positive(output, gradient, pzero(output));
+    return where_positive(output, gradient, simd::zero_like(output));
   } else if constexpr (Kind == Activation::tanh) {
-    return pmul(gradient, psub(pset1<P>(1.0F), pmul(output, output)));
+    return simd::multiply(gradient,
+                          simd::subtract(simd::broadcast<P>(1.0F), simd::multiply(output, output)));
   } else {
-    return where_positive(output, gradient, pmadd(gradient, output, gradient));
+    return where_positive(output, gradient, simd::multiply_add(gradient, output, gradient));
   }
 }
 
-}  // namespace Eigen::tandem_kernels
+}  // namespace tandem::detail::TANDEM_SET

@@ -6,9 +6,7 @@
 
 #include "math/kernels/elementwise.hpp"
 
-namespace Eigen::tandem_kernels {
-
-using tandem::detail::Product;
+namespace tandem::detail::TANDEM_SET {
 
 // With 16 registers a tile is 6 x 2 packets, and with 32 it is 6 x 4.
 inline constexpr int tile_rows = 6;
@@ -17,7 +15,7 @@ inline constexpr int tile_vectors = 4;
 #else
 inline constexpr int tile_vectors = 2;
 #endif
-static_assert(std::int64_t{tile_vectors} * lanes<Widest> <= tandem::detail::widest_panel);
+static_assert(std::int64_t{tile_vectors} * lanes<Widest> <= widest_panel);
 
 /// B is taken in panels of at most this many floats, which stay in the first-level cache while the
 /// tiles pass over them.
@@ -41,12 +39,12 @@ EIGEN_ALWAYS_INLINE std::int64_t packet_at(std::int64_t overlap) {
   return std::int64_t{V} * lanes<P> - (V + 1 == Vectors ? overlap : 0);
 }
 
-/// Applies the activation or its slope to a finished part of C while that is still in cache.
+/// Applies the activation or its derivative to a finished part of C while that is still in cache.
 inline void finish(const Product& p, std::int64_t offset, std::int64_t rows, std::int64_t columns) {
   if (p.activation == Activation::identity) return;
   const Block block{p.c + offset, rows, columns, p.c_stride};
   if (p.outputs != nullptr) {
-    apply_slope(block, p.outputs + offset, p.activation);
+    apply_derivative(block, p.outputs + offset, p.activation);
   } else {
     activate(block, p.activation);
   }
@@ -75,11 +73,11 @@ template <class P, int Rows, int Vectors, bool Copies = false>
     float* const c = p.c + corner;
     P sums[Rows][Vectors];
     if (panel.first > 0) {
-      each([&](auto r, auto v) { sums[r][v] = ploadu<P>(c + r * c_stride + in_c(v)); });
+      each([&](auto r, auto v) { sums[r][v] = simd::load<P>(c + r * c_stride + in_c(v)); });
     } else if (p.bias != nullptr) {
-      each([&](auto r, auto v) { sums[r][v] = ploadu<P>(p.bias + panel.column + in_c(v)); });
+      each([&](auto r, auto v) { sums[r][v] = simd::load<P>(p.bias + panel.column + in_c(v)); });
     } else {
-      each([&](auto r, auto v) { sums[r][v] = pset1<P>(0.0F); });
+      each([&](auto r, auto v) { sums[r][v] = simd::broadcast<P>(0.0F); });
     }
     const float* a = p.a + row * a_row_stride + panel.first * a_depth_stride;
     [[maybe_unused]] float* copy = p.scratch;
@@ -87,16 +85,17 @@ template <class P, int Rows, int Vectors, bool Copies = false>
     const float* const b_end = b + panel.depth * b_stride;
     do {
       P across[Vectors];
-      unroll<Vectors>([&](auto v) { across[v] = ploadu<P>(b + in_b(v)); });
+      unroll<Vectors>([&](auto v) { across[v] = simd::load<P>(b + in_b(v)); });
       if constexpr (Copies) {
-        unroll<Vectors>([&](auto v) { pstoreu(copy + v * lanes<P>, across[v]); });
+        unroll<Vectors>([&](auto v) { simd::store(copy + v * lanes<P>, across[v]); });
         copy += Vectors * lanes<P>;
         // Rows this far apart defeat the processor's own prefetching.
         unroll<Vectors>([&](auto v) { __builtin_prefetch(b + 8 * b_stride + in_b(v)); });
       }
       unroll<Rows>([&](auto r) {
-        const P down = pset1<P>(a[r * a_row_stride]);
-        unroll<Vectors>([&](auto v) { sums[r][v] = pmadd(down, across[v], sums[r][v]); });
+        const P down = simd::broadcast<P>(a[r * a_row_stride]);
+        unroll<Vectors>(
+            [&](auto v) { sums[r][v] = simd::multiply_add(down, across[v], sums[r][v]); });
       });
       a += a_depth_stride;
       b += b_stride;
@@ -105,7 +104,7 @@ template <class P, int Rows, int Vectors, bool Copies = false>
     const auto store = [&](const auto& last_step) {
       each([&](auto r, auto v) {
         const std::int64_t at = r * c_stride + in_c(v);
-        pstoreu(c + at, last_step(sums[r][v], at));
+        simd::store(c + at, last_step(sums[r][v], at));
       });
     };
     if (activation != Activation::relu) {
@@ -116,7 +115,7 @@ template <class P, int Rows, int Vectors, bool Copies = false>
       store([](P value, std::int64_t) { return activated<Activation::relu>(value); });
     } else {
       store([outputs = p.outputs + corner](P value, std::int64_t at) {
-        return sloped<Activation::relu>(value, ploadu<P>(outputs + at));
+        return times_derivative<Activation::relu>(value, simd::load<P>(outputs + at));
       });
     }
   }
@@ -138,10 +137,11 @@ template <class P, int Vectors>
     done = depth - depth % lanes<P>;
     for (std::int64_t j = 0; j < width; j += lanes<P>) {
       for (std::int64_t k = 0; k < done; k += lanes<P>) {
-        PacketBlock<P, lanes<P>> square;
-        unroll<lanes<P>>([&](auto i) { square.packet[i] = ploadu<P>(source(j) + i * stride + k); });
-        ptranspose(square);
-        unroll<lanes<P>>([&](auto i) { pstoreu(to + (k + i) * width + j, square.packet[i]); });
+        simd::Square<P, lanes<P>> square;
+        unroll<lanes<P>>(
+            [&](auto i) { square.packet[i] = simd::load<P>(source(j) + i * stride + k); });
+        simd::transpose(square);
+        unroll<lanes<P>>([&](auto i) { simd::store(to + (k + i) * width + j, square.packet[i]); });
       }
     }
   }
@@ -238,11 +238,12 @@ template <int Rows>
   for (; row + Rows <= p.rows; row += Rows) {
     const float* const a = p.a + row * stride;
     Widest sums[Rows];
-    unroll<Rows>([&](auto r) { sums[r] = pset1<Widest>(0.0F); });
+    unroll<Rows>([&](auto r) { sums[r] = simd::broadcast<Widest>(0.0F); });
     for (std::int64_t k = 0; k < whole; k += lanes<Widest>) {
-      const Widest weights = ploadu<Widest>(b + k);
-      unroll<Rows>(
-          [&](auto r) { sums[r] = pmadd(ploadu<Widest>(a + r * stride + k), weights, sums[r]); });
+      const Widest weights = simd::load<Widest>(b + k);
+      unroll<Rows>([&](auto r) {
+        sums[r] = simd::multiply_add(simd::load<Widest>(a + r * stride + k), weights, sums[r]);
+      });
     }
     float totals[Rows];
     sum_lanes<Rows>(sums, totals);
@@ -271,4 +272,4 @@ inline void multiply(const Product& p) {
   for (std::int64_t column = 0; column < p.columns;) column = next_panel(p, column);
 }
 
-}  // namespace Eigen::tandem_kernels
+}  // namespace tandem::detail::TANDEM_SET

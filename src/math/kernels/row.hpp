@@ -5,9 +5,7 @@
 #include "math/kernels/elementwise.hpp"
 #include "math/row_kernels.hpp"
 
-namespace Eigen::tandem_kernels {
-
-using tandem::detail::RowLayer;
+namespace tandem::detail::TANDEM_SET {
 
 inline std::int64_t whole_packets(std::int64_t count) {
   return (count + lanes<Widest> - 1) & -std::int64_t{lanes<Widest>};
@@ -26,14 +24,15 @@ EIGEN_ALWAYS_INLINE std::int64_t row_panels(const RowLayer& layer, const float* 
   for (; column + width <= end; column += width) {
     Widest sums[shares][Vectors];
     unroll<Vectors>([&](auto v) {
-      unroll<shares>([&](auto s) { sums[s][v] = pset1<Widest>(0.0F); });
-      sums[0][v] = ploadu<Widest>(layer.bias + column + v * lanes<Widest>);
+      unroll<shares>([&](auto s) { sums[s][v] = simd::broadcast<Widest>(0.0F); });
+      sums[0][v] = simd::load<Widest>(layer.bias + column + v * lanes<Widest>);
     });
     const float* weights = layer.weights + column * inputs;
     const auto add = [&](auto s, float input) {
       unroll<Vectors>([&](auto v) {
         sums[s][v] =
-            pmadd(pset1<Widest>(input), ploadu<Widest>(weights + v * lanes<Widest>), sums[s][v]);
+            simd::multiply_add(simd::broadcast<Widest>(input),
+                               simd::load<Widest>(weights + v * lanes<Widest>), sums[s][v]);
       });
       weights += width;
     };
@@ -47,12 +46,12 @@ EIGEN_ALWAYS_INLINE std::int64_t row_panels(const RowLayer& layer, const float* 
       // Pairwise, from the last share down, which keeps the chain of additions short.
       unroll<shares - 1>([&](auto i) {
         constexpr int from = shares - 1 - i;
-        sums[from & (from - 1)][v] = padd(sums[from & (from - 1)][v], sums[from][v]);
+        sums[from & (from - 1)][v] = simd::add(sums[from & (from - 1)][v], sums[from][v]);
       });
       Widest total = sums[0][v];
       if (activation == Activation::relu) total = activated<Activation::relu>(total);
       if (activation == Activation::tanh) total = activated<Activation::tanh>(total);
-      pstoreu(out + column + v * lanes<Widest>, total);
+      simd::store(out + column + v * lanes<Widest>, total);
     });
   }
   return column;
@@ -83,38 +82,42 @@ inline void row_pack(const float* weights, std::int64_t outputs, std::int64_t in
 
 template <class P>
 EIGEN_ALWAYS_INLINE P logistic(P x) {
-  const P half = pset1<P>(0.5F);
-  return pmadd(activated<Activation::tanh>(pmul(x, half)), half, half);
+  const P half = simd::broadcast<P>(0.5F);
+  return simd::multiply_add(activated<Activation::tanh>(simd::multiply(x, half)), half, half);
 }
 
-[[gnu::flatten]] inline void lstm_cell(const tandem::detail::CellStep& cell) {
+[[gnu::flatten]] inline void lstm_cell(const CellStep& cell) {
   const std::int64_t units = cell.units;
   sweep(units, [&]<class P>(P, std::int64_t i) {
     const auto gate = [&](std::int64_t which) {
-      return padd(ploadu<P>(cell.from_input + which * units + i),
-                  ploadu<P>(cell.from_state + which * units + i));
+      return simd::add(simd::load<P>(cell.from_input + which * units + i),
+                       simd::load<P>(cell.from_state + which * units + i));
     };
-    const P memory = pmadd(logistic(gate(1)), ploadu<P>(cell.state + units + i),
-                           pmul(logistic(gate(0)), activated<Activation::tanh>(gate(2))));
-    pstoreu(cell.state + units + i, memory);
-    pstoreu(cell.state + i, pmul(logistic(gate(3)), activated<Activation::tanh>(memory)));
+    const P memory =
+        simd::multiply_add(logistic(gate(1)), simd::load<P>(cell.state + units + i),
+                           simd::multiply(logistic(gate(0)), activated<Activation::tanh>(gate(2))));
+    simd::store(cell.state + units + i, memory);
+    simd::store(cell.state + i,
+                simd::multiply(logistic(gate(3)), activated<Activation::tanh>(memory)));
   });
 }
 
-[[gnu::flatten]] inline void gru_cell(const tandem::detail::CellStep& cell) {
+[[gnu::flatten]] inline void gru_cell(const CellStep& cell) {
   const std::int64_t units = cell.units;
   sweep(units, [&]<class P>(P, std::int64_t i) {
     const auto input = [&](std::int64_t which) {
-      return ploadu<P>(cell.from_input + which * units + i);
+      return simd::load<P>(cell.from_input + which * units + i);
     };
     const auto state = [&](std::int64_t which) {
-      return ploadu<P>(cell.from_state + which * units + i);
+      return simd::load<P>(cell.from_state + which * units + i);
     };
-    const P reset = logistic(padd(input(0), state(0)));
-    const P kept = logistic(padd(input(1), state(1)));
-    const P fresh = activated<Activation::tanh>(pmadd(reset, state(2), input(2)));
-    pstoreu(cell.state + i, pmadd(kept, psub(ploadu<P>(cell.state + i), fresh), fresh));
+    const P reset = logistic(simd::add(input(0), state(0)));
+    const P kept = logistic(simd::add(input(1), state(1)));
+    const P fresh = activated<Activation::tanh>(simd::multiply_add(reset, state(2), input(2)));
+    simd::store(
+        cell.state + i,
+        simd::multiply_add(kept, simd::subtract(simd::load<P>(cell.state + i), fresh), fresh));
   });
 }
 
-}  // namespace Eigen::tandem_kernels
+}  // namespace tandem::detail::TANDEM_SET

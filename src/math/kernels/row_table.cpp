@@ -4,7 +4,7 @@
 
 namespace tandem::detail {
 
-namespace set = Eigen::tandem_kernels;
+namespace set = TANDEM_SET;
 
 extern const RowKernels TANDEM_TABLE;
 constinit const RowKernels TANDEM_TABLE = {

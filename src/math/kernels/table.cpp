@@ -4,7 +4,7 @@
 
 namespace tandem::detail {
 
-namespace set = Eigen::tandem_kernels;
+namespace set = TANDEM_SET;
 
 extern const Kernels TANDEM_TABLE;
 constinit const Kernels TANDEM_TABLE = {
@@ -12,7 +12,7 @@ constinit const Kernels TANDEM_TABLE = {
     .multiply = set::multiply,
     .column_sums = set::column_sums,
     .activate = set::activate,
-    .apply_slope = set::apply_slope,
+    .apply_derivative = set::apply_derivative,
     .layer_norm = set::layer_norm,
     .layer_norm_backward = set::layer_norm_backward,
     .moment_step = set::moment_step,

@@ -1,4 +1,4 @@
-// Hazard N: a host with macros of its own, noise set to 0 and a missing policy file. Its test runs
+// A host with macros of its own, noise set to 0 and a missing policy file. Its test runs
 // it on a small stack, and expects it to print nothing.
 
 #include <csignal>

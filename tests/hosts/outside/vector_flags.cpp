@@ -1,4 +1,4 @@
-// Hazard U: trains on Eigen matrices, and prints results that must not depend on the vector flags
+// Trains on Eigen matrices, and prints results that must not depend on the vector flags
 // of this file or of the library.
 
 #include <Eigen/Core>

@@ -49,7 +49,7 @@ class ActorCriticLearner : public ReplayLearner {
     if (options.critic_network) detail::resolve(*options.critic_network);
   }
   template <class Options>
-  static Demand demand(const Options& options, const Cadence& /*cadence*/) {
+  static MemoryEstimate demand(const Options& options, const UpdateSchedule& /*cadence*/) {
     return {.critic = options.critic_network,
             .critics = static_cast<double>(options.n_critics),
             .batch = static_cast<double>(options.batch_size)};

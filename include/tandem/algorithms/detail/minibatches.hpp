@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "tandem/core/detail/peers.hpp"
+#include "tandem/core/detail/communicator.hpp"
 #include "tandem/core/random.hpp"
 #include "tandem/memory/detail/rollout.hpp"
 #include "tandem/nn/network.hpp"
@@ -32,7 +32,7 @@ class Minibatches {
 
   /// After `start`: makes each minibatch this rank's part of one of about `size` steps over all the
   /// peers. They have as many as each other, and none is empty.
-  void share(Peers& peers, Index own_steps, Index size) {
+  void share(Communicator& peers, Index own_steps, Index size) {
     auto steps = static_cast<double>(own_steps);
     peers.sum({&steps, 1});
     const std::vector<double> items = peers.each(static_cast<double>(order_.size()));

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "tandem/algorithms/detail/roles.hpp"
+#include "tandem/agent/detail/driver.hpp"
 #include "tandem/algorithms/noise.hpp"
 
 namespace tandem::detail {
@@ -15,7 +15,7 @@ inline void choose_uniformly(MatrixView actions, Random& random) {
   }
 }
 
-class NoisyActor final : public Explorer {
+class NoisyActor final : public Exploration {
  public:
   template <class Options>
   NoisyActor(const PolicySpec& spec, const Options& options)

@@ -16,7 +16,7 @@ namespace tandem::detail {
 
 /// Such as batch norm's statistics, which each peer has taken from its own rows.
 template <Network N>
-void average_buffers(const N& network, Peers* peers) {
+void average_buffers(const N& network, Communicator* peers) {
   if (peers == nullptr) return;
   for (const auto& buffer : network.buffers()) {
     const ArrayData own = buffer.read();
@@ -44,8 +44,8 @@ class OnPolicyLearner : public Learner {
     return stochastic_policy(spec, options);
   }
   template <class Options>
-  static Demand demand(const Options& options, const Cadence& cadence) {
-    return {.copies = Demand::trained_copies + static_cast<double>(cadence.lag),
+  static MemoryEstimate demand(const Options& options, const UpdateSchedule& cadence) {
+    return {.copies = MemoryEstimate::trained_copies + static_cast<double>(cadence.lag),
             .critic = options.critic_network,
             .critics = 1,
             .batch = static_cast<double>((std::min)(options.batch_size, cadence.round_steps)),
@@ -54,13 +54,13 @@ class OnPolicyLearner : public Learner {
 
   void accept(const Segment& segment) final { waiting_.accept(segment); }
   Index waiting_steps() const final { return waiting_.steps() + waiting_elsewhere_; }
-  Index shed(Index most, Index least) final { return waiting_.shed(most, least); }
+  Index drop_stale(Index most, Index least) final { return waiting_.drop_stale(most, least); }
   Actor& actor() final { return actor_; }
   void follow_actor() final { statistics_.assume(actor_.standardizer()); }
   Model& model() { return model_; }
 
-  void join(Peers* peers, std::uint64_t /*seed*/) override {
-    peers_ = peers;
+  void join(Communicator* peers, std::uint64_t /*seed*/) override {
+    ranks_ = peers;
     waiting_elsewhere_ = 0;
     if (!follows(peers)) return;
     waiting_ = {};
@@ -69,7 +69,7 @@ class OnPolicyLearner : public Learner {
   }
   void pool() final {
     auto all = static_cast<double>(waiting_.steps());
-    peers_->sum({&all, 1});
+    ranks_->sum({&all, 1});
     waiting_elsewhere_ = static_cast<Index>(all) - waiting_.steps();
   }
 
@@ -105,12 +105,12 @@ class OnPolicyLearner : public Learner {
       if (reward_normalizer_) reward_normalizer_->add(segment);
     }
     actor_.standardizer().apply(actor_.layout(), rollout_.observations());
-    if (reward_normalizer_) reward_normalizer_->apply(rollout_.rewards(), peers_);
+    if (reward_normalizer_) reward_normalizer_->apply(rollout_.rewards(), ranks_);
     return rollout_;
   }
 
   Rollout& rollout() { return rollout_; }
-  Peers* peers() const { return peers_; }
+  Communicator* peers() const { return ranks_; }
 
   void persist_own(Archive& archive) override {
     if (model_.baseline) detail::persist(archive, "baseline", model_.baseline->network());
@@ -159,14 +159,14 @@ class OnPolicyLearner : public Learner {
   }
   /// Lets the observations taken so far change the normalisation, the policy's batch norm included.
   void publish_statistics() {
-    statistics_.publish(actor_.standardizer(), peers_);
-    if (model_.baseline) average_buffers(model_.baseline->network(), peers_);
+    statistics_.publish(actor_.standardizer(), ranks_);
+    if (model_.baseline) average_buffers(model_.baseline->network(), ranks_);
     auto& network = model_.policy.network();
     if (network.buffers().empty()) return;
     network.set_mode(Mode::training);
     network.forward(whole_rollout(), Gradient::parameters);
     network.set_mode(Mode::evaluation);
-    average_buffers(network, peers_);
+    average_buffers(network, ranks_);
   }
 
   std::span<const float> evaluate_values(const NetworkInput& input) {
@@ -198,10 +198,10 @@ class OnPolicyLearner : public Learner {
   };
   /// Adds any peers' sums to them first.
   void report(Sums& sums, double entropy_weight, double value_weight) {
-    if (peers_ != nullptr) {
+    if (ranks_ != nullptr) {
       std::array all{sums.steps,   sums.policy_loss, sums.value_loss,
                      sums.entropy, sums.kl,          sums.clipped};
-      peers_->sum(std::span(all));
+      ranks_->sum(std::span(all));
       own_share_ = static_cast<float>(sums.steps / all[0]);
       sums = {all[0], all[1], all[2], all[3], all[4], all[5]};
     }
@@ -230,10 +230,10 @@ class OnPolicyLearner : public Learner {
     both_networks(
         std::ssize(gradient.values), [&] { model_.policy.backward(gradient); },
         [&] { model_.baseline->backward(gradient.values); });
-    if (peers_ != nullptr) {
+    if (ranks_ != nullptr) {
       rewrite_gradients(descent_, pooled_, [&](std::span<float> all) {
         for (float& value : all) value *= own_share_;
-        peers_->sum(all);
+        ranks_->sum(all);
       });
     }
     take_step(descent_, steps, metrics());
@@ -257,7 +257,7 @@ class OnPolicyLearner : public Learner {
 
   template <class OfPolicy, class OfBaseline>
   void both_networks(Index rows, const OfPolicy& of_policy, const OfBaseline& of_baseline) {
-    side_by_side(model_.baseline ? 2 : 1, work_of(model_.policy.network(), rows),
+    parallel_for(model_.baseline ? 2 : 1, work_of(model_.policy.network(), rows),
                  [&](Index i) { i == 0 ? of_policy() : of_baseline(); });
   }
 
@@ -285,7 +285,7 @@ class OnPolicyLearner : public Learner {
   std::vector<float> discounts_;
   std::vector<Index> lengths_;
 
-  Peers* peers_ = nullptr;
+  Communicator* ranks_ = nullptr;
   Index waiting_elsewhere_ = 0;
   float own_share_ = 1;  // Of the steps in the joined batch.
   std::vector<float> pooled_;

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "tandem/algorithms/detail/roles.hpp"
+#include "tandem/agent/detail/driver.hpp"
 
 namespace tandem::detail {
 
@@ -28,7 +28,7 @@ struct MemberShare {
   Index rank = 0;
   Index size = 1;
 
-  static MemberShare of(const Peers* peers) {
+  static MemberShare of(const Communicator* peers) {
     return peers != nullptr ? MemberShare{peers->rank(), peers->size()} : MemberShare();
   }
   bool holds(Index member) const { return member % size == rank; }
@@ -40,7 +40,7 @@ struct MemberShare {
 
 /// Gives each new episode the generation's next member, and notes which. When all are out it starts
 /// over, which also covers any member whose episode was abandoned.
-class PerturbedActor final : public Explorer {
+class PerturbedActor final : public Exploration {
  public:
   /// Beyond this many, members share a network, and rebuild their weights when they find it taken.
   static constexpr std::int64_t most_kept = 256;
@@ -83,7 +83,7 @@ class PerturbedActor final : public Explorer {
     archive.add("issued", issued_);
     if (archive.loading()) forget_members();
   }
-  void join(const Peers* peers) override { share_ = MemberShare::of(peers); }
+  void join(const Communicator* peers) override { share_ = MemberShare::of(peers); }
 
  private:
   struct Member {
@@ -117,7 +117,7 @@ class PerturbedActor final : public Explorer {
   std::int64_t issued_ = 0;
   MemberShare share_;
   std::vector<Member> members_;
-  Snapshot weights_;
+  WeightSnapshot weights_;
 };
 
 }  // namespace tandem::detail

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include "tandem/agent/detail/driver.hpp"
 #include "tandem/algorithms/detail/common_options.hpp"
-#include "tandem/algorithms/detail/roles.hpp"
 #include "tandem/memory/detail/replay.hpp"
 #include "tandem/models/q_model.hpp"
 
@@ -42,13 +42,13 @@ class ReplayLearner : public Learner {
   }
 
   template <class Options>
-  static Cadence cadence(const Options& options) {
+  static UpdateSchedule cadence(const Options& options) {
     return {.segment_steps = 1,
             .round_steps = options.update_every,
             .long_rounds = options.updates_per_round > 1};
   }
   template <class Options>
-  static Demand demand(const Options& options, const Cadence& /*cadence*/) {
+  static MemoryEstimate demand(const Options& options, const UpdateSchedule& /*cadence*/) {
     return {.batch = static_cast<double>(options.batch_size)};
   }
 

@@ -34,9 +34,9 @@ class SquashedActions {
         log_probs_[row] -= noise * noise / 2;
       }
     }
-    log_slopes_.assign(actions_);
-    apply(Function::log_tanh_slope, log_slopes_);
-    subtract_rows(log_slopes_);
+    log_derivatives_.assign(actions_);
+    apply(Function::log_tanh_derivative, log_derivatives_);
+    subtract_rows(log_derivatives_);
     apply(Function::tanh, actions_);
   }
 
@@ -81,13 +81,13 @@ class SquashedActions {
 
   Matrix outputs_;
   Matrix offsets_;  // Of each u from its mean.
-  Matrix log_slopes_;
+  Matrix log_derivatives_;
   Matrix actions_;
   std::vector<float> log_probs_;
   Matrix gradient_;
 };
 
-class SquashedActor final : public Explorer {
+class SquashedActor final : public Exploration {
  public:
   template <class Options>
   SquashedActor(const PolicySpec& /*spec*/, const Options& options)

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "tandem/algorithms/detail/roles.hpp"
+#include "tandem/agent/detail/driver.hpp"
 #include "tandem/models/detail/action_distribution.hpp"
 
 namespace tandem::detail {
 
 /// Draws from the policy, and notes each action's log-probability.
-class StochasticActor final : public Explorer {
+class StochasticActor final : public Exploration {
  public:
   template <class Options>
   StochasticActor(const PolicySpec& spec, const Options& /*options*/)

@@ -119,9 +119,9 @@ class Archive {
     move({text(path_, name), number_type<T>(), std::as_writable_bytes(values), shape});
   }
 
-  /// Rows that may have bytes packed into them. If `lent` they stay as they are until the file has
-  /// been written, and so are not copied.
-  enum class Keeping : std::uint8_t { copied, lent };
+  /// Rows that may have bytes packed into them. If `borrowed` they stay as they are until the file
+  /// has been written, and so are not copied.
+  enum class Keeping : std::uint8_t { copied, borrowed };
   void words(std::string_view name, std::span<float> values, Keeping keeping = Keeping::copied) {
     move({text(path_, name), NumberType::i32, std::as_writable_bytes(values), {}, keeping});
   }
@@ -155,7 +155,7 @@ class Archive {
   }
 
  protected:
-  struct Piece {
+  struct Item {
     std::string name;
     NumberType type;
     std::span<std::byte> bytes;
@@ -169,7 +169,7 @@ class Archive {
  private:
   /// False for a copy that is only kept to be put back.
   virtual bool checks() const = 0;
-  virtual void move(const Piece& piece) = 0;
+  virtual void move(const Item& item) = 0;
   /// While loading: refuses unless `count` things of `bytes` each are left in that tensor.
   virtual void expect(std::string_view /*name*/, Index /*count*/, Index /*bytes*/) {}
 

@@ -32,6 +32,9 @@ class RowLayout {
     return field.kind == Kind::byte ? words_for_bytes(field.size()) : field.size();
   }
 
+  /// The word of a frame at which each field starts, and last the word at which the mask does.
+  static std::vector<Index> offsets(const Space& observation);
+
   /// The newest frame's mask.
   Mask mask(std::span<const float> row) const {
     return {bytes(row.data() + width() - frame_width_ + mask_offset_), mask_size_};

@@ -74,10 +74,10 @@ class Program {
     bool thin = false;
     /// Whether an earlier step writes any of `from`.
     bool fed = false;
-    /// The activation of the one step that wrote all of `from`, whose slope this one applies.
-    std::optional<Activation> fused_slope{};
-    /// Whether a later step applies this one's slope.
-    bool slope_is_fused = false;
+    /// The activation of the one step that wrote all of `from`, whose derivative this one applies.
+    std::optional<Activation> fused_derivative{};
+    /// Whether a later step applies this one's derivative.
+    bool derivative_is_fused = false;
     /// Whether the input that `input_gradient` asks about reaches this step.
     bool differentiated = false;
   };

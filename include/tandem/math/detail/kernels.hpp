@@ -14,7 +14,7 @@ namespace tandem::detail {
 /// on it.
 inline constexpr double norm_epsilon = 1e-5;
 
-/// C = A B, then either activation(C + bias), or C times the activation's slope at `outputs`.
+/// C = A B, then either activation(C + bias), or C times the activation's derivative at `outputs`.
 struct Product {
   std::int64_t rows = 0;
   std::int64_t columns = 0;
@@ -88,7 +88,7 @@ enum class Function : std::uint8_t {
   exp,
   tanh,
   /// log(1 - tanh(x)^2), which stays finite.
-  log_tanh_slope,
+  log_tanh_derivative,
 };
 
 /// Every sum is taken in an order that depends on the sizes alone, never on addresses.
@@ -97,8 +97,8 @@ struct Kernels {
   void (*multiply)(const Product& product);
   void (*column_sums)(const Block& block, float* sums);
   void (*activate)(const Block& block, Activation activation);
-  /// Multiplies by the activation's slope at `outputs`, which has the block's stride.
-  void (*apply_slope)(const Block& block, const float* outputs, Activation activation);
+  /// Multiplies by the activation's derivative at `outputs`, which has the block's stride.
+  void (*apply_derivative)(const Block& block, const float* outputs, Activation activation);
   void (*layer_norm)(const Block& block, const LayerNormState& state, const float* bias);
   /// Either both parameter gradients are null or neither is.
   void (*layer_norm_backward)(const Block& gradient, const LayerNormState& state,

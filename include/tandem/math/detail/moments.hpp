@@ -4,7 +4,7 @@
 #include <span>
 
 #include "tandem/core/detail/archive.hpp"
-#include "tandem/core/detail/peers.hpp"
+#include "tandem/core/detail/communicator.hpp"
 
 namespace tandem::detail {
 
@@ -31,7 +31,7 @@ struct Moments {
 };
 
 /// Makes each the moments of all the values that the peers' ones hold between them.
-inline void pool(std::span<Moments> all, Peers* peers) {
+inline void pool(std::span<Moments> all, Communicator* peers) {
   if (peers == nullptr || all.empty()) return;
   std::vector<double> sums;
   for (const Moments& own : all) sums.insert(sums.end(), {own.count, own.count * own.mean});
@@ -62,7 +62,7 @@ class ExplainedVariance {
 
 /// Shifts and scales to mean 0 and unbiased deviation 1, together with any peers' values. A single
 /// value is left alone.
-inline void standardize(std::span<float> values, Peers* peers = nullptr) {
+inline void standardize(std::span<float> values, Communicator* peers = nullptr) {
   Moments all{.count = static_cast<double>(values.size())};
   for (const float value : values) all.mean += value;
   all.mean /= (std::max)(all.count, 1.0);

@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "tandem/core/detail/prefetch.hpp"
 #include "tandem/core/matrix.hpp"
+#include "tandem/platform/detail/prefetch.hpp"
 
 namespace tandem::detail {
 

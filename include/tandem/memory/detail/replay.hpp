@@ -8,7 +8,7 @@
 
 #include "tandem/core/detail/row_layout.hpp"
 #include "tandem/core/random.hpp"
-#include "tandem/memory/detail/by_lane.hpp"
+#include "tandem/memory/detail/by_slot.hpp"
 #include "tandem/memory/detail/priorities.hpp"
 #include "tandem/memory/detail/segment.hpp"
 #include "tandem/memory/replay.hpp"
@@ -80,7 +80,7 @@ class Replay final : public SegmentSink {
   std::unique_ptr<float[]> numbers_;  // Each place's frame, then its action.
   std::int64_t added_ = 0;
   Index usable_ = 0;
-  ByLane<std::int64_t> newest_;
+  BySlot<std::int64_t> newest_;
 
   std::vector<std::int32_t> drawn_;
   std::vector<double> positions_;

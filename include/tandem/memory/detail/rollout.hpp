@@ -111,7 +111,7 @@ class SegmentQueue final : public SegmentSink {
 
   /// Drops the oldest groups of segments while there are over `most` steps, but leaves `least`.
   /// Returns the steps dropped.
-  Index shed(Index most, Index least) {
+  Index drop_stale(Index most, Index least) {
     const Index before = steps_;
     const std::vector<Rollout::Entry>& entries = waiting_.entries();
     while (steps_ > most) {

@@ -12,10 +12,10 @@ namespace tandem::detail {
 /// What is known of a segment besides its numbers.
 struct SegmentHead {
   /// Names its stream among all that are open. A later stream may reuse it.
-  std::uint64_t lane = 0;
+  std::uint64_t slot = 0;
   /// The learner's count of updates behind the weights that chose its first action.
   std::int64_t version = 0;
-  /// Whether it is the first of its episode. Any other goes on from its lane's previous segment.
+  /// Whether it is the first of its episode. Any other goes on from its slot's previous segment.
   bool starts = false;
   /// Whether it only counts as the first, because what came before it was dropped.
   bool after_gap = false;
@@ -31,7 +31,7 @@ struct SegmentHead {
   }
 
   void persist(Archive& archive) {
-    archive.add("lane", lane);
+    archive.add("lane", slot);
     archive.add("version", version);
     archive.add("starts", starts);
     archive.add("after_gap", after_gap);

@@ -8,7 +8,7 @@
 
 #include "tandem/core/detail/row_layout.hpp"
 #include "tandem/math/detail/moments.hpp"
-#include "tandem/memory/detail/by_lane.hpp"
+#include "tandem/memory/detail/by_slot.hpp"
 #include "tandem/memory/detail/segment.hpp"
 
 namespace tandem::detail {
@@ -39,6 +39,25 @@ struct Standardizer {
     return made;
   }
 
+  /// How many elements it covers in these fields.
+  static Index count(std::span<const Field> fields) {
+    Index total = 0;
+    for (const Field& field : fields) total += field.kind == Kind::real ? field.size() : 0;
+    return total;
+  }
+
+  struct OfField {
+    std::span<const float> means;
+    std::span<const float> scales;
+  };
+  /// The statistics of one real field of `observation`.
+  OfField of(const Space& observation, std::string_view name) const {
+    const Field& field = observation.find(name).first;
+    const Index first = count({observation.fields().data(), &field});
+    return {std::span(means).subspan(first, field.size()),
+            std::span(scales).subspan(first, field.size())};
+  }
+
   /// Each row holds any whole number of frames.
   void apply(const RowLayout& layout, MatrixView rows) const {
     if (words.empty()) return;
@@ -67,7 +86,7 @@ class ObservationStatistics {
     }
   }
 
-  void publish(Standardizer& to, Peers* peers = nullptr) {
+  void publish(Standardizer& to, Communicator* peers = nullptr) {
     if (peers != nullptr) moments_.resize(to.words.size());
     pool(moments_, peers);
     for (std::size_t i = 0; i < moments_.size(); ++i) {
@@ -104,7 +123,7 @@ class RewardNormalizer {
   explicit RewardNormalizer(double gamma) : gamma_(gamma) {}
 
   void add(const Segment& segment) {
-    double& running = running_.at(segment.head.lane);
+    double& running = running_.at(segment.head.slot);
     if (segment.head.starts) running = 0;
     for (const float reward : segment.rewards) {
       running = gamma_ * running + reward;
@@ -112,7 +131,7 @@ class RewardNormalizer {
     }
   }
 
-  void apply(std::span<float> rewards, Peers* peers = nullptr) {
+  void apply(std::span<float> rewards, Communicator* peers = nullptr) {
     pool({&moments_, 1}, peers);
     // Rewards on a large offset would all be clipped to one value, so the mean limits the scale
     // too.
@@ -132,7 +151,7 @@ class RewardNormalizer {
  private:
   double gamma_;
   Moments moments_;
-  ByLane<double> running_;
+  BySlot<double> running_;
 };
 
 }  // namespace tandem::detail

@@ -1,0 +1,236 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>  // Defines std::chrono::duration, in a second less than <chrono> does.
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "tandem/agent/detail/driver.hpp"
+#include "tandem/core/detail/kept_values.hpp"
+#include "tandem/core/log.hpp"
+#include "tandem/core/sample.hpp"
+#include "tandem/policy/policy.hpp"
+
+namespace tandem {
+
+/// Names one source of experience: an environment, or an entity in one. Any number from 0 up.
+using StreamId = std::int64_t;
+
+namespace detail {
+
+/// A parameter type that takes ids as a braced list, or as a range of any integer type.
+class StreamIds {
+ public:
+  StreamIds() = default;
+  StreamIds(std::initializer_list<StreamId> ids) : ids_(ids) {}
+  template <std::ranges::forward_range Range>
+    requires std::integral<std::ranges::range_value_t<Range>>
+  StreamIds(const Range& ids) : ids_(std::ranges::begin(ids), std::ranges::end(ids)) {}
+
+  const std::vector<StreamId>& list() const { return ids_; }
+
+ private:
+  std::vector<StreamId> ids_;
+};
+
+}  // namespace detail
+
+/// What came of an action. Its arrays take whatever `Values` does. They keep a copy of a temporary,
+/// and refer to anything else until `observe` has read it.
+struct Outcome {
+  double reward = 0;
+  /// The true next observation, at an episode's end too.
+  detail::KeptValues next_observation{};
+  bool terminated = false;
+  bool truncated = false;
+  /// Needed when the spec is masked, unless the episode terminated.
+  detail::KeptValues next_mask{};
+};
+
+/// The same for a batch: a value or a row for each stream. Flags that are left out are all false.
+struct Outcomes {
+  detail::KeptValues rewards{};
+  detail::KeptValues next_observations{};
+  detail::KeptValues terminated{};
+  detail::KeptValues truncated{};
+  detail::KeptValues next_masks{};
+};
+
+/// Limits on one call of `update`. What it leaves undone, the next call goes on with.
+struct UpdateBudget {
+  std::optional<std::int64_t> minibatches{};
+  /// It works in pieces, such as one minibatch. The first is always done, so that learning never
+  /// stalls, and a further one only if it is likely to fit.
+  std::optional<std::chrono::duration<double>> time{};
+};
+
+struct SaveOptions {
+  /// Without it the file is far smaller, and after `load` learning waits for `warmup_steps` new
+  /// steps.
+  bool replay = true;
+};
+
+class Agent;
+
+namespace detail {
+
+class AgentCore;
+const std::shared_ptr<AgentCore>& shared_core(const Agent& agent);
+inline AgentCore& core_of(const Agent& agent) { return *shared_core(agent); }
+
+/// How to build the acting side of an algorithm, with no learner.
+struct SamplerSpec {
+  PolicySpec policy{};
+  NetworkMaker network{};
+  std::function<std::unique_ptr<Exploration>()> explorer{};
+  UpdateSchedule cadence{};
+  std::uint64_t seed = 0;
+  /// Lists the algorithm's options, for ranks to compare.
+  std::function<void(Fields&)> options{};
+};
+
+SamplerSpec sampler_spec_of(const Agent& agent);
+
+}  // namespace detail
+
+/// Any algorithm on any backend. `Ppo`, `Dqn` and the rest derive from it and may be moved into it.
+/// A call that throws InputError has changed nothing.
+///
+/// Any threads may call its public functions at once, and they take turns. So an `update` holds up
+/// the others while it learns; a `BackgroundLearner` does not.
+class Agent {
+ public:
+  Agent(Agent&& other) noexcept;
+  Agent& operator=(Agent&& other) noexcept;
+  virtual ~Agent();
+
+  /// Chooses an exploring action, within the bounds. `observe` must answer it before the next.
+  Action act(const Values& observation, const Values& mask = {}) {
+    return act_for(0, observation, mask);
+  }
+  void observe(const Outcome& outcome) { observe_for(0, outcome); }
+
+  /// The same for one of many streams, which may take turns in any order.
+  Action act_for(StreamId stream, const Values& observation, const Values& mask = {});
+  void observe_for(StreamId stream, const Outcome& outcome);
+  /// The same for several different streams, faster. Each has a row of what goes in, which may also
+  /// be flat, and a row of the actions.
+  Matrix act_batch(const detail::StreamIds& ids, const Values& observations,
+                   const Values& masks = {});
+  void observe_batch(const detail::StreamIds& ids, const Outcomes& outcomes);
+
+  /// Abandons a stream's episode: its finished steps are kept, and an unanswered action is dropped.
+  void end(StreamId stream = 0);
+  void end_all();
+
+  /// Does the learning that is due, and returns the number of minibatches that took. However a
+  /// budget slices a round of updates, it ends in the same weights, and acting takes them up whole.
+  /// With a `BackgroundLearner` it only counts that learner's minibatches since the last call.
+  std::int64_t update(const UpdateBudget& budget = {});
+  /// Whether `update` has anything to do.
+  bool update_due() const;
+
+  /// A copy of the deterministic policy, as of the last round that is complete.
+  Policy policy() const;
+
+  /// Writes a checkpoint of all that the agent has learned and holds, open episodes included. It
+  /// replaces the file in one step, so that a failed save leaves the old one whole.
+  void save(const std::filesystem::path& path, const SaveOptions& options = {}) const;
+  /// Goes on exactly where an agent with the same options left off, on any backend and device. If
+  /// your simulator starts afresh, call `end_all` next.
+  void load(const std::filesystem::path& path);
+  /// Before the first action: takes the weights and the normalisation of a policy with the same
+  /// spaces and layers. Critics, optimizers and exploration start as usual.
+  void start_from(const Policy& policy);
+
+  /// Without a sink, nothing is logged.
+  void set_log(LogSink sink);
+
+  const EnvironmentSpec& spec() const;
+  /// Environment steps observed.
+  std::int64_t steps() const;
+  /// Minibatches learned from.
+  std::int64_t updates() const;
+  /// Streams that are in an episode.
+  std::int64_t open_streams() const;
+  /// Diagnostics of the latest update, such as "train/loss".
+  Metrics metrics() const;
+
+ protected:
+  Agent(std::unique_ptr<detail::Learner> learner, detail::SamplerSpec recipe);
+  detail::Learner& learner() const;
+
+ private:
+  friend const std::shared_ptr<detail::AgentCore>& detail::shared_core(const Agent& agent);
+  detail::AgentCore& core() const { return detail::core_of(*this); }
+
+  // Shared with a BackgroundLearner, which may outlive it.
+  std::shared_ptr<detail::AgentCore> core_;
+};
+
+namespace detail {
+
+/// Makes an agent of a learner type `L`, which provides
+///
+/// - `Options`, with `seed` and `fields(Fields&)`;
+/// - `static void resolve(options)`, which fills in what they leave unset;
+/// - `static PolicySpec policy_spec(spec, options)`, which refuses what it cannot serve;
+/// - `static UpdateSchedule cadence(options)` and `static MemoryEstimate demand(options, cadence)`;
+/// - `Exploration`, an Exploration made from (policy spec, options);
+/// - a constructor from (policy spec, options, backend), and `model()`.
+template <class L, Backend B>
+class AgentOf : public Agent {
+ public:
+  using Options = typename L::Options;
+  using BackendType = B;
+
+  /// The networks, to read or to overwrite while no other thread uses the agent.
+  auto& model() { return static_cast<L&>(learner()).model(); }
+
+  static void resolve(Options& options) { L::resolve(options); }
+  /// The acting side alone, which builds nothing until it is asked to.
+  static SamplerSpec sampler_spec(const EnvironmentSpec& environment, const Options& given,
+                                  const B& backend) {
+    const Options options = resolved(given);
+    const PolicySpec acting = L::policy_spec(checked(environment), options);
+    return {.policy = acting,
+            .network = network_maker(backend),
+            .explorer =
+                [acting, options] {
+                  return std::make_unique<typename L::Exploration>(acting, options);
+                },
+            .cadence = L::cadence(options),
+            .seed = static_cast<std::uint64_t>(options.seed),
+            .options = [options](Fields& table) { Options(options).fields(table); }};
+  }
+
+ protected:
+  AgentOf(const EnvironmentSpec& environment, const Options& options, const B& backend);
+
+ private:
+  AgentOf(const SamplerSpec& recipe, const Options& options, const B& backend)
+      : Agent(make_learner(recipe, options, backend), recipe) {}
+
+  static std::unique_ptr<Learner> make_learner(const SamplerSpec& recipe, const Options& options,
+                                               const B& backend) {
+    require_room(recipe.policy, L::demand(options, recipe.cadence));
+    return std::make_unique<L>(recipe.policy, options, backend);
+  }
+
+  static Options resolved(Options options) {
+    resolve(options);
+    return validated(std::move(options));
+  }
+};
+
+// Not inline, so that a program which uses a stock agent compiles none of its learner.
+template <class L, Backend B>
+AgentOf<L, B>::AgentOf(const EnvironmentSpec& environment, const Options& options, const B& backend)
+    : AgentOf(sampler_spec(environment, options, backend), resolved(options), backend) {}
+
+}  // namespace detail
+}  // namespace tandem

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "tandem/models/detail/policy_spec.hpp"
+
+namespace tandem::detail {
+
+/// What an agent will hold, besides any replay.
+struct MemoryEstimate {
+  /// Weights, gradients, two moments, and a target or the weights in use.
+  static constexpr double trained_copies = 5;
+
+  /// Copies of the acting network's weights.
+  double copies = trained_copies;
+  std::optional<NetworkOptions> critic{};
+  double critics = 0;
+  /// The rows that go through a network at once, and that wait to be learned from.
+  double batch = 1;
+  double waiting = 0;
+  /// Environments that are stepped together.
+  double streams = 0;
+};
+
+/// Refuses a demand that the machine's memory cannot meet.
+void require_room(const PolicySpec& policy, const MemoryEstimate& demand);
+
+}  // namespace tandem::detail

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <any>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tandem/config/registry.hpp"
+#include "tandem/run/train.hpp"
+
+namespace tandem {
+
+class Config;
+
+namespace detail {
+/// The acting side of the agent that `config` describes, with no learner and no replay.
+SamplerSpec sampler_spec(const Config& config, const EnvironmentSpec& spec);
+}  // namespace detail
+
+/// A checked description of a run. Its JSON keys are `algorithm`, `env`, `backend` and `device`,
+/// with the members of `TrainOptions` and of the algorithm's options beside them.
+class Config {
+ public:
+  /// Each override is `a.b=VALUE`, where VALUE is JSON or a bare word.
+  static Config parse(std::string_view json, const std::vector<std::string>& overrides = {},
+                      const Registry& registry = {});
+  /// From a preset's name, or else a file's path.
+  static Config load(const std::string& preset_or_file,
+                     const std::vector<std::string>& overrides = {}, const Registry& registry = {});
+  static std::vector<std::string> presets();
+
+  const std::string& algorithm() const { return algorithm_; }
+  /// The environment's name; or, where it has options or is a command, its JSON.
+  const std::string& env() const { return env_; }
+  const std::string& backend() const { return backend_; }
+  const std::string& device() const { return device_; }
+  std::int64_t seed() const { return entry_.seed(options_); }
+  /// Unlike in C++, evaluation is on unless the config turns it off.
+  const TrainOptions& train_options() const { return train_; }
+
+  /// With every default filled in. Parsing it gives the same config.
+  std::string to_json() const;
+
+  const BatchFactory& environment_factory() const;
+  /// For the config's own environment.
+  Agent make_agent() const;
+  /// For any other. A config that is only used so needs no `env` and no `steps`.
+  Agent make_agent(const EnvironmentSpec& spec) const;
+
+ private:
+  struct Table;
+  friend detail::SamplerSpec detail::sampler_spec(const Config& config,
+                                                  const EnvironmentSpec& spec);
+  Config() = default;
+  const detail::AlgorithmEntry::Builder& builder() const;
+
+  std::string algorithm_;
+  std::string env_;
+  std::string backend_;
+  std::string device_ = "cpu";
+  TrainOptions train_{.evaluation = EvaluationSchedule()};
+  std::any options_;
+  detail::AlgorithmEntry entry_;
+  BatchFactory factory_;
+};
+
+}  // namespace tandem

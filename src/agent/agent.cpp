@@ -1,0 +1,161 @@
+#include <algorithm>
+#include <cmath>
+
+#include "agent/agent_core.hpp"
+#include "agent/checkpoint.hpp"
+
+namespace tandem {
+namespace {
+
+using detail::refuse;
+
+// Negative ids belong to `train`.
+StreamId checked(StreamId stream) {
+  if (stream < 0) refuse("a stream's id must be at least 0, not ", stream);
+  return stream;
+}
+
+void require_distinct(std::span<const StreamId> streams) {
+  std::vector<StreamId> sorted(streams.begin(), streams.end());
+  if (!std::ranges::is_sorted(sorted)) std::ranges::sort(sorted);
+  if (!sorted.empty()) checked(sorted.front());
+  if (const auto twice = std::ranges::adjacent_find(sorted); twice != sorted.end())
+    refuse("the batch has stream ", *twice, " twice");
+}
+
+Matrix rows_of(std::string_view what, const Values& values, Index rows, Index columns) {
+  const detail::Extents& given = extents_of(values);
+  if (given.size != rows * columns)
+    refuse(what, " are ", given.size, " values, but ", rows, " streams need ", columns, " each");
+  if (!given.flat() && rows > 1 && given.first != rows)
+    refuse(what, " have ", given.first, " rows, but need one for each of the ", rows,
+           " streams; are they transposed?");
+  if (rows > 1 && given.last == detail::Extents::ragged)
+    refuse(what, " have rows of differing lengths");
+  Matrix made(rows, columns);
+  values.copy_to(made.flat());
+  return made;
+}
+
+Matrix optional_rows_of(std::string_view what, const Values& values, Index rows, Index columns) {
+  return values.size() == 0 ? Matrix(rows, 0) : rows_of(what, values, rows, columns);
+}
+
+Matrix observations_of(std::string_view what, const Values& values, Index rows,
+                       const Space& space) {
+  Matrix made = rows_of(what, values, rows, space.size());
+  const detail::Extents& given = extents_of(values);
+  detail::Extents row{.size = space.size(), .space = given.space};
+  if (given.last != space.size()) {
+    row.first = given.first;
+    row.last = given.last;
+  }
+  if (rows > 0) detail::require_extents("each observation", space, row);
+  return made;
+}
+
+bool flag(std::string_view what, const Matrix& flags, Index row) {
+  const float value = flags.columns() > 0 ? flags(row, 0) : 0;
+  if (value != 0 && value != 1) refuse(what, "[", row, "] is ", value, ", but must be 0 or 1");
+  return value == 1;
+}
+
+}  // namespace
+
+const std::shared_ptr<detail::AgentCore>& detail::shared_core(const Agent& agent) {
+  if (!agent.core_) refuse("this agent has been moved from");
+  return agent.core_;
+}
+
+detail::SamplerSpec detail::sampler_spec_of(const Agent& agent) { return core_of(agent).recipe(); }
+
+Agent::Agent(std::unique_ptr<detail::Learner> learner, detail::SamplerSpec recipe)
+    : core_(std::make_shared<detail::AgentCore>(std::move(learner), std::move(recipe))) {}
+Agent::Agent(Agent&&) noexcept = default;
+Agent& Agent::operator=(Agent&&) noexcept = default;
+Agent::~Agent() = default;
+
+Action Agent::act_for(StreamId stream, const Values& observation, const Values& mask) {
+  const detail::ActRequest request{checked(stream), observation, mask};
+  Action action(spec().action);
+  core().act({&request, 1}, {action.data(), 1, action.space().size()});
+  return action;
+}
+
+void Agent::observe_for(StreamId stream, const Outcome& outcome) {
+  const detail::StepReport report = detail::StepReport::of(checked(stream), outcome);
+  core().observe({&report, 1});
+}
+
+Matrix Agent::act_batch(const detail::StreamIds& ids, const Values& observations,
+                        const Values& masks) {
+  const std::vector<StreamId>& streams = ids.list();
+  require_distinct(streams);
+  const Index count = std::ssize(streams);
+  const Matrix seen = observations_of("the observations", observations, count, spec().observation);
+  const Matrix legal = optional_rows_of("the masks", masks, count, spec().mask_size());
+  std::vector<detail::ActRequest> requests;
+  requests.reserve(count);
+  for (Index i = 0; i < count; ++i) requests.push_back({streams[i], seen.row(i), legal.row(i)});
+  Matrix actions(count, spec().action.size());
+  if (count > 0) core().act(requests, actions);
+  return actions;
+}
+
+void Agent::observe_batch(const detail::StreamIds& ids, const Outcomes& outcomes) {
+  const std::vector<StreamId>& streams = ids.list();
+  require_distinct(streams);
+  const Index count = std::ssize(streams);
+  const Matrix rewards = rows_of("the rewards", outcomes.rewards, count, 1);
+  const Matrix seen = observations_of("the next observations", outcomes.next_observations, count,
+                                      spec().observation);
+  const Matrix terminated =
+      optional_rows_of("the flags 'terminated'", outcomes.terminated, count, 1);
+  const Matrix truncated = optional_rows_of("the flags 'truncated'", outcomes.truncated, count, 1);
+  const Matrix legal =
+      optional_rows_of("the next masks", outcomes.next_masks, count, spec().mask_size());
+  std::vector<detail::StepReport> reports;
+  reports.reserve(count);
+  for (Index i = 0; i < count; ++i) {
+    reports.push_back({streams[i], rewards(i, 0), seen.row(i), flag("terminated", terminated, i),
+                       flag("truncated", truncated, i), legal.row(i)});
+  }
+  core().observe(reports);
+}
+
+void Agent::end(StreamId stream) { core().end(checked(stream)); }
+
+void Agent::end_all() { core().end(detail::Streams::all); }
+
+void Agent::save(const std::filesystem::path& path, const SaveOptions& options) const {
+  using detail::Contents;
+  save_checkpoint(core(), path, options.replay ? Contents::everything : Contents::without_replay);
+}
+
+void Agent::load(const std::filesystem::path& path) { load_checkpoint(core(), path); }
+
+void Agent::start_from(const Policy& policy) { core().start_from(policy); }
+
+std::int64_t Agent::update(const UpdateBudget& budget) {
+  if (budget.minibatches.value_or(0) < 0)
+    refuse("the budget's minibatches is ", *budget.minibatches, ", but must be at least 0");
+  if (budget.time && std::isnan(budget.time->count()))
+    refuse("the budget's time is nan, but must be a number");
+  return core().update(budget);
+}
+
+bool Agent::update_due() const { return core().update_due(); }
+void Agent::set_log(LogSink sink) { core().log().set(std::move(sink)); }
+Policy Agent::policy() const { return core().policy(); }
+const EnvironmentSpec& Agent::spec() const { return core().recipe().policy.environment; }
+std::int64_t Agent::steps() const { return core().steps(); }
+std::int64_t Agent::updates() const { return core().updates(); }
+std::int64_t Agent::open_streams() const { return core().open_streams(); }
+Metrics Agent::metrics() const { return core().metrics(); }
+
+detail::Learner& Agent::learner() const {
+  core().take_turn("model()");
+  return core().learner();
+}
+
+}  // namespace tandem

@@ -1,0 +1,244 @@
+#include "tandem/agent/background.hpp"
+
+#include <condition_variable>
+#include <thread>
+
+#include "agent/agent_core.hpp"
+#include "agent/inbox.hpp"
+#include "core/attempt.hpp"
+#include "platform/float_mode.hpp"
+
+namespace tandem {
+
+using detail::Rollout;
+
+/// The host's threads and the learner's meet only under `mutex_`, to swap pointers or to add a
+/// delivery, so neither can hold up the other for long.
+class BackgroundLearner::Thread final : public detail::Relay {
+ public:
+  Thread(std::shared_ptr<detail::AgentCore> core, BackgroundOptions options)
+      : core_(std::move(core)),
+        options_(std::move(options)),
+        acting_(new_edition()),
+        inbox_(core_->cadence().round_steps == detail::UpdateSchedule::unlimited
+                   ? 0
+                   : core_->cadence().round_steps,
+               inbox_bytes),
+        ready_(new_edition()),
+        draft_(new_edition()) {
+    core_->attach(*this);
+    try {
+      thread_ = std::thread([this] { run(); });
+    } catch (...) {
+      core_->detach();
+      throw;
+    }
+  }
+  Thread(const Thread&) = delete;
+  Thread& operator=(const Thread&) = delete;
+  ~Thread() override {
+    static_cast<void>(detail::attempt([&] {
+      stop();
+      return true;
+    }));
+  }
+
+  void wait() {
+    refuse_own_thread("wait");
+    std::unique_lock lock(mutex_);
+    rested_.wait(lock, [&] { return stopping_ || error_ || (asleep_ && inbox_.empty()); });
+    lock.unlock();
+    rethrow();
+  }
+
+  void stop() {
+    refuse_own_thread("stop");
+    if (!thread_.joinable()) return;
+    {
+      const std::scoped_lock lock(mutex_);
+      stopping_ = true;
+    }
+    woken_.notify_one();
+    thread_.join();
+    core_->detach();
+    rethrow();
+  }
+
+ private:
+  static constexpr Index inbox_bytes = Index{64} << 20U;
+
+  /// The weights at the end of a round, ready to act with.
+  struct Edition {
+    detail::Actor actor;
+    Metrics metrics{};
+  };
+
+  std::unique_ptr<Edition> new_edition() const {
+    return std::make_unique<Edition>(Edition{detail::make_acting_network(core_->recipe())});
+  }
+
+  void refuse_own_thread(std::string_view call) const {
+    if (std::this_thread::get_id() == runner_)
+      detail::refuse("the learner's own thread cannot call ", call, "()");
+  }
+
+  // The agent's side.
+
+  void begin(const detail::Actor& settled, std::int64_t steps, Index streams) override {
+    fill(*acting_, settled);
+    streams_ = streams;
+    sent_steps_ = steps;
+  }
+
+  void accept(const detail::Segment& segment) override { outgoing_.accept(segment); }
+
+  void send(std::int64_t steps, Index streams) override {
+    if (outgoing_.size() == 0) return;
+    std::unique_lock lock(mutex_);
+    inbox_.add(outgoing_);
+    sent_steps_ = steps;
+    streams_ = streams;
+    const bool wake = std::exchange(asleep_, false);
+    lock.unlock();
+    if (wake) woken_.notify_one();
+  }
+
+  Edition& newest() {
+    if (fresh_) {
+      const std::scoped_lock lock(mutex_);
+      std::swap(acting_, ready_);
+      fresh_ = false;
+    }
+    return *acting_;
+  }
+  detail::Actor& actor() override { return newest().actor; }
+  const Metrics& metrics() override { return newest().metrics; }
+
+  void rethrow() override {
+    if (!failed_) return;
+    std::unique_lock lock(mutex_);
+    const std::exception_ptr error = std::exchange(error_, nullptr);
+    failed_ = false;
+    lock.unlock();
+    woken_.notify_one();
+    if (error) std::rethrow_exception(error);
+  }
+
+  void finish(detail::Collector& collector) override {
+    inbox_.add(outgoing_);
+    for (const std::uint64_t slot : inbox_.broken()) collector.mark_gap(slot);
+    core_->pacer().note_dropped(inbox_.take(incoming_));
+    deliver();
+  }
+
+  // The learner's side.
+
+  void run() {
+    runner_ = std::this_thread::get_id();
+    const detail::LearningFloatMode mode;
+    std::unique_lock lock(mutex_);
+    while (!stopping_) {
+      if (error_ || (inbox_.empty() && !core_->learner().due())) {
+        asleep_ = !error_;
+        rested_.notify_all();
+        woken_.wait(lock);
+        continue;
+      }
+      asleep_ = false;
+      const Index lost = inbox_.take(incoming_);
+      const std::int64_t steps = sent_steps_;
+      const Index streams = streams_;
+      lock.unlock();
+      const std::exception_ptr error = try_to_learn(lost, steps, streams);
+      lock.lock();
+      if (!error) continue;
+      error_ = error;
+      failed_ = true;
+    }
+  }
+
+  std::exception_ptr try_to_learn(Index lost, std::int64_t steps, Index streams) noexcept {
+    try {
+      deliver();
+      detail::Pacer& pacer = core_->pacer();
+      pacer.note_dropped(lost);
+      if (lost + pacer.drop_stale(streams) > 0) core_->log().warn_of_dropping();
+      if (core_->learner().due() && pacer.step(steps)) publish(steps);
+      return nullptr;
+    } catch (...) {
+      const std::string message = detail::current_message();
+      static_cast<void>(detail::attempt([&] {
+        core_->log().write(LogLevel::error, "the background learner failed: ", message);
+        return true;
+      }));
+      return std::current_exception();
+    }
+  }
+
+  void deliver() {
+    incoming_.send_to(core_->learner());
+    incoming_.clear();
+  }
+
+  void fill(Edition& edition, const detail::Actor& source) {
+    source.save(snapshot_);
+    edition.actor.load(snapshot_);
+    edition.metrics = core_->learner().metrics();
+  }
+
+  void publish(std::int64_t steps) {
+    detail::Learner& learner = core_->learner();
+    fill(*draft_, learner.actor());
+    {
+      const std::scoped_lock lock(mutex_);
+      std::swap(draft_, ready_);
+      fresh_ = true;
+    }
+    if (options_.on_update) options_.on_update({steps, learner.updates(), learner.metrics()});
+  }
+
+  std::shared_ptr<detail::AgentCore> core_;
+  BackgroundOptions options_;
+
+  // Under the agent's lock.
+  Rollout outgoing_;
+  std::unique_ptr<Edition> acting_;
+
+  // Under `mutex_`, though the atomics may be read without it.
+  std::mutex mutex_;
+  std::condition_variable woken_;
+  std::condition_variable rested_;
+  detail::SegmentInbox inbox_;
+  std::int64_t sent_steps_ = 0;
+  Index streams_ = 0;
+  std::unique_ptr<Edition> ready_;
+  std::atomic<bool> fresh_ = false;
+  std::exception_ptr error_;
+  std::atomic<bool> failed_ = false;
+  bool asleep_ = false;
+  bool stopping_ = false;
+
+  // The learner's own.
+  Rollout incoming_;
+  detail::WeightSnapshot snapshot_;
+  std::unique_ptr<Edition> draft_;
+
+  std::atomic<std::thread::id> runner_;
+  std::thread thread_;
+};
+
+BackgroundLearner::BackgroundLearner(Agent& agent, BackgroundOptions options)
+    : thread_(std::make_unique<Thread>(detail::shared_core(agent), std::move(options))) {}
+BackgroundLearner::BackgroundLearner(BackgroundLearner&&) noexcept = default;
+BackgroundLearner& BackgroundLearner::operator=(BackgroundLearner&&) noexcept = default;
+BackgroundLearner::~BackgroundLearner() = default;
+
+void BackgroundLearner::wait() {
+  if (thread_) thread_->wait();
+}
+
+void BackgroundLearner::stop() {
+  if (thread_) thread_->stop();
+}
+
+}  // namespace tandem

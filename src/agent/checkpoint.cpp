@@ -1,0 +1,93 @@
+#include "agent/checkpoint.hpp"
+
+#include "policy/policy_spec_json.hpp"
+
+namespace tandem::detail {
+namespace {
+
+/// The state of an agent, to go back to.
+class Backup {
+ public:
+  explicit Backup(AgentCore& agent) : agent_(agent) {
+    ArchiveWriter writer(Contents::backup);
+    agent.persist(writer);
+    bytes_ = encode_tensor_file(checkpoint_format, {}, writer.tensors());
+  }
+
+  void restore() const {
+    TensorFile file(ByteSource(bytes_of(bytes_)), checkpoint_format);
+    ArchiveReader reader(file, Contents::backup);
+    agent_.persist(reader);
+  }
+
+ private:
+  AgentCore& agent_;
+  std::string bytes_;
+};
+
+void load(AgentCore& agent, TensorFile& file, const RunLoader& run,
+          std::unique_lock<std::mutex>& turn) {
+  require_same_policy(agent.recipe().policy, read_policy_spec(file.metadata("spec")));
+  ArchiveReader reader(file, Contents::everything);
+  if (run && !reader.has_group(run_group))
+    refuse("it holds an agent but no run; load() it, and then train without 'resume'");
+
+  const Backup backup(agent);
+  try {
+    agent.persist(reader);
+    if (run) {
+      turn.unlock();
+      reader.group(run_group, [&] { run(reader, file); });
+    } else {
+      reader.skip(run_group);
+      agent.end_in_turn(Streams::of_train);
+    }
+    reader.finish();
+  } catch (...) {
+    if (!turn) turn.lock();
+    backup.restore();
+    throw;
+  }
+}
+
+}  // namespace
+
+void save_checkpoint(AgentCore& agent, const std::filesystem::path& path, Contents contents,
+                     Metadata metadata, const std::function<void(Archive&)>& run) {
+  const auto turn = agent.take_turn("save()");
+  metadata["spec"] = write_policy_spec(agent.recipe().policy);
+  try {
+    ArchiveWriter writer(contents);
+    agent.persist(writer);
+    if (run) writer.group(run_group, [&] { run(writer); });
+    replace_file(path, [&](const ByteSink& sink) {
+      write_tensor_file(checkpoint_format, metadata, writer.tensors(), sink);
+    });
+    agent.own_file() = path;
+  } catch (const InputError& error) {
+    throw Error(text("cannot save the checkpoint ", path.string(), ": ", error.what()));
+  }
+}
+
+TensorFile open_checkpoint(const std::filesystem::path& path, std::string_view failure) {
+  ByteSource source(path);
+  try {
+    return {std::move(source), checkpoint_format};
+  } catch (const InputError& error) {
+    refuse(failure, path.string(), ": ", error.what());
+  }
+}
+
+void load_checkpoint(AgentCore& agent, const std::filesystem::path& path, const RunLoader& run) {
+  const std::string_view failure = run ? resume_failure : "cannot load the checkpoint ";
+  TensorFile file = open_checkpoint(path, failure);
+  auto turn = agent.take_turn("load()");
+  try {
+    load(agent, file, run, turn);
+    agent.own_file() = path;
+  } catch (const InputError& error) {
+    refuse(failure, path.string(), ": ", error.what());
+  }
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,296 @@
+#include "agent/collector.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <memory>
+
+#include "tandem/platform/detail/prefetch.hpp"
+
+namespace tandem::detail {
+namespace {
+
+std::string about(StreamId id) { return id == 0 ? "" : text(" for stream ", id); }
+
+/// Says whose values were refused. The ids of `train` would mean nothing to its user.
+template <class Work>
+void on_behalf_of(StreamId id, const Work& work) {
+  try {
+    work();
+  } catch (const InputError& error) {
+    if (id <= 0) throw;
+    refuse("stream ", id, ": ", error.what());
+  }
+}
+
+}  // namespace
+
+Collector::Collector(const Actor& kind, const SamplerSpec& recipe, std::uint32_t source)
+    : layout_(kind.layout()),
+      exploration_(recipe.explorer()),
+      segment_steps_(recipe.cadence.segment_steps),
+      state_size_(kind.network().state_size()),
+      record_size_(kind.heads().size() + exploration_->note_size()),
+      source_(source),
+      random_(derive_seed(recipe.seed, SeedUse::exploration, source)),
+      lockstep_(recipe.cadence.lockstep) {}
+
+Index Collector::find(StreamId id, Index guess) const {
+  if (guess != no_slot && guess < most_streams() && streams_[guess].id == id) return guess;
+  const auto found = slots_.find(id);
+  return found == slots_.end() ? no_slot : found->second;
+}
+
+void Collector::fit_fixed() {
+  for (Matrix* states : {&fixed_.first_state, &fixed_.state, &fixed_.acted_state})
+    states->resize(most_streams(), state_size_);
+  fixed_.memory.resize(most_streams(), exploration_->memory_size());
+  fixed_.record.resize(most_streams(), record_size_);
+}
+
+Index Collector::open(StreamId id) {
+  Index slot = most_streams();
+  if (free_slots_.empty()) {
+    streams_.emplace_back();
+    fit_fixed();
+    slots_.emplace(id, slot);
+  } else {
+    slot = free_slots_.back().mapped();
+    free_slots_.back().key() = id;
+    slots_.insert(std::move(free_slots_.back()));
+    free_slots_.pop_back();
+  }
+  Stream& stream = streams_[slot];
+  stream.id = id;
+  stream.head = {.slot = slot_name(slot), .starts = true};
+  stream.observations.resize(1, layout_.width());
+  std::ranges::fill(fixed_.state.row(slot), 0.0F);
+  return slot;
+}
+
+void Collector::close(StreamId id) {
+  streams_[free_slots_.emplace_back(slots_.extract(id)).mapped()].id.reset();
+}
+
+void Collector::hand_over(Index slot, SegmentSink& sink) {
+  Stream& stream = streams_[slot];
+  if (stream.rewards.empty()) return;
+  stream.head.group = lockstep_ ? group_ : group_++;
+  sink.accept({stream.head, stream.observations, stream.records, stream.rewards,
+               fixed_.first_state.row(slot)});
+  open_steps_ -= std::ssize(stream.rewards);
+  stream.head.starts = stream.head.after_gap = false;
+  stream.head.version = stream.version;
+  copy_row(fixed_.acted_state.row(slot), fixed_.first_state.row(slot).data());
+  copy_row(stream.newest(), stream.observations.row(0).data());
+  stream.observations.resize(1, stream.observations.columns());
+  stream.records.resize(0, 0);
+  stream.rewards.clear();
+}
+
+/// Each stream's steps lie apart, and those of many streams outgrow the cache. This asks for the
+/// ones of a row that comes a little after `row`.
+inline void Collector::look_ahead(Index row) const {
+  constexpr Index distance = 4;
+  if (row + distance >= std::ssize(staged_) || staged_[row + distance] == no_slot) return;
+  const Stream& stream = streams_[staged_[row + distance]];
+  prefetch(std::to_address(stream.observations.flat().end()));
+  prefetch(std::to_address(stream.records.flat().end()));
+  prefetch(std::to_address(stream.rewards.end()));
+}
+
+/// Fills a row of the batch from a request, leaving its stream as it is.
+void Collector::stage(Index row, const ActRequest& request) {
+  const Index slot = staged_[row] = find(request.stream, staged_[row]);
+  if (slot != no_slot && streams_[slot].awaiting) {
+    refuse("act() was called twice", about(request.stream),
+           "; answer the first action with observe(), or drop it with end()");
+  }
+  const std::span frame = rows_.row(row).last(layout_.frame_width());
+  on_behalf_of(request.stream, [&] {
+    layout_.pack(request.observation, request.mask, RowLayout::State::live, frame);
+  });
+  if (slot == no_slot) {
+    layout_.begin(rows_.row(row));
+    std::ranges::fill(states_.row(row), 0.0F);
+    std::ranges::fill(memory_.row(row), 0.0F);
+    return;
+  }
+  // A noisy or moving world is never seen twice alike. The later look replaces the outcome's, as
+  // it is the one that the action answers.
+  copy_row(streams_[slot].newest().first(layout_.width() - layout_.frame_width()),
+           rows_.row(row).data());
+  copy_row(fixed_.state.row(slot), states_.row(row).data());
+  copy_row(fixed_.memory.row(slot), memory_.row(row).data());
+}
+
+void Collector::commit(Index row, StreamId id, std::int64_t version) {
+  if (staged_[row] == no_slot) staged_[row] = open(id);
+  const Index slot = staged_[row];
+  Stream& stream = streams_[slot];
+  copy_row(rows_.row(row), stream.newest().data());
+  stream.version = version;
+  if (stream.rewards.empty()) stream.head.version = version;
+  if (state_size_ > 0) {
+    const std::span state = fixed_.state.row(slot);
+    copy_row(state, fixed_.acted_state.row(slot).data());
+    if (stream.rewards.empty()) copy_row(state, fixed_.first_state.row(slot).data());
+    copy_row(states_.row(row), state.data());
+  }
+  copy_row(memory_.row(row), fixed_.memory.row(slot).data());
+  copy_row(records_.row(row), fixed_.record.row(slot).data());
+  stream.awaiting = true;
+}
+
+void Collector::act(Actor& actor, std::span<const ActRequest> requests, std::int64_t steps,
+                    MatrixView actions) {
+  const Index count = std::ssize(requests);
+  staged_.resize(count);
+  rows_.resize(count, layout_.width());
+  states_.resize(count, state_size_);
+  memory_.resize(count, exploration_->memory_size());
+  records_.resize(count, record_size_);
+  for (Index row = 0; row < count; ++row) stage(row, requests[row]);
+
+  exploration_->choose(actor, {rows_, states_, memory_, records_, steps}, random_);
+  if (!all_finite(records_.flat())) {
+    throw DivergenceError(
+        "the network's outputs are not finite. Try a lower learning_rate, or "
+        "rewards and observations nearer to 1");
+  }
+  streams_.reserve(std::bit_ceil(requests.size()));
+  for (Index row = 0; row < count; ++row) {
+    look_ahead(row);
+    commit(row, requests[row].stream, actor.version());
+    actor.heads().to_environment(records_.row(row), actions.row(row));
+  }
+}
+
+void Collector::stage(Index row, const StepReport& report) {
+  const Index slot = staged_[row] = find(report.stream, staged_[row]);
+  if (slot == no_slot || !streams_[slot].awaiting) {
+    refuse("observe() has no action to answer", about(report.stream),
+           "; call act() before each observe()");
+  }
+
+  on_behalf_of(report.stream, [&] {
+    if (!std::isfinite(static_cast<float>(report.reward)))
+      refuse("the reward is ", report.reward, ", but must be finite as a float");
+    layout_.pack(report.next_observation, report.next_mask,
+                 report.terminated ? RowLayout::State::terminal : RowLayout::State::live,
+                 frames_.row(row));
+  });
+}
+
+void Collector::commit(Index row, const StepReport& report, SegmentSink& sink) {
+  const Index slot = staged_[row];
+  Stream& stream = streams_[slot];
+  Matrix& rows = stream.observations;
+  rows.resize(rows.rows() + 1, rows.columns());
+  copy_row(rows.row(rows.rows() - 2).subspan(layout_.frame_width()), stream.newest().data());
+  copy_row(frames_.row(row), stream.newest().last(layout_.frame_width()).data());
+  stream.records.resize(stream.records.rows() + 1, record_size_);
+  copy_row(fixed_.record.row(slot), stream.records.row(stream.records.rows() - 1).data());
+  stream.rewards.push_back(static_cast<float>(report.reward));
+  stream.awaiting = false;
+  stream.head.terminated = report.terminated;
+  stream.head.ends = report.terminated || report.truncated;
+  ++open_steps_;
+  if (stream.head.ends || std::ssize(stream.rewards) >= segment_steps_) hand_over(slot, sink);
+  if (stream.head.ends) close(report.stream);
+}
+
+void Collector::observe(std::span<const StepReport> reports, SegmentSink& sink) {
+  const Index count = std::ssize(reports);
+  staged_.resize(count);
+  frames_.resize(count, layout_.frame_width());
+  for (Index row = 0; row < count; ++row) stage(row, reports[row]);
+  for (Index row = 0; row < count; ++row) {
+    look_ahead(row);
+    commit(row, reports[row], sink);
+  }
+}
+
+void Collector::end(StreamId id, SegmentSink& sink) {
+  const Index slot = find(id);
+  if (slot == no_slot) return;
+  streams_[slot].awaiting = false;
+  hand_over(slot, sink);
+  close(id);
+}
+
+void Collector::end(Streams which, SegmentSink& sink) {
+  for (const Stream& stream : streams_) {
+    if (stream.id && (which == Streams::all || *stream.id < 0)) end(*stream.id, sink);
+  }
+}
+
+void Collector::flush(SegmentSink& sink) {
+  for (Index slot = 0; slot < most_streams(); ++slot) hand_over(slot, sink);
+  ++group_;
+}
+
+void Collector::mark_gap(std::uint64_t slot) {
+  streams_[static_cast<std::uint32_t>(slot)].head.follow_gap();
+}
+
+void Collector::mark_gaps() {
+  for (Stream& stream : streams_) stream.head.follow_gap();
+}
+
+void Collector::persist(Archive& archive) {
+  archive.add("source", source_);
+  archive.add("random", random_);
+  archive.add("group", group_);
+  archive.add("explorer", *exploration_);
+  archive.list("streams", streams_, [&](Stream& stream) {
+    fit_fixed();
+    persist(archive, &stream - streams_.data());
+  });
+  std::vector<Index> free;
+  free.reserve(free_slots_.size());
+  for (const auto& node : free_slots_) free.push_back(node.mapped());
+  archive.sequence("free_lanes", free);
+  if (archive.loading()) index_slots(archive, free);
+}
+
+void Collector::persist(Archive& archive, Index slot) {
+  Stream& stream = streams_[slot];
+  if (!archive.flag("open", stream.id.has_value())) return;
+  StreamId id = stream.id.value_or(0);
+  archive.array("id", std::span(&id, 1));
+  stream.id = id;
+  stream.head.persist(archive);
+  archive.sequence("rewards", stream.rewards);
+  segment_shape().persist(archive, std::ssize(stream.rewards), stream.observations, stream.records);
+  archive.add("awaiting", stream.awaiting);
+  archive.add("acted_version", stream.version);
+  archive.array("first_state", fixed_.first_state.row(slot));
+  archive.array("state", fixed_.state.row(slot));
+  archive.array("acted_state", fixed_.acted_state.row(slot));
+  archive.array("memory", fixed_.memory.row(slot));
+  archive.array("record", fixed_.record.row(slot));
+}
+
+void Collector::index_slots(Archive& archive, std::span<const Index> free) {
+  slots_.clear();
+  free_slots_.clear();
+  open_steps_ = 0;
+  std::vector<bool> listed(streams_.size());
+  for (const Index slot : free) {
+    archive.require(slot >= 0 && slot < most_streams() && !streams_[slot].id && !listed[slot],
+                    "free_lanes");
+    listed[slot] = true;
+    free_slots_.push_back(slots_.extract(slots_.emplace(0, slot).first));
+  }
+  for (Index slot = 0; slot < most_streams(); ++slot) {
+    Stream& stream = streams_[slot];
+    if (listed[slot]) continue;
+    archive.require(
+        stream.id && stream.head.slot == slot_name(slot) && slots_.emplace(*stream.id, slot).second,
+        "streams");
+    open_steps_ += std::ssize(stream.rewards);
+  }
+}
+
+}  // namespace tandem::detail

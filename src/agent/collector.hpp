@@ -1,0 +1,148 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "tandem/agent/agent.hpp"
+
+namespace tandem::detail {
+
+struct ActRequest {
+  StreamId stream = 0;
+  Values observation{};
+  Values mask{};
+};
+
+/// A stream's `Outcome`, by reference.
+struct StepReport {
+  StreamId stream = 0;
+  double reward = 0;
+  Values next_observation{};
+  bool terminated = false;
+  bool truncated = false;
+  Values next_mask{};
+
+  static StepReport of(StreamId stream, const Outcome& outcome) {
+    return {stream,
+            outcome.reward,
+            outcome.next_observation,
+            outcome.terminated,
+            outcome.truncated,
+            outcome.next_mask};
+  }
+};
+
+/// Those of `train` have negative ids.
+enum class Streams : std::uint8_t { all, of_train };
+
+/// Pairs each stream's actions with their outcomes, and hands the result to a sink as segments.
+/// Every call checks all that it is given before it changes anything.
+class Collector {
+ public:
+  /// For actors like `kind`. `source` tells this collector's slots and random numbers from those of
+  /// the agent's others.
+  Collector(const Actor& kind, const SamplerSpec& recipe, std::uint32_t source);
+
+  /// Writes an action in the environment's units for each request. The streams must differ.
+  void act(Actor& actor, std::span<const ActRequest> requests, std::int64_t steps,
+           MatrixView actions);
+  void observe(std::span<const StepReport> reports, SegmentSink& sink);
+  /// Does nothing if the stream is not in an episode.
+  void end(StreamId id, SegmentSink& sink);
+  void end(Streams which, SegmentSink& sink);
+  /// Hands over every finished step. The episodes go on.
+  void flush(SegmentSink& sink);
+
+  /// The latest segment of that slot never reached the learner.
+  void mark_gap(std::uint64_t slot);
+  /// The same may be true of any slot.
+  void mark_gaps();
+  void persist(Archive& archive);
+  /// Explores as one of `peers`, unless that is null, and then with its own random numbers.
+  void join(const Communicator* peers, std::uint64_t seed) {
+    exploration_->join(peers);
+    if (peers != nullptr) random_ = Random(seed);
+  }
+  SegmentShape segment_shape() const { return {layout_, record_size_, state_size_}; }
+
+  /// Finished steps that have not been handed over.
+  Index open_steps() const { return open_steps_; }
+  Index open_streams() const { return std::ssize(slots_); }
+
+  /// The most that have been open at once.
+  Index most_streams() const { return std::ssize(streams_); }
+
+ private:
+  struct Stream {
+    std::optional<StreamId> id;  // While it is open.
+    SegmentHead head;
+    Matrix observations;  // One more than there are rewards.
+    Matrix records;
+    std::vector<float> rewards;
+    bool awaiting = false;
+    /// Of the latest action. A flush may make it the first of the next segment.
+    std::int64_t version = 0;
+
+    std::span<float> newest() { return observations.row(observations.rows() - 1); }
+  };
+  /// A stream's numbers of fixed width, a row for each slot.
+  struct Fixed {
+    Matrix first_state;
+    Matrix state;
+    Matrix memory;
+    // Of the latest action.
+    Matrix acted_state;
+    Matrix record;
+  };
+  using Slots = std::unordered_map<StreamId, Index>;
+
+  static constexpr Index no_slot = -1;
+
+  /// `guess` saves the look-up if it is right, as the slot in the same row of the last batch mostly
+  /// is.
+  Index find(StreamId id, Index guess = no_slot) const;
+  /// What segments call the slot at that place.
+  std::uint64_t slot_name(Index slot) const {
+    return (std::uint64_t{source_} << 32U) | static_cast<std::uint32_t>(slot);
+  }
+  Index open(StreamId id);
+  void fit_fixed();
+  void close(StreamId id);
+  void persist(Archive& archive, Index slot);
+  void index_slots(Archive& archive, std::span<const Index> free);
+  void hand_over(Index slot, SegmentSink& sink);
+  void look_ahead(Index row) const;
+  void stage(Index row, const ActRequest& request);
+  void commit(Index row, StreamId id, std::int64_t version);
+  void stage(Index row, const StepReport& report);
+  void commit(Index row, const StepReport& report, SegmentSink& sink);
+
+  RowLayout layout_;
+  std::unique_ptr<Exploration> exploration_;
+  Index segment_steps_;
+  Index state_size_;
+  Index record_size_;
+  std::uint32_t source_;
+  Random random_;
+  bool lockstep_;
+  std::int64_t group_ = 0;
+  Index open_steps_ = 0;
+
+  std::vector<Stream> streams_;
+  Fixed fixed_;
+  Slots slots_;
+  std::vector<Slots::node_type>
+      free_slots_;  // Whole nodes, so that a new episode does not allocate.
+
+  std::vector<Index> staged_;  // Each row's slot, or `no_slot`.
+  Matrix frames_;
+  Matrix rows_;
+  Matrix states_;
+  Matrix memory_;
+  Matrix records_;
+};
+
+}  // namespace tandem::detail

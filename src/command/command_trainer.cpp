@@ -1,0 +1,124 @@
+#include "command/command_trainer.hpp"
+
+#include "command/report/report.hpp"
+#include "command/run_folder.hpp"
+#include "command/signals.hpp"
+#include "config/environment_choice.hpp"
+#include "io/files.hpp"
+#include "run/fleet.hpp"
+#include "tandem/math/detail/kernels.hpp"
+
+namespace tandem::detail {
+
+CommandTrainer::CommandTrainer(std::filesystem::path folder, const Config& config, Agent& agent,
+                               const Registry& registry, std::string program, std::string prefix)
+    : folder_(std::move(folder)),
+      config_(config),
+      agent_(agent),
+      registry_(registry),
+      program_(std::move(program)),
+      alone_(prefix.empty()),
+      display_(std::move(prefix)) {}
+
+TrainResult CommandTrainer::train(const std::filesystem::path& resume,
+                                  std::optional<std::int64_t> stop_after, Ranks* ranks) {
+  TrainOptions options = config_.train_options();
+  options.ranks = ranks;
+  ranks_ = ranks != nullptr ? ranks->size() : 1;
+  options.checkpoint.path = folder_ / checkpoint_file;
+  options.metrics.folder = folder_;
+  options.resume = resume;
+  options.stop_after = stop_after;
+  options.interrupt = &SignalWatch::flag();
+  options.progress_seconds = display_.interval_seconds();
+  options.on_start = [&](const Progress& progress) { start(progress, resume); };
+  options.on_progress = [&](const Progress& progress) { display_.show(progress); };
+  options.on_checkpoint = [&](const CheckpointEvent& event) { saved_[event.path] = event.steps; };
+  if (evaluation_interval(options) > 0) {
+    options.on_evaluation = [&](const EvaluationEvent& event) {
+      if (event.best) save(event.policy);
+    };
+  }
+  agent_.set_log([&](LogLevel level, std::string_view message) {
+    if (level != LogLevel::info) display_.interject(text(name_of(level), ": ", message));
+  });
+  const auto wind_up = [&] {
+    agent_.set_log({});
+    display_.finish();
+    if (saved()) try_to_write_report(folder_, registry_);
+  };
+  try {
+    TrainResult result = tandem::train(agent_, config_.environment_factory(), options);
+    save(result.policy);
+    wind_up();
+    if (result.stopped) say_how_to_resume();
+    return result;
+  } catch (...) {
+    wind_up();
+    say_how_to_resume();
+    throw;
+  }
+}
+
+Json CommandTrainer::summary(const TrainResult& result) const {
+  Json made{{"steps", result.steps},
+            {"updates", result.updates},
+            {"train_seconds", result.train_seconds},
+            {"mean_return", result.score ? Json(result.score->mean_return) : Json()},
+            {"backend", config_.backend()},
+            {"device", config_.device()},
+            {"kernels", name_of(kernels().set)},
+            {"out", folder_.string()},
+            {"finished", !result.stopped}};
+  if (const auto lag = agent_.metrics().find("train/policy_lag")) made["policy_lag"] = *lag;
+  return made;
+}
+
+// By now the folder is this process's alone.
+void CommandTrainer::start(const Progress& progress, const std::filesystem::path& resume) {
+  for (const char* name : {config_file, policy_file, report_file}) remove_leftovers(folder_ / name);
+  if (!resume.empty()) saved_[folder_ / checkpoint_file] = progress.steps;
+  // A --resume may have changed it since the folder was claimed.
+  replace_file(folder_ / config_file, config_.to_json() + "\n");
+  display_.interject(text(resume.empty() ? "Training " : "Resuming ", config_.algorithm(), " on ",
+                          EnvironmentChoice::parse(config_.env()).label(), " (seed ",
+                          config_.seed(), ", ", config_.backend(), ", ", config_.device(), ", ",
+                          name_of(kernels().set), ranks_ > 1 ? text(", ", ranks_, " ranks") : "",
+                          ") ", resume.empty() ? "into " : text("at step ", progress.steps, " in "),
+                          folder_.string()));
+  warn_of_standstill();
+}
+
+// A schedule keeps its duration when a run is given more steps, and many end at 0.
+void CommandTrainer::warn_of_standstill() {
+  const Json options = parse_json(config_.to_json(), "the config");
+  for (const char* key : {"learning_rate", "critic_learning_rate", "clip_range"}) {
+    const Json schedule = options.value(key, Json());
+    if (!schedule.contains("steps") || schedule.value("to", Json()) != 0 ||
+        schedule["steps"] >= options["steps"])
+      continue;
+    display_.interject(text("warning: ", key, " is 0 from step ", dump_json(schedule["steps"]),
+                            " on, which stops learning; add --set ", key,
+                            ".steps=", dump_json(options["steps"])));
+  }
+}
+
+void CommandTrainer::save(Policy policy) const {
+  policy.set_environment(config_.env());
+  policy.save(folder_ / policy_file);
+}
+
+void CommandTrainer::say_how_to_resume() {
+  const auto usual = saved_.find(folder_ / checkpoint_file);
+  if (usual == saved_.end() || !alone_) return;
+  note(text("Step ", usual->second,
+            " is saved. To go on from there: ", ranks_ > 1 ? text("mpiexec -n ", ranks_, " ") : "",
+            program_, " train --resume ", for_shell(folder_), ranks_ > 1 ? " --distributed" : ""));
+  for (const auto& [path, steps] : saved_) {
+    if (path != usual->first)
+      note(text("Add --set learning_rate=... to change that. Step ", steps,
+                ", where it diverged, is in ", path.string()));
+  }
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,66 @@
+// The jobs that start from a config or the registry: config, import and list.
+
+#include <filesystem>
+
+#include "command/jobs/jobs.hpp"
+#include "command/progress.hpp"
+#include "command/run_folder.hpp"
+#include "config/environment_choice.hpp"
+#include "tandem/policy/weights_file.hpp"
+
+namespace tandem::detail {
+
+Config load_agent_config(const std::string& source, const std::vector<std::string>& overrides,
+                         const Registry& registry) {
+  Config config = Config::load(source, overrides, registry);
+  const RegistryEntries& entries = entries_of(registry);
+  if (config.env().empty())
+    refuse("the config needs an 'env'. Choose from: ", keys_of(entries.environments));
+  if (!entries.backends.contains(config.backend())) throw NeedsSibling::backend(config.backend());
+  return config;
+}
+
+Config load_config(const std::string& source, const std::vector<std::string>& overrides,
+                   const Registry& registry) {
+  Config config = load_agent_config(source, overrides, registry);
+  if (config.train_options().steps == 0) refuse("the config needs 'steps', such as 100000");
+  return config;
+}
+
+void import_job(const Arguments& arguments, const Registry& registry) {
+  const Config config = load_agent_config(arguments.source, arguments.overrides, registry);
+  require_expendable(arguments.out);
+  Weights weights = load_weights(arguments.weights);
+  Policy policy = config.make_agent().policy();
+  try {
+    policy = policy.with_weights(std::move(weights));
+  } catch (const InputError& error) {
+    refuse(arguments.weights, " does not fit the config's policy: ", error.what());
+  }
+  policy.set_environment(config.env());
+  policy.save(arguments.out);
+  note("Wrote " + arguments.out);
+}
+
+void config_job(const Arguments& arguments, const Registry& registry) {
+  const Config config = load_config(arguments.source, arguments.overrides, registry);
+  // Only the agent knows whether it can serve the spaces and the device, but looking at a config
+  // must not start the program that it names.
+  if (!EnvironmentChoice::parse(config.env()).external()) config.make_agent();
+  print(config.to_json());
+}
+
+void list_job(const Arguments& /*arguments*/, const Registry& registry) {
+  const auto section = [](std::string_view title, const std::vector<std::string>& names) {
+    if (!names.empty()) print(text(title, ":"));
+    for (const std::string& name : names) print("  " + name);
+  };
+  const RegistryEntries& entries = entries_of(registry);
+  section("presets", Config::presets());
+  section("algorithms", keys_of(entries.algorithms));
+  section("environments", keys_of(entries.environments));
+  for (const auto& [kind, parts] : entries.parts)
+    section(kind + (kind.ends_with('s') ? "es" : "s"), keys_of(parts));
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tandem/config/config.hpp"
+
+namespace tandem::detail {
+
+/// What the command line asked for.
+struct Arguments {
+  /// How to run this program again, as a shell's word.
+  std::string program{};
+  /// A preset, a config file, a run or a policy.
+  std::string source{};
+  std::vector<std::string> overrides{};
+  std::string out{};
+  std::string resume{};
+  /// The run or the policy that a new run starts from.
+  std::string from{};
+  std::optional<std::int64_t> stop_after{};
+  std::optional<std::int64_t> seeds{};
+  /// What to report on.
+  std::vector<std::string> runs{};
+  std::string weights{};
+  std::string env{};
+  std::string format{};
+  std::string name{};
+  EvaluateOptions evaluation{};
+  std::vector<std::string> workloads{};
+  std::int64_t repeats = 3;
+  bool json = false;
+  bool distributed = false;
+};
+
+/// Thrown, before anything is written, by a job that needs what this program lacks: torch or mpi.
+struct NeedsSibling : std::exception {
+  static NeedsSibling backend(const std::string& name) {
+    return {name, text("this job needs the ", name, " backend"),
+            "use the dense backend on the CPU"};
+  }
+  static NeedsSibling mpi() {
+    return {"mpi", "--distributed needs MPI", "call add_mpi in a command of your own"};
+  }
+
+  NeedsSibling(std::string name, std::string why, std::string otherwise)
+      : part(std::move(name)), reason(std::move(why)), alternative(std::move(otherwise)) {}
+
+  std::string part;
+  /// For the error, where there is no such program.
+  std::string reason;
+  std::string alternative;
+};
+
+/// Thrown by a job that has put its work away after a signal.
+struct Interrupted : std::exception {
+  explicit Interrupted(int number) : signal(number) {}
+  int signal;
+};
+
+/// Whether the program that has that part lies beside this one.
+bool has_sibling(const std::string& part);
+
+/// Writes a line to standard output and flushes it.
+void print(std::string_view line);
+std::string describe(const Evaluation& evaluation);
+
+/// Refuses one that cannot be run as it stands.
+Config load_config(const std::string& source, const std::vector<std::string>& overrides,
+                   const Registry& registry);
+
+/// The same for a job that does not train, and so needs no `steps`.
+Config load_agent_config(const std::string& source, const std::vector<std::string>& overrides,
+                         const Registry& registry);
+/// From a run's folder or a policy file.
+Policy open_policy(const std::string& source, const Registry& registry);
+
+void bench_job(const Arguments& arguments, const Registry& registry);
+void train_job(const Arguments& arguments, const Registry& registry);
+void train_seeds(const Arguments& arguments, const Registry& registry);
+void report_job(const Arguments& arguments, const Registry& registry);
+void import_job(const Arguments& arguments, const Registry& registry);
+void config_job(const Arguments& arguments, const Registry& registry);
+void list_job(const Arguments& arguments, const Registry& registry);
+void eval_job(const Arguments& arguments, const Registry& registry);
+void act_job(const Arguments& arguments, const Registry& registry);
+void export_job(const Arguments& arguments, const Registry& registry);
+
+}  // namespace tandem::detail

@@ -1,0 +1,92 @@
+// The jobs that start from a saved policy: eval, act and export.
+
+#include <filesystem>
+#include <iostream>
+
+#include "command/jobs/jobs.hpp"
+#include "command/json_samples.hpp"
+#include "command/progress.hpp"
+#include "command/run_folder.hpp"
+#include "config/environment_choice.hpp"
+#include "io/files.hpp"
+#include "tandem/export/export.hpp"
+
+namespace tandem::detail {
+namespace {
+
+std::filesystem::path policy_path(const std::filesystem::path& source) {
+  std::error_code ignored;
+  if (const auto seeds = seed_folders(source);
+      !seeds.empty() && !std::filesystem::exists(source / policy_file, ignored))
+    refuse(source.string(), " holds several seeds; give one of them, such as ",
+           seeds.front().string());
+  return std::filesystem::is_directory(source, ignored) ? source / policy_file : source;
+}
+
+}  // namespace
+
+Policy open_policy(const std::string& source, const Registry& registry) {
+  const RegistryEntries& entries = entries_of(registry);
+  const auto make = [&](const NetworkSpec& spec) {
+    const auto torch = entries.backends.find("torch");
+    if (torch == entries.backends.end()) throw NeedsSibling::backend("torch");
+    return torch->second("cpu")(spec);
+  };
+  const auto find = [&](const std::string& name) {
+    return std::any_cast<CustomModule>(
+        find_named(entries.parts.at(std::string(CustomModule::kind)), "module", name));
+  };
+  return load_policy(policy_path(source), make, find);
+}
+
+std::string describe(const Evaluation& evaluation) {
+  return text("Mean return ", fixed(evaluation.mean_return, 2), " (deviation ",
+              fixed(evaluation.std_return, 2), ") over ", evaluation.returns.size(), " episodes.");
+}
+
+void eval_job(const Arguments& arguments, const Registry& registry) {
+  const Policy policy = open_policy(arguments.source, registry);
+  auto choice =
+      EnvironmentChoice::parse(arguments.env.empty() ? policy.environment() : arguments.env);
+  if (choice.empty())
+    refuse("the policy does not name its environment; give --env with one of: ",
+           keys_of(entries_of(registry).environments));
+  // A run's folder is trusted like its config, but a lone file may be anyone's.
+  if (choice.names_code() && arguments.env.empty() &&
+      policy_path(arguments.source) == arguments.source)
+    refuse("a policy file may not start a program by itself; to allow its environment, add --env ",
+           for_shell(choice.written()));
+  const Evaluation result =
+      tandem::evaluate(policy, choice.find(entries_of(registry)), arguments.evaluation);
+  print(arguments.json ? dump_json({{"episodes", result.returns.size()},
+                                    {"mean_return", result.mean_return},
+                                    {"std_return", result.std_return}})
+                       : describe(result));
+}
+
+void export_job(const Arguments& arguments, const Registry& registry) {
+  const bool header = arguments.format == "header";
+  if (!header && arguments.format != "onnx")
+    refuse(unknown_name("format", arguments.format, {"header", "onnx"}));
+  if (!header && !arguments.name.empty()) refuse("--name is for --format header; leave it out");
+  const std::filesystem::path output = arguments.out;
+  std::error_code ignored;
+  if (std::filesystem::equivalent(output, policy_path(arguments.source), ignored))
+    refuse("--output names the policy itself; give another file");
+  require_expendable(output);
+  const Policy policy = open_policy(arguments.source, registry);
+  if (header) {
+    replace_file(output, export_header(policy, {arguments.name.empty() ? output.stem().string()
+                                                                       : arguments.name}));
+  } else {
+    replace_file(output, [model = export_onnx(policy)](const ByteSink& sink) { sink(model); });
+  }
+  note(text("Wrote ", output.string()));
+}
+
+void act_job(const Arguments& arguments, const Registry& registry) {
+  Policy policy = open_policy(arguments.source, registry);
+  answer_lines(policy, *std::cin.rdbuf(), print);
+}
+
+}  // namespace tandem::detail

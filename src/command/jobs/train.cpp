@@ -1,0 +1,128 @@
+#include <csignal>
+
+#include "agent/checkpoint.hpp"
+#include "command/command_trainer.hpp"
+#include "command/jobs/jobs.hpp"
+#include "command/run_folder.hpp"
+#include "command/signals.hpp"
+#include "run/distributed_run.hpp"
+
+namespace tandem::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+void print_summary(const TrainResult& result, const fs::path& folder) {
+  print(text("Trained for ", result.steps, " steps and ", result.updates, " updates in ",
+             fixed(result.train_seconds, 2), " s."));
+  if (result.score) print(describe(*result.score));
+  print(text("Saved ", (folder / policy_file).string(), ", with ", report_file, " beside it."));
+}
+
+fs::path folder_of(const fs::path& checkpoint, const Arguments& arguments) {
+  return checkpoint.empty() ? fs::path(arguments.resume) : checkpoint.parent_path();
+}
+
+/// A run that is resumed has its config beside the checkpoint.
+std::string config_source(const Arguments& arguments) {
+  if (arguments.resume.empty()) return arguments.source;
+  const fs::path resume = checkpoint_path(arguments.resume);
+  const fs::path source = folder_of(resume, arguments) / config_file;
+  // A damaged file is refused as such, rather than for having no config beside it.
+  if (std::error_code ignored; !fs::exists(source, ignored))
+    open_checkpoint(resume, resume_failure);
+  return source.string();
+}
+
+void train_one(const Config& config, const Arguments& arguments, const Registry& registry,
+               Ranks* ranks = nullptr) {
+  const fs::path resume = arguments.resume.empty() ? fs::path() : checkpoint_path(arguments.resume);
+  Agent agent = config.make_agent();
+  if (!arguments.from.empty()) agent.start_from(open_policy(arguments.from, registry));
+
+  std::optional<SignalWatch> watch;
+  if (ranks == nullptr) watch.emplace();
+  const bool fresh = arguments.resume.empty();
+  const fs::path folder =
+      fresh ? claim_folder(arguments.out, arguments.source, config) : folder_of(resume, arguments);
+  if (!fresh && resume.empty())
+    note(
+        "warning: the run has no checkpoint yet, so it starts from its config, without any --from");
+  CommandTrainer run(folder, config, agent, registry, arguments.program);
+  try {
+    const TrainResult result = run.train(resume, arguments.stop_after, ranks);
+    arguments.json ? print(dump_json(run.summary(result))) : print_summary(result, folder);
+  } catch (...) {
+    // Otherwise the folder could be neither resumed nor used again.
+    if (fresh && !run.saved()) release_folder(folder);
+    throw;
+  }
+}
+
+/// For a rank other than 0. A sampler builds no learner, and so no replay.
+void assist(const Config& config, Ranks& ranks) {
+  TrainOptions options = config.train_options();
+  options.ranks = &ranks;
+  options.interrupt = &SignalWatch::flag();
+  const EnvironmentSpec spec = make_batch(config.environment_factory(), 1)->spec();
+  const SamplerSpec recipe = sampler_spec(config, spec);
+  std::optional<Agent> agent;
+  if (recipe.cadence.lockstep) agent = config.make_agent(spec);
+  train_together(recipe, agent ? &core_of(*agent) : nullptr,
+                 {.factory = config.environment_factory()}, options, {});
+}
+
+/// Returns whether this is rank 0, which alone speaks and has an exit status to give.
+bool train_distributed(const Arguments& arguments, const Registry& registry) {
+  if (!entries_of(registry).ranks) throw NeedsSibling::mpi();
+  // Any sibling has to take over before MPI starts, and an error has to wait until after.
+  std::optional<Config> config;
+  std::exception_ptr mistake;
+  try {
+    config = load_config(config_source(arguments), arguments.overrides, registry);
+  } catch (const Error&) {
+    mistake = std::current_exception();
+  }
+  const std::unique_ptr<Ranks> ranks = entries_of(registry).ranks();
+  const SignalWatch watch(ranks->rank() == 0 ? SignalWatch::Voice::aloud
+                                             : SignalWatch::Voice::silent);
+  try {
+    process_group_of(*ranks).together([&] {
+      if (mistake) std::rethrow_exception(mistake);
+      Json description = parse_json(config->to_json(), "the config");
+      for (const char* key : {"backend", "device", "threads"}) description.erase(key);
+      process_group_of(*ranks).require_same(description);
+      ranks->rank() == 0 ? train_one(*config, arguments, registry, ranks.get())
+                         : assist(*config, *ranks);
+    });
+  } catch (...) {
+    if (ranks->rank() == 0) throw;
+  }
+  if (ranks->rank() == 0 && !SignalWatch::flag() && process_group_of(*ranks).halted())
+    throw Interrupted(SIGTERM);
+  return ranks->rank() == 0;
+}
+
+}  // namespace
+
+void train_job(const Arguments& arguments, const Registry& registry) {
+  if (arguments.source.empty() && arguments.resume.empty())
+    refuse("give a preset, a config file or --resume DIR; see '", arguments.program,
+           " train --help'");
+  if (arguments.stop_after.value_or(0) < 0)
+    refuse("--stop-after is ", *arguments.stop_after, ", but must be at least 0");
+  std::error_code ignored;
+  const bool resumes_seeds = !seed_folders(arguments.resume).empty() &&
+                             !fs::exists(fs::path(arguments.resume) / checkpoint_file, ignored);
+  if (arguments.distributed) {
+    if (!train_distributed(arguments, registry)) return;
+  } else if (arguments.seeds || resumes_seeds) {
+    train_seeds(arguments, registry);
+  } else {
+    train_one(load_config(config_source(arguments), arguments.overrides, registry), arguments,
+              registry);
+  }
+  if (SignalWatch::flag()) throw Interrupted(SignalWatch::number());
+}
+
+}  // namespace tandem::detail

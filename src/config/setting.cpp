@@ -1,0 +1,75 @@
+#include "config/setting.hpp"
+
+#include "io/loose_json.hpp"
+
+namespace tandem::detail {
+namespace {
+
+Json read_value(std::string_view written, const std::string& what) {
+  const bool structured =
+      written.starts_with('{') || written.starts_with('[') || written.starts_with('"');
+  if (structured || same_name(written, "null"))
+    return LooseJson(std::string(written), what, LooseJson::Extent::one_line).parse();
+  // A word that spells a number or a bool is one.
+  return may_group_thousands(written) ? Json(written) : unquoted(written);
+}
+
+}  // namespace
+
+Setting::Setting(std::string_view written) {
+  if (std::ssize(written) > limits::config_bytes)
+    refuse("a setting is over the limit of ", limits::config_bytes, " bytes");
+  const std::string setting = decode_text(written);
+  const std::size_t equals = setting.find('=');
+  if (equals == std::string::npos)
+    refuse("the setting '", setting, "' needs the form KEY=VALUE, such as gamma=0.9");
+  for (std::size_t begin = 0; begin <= equals;) {
+    const std::size_t end = std::min(setting.find('.', begin), equals);
+    if (keys_.emplace_back(trimmed(setting.substr(begin, end - begin))).empty())
+      refuse("the setting '", setting, "' has an empty key");
+    if (keys_.size() > limits::nesting)
+      refuse("a setting is nested more than ", limits::nesting, " deep");
+    begin = end + 1;
+  }
+  value_ = read_value(trimmed(std::string_view(setting).substr(equals + 1)),
+                      text("the value of ", path()));
+}
+
+std::string Setting::path() const {
+  std::string joined;
+  for (const std::string& key : keys_) joined += text(joined.empty() ? "" : ".", lower_case(key));
+  return joined;
+}
+
+void Setting::apply(Json& document, KeyLines& lines) const {
+  Json* place = &document;
+  for (const std::string& key : keys_) {
+    if (place->is_null()) *place = Json::object();
+    if (!place->is_object()) *place = Json::object({{shorthand_key, *place}});
+    const auto found = find_member(*place, key);
+    place = &(*place)[found != place->cend() ? found.key() : key];
+  }
+  *place = value_;
+  const std::string own = path();
+  std::erase_if(lines, [&](const auto& entry) {
+    return entry.first == own || entry.first.starts_with(own + ".") ||
+           entry.first.starts_with(own + "[");
+  });
+}
+
+void refuse_repeats(const std::vector<std::string>& settings) {
+  std::map<std::string, Json> values;
+  for (const std::string& written : settings) {
+    const Setting setting(written);
+    if (const auto inner = values.lower_bound(setting.path() + ".");
+        inner != values.end() && inner->first.starts_with(setting.path() + "."))
+      refuse("setting ", setting.path(), " would undo the earlier ", inner->first,
+             "; put that one last");
+    const Json& first = values.try_emplace(setting.path(), setting.value()).first->second;
+    if (dump_json(first) != dump_json(setting.value()))
+      refuse(setting.path(), " is set twice, to ", dump_json(first), " and to ",
+             dump_json(setting.value()), "; keep one");
+  }
+}
+
+}  // namespace tandem::detail

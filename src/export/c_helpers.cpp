@@ -1,0 +1,206 @@
+#include "export/c_source.hpp"
+
+namespace tandem::detail {
+namespace {
+
+using Helper = std::pair<std::string_view, std::string_view>;
+
+constexpr Helper arithmetic[] = {
+    {"clamp", R"(
+static inline float $_clamp(float x, float low, float high) {
+  return x < low ? low : x > high ? high : x;
+}
+)"},
+    {"exp", R"(
+/* For x <= 0: a Taylor series near 0, times a power of two. */
+static inline float $_exp(float x) {
+  float r, sum, half = 0.5f;
+  int halvings;
+  if (!(x > -87.0f)) return x < 0.0f ? 0.0f : x;
+  halvings = (int)(0.5f - x * 1.44269504f);
+  r = (x + (float)halvings * 0.693359375f) - (float)halvings * 2.12194440e-4f;
+  sum = 1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720 + r * (1.0f / 5040)));
+  sum = 1.0f + r * (1.0f + r * (0.5f + r * (1.0f / 6 + r * sum)));
+  for (; halvings > 0; halvings /= 2, half *= half) {
+    if (halvings % 2 != 0) sum *= half;
+  }
+  return sum;
+}
+)"},
+    {"tanh", R"(
+static inline float $_tanh(float x) {
+  const float s = x * x;
+  float e;
+  if (s < 0.0625f) {
+    return x + x * s * (-1.0f / 3 + s * (2.0f / 15 + s * (-17.0f / 315 + s * (62.0f / 2835))));
+  }
+  e = $_exp(x < 0.0f ? 2.0f * x : -2.0f * x);
+  return (x < 0.0f ? e - 1.0f : 1.0f - e) / (1.0f + e);
+}
+)"},
+    {"logistic", R"(
+static inline float $_logistic(float x) { return 0.5f + 0.5f * $_tanh(0.5f * x); }
+)"},
+    {"relu", R"(
+static inline float $_relu(float x) { return x < 0.0f ? 0.0f : x; }
+)"},
+    {"elu", R"(
+static inline float $_elu(float x) { return x > 0.0f ? x : $_exp(x) - 1.0f; }
+)"},
+    {"softplus", R"(
+/* log(1 + e) is 2 atanh(e / (2 + e)). */
+static inline float $_softplus(float x) {
+  const float e = $_exp(x < 0.0f ? x : -x), t = e / (2.0f + e);
+  float sum = 0.0f;
+  int k;
+  for (k = 15; k > 0; k -= 2) sum = sum * t * t + 2.0f / (float)k;
+  return (x > 0.0f ? x : 0.0f) + sum * t;
+}
+)"},
+    {"inverse_root", R"(
+/* For x > 0: Newton's method, once x is within [1, 4]. */
+static inline float $_inverse_root(float x) {
+  float scale = 1.0f, y = 0.7f;
+  int i;
+  for (i = 0; i < 64 && x > 4.0f; ++i, x *= 0.25f) scale *= 0.5f;
+  for (i = 0; i < 64 && x < 1.0f; ++i, x *= 4.0f) scale *= 2.0f;
+  for (i = 0; i < 6; ++i) y *= 1.5f - 0.5f * x * y * y;
+  return y * scale;
+}
+)"},
+};
+
+constexpr Helper input_helpers[] = {
+    {"copy", R"(
+static inline void $_copy(float *to, const float *from, long count) {
+  while (count-- > 0) *to++ = *from++;
+}
+)"},
+    {"finite", R"(
+static inline int $_finite(const float *x, long count) {
+  for (; count > 0; --count, ++x) {
+    if (!(*x >= -3.4028235e38f && *x <= 3.4028235e38f)) return 0;
+  }
+  return 1;
+}
+)"},
+    {"whole", R"(
+/* The bounds move on by `step` from one element to the next. */
+static inline int $_whole(const float *x, long count, const float *low, const float *high, int step) {
+  for (; count > 0; --count, ++x, low += step, high += step) {
+    if (!(*x >= *low && *x <= *high) || *x != (float)(long)*x) return 0;
+  }
+  return 1;
+}
+)"},
+    {"standardize", R"(
+static inline void $_standardize(float *x, long count, const float *mean, const float *scale, float limit) {
+  long i;
+  for (i = 0; i < count; ++i) x[i] = $_clamp((x[i] - mean[i]) * scale[i], -limit, limit);
+}
+)"},
+    {"one_hot", R"(
+static inline void $_one_hot(float *to, const float *x, long count, const float *low, const float *high, int step) {
+  long choice;
+  for (; count > 0; --count, ++x, low += step, high += step) {
+    for (choice = (long)*low; choice <= (long)*high; ++choice) *to++ = choice == (long)*x ? 1.0f : 0.0f;
+  }
+}
+)"},
+    {"rescale", R"(
+static inline void $_rescale(float *x, long count, float divisor, float shift, float low, float high) {
+  for (; count > 0; --count, ++x) *x = $_clamp(*x / divisor - shift, low, high);
+}
+)"},
+};
+
+constexpr Helper layer_helpers[] = {
+    {"linear", R"(
+static inline void $_linear(float *y, long outputs, const float *x, long inputs, const float *weight, const float *bias) {
+  long i, j;
+  for (j = 0; j < outputs; ++j) {
+    float sum = 0.0f;
+    for (i = 0; i < inputs; ++i) sum += *weight++ * x[i];
+    y[j] = sum + bias[j];
+  }
+}
+)"},
+    {"layer_norm", R"(
+static inline void $_layer_norm(float *x, long count, const float *gain, const float *bias) {
+  float mean = 0.0f, squares = 0.0f, scale;
+  long i;
+  for (i = 0; i < count; ++i) mean += x[i];
+  mean /= (float)count;
+  for (i = 0; i < count; ++i) squares += (x[i] - mean) * (x[i] - mean);
+  scale = $_inverse_root(squares / (float)count + 1e-5f);
+  for (i = 0; i < count; ++i) x[i] = (x[i] - mean) * scale * gain[i] + bias[i];
+}
+)"},
+    {"lstm", R"(
+/* `x` and `h` are the input's and the state's shares of the gates. */
+static inline void $_lstm(float *state, long n, const float *x, const float *h) {
+  long i;
+  for (i = 0; i < n; ++i, ++x, ++h) {
+    state[n + i] = $_logistic(x[n] + h[n]) * state[n + i] +
+                   $_logistic(x[0] + h[0]) * $_tanh(x[2 * n] + h[2 * n]);
+    state[i] = $_logistic(x[3 * n] + h[3 * n]) * $_tanh(state[n + i]);
+  }
+}
+)"},
+    {"gru", R"(
+/* `x` and `h` are the input's and the state's shares of the gates. */
+static inline void $_gru(float *state, long n, const float *x, const float *h) {
+  long i;
+  for (i = 0; i < n; ++i, ++x, ++h) {
+    const float fresh = $_tanh(x[2 * n] + $_logistic(x[0] + h[0]) * h[2 * n]);
+    state[i] = fresh + $_logistic(x[n] + h[n]) * (state[i] - fresh);
+  }
+}
+)"},
+};
+
+constexpr Helper action_helpers[] = {
+    {"any", R"(
+static inline int $_any(const unsigned char *mask, long count) {
+  while (count-- > 0) {
+    if (mask[count] != 0) return 1;
+  }
+  return 0;
+}
+)"},
+    {"best", R"(
+static inline float $_best(const float *x, long count, const unsigned char *mask) {
+  long i, best = -1;
+  for (i = 0; i < count; ++i) {
+    if ((mask == 0 || mask[i] != 0) && (best < 0 || x[i] > x[best])) best = i;
+  }
+  return (float)best;
+}
+)"},
+    {"beta_mode", R"(
+static inline float $_beta_mode(const float *x) {
+  const float top = x[0] > x[1] ? x[0] : x[1];
+  const float a = $_softplus(top < -20.0f ? x[0] - top - 20.0f : x[0]);
+  const float b = $_softplus(top < -20.0f ? x[1] - top - 20.0f : x[1]);
+  return a / (a + b);
+}
+)"},
+    {"stretch", R"(
+/* From [-1, 1] to the bounds. */
+static inline float $_stretch(float x, float low, float high) {
+  return $_clamp((0.5f * low + 0.5f * high) + x * (0.5f * high - 0.5f * low), low, high);
+}
+)"},
+};
+
+}  // namespace
+
+std::map<std::string_view, std::string_view> c_helpers() {
+  std::map<std::string_view, std::string_view> all;
+  for (const auto group : std::initializer_list<std::span<const Helper>>{
+           arithmetic, input_helpers, layer_helpers, action_helpers})
+    all.insert(group.begin(), group.end());
+  return all;
+}
+
+}  // namespace tandem::detail

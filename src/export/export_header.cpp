@@ -1,0 +1,282 @@
+#include <algorithm>
+
+#include "export/c_source.hpp"
+#include "export/probe.hpp"
+#include "tandem/export/export.hpp"
+
+namespace tandem {
+namespace detail {
+namespace {
+
+using Operation = RowProgram::Operation;
+
+constexpr std::string_view interface_text = R"(
+/* What one entity remembers. Zero it, or call $_reset, before each episode. */
+typedef struct {
+  int started;
+  float kept[@_KEPT_SIZE + 1];
+} $_state;
+
+static inline void $_reset($_state *state) { state->started = 0; }
+
+/* Writes the deterministic action, within its bounds. `mask` has a byte for each choice, nonzero
+ * where it is legal, and is null if @_MASK_SIZE is 0. Returns 0; or, with nothing changed, 1 for a
+ * bad observation, 2 for a mask that leaves no choice, or 3 if the network overflowed. */
+static inline int $_act($_state *state, const float *observation, const unsigned char *mask, float *action);
+
+/* The same step, but it writes the network's @_OUTPUT_SIZE outputs in place of an action. */
+static inline int $_forward($_state *state, const float *observation, float *outputs);
+
+/* Replays a short episode. Returns 0 if this build gives what Tandem gave, and otherwise 1. */
+static inline int $_self_test(void);
+
+/* The rest is private. */
+
+)";
+
+constexpr std::string_view self_test_text = R"(
+  $_state first, second;
+  unsigned char mask[@_MASK_SIZE + 1];
+  float got[@_OUTPUT_SIZE + @_ACTION_SIZE];
+  long step, i;
+  for (i = 0; i <= @_MASK_SIZE; ++i) mask[i] = 1;
+  $_reset(&first);
+  $_reset(&second);
+  for (step = 0; step < steps; ++step, observation += @_OBSERVATION_SIZE) {
+    if ($_forward(&first, observation, got) != 0) return 1;
+    if ($_act(&second, observation, mask, got + @_OUTPUT_SIZE) != 0) return 1;
+    for (i = 0; i < @_OUTPUT_SIZE + @_ACTION_SIZE; ++i, ++expected, ++tolerance) {
+      if (!(got[i] - *expected <= *tolerance && *expected - got[i] <= *tolerance)) return 1;
+    }
+  }
+  return 0;
+}
+)";
+
+std::string at(std::string_view array, Index offset) {
+  return offset == 0 ? text(array) : text(array, " + ", offset);
+}
+
+/// A macro for where each named field starts.
+std::string field_macros(std::string_view role, const Space& space) {
+  std::string out;
+  std::set<std::string> taken;
+  for (std::size_t i = 0; space.named() && i < space.fields().size(); ++i) {
+    const Field& field = space.fields()[i];
+    std::string macro = text("@_", role, "_AT_", c_identifier(field.name));
+    while (!taken.insert(CSource::with_prefix(macro, "")).second) macro += text("_", i);
+    out += text("#define ", macro, " ", space.find(field.name).second, " /* ",
+                c_comment(field.name), ", ", name_of(field.kind), " ", field.shape, " */\n");
+  }
+  return out;
+}
+
+/// In C a frame is the shipped observation's floats, and the arena is the row program's.
+class HeaderWriter {
+ public:
+  explicit HeaderWriter(const PolicyData& policy)
+      : policy_(policy),
+        program_(*policy.program),
+        frame_(policy.shipped.observation.size()),
+        older_((policy.spec.history - 1) * frame_) {}
+
+  std::string write(const std::string& environment) {
+    write_forward();
+    write_act();
+    write_self_test();
+    const EnvironmentSpec& spec = policy_.shipped;
+    const Index stack =
+        (program_.arena_size() + older_ + frame_ + policy_.heads.outputs()) * Index{sizeof(float)};
+    return text("/* A policy exported by Tandem",
+                environment.empty() ? "" : ", for " + c_comment(environment),
+                ".\n * It is C99, and needs no library. An action takes about ", stack,
+                " bytes of stack. */\n\n", "#ifndef @_TANDEM_H\n#define @_TANDEM_H\n\n",
+                "#define @_OBSERVATION_SIZE ", frame_, "\n",
+                field_macros("OBSERVATION", spec.observation), "#define @_ACTION_SIZE ",
+                spec.action.size(), "\n", field_macros("ACTION", spec.action),
+                "#define @_MASK_SIZE ", spec.mask_size(), "\n", "#define @_OUTPUT_SIZE ",
+                policy_.heads.outputs(), "\n", "#define @_KEPT_SIZE ", older_ + policy_.state_size,
+                "\n", interface_text, source_.definitions(), functions_, "\n#endif\n");
+  }
+
+ private:
+  template <class... Parts>
+  void line(const Parts&... parts) {
+    functions_ += text("  ", parts..., "\n");
+  }
+  template <class... Arguments>
+  void run(std::string_view helper, const Arguments&... arguments) {
+    line(source_.call(helper, arguments...), ";");
+  }
+  void copy(const std::string& to, const std::string& from, Index count) {
+    if (count > 0) run("copy", to, from, count);
+  }
+
+  Index place_of(const Field& field) const {
+    return policy_.shipped.observation.find(field.name).second;
+  }
+
+  /// The last three arguments of the helpers for whole numbers.
+  std::string bounds_of(const Field& field) {
+    const std::string lows =
+        source_.array(std::vector<float>(field.lows.begin(), field.lows.end()));
+    const std::string highs =
+        source_.array(std::vector<float>(field.highs.begin(), field.highs.end()));
+    return text(lows, ", ", highs, field.lows.size() > 1 ? ", 1" : ", 0");
+  }
+
+  void write_forward() {
+    functions_ +=
+        "\nstatic inline int $_forward($_state *state, const float *observation, float *outputs) "
+        "{\n";
+    line("float row[", older_ + frame_, "], arena[", program_.arena_size(), "];");
+    line("long i;");
+    write_frame();
+    line("for (i = 0; i < ", older_, "; ++i) row[i] = state->started ? state->kept[i] : row[",
+         older_, " + i % ", frame_, "];");
+    line("for (i = 0; i < ", policy_.state_size, "; ++i) arena[i] = state->started ? state->kept[",
+         older_, " + i] : 0.0f;");
+    for (const RowProgram::Step& step : program_.steps()) write_step(step);
+    const RowProgram::Step& last = program_.steps().back();
+    line("if (!", source_.call("finite", at("arena", last.to), last.outputs), ") return 3;");
+    copy("outputs", at("arena", last.to), policy_.heads.outputs());
+    copy("state->kept", at("row", frame_), older_);
+    copy(at("state->kept", older_), "arena", policy_.state_size);
+    line("state->started = 1;");
+    functions_ += "  return 0;\n}\n";
+  }
+
+  void write_frame() {
+    for (const Field& field : policy_.shipped.observation.fields()) {
+      const std::string values = at("observation", place_of(field));
+      line("if (!",
+           field.kind == Kind::real ? source_.call("finite", values, field.size())
+                                    : source_.call("whole", values, field.size(), bounds_of(field)),
+           ") return 1;");
+    }
+    copy(at("row", older_), "observation", frame_);
+    for (const Field& field : policy_.shipped.observation.fields()) {
+      if (!policy_.spec.normalized || field.kind != Kind::real) continue;
+      const auto own = policy_.standardizer.of(policy_.spec.environment.observation, field.name);
+      const std::string means = source_.array(own.means);
+      run("standardize", at("row", older_ + place_of(field)), field.size(), means,
+          source_.array(own.scales), c_float(normalized_limit));
+    }
+  }
+
+  void write_encoding(const PlannedInput& input, Index to, Index width) {
+    const Field& field = input.field;
+    const std::string bounds = field.kind == Kind::integer ? bounds_of(field) : "";
+    for (Index frame = 0; frame < policy_.spec.history; ++frame) {
+      const std::string place = at("arena", to + frame * width / policy_.spec.history);
+      const std::string values = at("row", frame * frame_ + place_of(field));
+      if (field.kind == Kind::integer) {
+        run("one_hot", place, values, field.size(), bounds);
+      } else {
+        copy(place, values, field.size());
+      }
+    }
+    if (!input.transforms()) return;
+    run("rescale", at("arena", to), width, c_float(input.rescale), c_float(input.shift),
+        c_float(input.low), c_float(input.high));
+  }
+
+  void write_step(const RowProgram::Step& step) {
+    const std::string to = at("arena", step.to);
+    const std::string from = at("arena", step.from);
+    if (step.operation == Operation::encode || step.operation == Operation::copy) {
+      write_encoding(program_.plan().inputs[step.from], step.to, step.outputs);
+    } else if (step.operation == Operation::lstm || step.operation == Operation::gru) {
+      run(step.operation == Operation::lstm ? "lstm" : "gru", to, step.outputs, from,
+          at("arena", step.from + step.inputs / 2));
+    } else {
+      const std::string weights = source_.array(step.weights);
+      const std::string bias = source_.array(std::span(step.bias).first(step.outputs));
+      if (step.operation == Operation::linear) {
+        run("linear", to, step.outputs, from, step.inputs, weights, bias);
+      } else {
+        run("layer_norm", to, step.outputs, weights, bias);
+      }
+    }
+    if (step.activation == Activation::identity) return;
+    line("for (i = ", step.to, "; i < ", step.to + step.outputs,
+         "; ++i) arena[i] = ", source_.call(name_of(step.activation), "arena[i]"), ";");
+  }
+
+  std::string decoded(const Head& head) {
+    const std::string output = text("outputs[", head.first, "]");
+    const std::string low = c_float(head.low);
+    const std::string high = c_float(head.high);
+    switch (head.decoding) {
+      case Decoding::bernoulli:
+        return source_.call("clamp", output + " > 0.0f ? 1.0f : 0.0f", low, high);
+      case Decoding::categorical:
+        return text(low, " + ",
+                    source_.call("best", at("outputs", head.first), head.width,
+                                 head.mask_width > 0 ? at("mask", head.mask_first) : "0"));
+      case Decoding::gaussian:
+        return source_.call("clamp", output, low, high);
+      case Decoding::beta:
+        return source_.call(
+            "stretch",
+            text("2.0f * ", source_.call("beta_mode", at("outputs", head.first)), " - 1.0f"), low,
+            high);
+      default:
+        return source_.call("stretch", source_.call("tanh", output), low, high);
+    }
+  }
+
+  void write_act() {
+    functions_ +=
+        "\nstatic inline int $_act($_state *state, const float *observation, const unsigned char "
+        "*mask, float *action) {\n";
+    line("float outputs[@_OUTPUT_SIZE];");
+    line("int status;");
+    line(policy_.shipped.masked ? "if (mask == 0) return 2;" : "(void)mask;");
+    for (Index i = 0; i < policy_.heads.size(); ++i) {
+      const Head& head = policy_.heads[i];
+      if (head.mask_width > 0)
+        line("if (!", source_.call("any", at("mask", head.mask_first), head.mask_width),
+             ") return 2;");
+    }
+    line("status = $_forward(state, observation, outputs);");
+    line("if (status != 0) return status;");
+    for (Index i = 0; i < policy_.heads.size(); ++i)
+      line("action[", i, "] = ", decoded(policy_.heads[i]), ";");
+    functions_ += "  return 0;\n}\n";
+  }
+
+  void write_self_test() {
+    const Probe probe(policy_);
+    functions_ += "\nstatic inline int $_self_test(void) {\n";
+    line("const float *observation = ", source_.array(probe.observations.flat()), ";");
+    line("const float *expected = ", source_.array(probe.expected.flat()), ";");
+    line("const float *tolerance = ", source_.array(probe.tolerances.flat()), ";");
+    functions_ += text("  const long steps = ", probe.observations.rows(), ";", self_test_text);
+  }
+
+  const PolicyData& policy_;
+  const RowProgram& program_;
+  Index frame_;
+  Index older_;
+  CSource source_;
+  std::string functions_;
+};
+
+}  // namespace
+}  // namespace detail
+
+std::string export_header(const Policy& policy, const HeaderOptions& options) {
+  const detail::PolicyData& data = detail::data_of(policy);
+  if (!data.program) {
+    detail::refuse("a C header cannot hold ",
+                   detail::RowProgram::obstacle(detail::Plan(data.spec.network_spec())),
+                   "; run this policy through tandem::torch");
+  }
+  std::string prefix = detail::c_identifier(options.name);
+  if (prefix.empty() || prefix.front() <= '9') prefix = detail::c_identifier("policy_" + prefix);
+  return detail::CSource::with_prefix(detail::HeaderWriter(data).write(policy.environment()),
+                                      prefix);
+}
+
+}  // namespace tandem

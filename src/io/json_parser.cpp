@@ -1,0 +1,113 @@
+// Builds documents from the parser's events, in linear time and within limits.
+
+#include <algorithm>
+#include <set>
+
+#include "io/json.hpp"
+
+namespace tandem::detail {
+namespace {
+
+class Builder final : public nlohmann::json_sax<Json> {
+ public:
+  Builder(std::string_view what, const JsonRules& rules) : what_(what), rules_(rules) {}
+
+  Json take() { return std::move(document_); }
+
+  bool null() override { return add(nullptr); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(number_integer_t value) override { return add(value); }
+  bool number_unsigned(number_unsigned_t value) override { return add(value); }
+  bool number_float(number_float_t value, const string_t& digits) override {
+    return rules_.typed && may_group_thousands(digits) ? add(digits) : add(value);
+  }
+  bool string(string_t& value) override { return add(std::move(value)); }
+  bool binary(binary_t& /*value*/) override { return false; }
+  bool start_object(std::size_t /*size*/) override { return open(Json::object()); }
+  bool start_array(std::size_t /*size*/) override { return open(Json::array()); }
+  bool end_array() override { return close(); }
+
+  bool key(string_t& name) override {
+    const std::size_t number = keys_read_++;
+    if (!open_.back().keys.insert(name).second) {
+      refuse(what_, " has the key ", dump_json(name), " twice",
+             number < rules_.key_lines.size()
+                 ? text(", the second time on line ", rules_.key_lines[number])
+                 : "",
+             "; keep one");
+    }
+    open_.back().members.emplace_back(std::move(name), nullptr);
+    return true;
+  }
+
+  // An ordered object would search itself for each new key, and copy itself as it grew.
+  bool end_object() override {
+    auto& object = open_.back().value.get_ref<Json::object_t&>();
+    object.reserve(open_.back().members.size());
+    for (auto& [name, value] : open_.back().members)
+      object.emplace_back(std::move(name), std::move(value));
+    return close();
+  }
+
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& error) override {
+    constexpr std::size_t longest = 300;
+    // What was last read may end in the middle of a character.
+    std::string message = error.what();
+    std::ranges::replace_if(message, [](unsigned char letter) { return letter > 0x7F; }, '?');
+    refuse(what_, " is not valid JSON:", message.substr(message.find(']') + 1, longest));
+  }
+
+ private:
+  struct Open {
+    Json value;
+    std::vector<std::pair<std::string, Json>> members{};
+    std::set<std::string> keys{};
+  };
+
+  bool add(Json value) {
+    if (++values_ > rules_.most_values)
+      refuse(what_, " is over the limit of ", rules_.most_values, " values");
+    if (open_.empty()) {
+      document_ = std::move(value);
+    } else if (open_.back().value.is_array()) {
+      open_.back().value.push_back(std::move(value));
+    } else {
+      open_.back().members.back().second = std::move(value);
+    }
+    return true;
+  }
+
+  bool open(Json empty) {
+    if (open_.size() >= limits::nesting)
+      refuse(what_, " is nested more than ", limits::nesting, " deep");
+    open_.push_back({std::move(empty)});
+    return true;
+  }
+
+  bool close() {
+    Json value = std::move(open_.back().value);
+    open_.pop_back();
+    return add(std::move(value));
+  }
+
+  std::string_view what_;
+  const JsonRules& rules_;
+  Json document_;
+  std::vector<Open> open_;
+  std::int64_t values_ = 0;
+  std::size_t keys_read_ = 0;
+};
+
+}  // namespace
+
+Json parse_json(std::string_view source, std::string_view what, const JsonRules& rules) {
+  // The parser would take it for the end, and ignore the rest.
+  if (source.find('\0') != std::string_view::npos)
+    refuse(what, " is not valid JSON: it has a zero byte");
+  Builder builder(what, rules);
+  Json::sax_parse(source, &builder);
+  return builder.take();
+}
+
+}  // namespace tandem::detail

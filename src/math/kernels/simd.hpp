@@ -1,0 +1,118 @@
+#pragma once
+
+// The vector operations that the kernels use. A *packet* `P` is a vector register of floats, or one
+// float. Only this file names Eigen's internal functions, which change between its releases.
+//
+// The headers in this folder are compiled once for each instruction set, into a namespace named
+// after the set, and the build renames Eigen's namespace too. So the linker can never swap one
+// set's copy of an inline function for another's.
+
+#include <Eigen/Core>
+
+namespace tandem::detail::TANDEM_SET::simd {
+
+using Widest = Eigen::internal::packet_traits<float>::type;
+
+template <class P>
+using Half = typename Eigen::internal::unpacket_traits<P>::half;
+
+template <class P>
+inline constexpr int lanes = Eigen::internal::unpacket_traits<P>::size;
+
+/// `Size` packets of `Size` lanes, in its array `packet`.
+template <class P, int Size>
+using Square = Eigen::internal::PacketBlock<P, Size>;
+
+// Memory need not be aligned.
+template <class P>
+EIGEN_ALWAYS_INLINE P load(const float* from) {
+  return Eigen::internal::ploadu<P>(from);
+}
+template <class P>
+EIGEN_ALWAYS_INLINE void store(float* to, P x) {
+  Eigen::internal::pstoreu(to, x);
+}
+template <class P>
+EIGEN_ALWAYS_INLINE P broadcast(float value) {
+  return Eigen::internal::pset1<P>(value);
+}
+
+// Lane by lane.
+template <class P>
+EIGEN_ALWAYS_INLINE P zero_like(P x) {
+  return Eigen::internal::pzero(x);
+}
+template <class P>
+EIGEN_ALWAYS_INLINE P add(P a, P b) {
+  return Eigen::internal::padd(a, b);
+}
+template <class P>
+EIGEN_ALWAYS_INLINE P subtract(P a, P b) {
+  return Eigen::internal::psub(a, b);
+}
+template <class P>
+EIGEN_ALWAYS_INLINE P multiply(P a, P b) {
+  return Eigen::internal::pmul(a, b);
+}
+template <class P>
+EIGEN_ALWAYS_INLINE P divide(P a, P b) {
+  return Eigen::internal::pdiv(a, b);
+}
+template <class P>
+EIGEN_ALWAYS_INLINE P min(P a, P b) {
+  return Eigen::internal::pmin(a, b);
+}
+template <class P>
+EIGEN_ALWAYS_INLINE P max(P a, P b) {
+  return Eigen::internal::pmax(a, b);
+}
+/// a * b + c, fused where the instruction set can.
+template <class P>
+EIGEN_ALWAYS_INLINE P multiply_add(P a, P b, P c) {
+  return Eigen::internal::pmadd(a, b, c);
+}
+template <class P>
+EIGEN_ALWAYS_INLINE P abs(P x) {
+  return Eigen::internal::pabs(x);
+}
+template <class P>
+EIGEN_ALWAYS_INLINE P sqrt(P x) {
+  return Eigen::internal::psqrt(x);
+}
+template <class P>
+EIGEN_ALWAYS_INLINE P exp(P x) {
+  return Eigen::internal::pexp(x);
+}
+template <class P>
+EIGEN_ALWAYS_INLINE P log(P x) {
+  return Eigen::internal::plog(x);
+}
+template <class P>
+EIGEN_ALWAYS_INLINE P tanh(P x) {
+  return Eigen::internal::ptanh(x);
+}
+/// A mask for `select`.
+template <class P>
+EIGEN_ALWAYS_INLINE P less(P a, P b) {
+  return Eigen::internal::pcmp_lt(a, b);
+}
+template <class P>
+EIGEN_ALWAYS_INLINE P select(P mask, P chosen, P other) {
+  return Eigen::internal::pselect(mask, chosen, other);
+}
+
+// Across lanes.
+template <class P>
+EIGEN_ALWAYS_INLINE float sum(P x) {
+  return Eigen::internal::predux(x);
+}
+template <class P>
+EIGEN_ALWAYS_INLINE float first(P x) {
+  return Eigen::internal::pfirst(x);
+}
+template <class P, int Size>
+EIGEN_ALWAYS_INLINE void transpose(Square<P, Size>& square) {
+  Eigen::internal::ptranspose(square);
+}
+
+}  // namespace tandem::detail::TANDEM_SET::simd

@@ -1,0 +1,82 @@
+#include <algorithm>
+
+#include "core/attempt.hpp"
+#include "policy/policy_data.hpp"
+#include "policy/policy_spec_json.hpp"
+#include "policy/weight_tensors.hpp"
+
+namespace tandem {
+namespace detail {
+namespace {
+
+constexpr FileFormat policy_format{.name = "tandem.policy", .version = 1};
+
+Weights read_tensors(TensorFile& file) {
+  Weights weights;
+  for (const auto& [name, entry] : file.tensors()) {
+    if (entry.type != NumberType::f32) refuse("its '", name, "' is not float32");
+    weights[name] = read_array<float>(file, entry);
+  }
+  return weights;
+}
+
+Policy decode(ByteSource source, std::string_view name, const NetworkMaker& make,
+              const ModuleFinder& find) {
+  try {
+    TensorFile file(std::move(source), policy_format);
+    Policy policy =
+        make_policy(read_policy_spec(file.metadata("spec"), find), read_tensors(file), make);
+    policy.set_environment(file.metadata("environment"));
+    return policy;
+  } catch (const InputError& error) {
+    refuse("cannot load the policy ", name, ": ", error.what());
+  }
+}
+
+std::string encode(const Policy& policy) {
+  return encode_tensor_file(
+      policy_format,
+      {{"spec", write_policy_spec(data_of(policy).spec)}, {"environment", policy.environment()}},
+      tensors_of(policy.weights()));
+}
+
+}  // namespace
+
+ModuleFinder module_finder(std::vector<CustomModule> modules) {
+  return [modules = std::move(modules)](const std::string& name) {
+    const auto found = std::ranges::find(modules, name, &CustomModule::name);
+    return found != modules.end() ? *found : CustomModule{name};
+  };
+}
+
+Policy load_policy(const std::filesystem::path& path, const NetworkMaker& make,
+                   const ModuleFinder& find) {
+  return decode(ByteSource(path), path.string(), make, find);
+}
+
+Policy decode_policy(std::span<const std::byte> bytes, const NetworkMaker& make,
+                     const ModuleFinder& find) {
+  return decode(ByteSource(bytes), "from memory", make, find);
+}
+
+}  // namespace detail
+
+Result<Policy> Policy::try_load(const std::filesystem::path& path) noexcept {
+  return detail::attempt([&] { return load(path); });
+}
+
+Result<Policy> Policy::try_from_bytes(std::span<const std::byte> file) noexcept {
+  return detail::attempt([&] { return from_bytes(file); });
+}
+
+void Policy::save(const std::filesystem::path& path) const {
+  detail::replace_file(path, detail::encode(*this));
+}
+
+std::vector<std::byte> Policy::to_bytes() const {
+  const std::string file = detail::encode(*this);
+  const auto bytes = std::as_bytes(std::span(file));
+  return {bytes.begin(), bytes.end()};
+}
+
+}  // namespace tandem

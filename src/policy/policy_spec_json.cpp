@@ -1,0 +1,57 @@
+#include "policy/policy_spec_json.hpp"
+
+#include "io/json.hpp"
+
+namespace tandem::detail {
+namespace {
+
+class SpecReader final : public JsonReader {
+ public:
+  SpecReader(const Json& document, const ModuleFinder& find) : JsonReader(document), find_(find) {}
+
+  std::any part(std::string_view /*kind*/, std::string_view name) const override {
+    return find_ ? find_(std::string(name)) : CustomModule{std::string(name)};
+  }
+
+ private:
+  const ModuleFinder& find_;
+};
+
+Json as_json(PolicySpec spec) {
+  JsonWriter writer;
+  writer.visit(spec);
+  return writer.document();
+}
+
+void require_same_members(const Json& agent, const Json& saved, const std::string& prefix) {
+  for (const auto& item : agent.items()) {
+    // These only say where the weights started.
+    if (item.key() == "initializer" || item.key() == "output_scale") continue;
+    const Json other = saved.value(item.key(), Json());
+    if (item.value().is_object() && other.is_object() && other.size() == item.value().size()) {
+      require_same_members(item.value(), other, text(prefix, item.key(), "."));
+    } else if (other != item.value()) {
+      refuse("its ", prefix, item.key(), " is ", dump_json(other), ", but the agent's is ",
+             dump_json(item.value()),
+             prefix.empty() ? "; is it from another algorithm, or other options?" : "");
+    }
+  }
+}
+
+}  // namespace
+
+std::string write_policy_spec(PolicySpec spec) { return dump_json(as_json(std::move(spec))); }
+
+PolicySpec read_policy_spec(std::string_view json, const ModuleFinder& find) {
+  PolicySpec spec;
+  const Json document = parse_json(json, "its spec");
+  SpecReader(document, find).visit(spec);
+  return spec;
+}
+
+void require_same_policy(const PolicySpec& agent, const PolicySpec& saved) {
+  require_same(saved.environment, agent.environment, "it");
+  require_same_members(as_json(agent), as_json(saved), "");
+}
+
+}  // namespace tandem::detail

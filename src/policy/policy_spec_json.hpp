@@ -1,0 +1,14 @@
+#pragma once
+
+#include "tandem/policy/policy.hpp"
+
+namespace tandem::detail {
+
+std::string write_policy_spec(PolicySpec spec);
+/// Without `find`, a module has its name and no factory.
+PolicySpec read_policy_spec(std::string_view json, const ModuleFinder& find = {});
+
+/// Refuses `saved` unless its weights mean the same under the agent's spec, naming a difference.
+void require_same_policy(const PolicySpec& agent, const PolicySpec& saved);
+
+}  // namespace tandem::detail

@@ -1,0 +1,40 @@
+#include "rollout/environment_pool.hpp"
+
+#include "rollout/experience_source.hpp"
+
+namespace tandem::detail {
+
+EnvironmentBatch* EnvironmentPool::given(std::optional<Index> wanted) const {
+  EnvironmentBatch* const batch = source_.given;
+  if (batch == nullptr || wanted.value_or(batch->size()) != batch->size()) return nullptr;
+  require_same(spec_.environment, batch->spec(), "the agent");
+  if (batch->size() < 1) refuse("the batch has no environment");
+  return batch;
+}
+
+std::vector<EnvironmentBatch*> EnvironmentPool::split(std::optional<Index> wanted, Index steppers) {
+  const Index total = wanted.value_or(steppers);
+  require_room(spec_, {.copies = 0, .streams = static_cast<double>(total)});
+  if (EnvironmentBatch* own = given(wanted)) return {own};
+  std::vector<EnvironmentBatch*> parts(std::min(total, steppers));
+  const Index count = std::ssize(parts);
+  for (Index i = 0; i < count; ++i)
+    parts[i] = &make((total + count - 1 - i) / count, text(total, " environments"));
+  return parts;
+}
+
+EnvironmentBatch& EnvironmentPool::join(const std::vector<EnvironmentBatch*>& parts,
+                                        ThreadPool& team) {
+  return parts.size() == 1 ? *parts.front() : *owned_.emplace_back(parallel_batch(parts, team));
+}
+
+EnvironmentBatch& EnvironmentPool::make(Index size, std::string_view purpose) {
+  if (!source_.factory)
+    refuse("train needs a factory for ", purpose,
+           ", such as [] { return MySimulator(); }, in place of the instance");
+  EnvironmentBatch& made = *owned_.emplace_back(make_batch(source_.factory, size));
+  require_same(spec_.environment, made.spec(), "the agent");
+  return made;
+}
+
+}  // namespace tandem::detail

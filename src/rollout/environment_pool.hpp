@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "platform/thread_pool.hpp"
+#include "tandem/run/train.hpp"
+
+namespace tandem::detail {
+
+/// Makes and owns the environments of a run in this process.
+class EnvironmentPool {
+ public:
+  EnvironmentPool(PolicySpec spec, const EnvironmentSource& source)
+      : spec_(std::move(spec)), source_(source) {}
+
+  /// The caller's own batch, if there is one and it has the `wanted` size.
+  EnvironmentBatch* given(std::optional<Index> wanted = {}) const;
+  /// A batch for each of at most that many steppers. Unless `wanted` is set, each has one
+  /// environment.
+  std::vector<EnvironmentBatch*> split(std::optional<Index> wanted, Index steppers);
+  /// Several as one, which the team steps.
+  EnvironmentBatch& join(const std::vector<EnvironmentBatch*>& parts, ThreadPool& team);
+  /// `purpose` is for the refusal, where there is no factory.
+  EnvironmentBatch& make(Index size, std::string_view purpose);
+
+ private:
+  PolicySpec spec_;
+  const EnvironmentSource& source_;
+  std::vector<std::unique_ptr<EnvironmentBatch>> owned_;
+};
+
+}  // namespace tandem::detail

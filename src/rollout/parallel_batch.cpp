@@ -1,0 +1,80 @@
+#include <chrono>
+
+#include "rollout/experience_source.hpp"
+
+namespace tandem::detail {
+namespace {
+
+class ParallelBatch final : public EnvironmentBatch {
+ public:
+  ParallelBatch(const std::vector<EnvironmentBatch*>& batches, ThreadPool& team) : threads_(team) {
+    for (EnvironmentBatch* batch : batches) {
+      parts_.push_back({batch, size_, batch->size()});
+      size_ += batch->size();
+    }
+  }
+
+  EnvironmentSpec spec() const override { return parts_.front().batch->spec(); }
+  Index size() const override { return size_; }
+
+  void reset(Index index, std::uint64_t seed, const StepBuffers& out) override {
+    const Part& part = part_of(index);
+    part.batch->reset(index - part.first, seed, part.of(out));
+  }
+
+  std::optional<std::vector<std::byte>> save_state(Index index) override {
+    return part_of(index).batch->save_state(index - part_of(index).first);
+  }
+
+  void load_state(Index index, std::span<const std::byte> state) override {
+    part_of(index).batch->load_state(index - part_of(index).first, state);
+  }
+
+  /// Steps that are quicker than waking a thread stay on this one.
+  void step(ConstMatrixView actions, const StepBuffers& out) override {
+    using Clock = std::chrono::steady_clock;
+    constexpr std::chrono::microseconds worthwhile(10);
+    const auto step_part = [&](Index index) {
+      const Part& part = parts_[index];
+      part.batch->step(actions.row_range(part.first, part.size), part.of(out));
+    };
+    const Clock::time_point start = Clock::now();
+    threads_.run(std::ssize(parts_), Task(&step_part), slow_ ? std::ssize(parts_) : 1);
+    // Two in a row, as any one step may be interrupted.
+    const bool long_one = Clock::now() - start > worthwhile;
+    slow_ = long_one && last_was_long_;
+    last_was_long_ = long_one;
+  }
+
+ private:
+  struct Part {
+    EnvironmentBatch* batch = nullptr;
+    Index first = 0;
+    Index size = 0;
+
+    StepBuffers of(const StepBuffers& all) const {
+      return {all.observations.row_range(first, size), all.masks.row_range(first, size),
+              all.rewards.subspan(first, size), all.terminated.subspan(first, size),
+              all.truncated.subspan(first, size)};
+    }
+  };
+
+  const Part& part_of(Index index) const {
+    return *std::prev(std::ranges::upper_bound(parts_, index, {}, &Part::first));
+  }
+
+  ThreadPool& threads_;
+  std::vector<Part> parts_;
+  Index size_ = 0;
+  bool slow_ = true;
+  bool last_was_long_ = true;
+};
+
+}  // namespace
+
+std::unique_ptr<EnvironmentBatch> parallel_batch(const std::vector<EnvironmentBatch*>& batches,
+                                                 ThreadPool& team) {
+  return std::make_unique<ParallelBatch>(batches, team);
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,17 @@
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+set(tandem $<TARGET_FILE:tandem_command>)
+
+add_custom_target(tests_command)
+foreach(name command resume)
+  add_test(NAME ${name} COMMAND bash ${here}/${name}_test.sh ${tandem} $<IF:$<BOOL:${TANDEM_TORCH}>,torch,dense>)
+endforeach()
+add_test(NAME seeds COMMAND bash ${here}/seeds_test.sh ${tandem})
+add_test(NAME kill COMMAND bash ${here}/kill_test.sh ${tandem} 10)
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  if(NOT TANDEM_EXAMPLES)
+    tandem_executable(example_pipe_simulator SOURCES ${PROJECT_SOURCE_DIR}/examples/pipe_simulator.c)
+  endif()
+  add_dependencies(tests_command example_pipe_simulator)
+  add_test(NAME process COMMAND bash ${here}/process_test.sh ${tandem} $<TARGET_FILE:example_pipe_simulator>)
+endif()

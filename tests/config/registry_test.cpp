@@ -1,0 +1,48 @@
+#include "support/testing.hpp"
+
+namespace tandem::test {
+namespace {
+
+struct Frozen {
+  double shrink = 1;
+
+  static int state_size() { return 0; }
+  void update(const OptimizerStep& step) const {
+    for (float& weight : step.weights) weight *= static_cast<float>(shrink);
+  }
+  void fields(Fields& table) {
+    table.add("shrink", shrink, "A factor on the weights.", Range::between(0, 1));
+  }
+};
+
+}  // namespace
+
+TEST_CASE("A config names the user's own parts and sets their options", "[config]") {
+  int losses = 0;
+  Registry parts;
+  parts.add_environment("Mine", [] { return CartPole(); })
+      .add_optimizer("frozen", Frozen())
+      .add_algorithm<Dqn<>>("my-dqn");
+  parts.add_loss("counted", [&](float error) {
+    ++losses;
+    return SquaredError()(error);
+  });
+  const std::string json =
+      R"({"algorithm": "my-dqn", "env": "Mine", "optimizer": "frozen", "loss": "counted", "warmup_steps": 9})";
+  const auto learned = [&](const Config& config) {
+    Agent agent = config.make_agent();
+    return train(agent, config.environment_factory(), {.steps = 10}).policy.weights();
+  };
+  CHECK(learned(Config::parse(json, {}, parts)) == Dqn(CartPole::spec()).policy().weights());
+  CHECK(losses == 64);
+  const Config shrunk =
+      Config::parse(Config::parse(json, {"optimizer.shrink=0"}, parts).to_json(), {}, parts);
+  CHECK(std::ranges::max(flat(learned(shrunk))) == 0);
+
+  CHECK_REFUSED("optimizer.shrink is 2", Config::parse(json, {"optimizer.shrink=2"}, parts));
+  CHECK_REFUSED("unknown algorithm 'my-dqn'", Config::parse(json));
+  CHECK_REFUSED("already registered", parts.add_optimizer("adam", Frozen()));
+  CHECK_REFUSED("already registered", parts.add_algorithm<Ppo<>>("dqn"));
+}
+
+}  // namespace tandem::test

@@ -1,0 +1,158 @@
+#include <cstdlib>
+
+#include "export/c_source.hpp"
+#include "support/scenery.hpp"
+
+#ifndef _WIN32  // The tests start a C compiler through a POSIX shell.
+namespace tandem::test {
+namespace {
+
+using detail::Decoding;
+
+/// Reads records of floats: whether an episode starts, the observation, the mask. Writes the status
+/// and the action for each.
+constexpr std::string_view driver = R"(
+#include "p.h"
+#include "p.h"
+#include <stdio.h>
+int main(void) {
+  static float in[1 + P_OBSERVATION_SIZE + P_MASK_SIZE], out[1 + P_ACTION_SIZE];
+  static p_state state;
+  unsigned char mask[P_MASK_SIZE + 1];
+  int i;
+  while (fread(in, sizeof in, 1, stdin) == 1) {
+    if (in[0] != 0) p_reset(&state);
+    for (i = 0; i < P_MASK_SIZE; ++i) mask[i] = in[1 + P_OBSERVATION_SIZE + i] != 0;
+    out[0] = (float)p_act(&state, in + 1, mask, out + 1);
+    fwrite(out, sizeof out, 1, stdout);
+  }
+  return p_self_test();
+}
+)";
+
+/// Empty if the self-test fails. No maths library is linked.
+std::vector<float> run_in_c(const std::string& header, const std::vector<float>& input) {
+  const ScratchFolder folder;
+  std::ofstream(folder / "p.h") << header;
+  std::ofstream(folder / "main.c") << driver;
+  std::ofstream(folder / "in", std::ios::binary)
+      .write(reinterpret_cast<const char*>(input.data()),
+             std::ssize(std::as_bytes(std::span(input))));
+  const auto shell = [&](const std::string& command) {
+    // NOLINTNEXTLINE(bugprone-command-processor)
+    return std::system(detail::text("cd '", (folder / "").string(), "' && ", command).c_str()) == 0;
+  };
+  REQUIRE(shell("'" TANDEM_C_COMPILER "' -std=c99 -pedantic-errors -O1 -Wall -Wextra -Wconversion "
+                "-Wdouble-promotion -Wshadow -Wno-type-limits -Werror main.c"));
+  if (!shell("./a.out <in >out")) return {};
+  const std::string bytes = contents(folder / "out");
+  std::vector<float> output(bytes.size() / sizeof(float));
+  std::memcpy(output.data(), bytes.data(), bytes.size());
+  return output;
+}
+
+void check_export(const Policy& policy) {
+  Scenery world{policy.spec()};
+  std::vector<float> input;
+  std::vector<float> expected;
+  std::vector<float> action(policy.spec().action.size());
+  Policy::State state;
+  for (int step = 0; step < 200; ++step) {
+    const bool starts = world.next().terminated;
+    if (starts) state.reset();
+    if (step % 50 == 20) world.observation.back() = not_a_number;
+    if (step % 50 == 30) world.observation.front() = 0.5;
+    const bool no_choice = step % 50 == 40 && policy.spec().masked;
+    if (no_choice) world.mask.assign(world.mask.size(), 0);
+    input.push_back(starts ? 1 : 0);
+    for (const auto* part : {&world.observation, &world.mask})
+      input.insert(input.end(), part->begin(), part->end());
+    const bool acted =
+        static_cast<bool>(policy.try_act(state, world.observation, action, world.mask));
+    expected.push_back(acted ? 0.0F : 1.0F + static_cast<float>(no_choice));
+    expected.insert(expected.end(), action.begin(), action.end());
+  }
+  CHECK(distance(run_in_c(export_header(policy, {"p"}), input), expected) < 1e-5);
+}
+
+}  // namespace
+
+TEST_CASE("An exported header is strict C99, and gives the policy's actions and refusals",
+          "[export]") {
+  const EnvironmentSpec mixed{Dict({{"gear", MultiDiscrete({3, 2})},
+                                    {"secret", Box({2})},
+                                    {"level", Discrete(3, -1)},
+                                    {"ram", Image({3})},
+                                    {"lamps", MultiBinary({2})},
+                                    {"speed", Box({2, 2})}}),
+                              Dict({{"fire", MultiBinary()},
+                                    {"move", MultiDiscrete({3, 2})},
+                                    {"aim", Box({2}, {0, -0.2}, {5, 0.8})},
+                                    {"free", Box({1})},
+                                    {"turn", Box({1}, -3, 1)}}),
+                              true};
+  const std::vector all{Decoding::bernoulli, Decoding::categorical, Decoding::beta,
+                        Decoding::gaussian, Decoding::squashed_gaussian};
+  const Embedder speed{.layers = {{7}, {5}},
+                       .rescale = 2,
+                       .offset = 0.1,
+                       .clip_high = 0.5,
+                       .batch_norm = true,
+                       .dropout = 0.5};
+  for (int kind = 0; kind < 4; ++kind) {
+    INFO(kind);
+    NetworkOptions network{.hidden = {19, 9},
+                           .activation = static_cast<Activation>(kind),
+                           .layer_norm = kind % 2 == 0,
+                           .embedders = {{"speed", speed}}};
+    if (kind > 1) network.recurrent = Recurrence{static_cast<Cell>(kind - 2), 6};
+    check_export(random_policy({mixed, all, network, 1, 1 + kind % 3, kind > 0, {"secret"}}));
+  }
+  check_export(Dqn(CartPole::spec(), {.dueling = true}).policy());
+  check_export(Sac(Pendulum::spec(), {.network = {.hidden = {400, 300}}}).policy());
+}
+
+TEST_CASE("Weights go through a plain file into a policy, whose mode survives tiny numbers",
+          "[export]") {
+  const ScratchFolder folder;
+  const Policy fresh = Ppo(Pendulum::spec(), {.network = {.hidden = {}}}).policy();
+  const Weights weights{{"output.weight", {{2, 3}, std::vector<float>(6)}},
+                        {"output.bias", {{2}, {-200, -201}}}};
+  save_weights(weights, folder / "plain");
+  Policy policy = fresh.with_weights(load_weights(folder / "plain"));
+  CHECK(policy.weights() == weights);
+  // Alpha - 1 is e times beta - 1.
+  CHECK(distance(policy.act({0, 0, 0}), -2 + 4 * std::numbers::e / (std::numbers::e + 1)) < 1e-6);
+  check_export(policy);
+
+  CHECK_REFUSED("no 'output.bias'", fresh.with_weights({}));
+  CHECK_REFUSED("foreign", Policy::load(folder / "plain"));
+  std::filesystem::resize_file(folder / "plain", std::filesystem::file_size(folder / "plain") - 1);
+  CHECK_REFUSED("shortened", load_weights(folder / "plain"));
+}
+
+TEST_CASE("A header's self-test notices a changed weight", "[export]") {
+  const Policy policy = Sac(Pendulum::spec()).policy();
+  std::string header = export_header(policy, {"p"});
+  const std::vector<float> input{1, 0, 0, 0};
+  CHECK_FALSE(run_in_c(header, input).empty());
+  const std::string bias = detail::c_float(policy.weights().at("output.bias").values[0]);
+  header.replace(header.find(bias), bias.size(), bias + " + 0.01f");
+  CHECK(run_in_c(header, input).empty());
+}
+
+TEST_CASE("Names stay data in a header", "[export]") {
+  std::vector<std::pair<std::string, Space>> fields;
+  for (const char* name : {"*/\n#error out\n/*", "a b", "a_b", "A-B", "a_b_3", "?\?/", "line\\",
+                           "size", "caf\xC3\xA9 $@", "\xFF"})
+    fields.emplace_back(name, Box({1}));
+  Policy policy = Es({Dict(fields), Dict(fields)}, {.network = {.hidden = {2}}}).policy();
+  policy.set_environment("*/ int main; /*");
+  check_export(policy);
+  const std::string header = export_header(policy, {"1; */ robot"});
+  CHECK(header.find("#define POLICY_1_ROBOT_OBSERVATION_AT_A_B 1 /* \"a b\"") != std::string::npos);
+  CHECK(header.find("#include") == std::string::npos);
+}
+
+}  // namespace tandem::test
+#endif
