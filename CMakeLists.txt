@@ -110,11 +110,19 @@ endif()
 if(TANDEM_COMMAND)
   tandem_require(CLI11::CLI11 CLI11 2.1)
   tandem_glob(command_sources command command/jobs command/report)
-  list(REMOVE_ITEM command_sources src/command/main.cpp src/command/json_samples.cpp)
+  list(REMOVE_ITEM command_sources src/command/main.cpp src/command/json_samples.cpp src/command/log.cpp)
   # None of a run's time is spent here, and optimising it fully takes a minute.
   tandem_objects(tandem_jobs -Og ${command_sources})
   target_link_libraries(tandem_jobs PRIVATE CLI11::CLI11)
-  target_sources(tandem_tandem PRIVATE $<TARGET_OBJECTS:tandem_jobs>)
+  # spdlog is compiled in from its headers, with its namespace and fmt's renamed. So nothing links it, and
+  # a host's own version cannot clash with this one.
+  tandem_require(spdlog::spdlog_header_only spdlog 1.10)
+  tandem_objects(tandem_command_log -Og src/command/log.cpp)
+  set_target_properties(tandem_command_log PROPERTIES UNITY_BUILD OFF)
+  target_link_libraries(tandem_command_log PRIVATE spdlog::spdlog_header_only)
+  target_compile_definitions(tandem_command_log PRIVATE
+    spdlog=tandem_spdlog fmt=tandem_fmt FMT_HEADER_ONLY SPDLOG_PREVENT_CHILD_FD)
+  target_sources(tandem_tandem PRIVATE $<TARGET_OBJECTS:tandem_jobs> $<TARGET_OBJECTS:tandem_command_log>)
   tandem_command()
   if(TANDEM_TORCH)
     tandem_command(torch)

@@ -11,6 +11,7 @@ dependencies:
   - eigen=5.0.1
   - nlohmann_json=3.12.0
   - cli11=2.7.2
+  - spdlog=1.17.0
   - catch2=3.16.0
   - libtorch=2.14.1=cpu*  # stage: torch
   - mpich=5.0.2  # stage: mpi

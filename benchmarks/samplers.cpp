@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "distributed/wire.hpp"
-#include "rollout/sampler.hpp"
+#include "rollout/rollout_worker.hpp"
 #include "tandem/mpi.hpp"
 #include "tandem/tandem.hpp"
 #include "timing.hpp"
@@ -45,44 +45,44 @@ void time_samplers(std::chrono::microseconds pause, Index threads) {
   train(agent, [&] { return SlowPole{pause}; }, options);
 }
 
-/// A sampler's parcels are played first, so that the learner is timed alone.
-void print_costs(const char* preset, Index trajectory_batch_steps) {
+/// A sampler's messages are played first, so that the learner is timed alone.
+void print_costs(const char* preset, Index batch_steps) {
   const Config config = Config::load(preset);
   Agent agent = config.make_agent();
   detail::AgentCore& core = detail::core_of(agent);
   const auto batch = config.environment_factory()(1);
-  detail::RolloutWorker station(core.recipe(), 1, *batch, {});
-  std::vector<detail::Bytes> parcels;
+  detail::RolloutWorker worker(core.spec(), 1, *batch, {});
+  std::vector<detail::Bytes> messages;
   double bytes = 0;
   for (Index steps = 0; steps < 8192;) {
-    detail::TrajectoryBatch& parcel = station.sampler.parcel();
-    while (parcel.experience.steps() < trajectory_batch_steps) station.step();
-    steps += parcel.experience.steps();
-    bytes += static_cast<double>(parcels
+    detail::TrajectoryBatch& trajectories = worker.sampler.trajectories();
+    while (trajectories.experience.steps() < batch_steps) worker.step();
+    steps += trajectories.experience.steps();
+    bytes += static_cast<double>(messages
                                      .emplace_back(detail::to_wire([&](auto& archive) {
-                                       parcel.persist(archive, core.segment_shape());
+                                       trajectories.persist(archive, core.segment_shape());
                                      }))
                                      .size());
-    parcel = {};
+    trajectories = {};
   }
   const auto weights = [&] {
-    return detail::to_wire([&](auto& archive) { core.learner().actor().persist(archive); }).size();
+    return detail::to_wire([&](auto& archive) { core.driver().acting().persist(archive); }).size();
   };
   detail::TrajectoryBatch received;
   benchmark::BestTime time;
   constexpr int rounds = 7;
   for (int round = 0; round < rounds; ++round) {
-    time.run(std::ssize(parcels), [&](std::int64_t i) {
-      detail::WireReader reader(parcels[i]);
+    time.run(std::ssize(messages), [&](std::int64_t i) {
+      detail::WireReader reader(messages[i]);
       received.persist(reader, core.segment_shape());
       core.accept(received.experience);
       if (core.update() > 0) weights();
     });
   }
   const double steps = static_cast<double>(agent.steps()) / rounds;
-  const double each = steps / static_cast<double>(parcels.size());
+  const double each = steps / static_cast<double>(messages.size());
   std::printf(
-      "%s: parcels of %.0f steps, %.0f bytes a step; weights of %zu bytes; the learner takes %.0f "
+      "%s: messages of %.0f steps, %.0f bytes a step; weights of %zu bytes; the learner takes %.0f "
       "steps/s\n",
       preset, each, bytes / steps, weights(), each / time.seconds);
 }

@@ -46,6 +46,10 @@ tandem_example_expects(own_command PASS_REGULAR_EXPRESSION "\"mean_return\":(1\\
 
 tandem_example(own_algorithm own_algorithm.cpp tandem::tandem train ${CMAKE_CURRENT_SOURCE_DIR}/own_algorithm.json --json)
 tandem_example_expects(own_algorithm PASS_REGULAR_EXPRESSION "\"mean_return\":(500|49[0-9]|48[0-9]|47[5-9])\\.")
+if(TANDEM_TESTS)
+  add_test(NAME example_expected_sarsa COMMAND example_own_algorithm train ${CMAKE_CURRENT_SOURCE_DIR}/expected_sarsa.json --json)
+  tandem_example_expects(expected_sarsa PASS_REGULAR_EXPRESSION "\"mean_return\":[2-5][0-9][0-9]\\.")
+endif()
 
 # A project of its own, which tests/docs builds. Here it only gives the linter its flags.
 add_library(example_rover OBJECT EXCLUDE_FROM_ALL rover/train.cpp rover/drive.cpp)

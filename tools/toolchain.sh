@@ -88,7 +88,7 @@ build_reference() {
 
 debian_packages() {
   case $1 in
-    base) echo g++ cmake ninja-build libeigen3-dev nlohmann-json3-dev libcli11-dev catch2 ;;
+    base) echo g++ cmake ninja-build libeigen3-dev nlohmann-json3-dev libcli11-dev libspdlog-dev catch2 ;;
     torch) echo libtorch-dev libopenblas0-serial ;;
     mpi) echo libopenmpi-dev openmpi-bin ;;
     all) echo libmujoco-dev libqhull-dev pkg-config ;;
@@ -105,7 +105,7 @@ install_system_stage() {
   wanted=$(debian_packages "$1")
   if ! command -v dpkg-query >/dev/null; then
     [[ -n ${TANDEM_TOOLCHAIN:-} ]] && return
-    fail "put micromamba, mamba or conda on the PATH. Or install GCC 12+, CMake 3.25+, Ninja, Eigen 3.4+, nlohmann_json, CLI11, Catch2 and (for the torch backend and the tests) LibTorch, MPI, MuJoCo and pkg-config yourself, and set TANDEM_TOOLCHAIN=system"
+    fail "put micromamba, mamba or conda on the PATH. Or install GCC 12+, CMake 3.25+, Ninja, Eigen 3.4+, nlohmann_json, CLI11, spdlog, Catch2 and (for the torch backend and the tests) LibTorch, MPI, MuJoCo and pkg-config yourself, and set TANDEM_TOOLCHAIN=system"
   fi
   for package in $wanted; do
     [[ $(dpkg-query --show --showformat='${Status}' "$package" 2>/dev/null) == *"ok installed" ]] || missing+=("$package")

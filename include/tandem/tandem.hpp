@@ -11,6 +11,7 @@
 #undef max
 
 #include "tandem/agent/background.hpp"
+#include "tandem/algorithms/algorithm.hpp"
 #include "tandem/command/command.hpp"
 #include "tandem/config/config.hpp"
 #include "tandem/config/stock_algorithms.hpp"

@@ -5,8 +5,8 @@
 
 namespace tandem::detail {
 
-Actor::Actor(PolicySpec spec, std::unique_ptr<AnyNetwork> network,
-             std::optional<HostArray> log_deviations)
+ActingNetwork::ActingNetwork(PolicySpec spec, std::unique_ptr<AnyNetwork> network,
+                             std::optional<HostArray> log_deviations)
     : spec_(std::move(spec)),
       layout_(spec_.layout()),
       heads_(spec_.heads()),
@@ -20,28 +20,28 @@ Actor::Actor(PolicySpec spec, std::unique_ptr<AnyNetwork> network,
   }
 }
 
-ConstMatrixView Actor::outputs(ConstMatrixView observations, MatrixView states) {
+ConstMatrixView ActingNetwork::outputs(ConstMatrixView observations, MatrixView states) {
   if (!spec_.normalized) return network_->step(observations, states);
   standardized_.assign(observations);
   standardizer_.apply(layout_, standardized_);
   return network_->step(standardized_, states);
 }
 
-void Actor::save(WeightSnapshot& out) const {
+void ActingNetwork::save(WeightSnapshot& out) const {
   out.version = version_;
   network_->save(out.network);
   out.log_deviations.assign(log_deviations().begin(), log_deviations().end());
   out.standardizer = standardizer_;
 }
 
-void Actor::load(const WeightSnapshot& in) {
+void ActingNetwork::load(const WeightSnapshot& in) {
   version_ = in.version;
   network_->load(in.network);
   log_deviations_.write(in.log_deviations);
   standardizer_ = in.standardizer;
 }
 
-void Actor::persist(Archive& archive) {
+void ActingNetwork::persist(Archive& archive) {
   archive.add("version", version_);
   network_->persist(archive, "network");
   archive.array("log_deviations", log_deviations_.span());
@@ -49,7 +49,7 @@ void Actor::persist(Archive& archive) {
   archive.array<float>(scales_name, standardizer_.scales);
 }
 
-void Actor::adopt(const Policy& policy) {
+void ActingNetwork::adopt(const Policy& policy) {
   const PolicyData& data = data_of(policy);
   require_same_policy(spec_, data.spec);
   Weights weights = data.weights;
@@ -59,7 +59,7 @@ void Actor::adopt(const Policy& policy) {
   standardizer_ = data.standardizer;
 }
 
-Policy Actor::policy() const {
+Policy ActingNetwork::policy() const {
   Weights weights = network_->read();
   if (spec_.normalized) {
     const Shape shape{std::ssize(standardizer_.words)};

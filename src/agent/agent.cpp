@@ -41,8 +41,8 @@ Matrix optional_rows_of(std::string_view what, const Values& values, Index rows,
   return values.size() == 0 ? Matrix(rows, 0) : rows_of(what, values, rows, columns);
 }
 
-Matrix observations_of(std::string_view what, const Values& values, Index rows,
-                       const Space& space) {
+Matrix observation_rows(std::string_view what, const Values& values, Index rows,
+                        const Space& space) {
   Matrix made = rows_of(what, values, rows, space.size());
   const detail::Extents& given = extents_of(values);
   detail::Extents row{.size = space.size(), .space = given.space};
@@ -67,10 +67,10 @@ const std::shared_ptr<detail::AgentCore>& detail::shared_core(const Agent& agent
   return agent.core_;
 }
 
-detail::SamplerSpec detail::sampler_spec_of(const Agent& agent) { return core_of(agent).recipe(); }
+detail::SamplerSpec detail::sampler_spec_of(const Agent& agent) { return core_of(agent).spec(); }
 
-Agent::Agent(std::unique_ptr<detail::Learner> learner, detail::SamplerSpec recipe)
-    : core_(std::make_shared<detail::AgentCore>(std::move(learner), std::move(recipe))) {}
+Agent::Agent(std::shared_ptr<detail::Driver> driver, detail::SamplerSpec sampler)
+    : core_(std::make_shared<detail::AgentCore>(std::move(driver), std::move(sampler))) {}
 Agent::Agent(Agent&&) noexcept = default;
 Agent& Agent::operator=(Agent&&) noexcept = default;
 Agent::~Agent() = default;
@@ -92,7 +92,7 @@ Matrix Agent::act_batch(const detail::StreamIds& ids, const Values& observations
   const std::vector<StreamId>& streams = ids.list();
   require_distinct(streams);
   const Index count = std::ssize(streams);
-  const Matrix seen = observations_of("the observations", observations, count, spec().observation);
+  const Matrix seen = observation_rows("the observations", observations, count, spec().observation);
   const Matrix legal = optional_rows_of("the masks", masks, count, spec().mask_size());
   std::vector<detail::ActRequest> requests;
   requests.reserve(count);
@@ -107,8 +107,8 @@ void Agent::observe_batch(const detail::StreamIds& ids, const Outcomes& outcomes
   require_distinct(streams);
   const Index count = std::ssize(streams);
   const Matrix rewards = rows_of("the rewards", outcomes.rewards, count, 1);
-  const Matrix seen = observations_of("the next observations", outcomes.next_observations, count,
-                                      spec().observation);
+  const Matrix seen = observation_rows("the next observations", outcomes.next_observations, count,
+                                       spec().observation);
   const Matrix terminated =
       optional_rows_of("the flags 'terminated'", outcomes.terminated, count, 1);
   const Matrix truncated = optional_rows_of("the flags 'truncated'", outcomes.truncated, count, 1);
@@ -147,15 +147,15 @@ std::int64_t Agent::update(const UpdateBudget& budget) {
 bool Agent::update_due() const { return core().update_due(); }
 void Agent::set_log(LogSink sink) { core().log().set(std::move(sink)); }
 Policy Agent::policy() const { return core().policy(); }
-const EnvironmentSpec& Agent::spec() const { return core().recipe().policy.environment; }
+const EnvironmentSpec& Agent::spec() const { return core().spec().policy.environment; }
 std::int64_t Agent::steps() const { return core().steps(); }
 std::int64_t Agent::updates() const { return core().updates(); }
 std::int64_t Agent::open_streams() const { return core().open_streams(); }
 Metrics Agent::metrics() const { return core().metrics(); }
 
-detail::Learner& Agent::learner() const {
-  core().take_turn("model()");
-  return core().learner();
+void* Agent::algorithm() const {
+  core().lock_learner("model()");
+  return core().driver().algorithm();
 }
 
 }  // namespace tandem

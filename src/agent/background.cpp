@@ -12,20 +12,24 @@ namespace tandem {
 
 using detail::Rollout;
 
-/// The host's threads and the learner's meet only under `mutex_`, to swap pointers or to add a
-/// delivery, so neither can hold up the other for long.
-class BackgroundLearner::Thread final : public detail::Relay {
+/// The host's threads and the learner's share only what `mutex_` guards, and hold it only to swap
+/// pointers or to queue segments. So neither can hold up the other for long.
+///
+/// There are three copies of the policy. The learner loads published weights into `draft_` and
+/// swaps it with `ready_`. The host swaps `ready_` with `acting_`, so its `act` never copies
+/// weights.
+class BackgroundLearner::Thread final : public detail::LearnerProxy {
  public:
   Thread(std::shared_ptr<detail::AgentCore> core, BackgroundOptions options)
       : core_(std::move(core)),
         options_(std::move(options)),
-        acting_(new_edition()),
-        inbox_(core_->cadence().round_steps == detail::UpdateSchedule::unlimited
+        acting_(new_copy()),
+        inbox_(core_->schedule().round_steps == detail::UpdateSchedule::unlimited
                    ? 0
-                   : core_->cadence().round_steps,
+                   : core_->schedule().round_steps,
                inbox_bytes),
-        ready_(new_edition()),
-        draft_(new_edition()) {
+        ready_(new_copy()),
+        draft_(new_copy()) {
     core_->attach(*this);
     try {
       thread_ = std::thread([this] { run(); });
@@ -46,7 +50,7 @@ class BackgroundLearner::Thread final : public detail::Relay {
   void wait() {
     refuse_own_thread("wait");
     std::unique_lock lock(mutex_);
-    rested_.wait(lock, [&] { return stopping_ || error_ || (asleep_ && inbox_.empty()); });
+    idle_.wait(lock, [&] { return stopping_ || error_ || (asleep_ && inbox_.empty()); });
     lock.unlock();
     rethrow();
   }
@@ -68,24 +72,25 @@ class BackgroundLearner::Thread final : public detail::Relay {
   static constexpr Index inbox_bytes = Index{64} << 20U;
 
   /// The weights at the end of a round, ready to act with.
-  struct Edition {
-    detail::Actor actor;
+  struct PolicyCopy {
+    detail::ActingNetwork network;
     Metrics metrics{};
   };
 
-  std::unique_ptr<Edition> new_edition() const {
-    return std::make_unique<Edition>(Edition{detail::make_acting_network(core_->recipe())});
+  std::unique_ptr<PolicyCopy> new_copy() const {
+    return std::make_unique<PolicyCopy>(PolicyCopy{detail::make_acting_network(core_->spec())});
   }
 
   void refuse_own_thread(std::string_view call) const {
-    if (std::this_thread::get_id() == runner_)
+    if (std::this_thread::get_id() == learner_id_)
       detail::refuse("the learner's own thread cannot call ", call, "()");
   }
 
   // The agent's side.
 
-  void begin(const detail::Actor& settled, std::int64_t steps, Index streams) override {
-    fill(*acting_, settled);
+  void begin(const detail::ActingNetwork& latest, std::int64_t steps, Index streams) override {
+    core_->learner().publisher().publish(latest, steps);
+    load_published(*acting_);
     streams_ = streams;
     sent_steps_ = steps;
   }
@@ -103,7 +108,7 @@ class BackgroundLearner::Thread final : public detail::Relay {
     if (wake) woken_.notify_one();
   }
 
-  Edition& newest() {
+  PolicyCopy& newest() {
     if (fresh_) {
       const std::scoped_lock lock(mutex_);
       std::swap(acting_, ready_);
@@ -111,7 +116,7 @@ class BackgroundLearner::Thread final : public detail::Relay {
     }
     return *acting_;
   }
-  detail::Actor& actor() override { return newest().actor; }
+  detail::ActingNetwork& acting() override { return newest().network; }
   const Metrics& metrics() override { return newest().metrics; }
 
   void rethrow() override {
@@ -127,20 +132,20 @@ class BackgroundLearner::Thread final : public detail::Relay {
   void finish(detail::Collector& collector) override {
     inbox_.add(outgoing_);
     for (const std::uint64_t slot : inbox_.broken()) collector.mark_gap(slot);
-    core_->pacer().note_dropped(inbox_.take(incoming_));
+    core_->learner().count_dropped(inbox_.take(incoming_));
     deliver();
   }
 
   // The learner's side.
 
   void run() {
-    runner_ = std::this_thread::get_id();
+    learner_id_ = std::this_thread::get_id();
     const detail::LearningFloatMode mode;
     std::unique_lock lock(mutex_);
     while (!stopping_) {
-      if (error_ || (inbox_.empty() && !core_->learner().due())) {
+      if (error_ || (inbox_.empty() && !core_->driver().due())) {
         asleep_ = !error_;
-        rested_.notify_all();
+        idle_.notify_all();
         woken_.wait(lock);
         continue;
       }
@@ -160,10 +165,10 @@ class BackgroundLearner::Thread final : public detail::Relay {
   std::exception_ptr try_to_learn(Index lost, std::int64_t steps, Index streams) noexcept {
     try {
       deliver();
-      detail::Pacer& pacer = core_->pacer();
-      pacer.note_dropped(lost);
-      if (lost + pacer.drop_stale(streams) > 0) core_->log().warn_of_dropping();
-      if (core_->learner().due() && pacer.step(steps)) publish(steps);
+      detail::Learner& learner = core_->learner();
+      learner.count_dropped(lost);
+      if (lost + learner.drop_stale(streams) > 0) core_->log().warn_of_dropping();
+      if (core_->driver().due() && learner.advance(steps)) publish(steps);
       return nullptr;
     } catch (...) {
       const std::string message = detail::current_message();
@@ -176,25 +181,25 @@ class BackgroundLearner::Thread final : public detail::Relay {
   }
 
   void deliver() {
-    incoming_.send_to(core_->learner());
+    incoming_.send_to(core_->driver());
     incoming_.clear();
   }
 
-  void fill(Edition& edition, const detail::Actor& source) {
-    source.save(snapshot_);
-    edition.actor.load(snapshot_);
-    edition.metrics = core_->learner().metrics();
+  void load_published(PolicyCopy& copy) {
+    core_->learner().publisher().load_newest(copy.network);
+    copy.metrics = core_->driver().metrics();
   }
 
   void publish(std::int64_t steps) {
-    detail::Learner& learner = core_->learner();
-    fill(*draft_, learner.actor());
+    core_->learner().publish(steps);
+    load_published(*draft_);
     {
       const std::scoped_lock lock(mutex_);
       std::swap(draft_, ready_);
       fresh_ = true;
     }
-    if (options_.on_update) options_.on_update({steps, learner.updates(), learner.metrics()});
+    if (options_.on_update)
+      options_.on_update({steps, core_->driver().updates(), core_->driver().metrics()});
   }
 
   std::shared_ptr<detail::AgentCore> core_;
@@ -202,16 +207,16 @@ class BackgroundLearner::Thread final : public detail::Relay {
 
   // Under the agent's lock.
   Rollout outgoing_;
-  std::unique_ptr<Edition> acting_;
+  std::unique_ptr<PolicyCopy> acting_;
 
   // Under `mutex_`, though the atomics may be read without it.
   std::mutex mutex_;
   std::condition_variable woken_;
-  std::condition_variable rested_;
+  std::condition_variable idle_;
   detail::SegmentInbox inbox_;
   std::int64_t sent_steps_ = 0;
   Index streams_ = 0;
-  std::unique_ptr<Edition> ready_;
+  std::unique_ptr<PolicyCopy> ready_;
   std::atomic<bool> fresh_ = false;
   std::exception_ptr error_;
   std::atomic<bool> failed_ = false;
@@ -220,10 +225,9 @@ class BackgroundLearner::Thread final : public detail::Relay {
 
   // The learner's own.
   Rollout incoming_;
-  detail::WeightSnapshot snapshot_;
-  std::unique_ptr<Edition> draft_;
+  std::unique_ptr<PolicyCopy> draft_;
 
-  std::atomic<std::thread::id> runner_;
+  std::atomic<std::thread::id> learner_id_;
   std::thread thread_;
 };
 

@@ -26,9 +26,9 @@ class Backup {
 };
 
 void load(AgentCore& agent, TensorFile& file, const RunLoader& run,
-          std::unique_lock<std::mutex>& turn) {
-  require_same_policy(agent.recipe().policy, read_policy_spec(file.metadata("spec")));
-  ArchiveReader reader(file, Contents::everything);
+          std::unique_lock<std::mutex>& lock) {
+  require_same_policy(agent.spec().policy, read_policy_spec(file.metadata("spec")));
+  CheckpointReader reader(file);
   if (run && !reader.has_group(run_group))
     refuse("it holds an agent but no run; load() it, and then train without 'resume'");
 
@@ -36,15 +36,15 @@ void load(AgentCore& agent, TensorFile& file, const RunLoader& run,
   try {
     agent.persist(reader);
     if (run) {
-      turn.unlock();
+      lock.unlock();
       reader.group(run_group, [&] { run(reader, file); });
     } else {
       reader.skip(run_group);
-      agent.end_in_turn(Streams::of_train);
+      agent.end_locked(Streams::of_train);
     }
     reader.finish();
   } catch (...) {
-    if (!turn) turn.lock();
+    if (!lock) lock.lock();
     backup.restore();
     throw;
   }
@@ -54,8 +54,8 @@ void load(AgentCore& agent, TensorFile& file, const RunLoader& run,
 
 void save_checkpoint(AgentCore& agent, const std::filesystem::path& path, Contents contents,
                      Metadata metadata, const std::function<void(Archive&)>& run) {
-  const auto turn = agent.take_turn("save()");
-  metadata["spec"] = write_policy_spec(agent.recipe().policy);
+  const auto lock = agent.lock_learner("save()");
+  metadata["spec"] = write_policy_spec(agent.spec().policy);
   try {
     ArchiveWriter writer(contents);
     agent.persist(writer);
@@ -81,9 +81,9 @@ TensorFile open_checkpoint(const std::filesystem::path& path, std::string_view f
 void load_checkpoint(AgentCore& agent, const std::filesystem::path& path, const RunLoader& run) {
   const std::string_view failure = run ? resume_failure : "cannot load the checkpoint ";
   TensorFile file = open_checkpoint(path, failure);
-  auto turn = agent.take_turn("load()");
+  auto lock = agent.lock_learner("load()");
   try {
-    load(agent, file, run, turn);
+    load(agent, file, run, lock);
     agent.own_file() = path;
   } catch (const InputError& error) {
     refuse(failure, path.string(), ": ", error.what());

@@ -25,15 +25,16 @@ void on_behalf_of(StreamId id, const Work& work) {
 
 }  // namespace
 
-Collector::Collector(const Actor& kind, const SamplerSpec& recipe, std::uint32_t source)
+Collector::Collector(const ActingNetwork& kind, const SamplerSpec& spec, std::uint32_t worker)
     : layout_(kind.layout()),
-      exploration_(recipe.explorer()),
-      segment_steps_(recipe.cadence.segment_steps),
+      exploration_(spec.exploration()),
+      segment_steps_(spec.schedule.segment_steps),
       state_size_(kind.network().state_size()),
-      record_size_(kind.heads().size() + exploration_->note_size()),
-      source_(source),
-      random_(derive_seed(recipe.seed, SeedUse::exploration, source)),
-      lockstep_(recipe.cadence.lockstep) {}
+      memory_size_(exploration_->memory_size(kind.heads().size())),
+      record_size_(kind.heads().size() + exploration_->extras_size()),
+      worker_(worker),
+      random_(derive_seed(spec.seed, SeedUse::exploration, worker)),
+      lockstep_(spec.schedule.lockstep) {}
 
 Index Collector::find(StreamId id, Index guess) const {
   if (guess != no_slot && guess < most_streams() && streams_[guess].id == id) return guess;
@@ -44,7 +45,7 @@ Index Collector::find(StreamId id, Index guess) const {
 void Collector::fit_fixed() {
   for (Matrix* states : {&fixed_.first_state, &fixed_.state, &fixed_.acted_state})
     states->resize(most_streams(), state_size_);
-  fixed_.memory.resize(most_streams(), exploration_->memory_size());
+  fixed_.memory.resize(most_streams(), memory_size_);
   fixed_.record.resize(most_streams(), record_size_);
 }
 
@@ -142,17 +143,27 @@ void Collector::commit(Index row, StreamId id, std::int64_t version) {
   stream.awaiting = true;
 }
 
-void Collector::act(Actor& actor, std::span<const ActRequest> requests, std::int64_t steps,
-                    MatrixView actions) {
+void Collector::act(ActingNetwork& network, std::span<const ActRequest> requests,
+                    std::int64_t steps, MatrixView actions) {
   const Index count = std::ssize(requests);
   staged_.resize(count);
   rows_.resize(count, layout_.width());
   states_.resize(count, state_size_);
-  memory_.resize(count, exploration_->memory_size());
+  memory_.resize(count, memory_size_);
   records_.resize(count, record_size_);
   for (Index row = 0; row < count; ++row) stage(row, requests[row]);
 
-  exploration_->choose(actor, {rows_, states_, memory_, records_, steps}, random_);
+  ActionBatch batch;
+  batch.network_ = &network;
+  batch.observations_ = rows_;
+  batch.states_ = states_;
+  batch.memory_ = memory_;
+  batch.records_ = records_;
+  batch.action_size_ = network.heads().size();
+  batch.steps_ = steps;
+  exploration_->choose(batch, random_);
+  // A recurrent state has to advance, even if no action needed the network.
+  if (state_size_ > 0) batch.outputs();
   if (!all_finite(records_.flat())) {
     throw DivergenceError(
         "the network's outputs are not finite. Try a lower learning_rate, or "
@@ -161,8 +172,8 @@ void Collector::act(Actor& actor, std::span<const ActRequest> requests, std::int
   streams_.reserve(std::bit_ceil(requests.size()));
   for (Index row = 0; row < count; ++row) {
     look_ahead(row);
-    commit(row, requests[row].stream, actor.version());
-    actor.heads().to_environment(records_.row(row), actions.row(row));
+    commit(row, requests[row].stream, network.version());
+    network.heads().to_environment(records_.row(row), actions.row(row));
   }
 }
 
@@ -239,10 +250,10 @@ void Collector::mark_gaps() {
 }
 
 void Collector::persist(Archive& archive) {
-  archive.add("source", source_);
+  archive.add("worker", worker_);
   archive.add("random", random_);
   archive.add("group", group_);
-  archive.add("explorer", *exploration_);
+  archive.add("exploration", *exploration_);
   archive.list("streams", streams_, [&](Stream& stream) {
     fit_fixed();
     persist(archive, &stream - streams_.data());
@@ -250,7 +261,7 @@ void Collector::persist(Archive& archive) {
   std::vector<Index> free;
   free.reserve(free_slots_.size());
   for (const auto& node : free_slots_) free.push_back(node.mapped());
-  archive.sequence("free_lanes", free);
+  archive.sequence("free_slots", free);
   if (archive.loading()) index_slots(archive, free);
 }
 
@@ -279,7 +290,7 @@ void Collector::index_slots(Archive& archive, std::span<const Index> free) {
   std::vector<bool> listed(streams_.size());
   for (const Index slot : free) {
     archive.require(slot >= 0 && slot < most_streams() && !streams_[slot].id && !listed[slot],
-                    "free_lanes");
+                    "free_slots");
     listed[slot] = true;
     free_slots_.push_back(slots_.extract(slots_.emplace(0, slot).first));
   }

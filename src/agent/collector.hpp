@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "tandem/agent/agent.hpp"
+#include "tandem/agent/detail/acting_network.hpp"
+#include "tandem/memory/detail/segment.hpp"
 
 namespace tandem::detail {
 
@@ -35,19 +37,20 @@ struct StepReport {
   }
 };
 
-/// Those of `train` have negative ids.
+/// The streams of `train` have negative ids.
 enum class Streams : std::uint8_t { all, of_train };
 
 /// Pairs each stream's actions with their outcomes, and hands the result to a sink as segments.
-/// Every call checks all that it is given before it changes anything.
+/// Each open stream has a *slot*, which a later stream may reuse. Every call checks all that it is
+/// given before it changes anything.
 class Collector {
  public:
-  /// For actors like `kind`. `source` tells this collector's slots and random numbers from those of
-  /// the agent's others.
-  Collector(const Actor& kind, const SamplerSpec& recipe, std::uint32_t source);
+  /// For networks shaped like `kind`. `worker` numbers this collector among the agent's, which
+  /// keeps its slots and random numbers apart from theirs.
+  Collector(const ActingNetwork& kind, const SamplerSpec& spec, std::uint32_t worker);
 
   /// Writes an action in the environment's units for each request. The streams must differ.
-  void act(Actor& actor, std::span<const ActRequest> requests, std::int64_t steps,
+  void act(ActingNetwork& network, std::span<const ActRequest> requests, std::int64_t steps,
            MatrixView actions);
   void observe(std::span<const StepReport> reports, SegmentSink& sink);
   /// Does nothing if the stream is not in an episode.
@@ -58,21 +61,22 @@ class Collector {
 
   /// The latest segment of that slot never reached the learner.
   void mark_gap(std::uint64_t slot);
-  /// The same may be true of any slot.
+  /// Any slot's latest segment may have been lost.
   void mark_gaps();
   void persist(Archive& archive);
-  /// Explores as one of `peers`, unless that is null, and then with its own random numbers.
-  void join(const Communicator* peers, std::uint64_t seed) {
-    exploration_->join(peers);
-    if (peers != nullptr) random_ = Random(seed);
+  /// From now on it explores as one of `ranks`, with random numbers of its own.
+  void join(const Communicator& ranks, std::uint64_t seed) {
+    exploration_->set_ranks(&ranks);
+    random_ = Random(seed);
   }
+  void leave() { exploration_->set_ranks(nullptr); }
   SegmentShape segment_shape() const { return {layout_, record_size_, state_size_}; }
 
   /// Finished steps that have not been handed over.
   Index open_steps() const { return open_steps_; }
   Index open_streams() const { return std::ssize(slots_); }
 
-  /// The most that have been open at once.
+  /// The most streams that have been open at once.
   Index most_streams() const { return std::ssize(streams_); }
 
  private:
@@ -83,7 +87,7 @@ class Collector {
     Matrix records;
     std::vector<float> rewards;
     bool awaiting = false;
-    /// Of the latest action. A flush may make it the first of the next segment.
+    /// Of the weights behind the latest action, which after a flush starts the next segment.
     std::int64_t version = 0;
 
     std::span<float> newest() { return observations.row(observations.rows() - 1); }
@@ -104,9 +108,9 @@ class Collector {
   /// `guess` saves the look-up if it is right, as the slot in the same row of the last batch mostly
   /// is.
   Index find(StreamId id, Index guess = no_slot) const;
-  /// What segments call the slot at that place.
+  /// The slot's number among those of all the agent's collectors.
   std::uint64_t slot_name(Index slot) const {
-    return (std::uint64_t{source_} << 32U) | static_cast<std::uint32_t>(slot);
+    return (std::uint64_t{worker_} << 32U) | static_cast<std::uint32_t>(slot);
   }
   Index open(StreamId id);
   void fit_fixed();
@@ -124,8 +128,9 @@ class Collector {
   std::unique_ptr<Exploration> exploration_;
   Index segment_steps_;
   Index state_size_;
+  Index memory_size_;
   Index record_size_;
-  std::uint32_t source_;
+  std::uint32_t worker_;
   Random random_;
   bool lockstep_;
   std::int64_t group_ = 0;

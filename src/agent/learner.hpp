@@ -1,51 +1,77 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <cstdint>
+#include <memory>
+#include <optional>
 
-#include "tandem/agent/detail/driver.hpp"
+#include "agent/acting_weights.hpp"
+#include "tandem/agent/agent.hpp"
 
 namespace tandem::detail {
 
-/// Takes a learner through its rounds a piece at a time, on whichever thread has it.
-class Pacer {
+/// What is left of an `UpdateBudget`. Its time runs from when it is made.
+class BudgetTracker {
  public:
-  Pacer(Learner& learner, const UpdateSchedule& cadence) : learner_(learner), cadence_(cadence) {}
+  /// Learning also stops after the slice during which `interrupt`, unless null, has been set.
+  BudgetTracker(const UpdateBudget& budget, const std::atomic<bool>* interrupt);
 
-  /// Does the next piece, and returns whether that ended a round. Schedules stay where the round
-  /// began, so that it does not matter how long the host takes between pieces.
-  bool step(std::int64_t steps) {
-    if (!learner_.mid_round()) steps_ = steps;
-    learner_.learn(steps_);
-    return !learner_.mid_round();
+  bool limited() const { return budget_.minibatches || budget_.time; }
+  bool allows(std::int64_t minibatches_done) const {
+    return minibatches_done < budget_.minibatches.value_or(UpdateSchedule::unlimited);
   }
-
-  /// For a learner that cannot keep up with that many streams: drops its oldest waiting steps
-  /// beyond what they deliver at once, or beyond `spared` if that is more. Returns how many.
-  Index drop_stale(Index streams, Index spared = 0) {
-    const Index usual = cadence_.lockstep
-                            ? cadence_.round_steps
-                            : 2 * std::max(cadence_.round_steps, streams * cadence_.segment_steps);
-    const Index count = learner_.drop_stale(std::max(usual, spared), cadence_.round_steps);
-    note_dropped(count);
-    return count;
-  }
-
-  void note_dropped(Index count) {
-    if (count == 0) return;
-    dropped_ += count;
-    learner_.metrics().set("train/dropped_steps", static_cast<double>(dropped_));
-  }
-
-  void persist(Archive& archive) {
-    archive.add("steps", steps_);
-    archive.add("dropped", dropped_);
-  }
+  /// After each slice: whether another is likely to fit, going by the longest so far.
+  bool leaves_time();
 
  private:
-  Learner& learner_;
-  UpdateSchedule cadence_;
-  std::int64_t steps_ = 0;
+  using Clock = std::chrono::steady_clock;
+  using Seconds = std::chrono::duration<double>;
+
+  const UpdateBudget& budget_;
+  const std::atomic<bool>* interrupt_;
+  Clock::time_point start_;
+  Seconds elapsed_{};
+  Seconds longest_{};
+};
+
+/// The learning side of an agent. It takes the driver through its rounds within a budget, publishes
+/// the weights, and drops the steps that it cannot keep up with. One thread at a time has it.
+class Learner {
+ public:
+  Learner(std::shared_ptr<Driver> driver, const SamplerSpec& spec)
+      : driver_(std::move(driver)), schedule_(spec.schedule), acting_(*driver_, publisher_, spec) {}
+
+  /// Does the slices that are due and fit. `steps` is the agent's count of environment steps.
+  void learn(BudgetTracker& budget, std::int64_t steps);
+  /// Does one slice, and returns whether that ended a round.
+  bool advance(std::int64_t steps);
+  /// Hands the weights as they are now to the publisher.
+  void publish(std::int64_t steps) { publisher_.publish(driver_->acting(), steps); }
+
+  /// Drops the oldest waiting steps beyond what that many streams deliver at once, or beyond
+  /// `spared` if that is more. Returns how many it dropped.
+  Index drop_stale(Index streams, Index spared = 0);
+  /// The same after `learn`. It spares as many steps as the previous budget left waiting.
+  Index drop_backlog(Index streams);
+  void count_dropped(Index steps);
+
+  void persist(Archive& archive);
+
+  Driver& driver() const { return *driver_; }
+  WeightPublisher& publisher() { return publisher_; }
+  ActingWeights& acting_weights() { return acting_; }
+
+ private:
+  std::shared_ptr<Driver> driver_;
+  UpdateSchedule schedule_;
+  WeightPublisher publisher_;
+  ActingWeights acting_;
+  /// The environment steps when the current round began.
+  std::int64_t round_start_ = 0;
   std::int64_t dropped_ = 0;
+  /// The steps that were left waiting when a budget last ran out.
+  Index backlog_ = UpdateSchedule::unlimited;
 };
 
 }  // namespace tandem::detail

@@ -23,7 +23,8 @@ using Job = void (*)(const Arguments&, const Registry&);
 
 class CommandLine {
  public:
-  explicit CommandLine(const std::filesystem::path& invoked_as) {
+  CommandLine(const std::filesystem::path& invoked_as, const CommandLog& log)
+      : arguments_{.log = log} {
     std::error_code ignored;
     const std::filesystem::path nearby =
         invoked_as.lexically_relative(std::filesystem::current_path(ignored));
@@ -85,6 +86,7 @@ class CommandLine {
     }
     if (app_.get_subcommands().empty())
       refuse("give a command: ", keys_of(jobs_), "; see '", arguments_.program, " --help'");
+    arguments_.log.set_level(log_level_);
     refuse_repeats(arguments_.overrides);
 
     // A flag is a setting of the same name, and has the last word.
@@ -99,7 +101,11 @@ class CommandLine {
  private:
   CLI::App& add_job(const std::string& name, const std::string& help, Job job) {
     jobs_[name] = job;
-    return *app_.add_subcommand(name, help);
+    CLI::App& added = *app_.add_subcommand(name, help);
+    added
+        .add_option("--log-level", log_level_, "The least severe messages to show (default: info)")
+        ->type_name("debug|info|warning|error|off");
+    return added;
   }
 
   void add_setting(CLI::App& job, const std::string& key, const char* type, const char* help) {
@@ -212,6 +218,7 @@ class CommandLine {
   CLI::App app_{"Tandem trains and runs deep reinforcement-learning policies."};
   std::map<std::string, Job> jobs_;
   std::map<std::string, std::optional<std::string>> flags_;
+  std::string log_level_ = "info";
   Arguments arguments_;
 };
 
@@ -228,8 +235,8 @@ int hand_to_sibling(const NeedsSibling& need, int argc, const char* const* argv)
   return hand_over(sibling, {argv + 1, argv + argc});
 }
 
-int run(int argc, const char* const* argv, const Registry& registry) {
-  CommandLine line(argc > 0 ? argv[0] : "tandem");
+int run(int argc, const char* const* argv, const Registry& registry, const CommandLog& log) {
+  CommandLine line(argc > 0 ? argv[0] : "tandem", log);
   const Job job = line.parse(argc, argv);
   try {
     if (job != nullptr) job(line.arguments(), registry);
@@ -255,12 +262,13 @@ void print(std::string_view line) {
 }  // namespace detail
 
 int run_command(int argc, const char* const* argv, const Registry& registry) {
-  const auto fail = [](int status) {
-    detail::note("error: " + detail::current_message());
+  const detail::CommandLog log;
+  const auto fail = [&](int status) {
+    log.error(detail::current_message());
     return status;
   };
   try {
-    return detail::run(argc, argv, registry);
+    return detail::run(argc, argv, registry, log);
   } catch (const InputError&) {
     return fail(detail::bad_input);
   } catch (...) {

@@ -4,21 +4,24 @@
 #include "command/run_folder.hpp"
 #include "command/signals.hpp"
 #include "config/environment_choice.hpp"
+#include "core/attempt.hpp"
 #include "io/files.hpp"
-#include "run/fleet.hpp"
+#include "run/train_options.hpp"
 #include "tandem/math/detail/kernels.hpp"
 
 namespace tandem::detail {
 
 CommandTrainer::CommandTrainer(std::filesystem::path folder, const Config& config, Agent& agent,
-                               const Registry& registry, std::string program, std::string prefix)
+                               const Registry& registry, const Arguments& arguments,
+                               const std::string& prefix)
     : folder_(std::move(folder)),
       config_(config),
       agent_(agent),
       registry_(registry),
-      program_(std::move(program)),
+      program_(arguments.program),
       alone_(prefix.empty()),
-      display_(std::move(prefix)) {}
+      log_(arguments.log.for_run(prefix)),
+      display_(log_, alone_ ? ProgressDisplay::Screen::alone : ProgressDisplay::Screen::shared) {}
 
 TrainResult CommandTrainer::train(const std::filesystem::path& resume,
                                   std::optional<std::int64_t> stop_after, Ranks* ranks) {
@@ -40,21 +43,26 @@ TrainResult CommandTrainer::train(const std::filesystem::path& resume,
     };
   }
   agent_.set_log([&](LogLevel level, std::string_view message) {
-    if (level != LogLevel::info) display_.interject(text(name_of(level), ": ", message));
+    // The agent's routine messages would drown the progress, so they are the command's details.
+    if (level == LogLevel::info) log_.debug(message);
+    if (level == LogLevel::warning) log_.warning(message);
+    if (level == LogLevel::error) log_.error(message);
   });
   const auto wind_up = [&] {
     agent_.set_log({});
-    display_.finish();
-    if (saved()) try_to_write_report(folder_, registry_);
+    log_.end_status();
+    if (saved()) try_to_write_report(folder_, registry_, log_);
   };
   try {
     TrainResult result = tandem::train(agent_, config_.environment_factory(), options);
     save(result.policy);
     wind_up();
+    if (result.score) log_.debug(describe(*result.score));
     if (result.stopped) say_how_to_resume();
     return result;
   } catch (...) {
     wind_up();
+    log_.record_error(current_message());
     say_how_to_resume();
     throw;
   }
@@ -77,15 +85,16 @@ Json CommandTrainer::summary(const TrainResult& result) const {
 // By now the folder is this process's alone.
 void CommandTrainer::start(const Progress& progress, const std::filesystem::path& resume) {
   for (const char* name : {config_file, policy_file, report_file}) remove_leftovers(folder_ / name);
+  log_.open_file(folder_ / log_file);
   if (!resume.empty()) saved_[folder_ / checkpoint_file] = progress.steps;
   // A --resume may have changed it since the folder was claimed.
   replace_file(folder_ / config_file, config_.to_json() + "\n");
-  display_.interject(text(resume.empty() ? "Training " : "Resuming ", config_.algorithm(), " on ",
-                          EnvironmentChoice::parse(config_.env()).label(), " (seed ",
-                          config_.seed(), ", ", config_.backend(), ", ", config_.device(), ", ",
-                          name_of(kernels().set), ranks_ > 1 ? text(", ", ranks_, " ranks") : "",
-                          ") ", resume.empty() ? "into " : text("at step ", progress.steps, " in "),
-                          folder_.string()));
+  log_.info(text(resume.empty() ? "Training " : "Resuming ", config_.algorithm(), " on ",
+                 EnvironmentChoice::parse(config_.env()).label(), " (seed ", config_.seed(), ", ",
+                 config_.backend(), ", ", config_.device(), ", ", name_of(kernels().set),
+                 ranks_ > 1 ? text(", ", ranks_, " ranks") : "", ") ",
+                 resume.empty() ? "into " : text("at step ", progress.steps, " in "),
+                 folder_.string()));
   warn_of_standstill();
 }
 
@@ -97,9 +106,9 @@ void CommandTrainer::warn_of_standstill() {
     if (!schedule.contains("steps") || schedule.value("to", Json()) != 0 ||
         schedule["steps"] >= options["steps"])
       continue;
-    display_.interject(text("warning: ", key, " is 0 from step ", dump_json(schedule["steps"]),
-                            " on, which stops learning; add --set ", key,
-                            ".steps=", dump_json(options["steps"])));
+    log_.warning(text(key, " is 0 from step ", dump_json(schedule["steps"]),
+                      " on, which stops learning; add --set ", key,
+                      ".steps=", dump_json(options["steps"])));
   }
 }
 
@@ -111,13 +120,13 @@ void CommandTrainer::save(Policy policy) const {
 void CommandTrainer::say_how_to_resume() {
   const auto usual = saved_.find(folder_ / checkpoint_file);
   if (usual == saved_.end() || !alone_) return;
-  note(text("Step ", usual->second,
-            " is saved. To go on from there: ", ranks_ > 1 ? text("mpiexec -n ", ranks_, " ") : "",
-            program_, " train --resume ", for_shell(folder_), ranks_ > 1 ? " --distributed" : ""));
+  log_.info(text("Step ", usual->second, " is saved. To go on from there: ",
+                 ranks_ > 1 ? text("mpiexec -n ", ranks_, " ") : "", program_, " train --resume ",
+                 for_shell(folder_), ranks_ > 1 ? " --distributed" : ""));
   for (const auto& [path, steps] : saved_) {
     if (path != usual->first)
-      note(text("Add --set learning_rate=... to change that. Step ", steps,
-                ", where it diverged, is in ", path.string()));
+      log_.info(text("Add --set learning_rate=... to change that. Step ", steps,
+                     ", where it diverged, is in ", path.string()));
   }
 }
 

@@ -5,18 +5,21 @@
 #include <optional>
 #include <string>
 
+#include "command/jobs/jobs.hpp"
 #include "command/progress.hpp"
 #include "io/json.hpp"
 #include "tandem/config/config.hpp"
 
 namespace tandem::detail {
 
-/// Trains into a folder that has been claimed, keeping the user informed.
+/// `train` as the command calls it: into a run's folder that has been claimed, with progress and a
+/// log.
 class CommandTrainer {
  public:
-  /// One of several has a `prefix` for its lines, and leaves it to the caller to say how to resume.
+  /// One seed of several has a `prefix` for its lines, and its caller says how to resume.
   CommandTrainer(std::filesystem::path folder, const Config& config, Agent& agent,
-                 const Registry& registry, std::string program, std::string prefix = {});
+                 const Registry& registry, const Arguments& arguments,
+                 const std::string& prefix = {});
 
   /// It is paused by the signals of a `SignalWatch`.
   TrainResult train(const std::filesystem::path& resume, std::optional<std::int64_t> stop_after,
@@ -40,6 +43,7 @@ class CommandTrainer {
   std::string program_;
   bool alone_;
   std::int64_t ranks_ = 1;
+  CommandLog log_;
   ProgressDisplay display_;
   std::map<std::filesystem::path, std::int64_t> saved_;
 };

@@ -4,7 +4,6 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <iostream>
 #include <utility>
 
 #include "platform/system.hpp"
@@ -42,22 +41,12 @@ std::string fixed(double value, int decimals) {
   return written.ec == std::errc() ? std::string(digits.data(), written.ptr) : text(value);
 }
 
-void note(std::string_view line) { std::cerr << text(line, "\n") << std::flush; }
-
-ProgressDisplay::ProgressDisplay(std::string prefix)
-    : prefix_(std::move(prefix)), terminal_(prefix_.empty() && terminal_width() > 0) {}
-
-void ProgressDisplay::finish() {
-  if (std::exchange(drawn_, false)) std::cerr << '\n';
-}
-
-void ProgressDisplay::interject(std::string_view line) {
-  note(text(std::exchange(drawn_, false) ? "\r\x1b[K" : "", prefix_, line));
-}
+ProgressDisplay::ProgressDisplay(CommandLog log, Screen screen)
+    : log_(std::move(log)), terminal_(screen == Screen::alone && terminal_width() > 0) {}
 
 void ProgressDisplay::show(const Progress& progress) {
   if (!terminal_) {
-    interject(progress_line(progress, progress.mean_return));
+    log_.show({progress_line(progress, progress.mean_return)});
     return;
   }
   // The bar is redrawn more often than episodes end, so it keeps the last return.
@@ -69,8 +58,7 @@ void ProgressDisplay::show(const Progress& progress) {
   const auto filled = static_cast<std::size_t>(done * cells);
   const std::string line = text("[", std::string(filled, '#'), std::string(cells - filled, '-'),
                                 "] ", progress_line(progress, last_return_));
-  std::cerr << text("\r", line.substr(0, room), "\x1b[K") << std::flush;
-  drawn_ = true;
+  log_.show({.line = line.substr(0, room), .in_place = true});
 }
 
 }  // namespace tandem::detail

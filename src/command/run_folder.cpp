@@ -89,7 +89,7 @@ std::vector<fs::path> seed_folders(const fs::path& folder) {
 void require_expendable(const fs::path& output) {
   std::error_code ignored;
   if ((output.extension() == ".safetensors" || output.filename() == config_file ||
-       output.filename() == metrics_file) &&
+       output.filename() == metrics_file || output.filename() == log_file) &&
       fs::exists(output, ignored))
     refuse("--output would overwrite ", output.string(), "; give another file");
 }

@@ -14,6 +14,7 @@ inline constexpr const char* config_file = "config.json";
 inline constexpr const char* checkpoint_file = "checkpoint.safetensors";
 inline constexpr const char* policy_file = "policy.safetensors";
 inline constexpr const char* report_file = "report.html";
+inline constexpr const char* log_file = "train.log";
 inline constexpr std::string_view seed_prefix = "seed-";
 
 /// `out`, which must hold no run; or if that is empty a new folder named after `source`.

@@ -23,19 +23,19 @@ DenseEngine::DenseEngine(const std::shared_ptr<const Plan>& plan, std::uint64_t 
 }
 
 ConstMatrixView DenseEngine::evaluate(const NetworkInput& input) {
-  // A long batch goes through in pieces whose activations stay in cache.
-  constexpr Index piece = 256;
+  // A long batch goes through in blocks whose activations stay in cache.
+  constexpr Index block = 256;
   const Index rows = input.observations.rows();
-  if (rows <= piece) return program_.forward(weights(), input, passing_.front());
+  if (rows <= block) return program_.forward(weights(), input, passing_.front());
   outputs_.resize(rows, program_.plan().spec.outputs);
-  const Index pieces = (rows + piece - 1) / piece;
+  const Index blocks = (rows + block - 1) / block;
   const Index work = rows * block_.values().size();
-  const Index parts = share_count(pieces, 1, work);
+  const Index parts = share_count(blocks, 1, work);
   passing_.resize(std::max<std::size_t>(passing_.size(), parts));
   parallel_for(parts, work, [&](Index part) {
-    const Share mine(part, parts, pieces, 1);
+    const Share mine(part, parts, blocks, 1);
     for (Index i = mine.first; i < mine.first + mine.length; ++i) {
-      const auto [first, count] = Share(i, pieces, rows, 1);
+      const auto [first, count] = Share(i, blocks, rows, 1);
       NetworkInput some{input.observations.row_range(first, count)};
       if (input.actions.columns() > 0) some.actions = input.actions.row_range(first, count);
       copy_rows(program_.forward(weights(), some, passing_[part]),

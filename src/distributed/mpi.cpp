@@ -4,6 +4,7 @@
 #include <list>
 #include <numeric>
 #include <thread>
+#include <utility>
 
 #include "distributed/transport.hpp"
 #include "platform/spin_policy.hpp"
@@ -61,8 +62,8 @@ class MpiTransport final : public Transport {
   Index rank() const override { return rank_; }
   Index size() const override { return size_; }
 
-  void sum(std::span<double> values) override { sum_as(values, MPI_DOUBLE); }
-  void sum(std::span<float> values) override { sum_as(values, MPI_FLOAT); }
+  void all_reduce(std::span<double> values) override { sum_as(values, MPI_DOUBLE); }
+  void all_reduce(std::span<float> values) override { sum_as(values, MPI_FLOAT); }
 
   void broadcast(std::span<std::byte> bytes, Index from) override {
     complete([&](MPI_Request* request) {

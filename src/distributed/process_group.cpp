@@ -9,7 +9,7 @@ namespace tandem {
 namespace detail {
 namespace {
 
-constexpr std::size_t roll_call_values = 6;
+constexpr std::size_t status_values = 6;
 
 }  // namespace
 
@@ -26,10 +26,10 @@ RankFailure RankFailure::current() {
 }
 
 void RankFailure::raise(Index rank) const {
-  const std::string told = text("rank ", rank, ": ", message);
-  if (type == Type::input) throw InputError(told);
-  if (type == Type::divergence) throw DivergenceError(told);
-  throw Error(told);
+  const std::string described = text("rank ", rank, ": ", message);
+  if (type == Type::input) throw InputError(described);
+  if (type == Type::divergence) throw DivergenceError(described);
+  throw Error(described);
 }
 
 void RankFailure::persist(Archive& archive) {
@@ -38,14 +38,14 @@ void RankFailure::persist(Archive& archive) {
 }
 
 void ProcessGroup::together(const std::function<void()>& work) {
-  if (depth_++ == 0) all_know_ = false;
+  if (depth_++ == 0) failure_shared_ = false;
   try {
     work();
-    agree();
+    check_status();
   } catch (...) {
     --depth_;
-    if (!std::exchange(all_know_, true)) {
-      call_roll({}, /*failed=*/true);
+    if (!std::exchange(failure_shared_, true)) {
+      reduce_status({}, /*failed=*/true);
       exchange(RankFailure::current());
     }
     throw;
@@ -53,18 +53,18 @@ void ProcessGroup::together(const std::function<void()>& work) {
   --depth_;
 }
 
-bool ProcessGroup::call_roll(std::span<double> values, bool failed) {
-  std::array<double, 2 + roll_call_values> roll{failed ? 1.0 : 0.0, interrupted_here() ? 1.0 : 0.0};
-  std::ranges::copy(values, roll.begin() + 2);
-  transport_->sum(roll);
-  std::copy_n(roll.begin() + 2, values.size(), values.begin());
-  if (roll[1] > 0) halted_ = true;
-  return roll[0] > 0;
+bool ProcessGroup::reduce_status(std::span<double> values, bool failed) {
+  std::array<double, 2 + status_values> status{failed ? 1.0 : 0.0, interrupted_here() ? 1.0 : 0.0};
+  std::ranges::copy(values, status.begin() + 2);
+  transport_->all_reduce(status);
+  std::copy_n(status.begin() + 2, values.size(), values.begin());
+  if (status[1] > 0) interrupted_ = true;
+  return status[0] > 0;
 }
 
-void ProcessGroup::agree(std::span<double> values) {
-  if (!call_roll(values, /*failed=*/false)) return;
-  all_know_ = true;
+void ProcessGroup::check_status(std::span<double> values) {
+  if (!reduce_status(values, /*failed=*/false)) return;
+  failure_shared_ = true;
   const auto [first, failure] = exchange(std::nullopt);
   failure.raise(first);
 }
@@ -73,7 +73,7 @@ std::pair<Index, RankFailure> ProcessGroup::exchange(std::optional<RankFailure> 
   Bytes bytes = own ? to_wire([&](Archive& archive) { own->persist(archive); }) : Bytes();
   std::vector<double> sizes(size());
   sizes[rank()] = static_cast<double>(bytes.size());
-  transport_->sum(sizes);
+  transport_->all_reduce(sizes);
   const Index first =
       std::ranges::find_if(sizes, [](double count) { return count > 0; }) - sizes.begin();
   bytes.resize(static_cast<std::size_t>(sizes[first]));
@@ -83,21 +83,21 @@ std::pair<Index, RankFailure> ProcessGroup::exchange(std::optional<RankFailure> 
   return {first, *own};
 }
 
-void ProcessGroup::sum(std::span<double> values) {
-  if (values.size() <= roll_call_values) return agree(values);
-  agree();
-  transport_->sum(values);
+void ProcessGroup::all_reduce(std::span<double> values) {
+  if (values.size() <= status_values) return check_status(values);
+  check_status();
+  transport_->all_reduce(values);
 }
 
-void ProcessGroup::sum(std::span<float> values) {
-  agree();
-  transport_->sum(values);
+void ProcessGroup::all_reduce(std::span<float> values) {
+  check_status();
+  transport_->all_reduce(values);
 }
 
-void ProcessGroup::share(const std::function<void(Archive&)>& persist) {
+void ProcessGroup::broadcast(const std::function<void(Archive&)>& persist) {
   Bytes bytes = rank() == 0 ? to_wire(persist) : Bytes();
   auto count = static_cast<double>(bytes.size());
-  agree({&count, 1});
+  check_status({&count, 1});
   bytes.resize(static_cast<std::size_t>(count));
   transport_->broadcast(bytes, 0);
   WireReader reader(bytes);
@@ -105,14 +105,14 @@ void ProcessGroup::share(const std::function<void(Archive&)>& persist) {
 }
 
 std::vector<Bytes> ProcessGroup::gather(std::span<const std::byte> bytes) {
-  agree();
+  check_status();
   return transport_->gather(bytes);
 }
 
 void ProcessGroup::require_same(const Json& description) {
   const std::string own = dump_json(description);
   std::string first = own;
-  share([&](Archive& archive) { archive.sequence("description", first); });
+  broadcast([&](Archive& archive) { archive.sequence("description", first); });
   if (first != own) {
     const Json ours = parse_json(own, "the config").flatten();
     const Json theirs = parse_json(first, "rank 0's config").flatten();
@@ -128,7 +128,7 @@ void ProcessGroup::require_same(const Json& description) {
       }
     }
   }
-  agree();
+  check_status();
 }
 
 ProcessGroup& process_group_of(Ranks& ranks) { return *ranks.group_; }

@@ -1,7 +1,8 @@
-// A copy of the learner on every rank. Each plays its own environments for a stretch of steps; then
-// they meet, and all learn what is due. What they pool on the way is the algorithm's business.
+// Data-parallel training: every rank has a copy of the learner. Each collects a chunk of steps from
+// its own environments. The ranks then synchronise, and all do the learning that is due, during
+// which their drivers average the gradients.
 
-#include "run/distributed_run.hpp"
+#include "distributed/rank_context.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -11,7 +12,7 @@ class Replica {
   Replica(AgentCore& agent, const RankContext& context)
       : agent_(agent),
         group_(context.group),
-        source_(context.source),
+        worker_(context.worker),
         stepper_(*context.batch, context.stepping) {}
   Replica(const Replica&) = delete;
   Replica& operator=(const Replica&) = delete;
@@ -20,30 +21,31 @@ class Replica {
     if (joined_) agent_.leave();
   }
 
-  /// At rank 0 the events is then that of all the ranks.
-  EventBuffer& play(Index stretch) {
+  /// At rank 0 the buffer then has the events of all the ranks.
+  EventBuffer& collect(Index chunk) {
     if (!joined_) join();
     std::int64_t theirs = 0;
-    for (Index left = stretch; left > 0 && !group_.halted();) {
-      const Index count = std::min(left, pace_);
+    for (Index left = chunk; left > 0 && !group_.interrupted();) {
+      const Index count = std::min(left, check_every_);
       left -= count;
-      theirs += play_and_call_roll(count);
+      theirs += collect_and_check(count);
     }
-    gather_journals();
-    agent_.pool(theirs);
+    gather_events();
+    agent_.synchronize(theirs);
     return events_;
   }
 
   void abandon() { stepper_.abandon(agent_); }
 
  private:
-  /// Returns the others' steps. Slow environments meet more often, so that a failure or a signal is
-  /// soon known. That changes no result.
-  std::int64_t play_and_call_roll(Index count) {
+  /// Returns the other ranks' steps. Slow environments are checked more often, so that a failure or
+  /// a signal is soon known. That changes no result.
+  std::int64_t collect_and_check(Index count) {
     using Clock = std::chrono::steady_clock;
     const Clock::time_point start = Clock::now();
     const std::int64_t before = agent_.steps();
-    for (Index step = 0; step < count && !agent_.learner().sated() && !group_.interrupted_here();
+    for (Index step = 0; step < count && !agent_.driver().data_parallel()->has_enough() &&
+                         !group_.interrupted_here();
          ++step)
       stepper_.step(agent_, events_);
 
@@ -51,26 +53,25 @@ class Replica {
     const bool slow = Clock::now() - start > std::chrono::milliseconds(250);
     const double weights = fingerprint();
     std::array sums{static_cast<double>(own), weights, slow ? 1.0 : 0.0};
-    group_.sum(std::span(sums));
+    group_.all_reduce(std::span(sums));
     if (sums[1] != weights * static_cast<double>(group_.size()))
       throw Error(
           "the ranks' weights have drifted apart, so they do not round alike; give all the same "
-          "backend and kind "
-          "of device, and on unlike processors the same TANDEM_KERNELS");
-    pace_ = sums[2] > 0 ? std::max<Index>(1, count / 2) : std::max(pace_, 2 * count);
+          "backend and kind of device, and on unlike processors the same TANDEM_KERNELS");
+    check_every_ = sums[2] > 0 ? std::max<Index>(1, count / 2) : std::max(check_every_, 2 * count);
     return static_cast<std::int64_t>(sums[0]) - own;
   }
 
   void join() {
-    group_.share([&](Archive& archive) { agent_.persist(archive); });
+    group_.broadcast([&](Archive& archive) { agent_.persist(archive); });
     joined_ = true;
-    agent_.join(group_, source_);
+    agent_.join(group_, worker_);
   }
 
-  /// Of the acting weights, and small enough to be summed exactly.
+  /// A hash of the acting weights, small enough to be summed exactly.
   double fingerprint() {
     if (std::exchange(seen_updates_, agent_.updates()) == agent_.updates()) return fingerprint_;
-    agent_.learner().actor().save(snapshot_);
+    agent_.driver().acting().save(snapshot_);
     fingerprint_ = 0;
     for (const auto* values : {&snapshot_.network, &snapshot_.log_deviations,
                                &snapshot_.standardizer.means, &snapshot_.standardizer.scales}) {
@@ -80,7 +81,7 @@ class Replica {
     return fingerprint_;
   }
 
-  void gather_journals() {
+  void gather_events() {
     if (group_.rank() > 0) {
       group_.gather(to_wire([&](Archive& archive) { events_.persist(archive); }));
       events_.clear();
@@ -96,12 +97,12 @@ class Replica {
 
   AgentCore& agent_;
   ProcessGroup& group_;
-  std::uint32_t source_;
+  std::uint32_t worker_;
   Stepper stepper_;
   EventBuffer events_;
   EventBuffer theirs_;
   bool joined_ = false;
-  Index pace_ = 1;  // The most steps between two roll calls.
+  Index check_every_ = 1;  // The most steps between two status all-reduces.
   WeightSnapshot snapshot_;
   std::int64_t seen_updates_ = -1;
   std::uint32_t fingerprint_ = 0;
@@ -115,15 +116,16 @@ class ReplicaSource final : public ExperienceSource {
   EventBuffer& advance(std::int64_t wanted) override {
     // A round that an earlier run left half done is this rank's alone.
     if (!std::exchange(started_, true)) agent_.update();
-    const Index stretch = stretch_of(agent_, wanted, context_.environments);
-    context_.order(stretch);
-    return replica_.play(stretch);
+    const Index chunk = chunk_steps(agent_, wanted, context_.environments);
+    exchange_command(context_.group, chunk);
+    return replica_.collect(chunk);
   }
 
   const std::atomic<bool>* learning_interrupt(const std::atomic<bool>* /*own*/) const override {
-    return &context_.group.halted();
+    return &context_.group.interrupted();
   }
   void abandon() override { replica_.abandon(); }
+  const EnvironmentBatch* first_batch() const override { return context_.batch; }
 
  private:
   AgentCore& agent_;
@@ -140,9 +142,9 @@ std::unique_ptr<ExperienceSource> replica_source(AgentCore& agent, const RankCon
 
 void serve_as_replica(AgentCore& agent, const RankContext& context) {
   Replica replica(agent, context);
-  while (const Index stretch = context.order()) {
-    replica.play(stretch);
-    agent.update({}, &context.group.halted());
+  while (const Index chunk = exchange_command(context.group)) {
+    replica.collect(chunk);
+    agent.update({}, &context.group.interrupted());
   }
 }
 

@@ -28,8 +28,8 @@ class Transport {
   virtual Index size() const = 0;
 
   // Every rank makes these calls.
-  virtual void sum(std::span<double> values) = 0;
-  virtual void sum(std::span<float> values) = 0;
+  virtual void all_reduce(std::span<double> values) = 0;
+  virtual void all_reduce(std::span<float> values) = 0;
   virtual void broadcast(std::span<std::byte> bytes, Index from) = 0;
   /// By rank at rank 0, and empty elsewhere.
   virtual std::vector<Bytes> gather(std::span<const std::byte> bytes) = 0;

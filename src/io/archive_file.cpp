@@ -1,6 +1,7 @@
 #include "io/archive_file.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace tandem::detail {
 namespace {
@@ -34,7 +35,7 @@ std::vector<TensorView> ArchiveWriter::tensors() const {
 
 ArchiveReader::ArchiveReader(TensorFile& file, Contents contents)
     : file_(file), contents_(contents) {
-  for (const auto& [name, entry] : file.tensors()) cursors_[name].entry = &entry;
+  for (const auto& [name, entry] : file.tensors()) cursors_[name].entry = entry;
 }
 
 ArchiveReader::Cursor& ArchiveReader::find(const std::string& name) {
@@ -46,24 +47,23 @@ ArchiveReader::Cursor& ArchiveReader::find(const std::string& name) {
 void ArchiveReader::expect(std::string_view name, Index count, Index bytes) {
   if (count == 0 || bytes == 0) return;
   const Cursor& cursor = find(text(path(), name));
-  require(static_cast<std::uint64_t>(count) <= (cursor.entry->size - cursor.position) / bytes,
-          name);
+  require(static_cast<std::uint64_t>(count) <= (cursor.entry.size - cursor.position) / bytes, name);
 }
 
 void ArchiveReader::move(const Item& item) {
   if (item.bytes.empty()) return;
   Cursor& cursor = find(item.name);
-  const TensorFile::Entry& entry = *cursor.entry;
+  const TensorFile::Entry& entry = cursor.entry;
   if (!item.shape.empty() && entry.shape != item.shape)
     refuse("its '", item.name, "' has the shape ", entry.shape, ", but the agent's has ",
            item.shape);
   if (entry.type != item.type || item.bytes.size() > entry.size - cursor.position)
     refuse("its '", item.name, "' has too few numbers, or the wrong type", other_agent);
 
-  if (item.bytes.size() == entry.size) {
+  if (cursor.cache.empty() && item.bytes.size() == entry.size) {
     file_.read(entry, item.bytes);
   } else {
-    if (cursor.position == 0) {
+    if (cursor.cache.empty()) {
       cursor.cache.resize(entry.size);
       file_.read(entry, cursor.cache);
     }
@@ -83,9 +83,26 @@ bool ArchiveReader::has_group(std::string_view name) const {
   return first != cursors_.end() && first->first.starts_with(prefix);
 }
 
+void ArchiveReader::rename(const std::function<std::string(std::string)>& new_name) {
+  for (auto& [name, cursor] : std::exchange(cursors_, {})) {
+    if (!cursors_.emplace(new_name(name), std::move(cursor)).second)
+      refuse("the agent has no place for its '", name, "'", other_agent);
+  }
+}
+
+void ArchiveReader::insert(const std::function<void(Archive&)>& persist) {
+  ArchiveWriter writer(contents_);
+  persist(writer);
+  for (const TensorView& tensor : writer.tensors()) {
+    cursors_[tensor.name] = {
+        .entry = {.type = tensor.type, .shape = tensor.shape, .size = tensor.bytes.size()},
+        .cache = {tensor.bytes.begin(), tensor.bytes.end()}};
+  }
+}
+
 void ArchiveReader::finish() const {
   for (const auto& [name, cursor] : cursors_) {
-    if (cursor.position < cursor.entry->size)
+    if (cursor.position < cursor.entry.size)
       refuse("the agent has no place for all of its '", name, "'", other_agent);
   }
 }

@@ -2,6 +2,7 @@
 
 // The two directions of an `Archive`, over a tensor file.
 
+#include <functional>
 #include <map>
 
 #include "io/tensor_file.hpp"
@@ -33,7 +34,7 @@ class ArchiveWriter final : public Archive {
   std::map<std::string, Tensor> tensors_;
 };
 
-class ArchiveReader final : public Archive {
+class ArchiveReader : public Archive {
  public:
   ArchiveReader(TensorFile& file, Contents contents);
 
@@ -43,11 +44,26 @@ class ArchiveReader final : public Archive {
   /// Refuses a file with anything that has not been read.
   void finish() const;
 
+  // For migrations, before anything is read. They change what the reader shows, and not the file.
+
+  /// Replaces each tensor's name with the one that `new_name` gives for it.
+  void rename(const std::function<std::string(std::string)>& new_name);
+  /// Adds the tensors that `persist` saves, as defaults for state that the file lacks.
+  void insert(const std::function<void(Archive&)>& persist);
+  /// Reads a tensor of one number, and leaves it to be read again.
+  template <class T>
+  T peek(const std::string& name) {
+    T value{};
+    add(name, value);
+    find(name).position = 0;
+    return value;
+  }
+
  private:
   struct Cursor {
-    const TensorFile::Entry* entry = nullptr;
+    TensorFile::Entry entry{};
     std::uint64_t position = 0;
-    /// The whole tensor, while it is being read in pieces.
+    /// The whole tensor, if it was inserted or is being read in parts.
     std::vector<std::byte> cache{};
   };
 

@@ -171,7 +171,7 @@ std::string TensorFile::read_header() {
   return header;
 }
 
-void TensorFile::require_format(FileFormat format) const {
+void TensorFile::require_format(FileFormat format) {
   if (const std::string name = metadata("format"); name != format.name) {
     if (name == "tandem.policy" || name == "tandem.checkpoint")
       refuse("it is a '", name, "' file, where a '", format.name,
@@ -180,13 +180,12 @@ void TensorFile::require_format(FileFormat format) const {
            name.empty() ? "" : text(" (it says '", name, "')"));
   }
   const std::string given = metadata("version");
-  int version = 0;
-  if (std::from_chars(given.data(), given.data() + given.size(), version).ec != std::errc() ||
-      version < 1) {
+  if (std::from_chars(given.data(), given.data() + given.size(), version_).ec != std::errc() ||
+      version_ < 1) {
     refuse("it has been altered: its version is '", given, "'");
   }
-  if (version > format.version) {
-    refuse("it is version ", version, " of '", format.name,
+  if (version_ > format.version) {
+    refuse("it is version ", version_, " of '", format.name,
            "', which is newer than this Tandem's version ", format.version, "; upgrade Tandem");
   }
 }

@@ -52,17 +52,20 @@ class TensorFile {
 
   /// Empty for a key that it lacks.
   std::string metadata(const std::string& key) const;
+  /// From 1 to the version of the format that it was opened as.
+  int version() const { return version_; }
   const std::map<std::string, Entry>& tensors() const { return tensors_; }
   /// `out` has the entry's size.
   void read(const Entry& entry, std::span<std::byte> out) { source_.read(entry.offset, out); }
 
  private:
   std::string read_header();
-  void require_format(FileFormat format) const;
+  void require_format(FileFormat format);
   void require_checksum(std::string header);
 
   ByteSource source_;
   Metadata metadata_;
+  int version_ = 1;
   std::map<std::string, Entry> tensors_;
 };
 

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstring>
 
-#include "platform/system.hpp"
 #include "tandem/platform/detail/prefetch.hpp"
 
 namespace tandem {
@@ -44,8 +43,6 @@ Replay::Replay(RowLayout layout, const ReplayOptions& options, double gamma, Ind
     refuse("replay.capacity is ", capacity_, ", but one step takes ", layout_.history() + 1,
            " places");
   }
-  require_memory(replay_bytes(layout_.spec(), options),
-                 text("a replay of ", capacity_, " observations"), "lower replay.capacity");
   if (prioritized_) priorities_ = Priorities(capacity_);
   nodes_ = std::make_unique_for_overwrite<Node[]>(capacity_);
   numbers_ =

@@ -14,7 +14,7 @@
 namespace tandem::detail {
 namespace {
 
-thread_local ThreadPool* lent = nullptr;
+thread_local ThreadPool* current_pool = nullptr;
 
 void relax() {
 #if defined(__x86_64__)
@@ -128,13 +128,13 @@ ThreadPool::ThreadPool(Index size) : width_(std::min(size, usable_cores())) {
 ThreadPool::~ThreadPool() = default;
 
 void ThreadPool::run(Index count, Task task, Index width) {
-  const Index members = std::min({count, width, std::ssize(workers_) + 1});
-  const auto assignment = [&](Index member) {
-    return Assignment{task, (count * member + members - 1) / members,
-                      (count * (member + 1) + members - 1) / members};
+  const Index used = std::min({count, width, std::ssize(workers_) + 1});
+  const auto assignment = [&](Index thread) {
+    return Assignment{task, (count * thread + used - 1) / used,
+                      (count * (thread + 1) + used - 1) / used};
   };
-  const auto helpers = std::span(workers_).first(members - 1);
-  for (Index i = 1; i < members; ++i) helpers[i - 1]->offer(assignment(i));
+  const auto helpers = std::span(workers_).first(used - 1);
+  for (Index i = 1; i < used; ++i) helpers[i - 1]->offer(assignment(i));
   Assignment own = assignment(0);
   own.run();
   for (const auto& worker : helpers) worker->take_back_if_unstarted();
@@ -145,21 +145,21 @@ void ThreadPool::run(Index count, Task task, Index width) {
   if (own.error) std::rethrow_exception(own.error);
 }
 
-ThreadPool::Scope::Scope(ThreadPool& team) : previous_(std::exchange(lent, &team)) {}
-ThreadPool::Scope::~Scope() { lent = previous_; }
+ThreadPool::Scope::Scope(ThreadPool& pool) : previous_(std::exchange(current_pool, &pool)) {}
+ThreadPool::Scope::~Scope() { current_pool = previous_; }
 
-Index available_threads() { return lent != nullptr ? lent->width() : 1; }
+Index available_threads() { return current_pool != nullptr ? current_pool->width() : 1; }
 
 void run_in_parallel(Index count, Task task) {
   const Index width = available_threads();
-  ThreadPool& team = *lent;
-  const ThreadPool::Scope restored_afterwards(team);
-  lent = nullptr;
+  ThreadPool& pool = *current_pool;
+  const ThreadPool::Scope restored_afterwards(pool);
+  current_pool = nullptr;
   const auto as_on_the_caller = [&](Index index) {
     const LearningFloatMode mode;
     task(index);
   };
-  team.run(count, Task(&as_on_the_caller), width);
+  pool.run(count, Task(&as_on_the_caller), width);
 }
 
 }  // namespace tandem::detail

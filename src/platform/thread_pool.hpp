@@ -25,10 +25,11 @@ class ThreadPool {
   /// ended. Of several exceptions, the one with the lowest index is thrown.
   void run(Index count, Task task, Index width);
 
-  /// Gives `parallel_for` on this thread as many of the team as there are cores, while it lives.
+  /// While it lives, `parallel_for` on this thread uses the pool, with at most a thread for each
+  /// core.
   class Scope {
    public:
-    explicit Scope(ThreadPool& team);
+    explicit Scope(ThreadPool& pool);
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
     ~Scope();

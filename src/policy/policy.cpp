@@ -24,7 +24,7 @@ Policy Policy::with_weights(Weights replacement) const {
   detail::require_all(wanted, replacement);
   std::erase_if(replacement, [&](const auto& entry) { return !own.weights.contains(entry.first); });
   Policy made = make_policy(own.spec, std::move(replacement), [&](const NetworkSpec&) {
-    const std::scoped_lock turn(own.turn);
+    const std::scoped_lock lock(own.mutex);
     return own.network->twin();
   });
   made.environment_ = environment_;

@@ -32,7 +32,7 @@ void recall(const RowLayout& layout, bool started, std::span<const float> frames
 std::span<const float> run_network(const PolicyData& data, std::span<const float> row,
                                    float* arena) {
   if (data.program) return data.program->run(row, arena);
-  const std::scoped_lock turn(data.turn);
+  const std::scoped_lock lock(data.mutex);
   const auto outputs = data.network->step(as_row(row), {arena, 1, data.state_size}).row(0);
   std::ranges::copy(outputs, arena + data.state_size);
   return {arena + data.state_size, outputs.size()};

@@ -68,7 +68,7 @@ struct PolicyData {
   std::optional<RowProgram> program;
   // or another backend does, for one thread at a time.
   std::unique_ptr<AnyNetwork> network;
-  mutable std::mutex turn;
+  mutable std::mutex mutex;
 };
 
 }  // namespace tandem::detail

@@ -6,118 +6,87 @@
 
 #include "rollout/bounded_queue.hpp"
 #include "rollout/experience_source.hpp"
-#include "rollout/sampler.hpp"
+#include "rollout/rollout_worker.hpp"
 
 namespace tandem::detail {
 namespace {
 
-class InlineSource final : public ExperienceSource {
- public:
-  InlineSource(AgentCore& agent, EnvironmentBatch& batch, const StepperOptions& options)
-      : agent_(agent), stepper_(batch, options) {}
-  // Also after an environment has thrown, so that the agent is left with no unanswered action.
-  ~InlineSource() override { stepper_.abandon(agent_); }
-
-  EventBuffer& advance(std::int64_t /*wanted*/) override {
-    stepper_.step(agent_, events_);
-    return events_;
-  }
-  bool between_episodes() const override { return stepper_.between_episodes(); }
-  void abandon() override { stepper_.abandon(agent_); }
-  Index persist(Archive& archive) override { return stepper_.persist(archive, agent_); }
-
- private:
-  AgentCore& agent_;
-  Stepper stepper_;
-  EventBuffer events_;
-};
-
 class AsynchronousSource final : public ExperienceSource {
  public:
-  // The queue holds one round, which keeps the lag at a few however many samplers there are.
-  AsynchronousSource(AgentCore& agent, Index samplers)
+  // The queue holds one round, which keeps the policy lag at a few however many samplers there are.
+  AsynchronousSource(AgentCore& agent, const std::vector<EnvironmentBatch*>& batches,
+                     const StepperOptions& options)
       : agent_(agent),
-        batch_steps_(trajectory_batch_steps(agent.cadence(), samplers)),
-        queue_(std::max(samplers,
-                        std::min<Index>(agent.cadence().round_steps / batch_steps_, 1024))) {}
+        batch_steps_(trajectory_batch_steps(agent.schedule(), std::ssize(batches))),
+        queue_(std::max<Index>(std::ssize(batches),
+                               std::min<Index>(agent.schedule().round_steps / batch_steps_, 1024))),
+        workers_(make_workers<Worker>(agent, batches, options)) {}
 
-  ~AsynchronousSource() override { stop(); }
-
-  void add(EnvironmentBatch& batch, const StepperOptions& options) {
-    workers_.push_back(
-        std::make_unique<Post>(agent_.recipe(), agent_.new_sources(1), batch, options));
+  ~AsynchronousSource() override {
+    stopping_ = true;
+    queue_.close();
+    for (std::thread& thread : threads_) thread.join();
   }
 
   EventBuffer& advance(std::int64_t /*wanted*/) override {
+    // Not in the constructor, so that a checkpoint can be loaded first.
     while (threads_.size() < workers_.size())
-      threads_.emplace_back(
-          [this, station = workers_[threads_.size()].get()] { sample(*station); });
+      threads_.emplace_back([this, worker = workers_[threads_.size()].get()] { sample(*worker); });
     queue_.pop(received_);
     agent_.accept(received_.experience);
     return received_.events;
   }
 
-  // A sampler that throws ends its own episodes, and the others' are sound.
+  // A sampler that throws ends its own episodes, and the other samplers' episodes are sound.
   void abandon() override {}
 
+  const EnvironmentBatch* first_batch() const override {
+    return &workers_.front()->stepper.batch();
+  }
+
+ private:
+  struct Worker : LocalWorker {
+    using LocalWorker::LocalWorker;
+    /// Held during each step.
+    std::timed_mutex busy;
+  };
+
+  std::vector<Index> layout() const override { return layout_of(std::ssize(workers_), workers_); }
+
   /// A sampler that is stalled in a step is left out, and starts afresh on a resume.
-  Index persist(Archive& archive) override {
+  Index persist_workers(Archive& archive) override {
     const std::scoped_lock closed(gate_);
     const auto deadline = std::chrono::system_clock::now() + std::chrono::seconds(2);
     Index cut = 0;
-    for (const auto& station : workers_) {
-      const std::unique_lock between_steps(station->busy, deadline);
+    for (const auto& worker : workers_) {
+      const std::unique_lock between_steps(worker->busy, deadline);
       if (!archive.flag("present", between_steps.owns_lock())) continue;
-      cut += station->persist(archive);
-      if (archive.loading()) station->sampler.collector().mark_gaps();
+      cut += worker->persist(archive);
+      if (archive.loading()) worker->sampler.collector().mark_gaps();
     }
     return cut;
   }
 
-  void publish() override {
-    agent_.learner().actor().save(draft_);
-    const std::scoped_lock lock(mutex_);
-    std::swap(draft_, published_);
-    published_steps_ = agent_.steps();
-    ++edition_;
-  }
-
- private:
-  struct Post : RolloutWorker {
-    using RolloutWorker::RolloutWorker;
-    std::timed_mutex busy;
-  };
-
-  void stop() {
-    stopping_ = true;
-    queue_.close();
-    for (std::thread& thread : std::exchange(threads_, {})) thread.join();
-  }
-
-  void sample(Post& station) {
-    std::uint64_t seen = 0;
-    TrajectoryBatch& parcel = station.sampler.parcel();
-    while (!stopping_ && step(station, seen)) {
-      if (parcel.experience.steps() < batch_steps_) continue;
-      if (!queue_.push(parcel)) return;
-      parcel.experience.clear();
+  /// The body of a sampler thread.
+  void sample(Worker& worker) {
+    TrajectoryBatch& trajectories = worker.sampler.trajectories();
+    while (!stopping_ && step(worker)) {
+      if (trajectories.experience.steps() < batch_steps_) continue;
+      if (!queue_.push(trajectories)) return;
+      trajectories.experience.clear();
     }
   }
 
-  bool step(Post& station, std::uint64_t& seen) {
+  bool step(Worker& worker) {
     std::unique_lock passing(gate_);
-    const std::scoped_lock busy(station.busy);
+    const std::scoped_lock busy(worker.busy);
     passing.unlock();
     try {
-      if (seen != edition_) {
-        const std::scoped_lock lock(mutex_);
-        station.sampler.load(published_, published_steps_);
-        seen = edition_;
-      }
-      station.step();
+      worker.refresh();
+      worker.step();
       return true;
     } catch (...) {
-      station.abandon();
+      worker.abandon();
       queue_.close(std::current_exception());
       return false;
     }
@@ -127,53 +96,19 @@ class AsynchronousSource final : public ExperienceSource {
   Index batch_steps_;
   BoundedQueue<TrajectoryBatch> queue_;
   TrajectoryBatch received_;
-  WeightSnapshot draft_;
-
-  std::mutex mutex_;  // Guards the next two.
-  WeightSnapshot published_;
-  std::int64_t published_steps_ = 0;
-  std::atomic<std::uint64_t> edition_ = 0;
   std::atomic<bool> stopping_ = false;
-  // Samplers pass it for each step, so holding it lets a checkpoint have its turn.
+  // Samplers pass through it before each step, so a checkpoint that holds it stops them all.
   std::mutex gate_;
-  std::vector<std::unique_ptr<Post>> workers_;
+  std::vector<std::unique_ptr<Worker>> workers_;
   std::vector<std::thread> threads_;
 };
 
 }  // namespace
 
-StepperOptions stepper_options(AgentCore& agent, const TrainOptions& options) {
-  return {.seed = derive_seed(agent.recipe().seed, SeedUse::training, agent.steps()),
-          .detailed = static_cast<bool>(options.on_step)};
-}
-
-Index trajectory_batch_steps(const UpdateSchedule& cadence, Index samplers) {
-  return std::clamp<Index>(cadence.round_steps / samplers, 1, 256);
-}
-
-Index stretch_of(const AgentCore& agent, std::int64_t wanted, Index environments) {
-  // Long enough to pay for a meeting, and short enough for the trainer to report and stop on time.
-  constexpr Index longest = 64;
-  const Index to_round = agent.cadence().round_steps - agent.learner().waiting_steps();
-  return std::clamp<Index>((std::min(wanted, to_round) + environments - 1) / environments, 1,
-                           longest);
-}
-
-std::unique_ptr<ExperienceSource> inline_source(AgentCore& agent, EnvironmentBatch& batch,
-                                                const StepperOptions& options) {
-  return std::make_unique<InlineSource>(agent, batch, options);
-}
-
 std::unique_ptr<ExperienceSource> asynchronous_source(AgentCore& agent,
                                                       const std::vector<EnvironmentBatch*>& batches,
-                                                      StepperOptions options) {
-  auto feed = std::make_unique<AsynchronousSource>(agent, std::ssize(batches));
-  feed->publish();
-  for (EnvironmentBatch* batch : batches) {
-    feed->add(*batch, options);
-    options.first += batch->size();
-  }
-  return feed;
+                                                      const StepperOptions& options) {
+  return std::make_unique<AsynchronousSource>(agent, batches, options);
 }
 
 }  // namespace tandem::detail

@@ -1,6 +1,6 @@
 #include "rollout/environment_pool.hpp"
 
-#include "rollout/experience_source.hpp"
+#include "tandem/agent/detail/memory_estimate.hpp"
 
 namespace tandem::detail {
 
@@ -24,8 +24,8 @@ std::vector<EnvironmentBatch*> EnvironmentPool::split(std::optional<Index> wante
 }
 
 EnvironmentBatch& EnvironmentPool::join(const std::vector<EnvironmentBatch*>& parts,
-                                        ThreadPool& team) {
-  return parts.size() == 1 ? *parts.front() : *owned_.emplace_back(parallel_batch(parts, team));
+                                        ThreadPool& threads) {
+  return parts.size() == 1 ? *parts.front() : *owned_.emplace_back(parallel_batch(parts, threads));
 }
 
 EnvironmentBatch& EnvironmentPool::make(Index size, std::string_view purpose) {

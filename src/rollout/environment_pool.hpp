@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "platform/thread_pool.hpp"
-#include "tandem/run/train.hpp"
+#include "tandem/env/detail/source.hpp"
+#include "tandem/models/detail/policy_spec.hpp"
 
 namespace tandem::detail {
 
@@ -20,8 +21,8 @@ class EnvironmentPool {
   /// A batch for each of at most that many steppers. Unless `wanted` is set, each has one
   /// environment.
   std::vector<EnvironmentBatch*> split(std::optional<Index> wanted, Index steppers);
-  /// Several as one, which the team steps.
-  EnvironmentBatch& join(const std::vector<EnvironmentBatch*>& parts, ThreadPool& team);
+  /// Several batches as one, whose parts the thread pool steps.
+  EnvironmentBatch& join(const std::vector<EnvironmentBatch*>& parts, ThreadPool& threads);
   /// `purpose` is for the refusal, where there is no factory.
   EnvironmentBatch& make(Index size, std::string_view purpose);
 
@@ -30,5 +31,8 @@ class EnvironmentPool {
   const EnvironmentSource& source_;
   std::vector<std::unique_ptr<EnvironmentBatch>> owned_;
 };
+
+std::unique_ptr<EnvironmentBatch> parallel_batch(const std::vector<EnvironmentBatch*>& batches,
+                                                 ThreadPool& threads);
 
 }  // namespace tandem::detail

@@ -1,13 +1,15 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
-#include "tandem/run/callbacks.hpp"
+#include "tandem/core/detail/archive.hpp"
+#include "tandem/rollout/events.hpp"
 
 namespace tandem::detail {
 
-/// What happened in some environments, kept until the trainer's thread can tell the host. Events
-/// hold no count of the run's steps yet. Clearing keeps the memory.
+/// What happened in some environments, kept until the trainer's thread runs the callbacks. The
+/// events are not yet numbered with the run's steps. Clearing keeps the memory.
 class EventBuffer {
  public:
   std::int64_t steps() const { return steps_; }
@@ -15,7 +17,7 @@ class EventBuffer {
   void count_step() { ++steps_; }
   /// Counts a step and keeps a copy of it.
   void add(const StepEvent& event) {
-    details_.push_back(event);
+    step_events_.push_back(event);
     for (const auto part : {event.observation, event.action, event.next_observation})
       numbers_.insert(numbers_.end(), part.begin(), part.end());
     ++steps_;
@@ -28,33 +30,33 @@ class EventBuffer {
 
   /// Adds all of `other`, and empties it.
   void take(EventBuffer& other) {
-    details_.insert(details_.end(), other.details_.begin(), other.details_.end());
+    step_events_.insert(step_events_.end(), other.step_events_.begin(), other.step_events_.end());
     numbers_.insert(numbers_.end(), other.numbers_.begin(), other.numbers_.end());
     for (const EpisodeEvent& event : other.episodes_) episodes_.emplace_back(event).steps += steps_;
     steps_ += other.steps_;
     other.clear();
   }
 
-  /// Tells everything in order, numbering the steps on from `before`, and forgets it.
+  /// Passes on every event in order, numbering the steps on from `before`, and empties itself.
   template <class OnStep, class OnEpisode>
-  void tell(std::int64_t before, const OnStep& on_step, const OnEpisode& on_episode) {
+  void dispatch(std::int64_t before, const OnStep& on_step, const OnEpisode& on_episode) {
     std::span<const float> rest = numbers_;
-    std::int64_t told = 0;
-    const auto tell_steps = [&](std::int64_t end) {
-      for (; told < end && !details_.empty(); ++told) {
-        StepEvent event = details_[told];
-        event.steps = before + told + 1;
+    std::int64_t done = 0;
+    const auto dispatch_steps = [&](std::int64_t end) {
+      for (; done < end && !step_events_.empty(); ++done) {
+        StepEvent event = step_events_[done];
+        event.steps = before + done + 1;
         for (auto* part : {&event.observation, &event.action, &event.next_observation})
           *part = std::exchange(rest, rest.subspan(part->size())).first(part->size());
         on_step(event);
       }
     };
     for (EpisodeEvent event : episodes_) {
-      tell_steps(event.steps);
+      dispatch_steps(event.steps);
       event.steps += before;
       on_episode(event);
     }
-    tell_steps(steps_);
+    dispatch_steps(steps_);
     clear();
   }
 
@@ -68,7 +70,7 @@ class EventBuffer {
       archive.add("terminated", event.terminated);
     });
     archive.sequence("numbers", numbers_);
-    archive.list("details", details_, [&](StepEvent& event) {
+    archive.list("step_events", step_events_, [&](StepEvent& event) {
       archive.add("environment", event.environment);
       archive.add("reward", event.reward);
       for (bool* flag : {&event.terminated, &event.truncated}) archive.add("flag", *flag);
@@ -82,14 +84,14 @@ class EventBuffer {
 
   void clear() {
     steps_ = 0;
-    details_.clear();
+    step_events_.clear();
     numbers_.clear();
     episodes_.clear();
   }
 
  private:
   std::int64_t steps_ = 0;
-  std::vector<StepEvent> details_;  // Of their spans, only the sizes still mean anything.
+  std::vector<StepEvent> step_events_;  // Of their spans, only the sizes still mean anything.
   std::vector<float> numbers_;
   std::vector<EpisodeEvent> episodes_;
 };

@@ -2,61 +2,90 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "agent/agent_core.hpp"
 #include "platform/thread_pool.hpp"
+#include "rollout/environment_pool.hpp"
 #include "rollout/stepper.hpp"
-#include "tandem/run/train.hpp"
 
 namespace tandem::detail {
 
-/// Where the trainer's experience comes from: its own thread, samplers, or other ranks. Destroying
-/// a feed stops and joins whatever it started.
+/// Where the trainer's experience comes from: its own thread, worker threads, or other ranks.
+/// Destroying a source stops and joins whatever it started.
 class ExperienceSource {
  public:
   virtual ~ExperienceSource() = default;
 
-  /// Hands the agent some more steps, waiting for them if need be. The run has `wanted` to go. The
-  /// caller empties the events.
+  /// Hands the agent some more steps, and waits for them if need be. The run has `wanted` steps to
+  /// go. The caller empties the returned buffer.
   virtual EventBuffer& advance(std::int64_t wanted) = 0;
-  /// The agent has learned, so its weights may be sent on.
-  virtual void publish() {}
-  /// Whether its one environment is free to be borrowed.
-  virtual bool between_episodes() const { return false; }
-  /// Ends every open episode, as after a failure. It can then be saved, but not advanced.
+  /// Ends every open episode, as after a failure. The source can then be saved, but not advanced.
   virtual void abandon() = 0;
-  /// Loads only before the first `advance`. Returns how many episodes that had to cut short.
-  virtual Index persist(Archive& /*archive*/) { return 0; }
-  /// What may stop a round of learning half-way, given the run's `own` flag.
+
+  /// The first batch of environments that this process steps, or null if it steps none.
+  virtual const EnvironmentBatch* first_batch() const = 0;
+  /// Whether it steps one environment on the trainer's thread, which evaluation can therefore
+  /// borrow.
+  virtual bool can_lend() const { return false; }
+  /// Whether that one environment is between two episodes.
+  virtual bool between_episodes() const { return false; }
+
+  /// The flag that may stop a round of learning half-way, given the run's `own`.
   virtual const std::atomic<bool>* learning_interrupt(const std::atomic<bool>* own) const {
     return own;
   }
+
+  /// Saves the open episodes, or loads them before the first `advance`. If the checkpoint has
+  /// another layout of environments and threads, its episodes end and new ones start.
+  void persist(Archive& archive, AgentCore& agent);
+
+ private:
+  /// The number of sampler threads, then the size of each batch. Empty with ranks, whose episodes
+  /// are not saved.
+  virtual std::vector<Index> layout() const { return {}; }
+  /// Returns how many episodes a load had to cut short.
+  virtual Index persist_workers(Archive& /*archive*/) { return 0; }
 };
 
-/// For a run that starts now.
-StepperOptions stepper_options(AgentCore& agent, const TrainOptions& options);
-/// The steps in a sampler's parcel, so that one from each makes a round. A long round comes in
-/// small parcels, so that the trainer can still report and stop on time.
-Index trajectory_batch_steps(const UpdateSchedule& cadence, Index samplers);
-/// How many times environments that wait for the learner step before they next meet.
-Index stretch_of(const AgentCore& agent, std::int64_t wanted, Index environments);
+/// The options of `train` that say how environments are stepped.
+struct RolloutOptions {
+  std::optional<Index> environments{};
+  Index threads = 1;
+  std::optional<Index> samplers{};
+  /// Whether the event buffers get a copy of each step, for `on_step`.
+  bool record_steps = false;
+};
 
-/// Steps the batch on the trainer's thread.
+/// How many of the threads act ahead of the learner. No more than there are batches to step.
+Index sampler_count(const UpdateSchedule& schedule, const EnvironmentPool& environments,
+                    const RolloutOptions& options);
+/// Picks the source for a run in one process. `threads` are those that are not `samplers`.
+std::unique_ptr<ExperienceSource> make_local_source(AgentCore& agent, EnvironmentPool& environments,
+                                                    ThreadPool& threads, Index samplers,
+                                                    const RolloutOptions& options);
+
+/// Steps the batch on the trainer's thread, and acts with the agent itself.
 std::unique_ptr<ExperienceSource> inline_source(AgentCore& agent, EnvironmentBatch& batch,
                                                 const StepperOptions& options);
-/// Gives each batch a thread with its own copy of the acting network, behind a bounded queue.
-std::unique_ptr<ExperienceSource> asynchronous_source(AgentCore& agent,
-                                                      const std::vector<EnvironmentBatch*>& batches,
-                                                      StepperOptions options);
-/// For rounds of a fixed length. Each batch has its own copy of the acting network, and the team
-/// plays them all for a stretch of steps at a time.
+/// For rollouts of a fixed length. Each batch gets a `RolloutWorker`, and the thread pool runs them
+/// all for a chunk of steps at a time.
 std::unique_ptr<ExperienceSource> lockstep_source(AgentCore& agent,
                                                   const std::vector<EnvironmentBatch*>& batches,
-                                                  const StepperOptions& options, ThreadPool& team);
+                                                  const StepperOptions& options,
+                                                  ThreadPool& threads);
+/// Each batch gets a `RolloutWorker` on a sampler thread of its own, behind a bounded queue.
+std::unique_ptr<ExperienceSource> asynchronous_source(AgentCore& agent,
+                                                      const std::vector<EnvironmentBatch*>& batches,
+                                                      const StepperOptions& options);
 
-/// Several batches as one, which the team steps.
-std::unique_ptr<EnvironmentBatch> parallel_batch(const std::vector<EnvironmentBatch*>& batches,
-                                                 ThreadPool& team);
+/// For a run that starts now.
+StepperOptions stepper_options(AgentCore& agent, const RolloutOptions& options);
+/// The steps in a sampler's trajectory batch, so that one from each sampler makes a round. A long
+/// round comes in small batches, so that the trainer can still report and stop on time.
+Index trajectory_batch_steps(const UpdateSchedule& schedule, Index samplers);
+/// How many times lockstep workers step their `environments` before the next synchronisation point.
+Index chunk_steps(const AgentCore& agent, std::int64_t wanted, Index environments);
 
 }  // namespace tandem::detail

@@ -1,7 +1,5 @@
-#include <algorithm>
-
 #include "rollout/experience_source.hpp"
-#include "rollout/sampler.hpp"
+#include "rollout/rollout_worker.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -9,58 +7,52 @@ namespace {
 class LockstepSource final : public ExperienceSource {
  public:
   LockstepSource(AgentCore& agent, const std::vector<EnvironmentBatch*>& batches,
-                 StepperOptions options, ThreadPool& team)
-      : agent_(agent), threads_(team) {
-    for (EnvironmentBatch* batch : batches) {
-      members_.push_back(
-          std::make_unique<RolloutWorker>(agent.recipe(), agent.new_sources(1), *batch, options));
-      options.first += batch->size();
-    }
-    environments_ = options.first;
-    publish();
+                 const StepperOptions& options, ThreadPool& threads)
+      : agent_(agent),
+        threads_(threads),
+        workers_(make_workers<LocalWorker>(agent, batches, options)) {
+    for (const EnvironmentBatch* batch : batches) environments_ += batch->size();
   }
 
   EventBuffer& advance(std::int64_t wanted) override {
-    const Index stretch = stretch_of(agent_, wanted, environments_);
-    const auto play = [&](Index index) {
-      Sampler& sampler = members_[index]->sampler;
-      if (fresh_) sampler.load(weights_, agent_.steps());
-      for (Index step = 0; step < stretch; ++step) members_[index]->step();
-      sampler.flush();
+    const Index steps = chunk_steps(agent_, wanted, environments_);
+    const auto collect_chunk = [&](Index index) {
+      LocalWorker& worker = *workers_[index];
+      worker.refresh();
+      for (Index step = 0; step < steps; ++step) worker.step();
+      worker.sampler.flush();
     };
-    threads_.run(std::ssize(members_), Task(&play), std::ssize(members_));
-    fresh_ = false;
-    for (const auto& member : members_) {
-      TrajectoryBatch& parcel = member->sampler.parcel();
-      agent_.accept(parcel.experience);
-      parcel.experience.clear();
-      events_.take(parcel.events);
+    threads_.run(std::ssize(workers_), Task(&collect_chunk), std::ssize(workers_));
+    // In the workers' order, so that the result does not depend on which finished first.
+    for (const auto& worker : workers_) {
+      TrajectoryBatch& trajectories = worker->sampler.trajectories();
+      agent_.accept(trajectories.experience);
+      trajectories.experience.clear();
+      events_.take(trajectories.events);
     }
     return events_;
   }
 
-  void publish() override {
-    agent_.learner().actor().save(weights_);
-    fresh_ = true;
-  }
-
   void abandon() override {
-    for (const auto& member : members_) member->abandon();
+    for (const auto& worker : workers_) worker->abandon();
   }
 
-  Index persist(Archive& archive) override {
-    Index cut = 0;
-    for (const auto& member : members_) cut += member->persist(archive);
-    return cut;
+  const EnvironmentBatch* first_batch() const override {
+    return &workers_.front()->stepper.batch();
   }
 
  private:
+  std::vector<Index> layout() const override { return layout_of(0, workers_); }
+  Index persist_workers(Archive& archive) override {
+    Index cut = 0;
+    for (const auto& worker : workers_) cut += worker->persist(archive);
+    return cut;
+  }
+
   AgentCore& agent_;
   ThreadPool& threads_;
-  std::vector<std::unique_ptr<RolloutWorker>> members_;
+  std::vector<std::unique_ptr<LocalWorker>> workers_;
   Index environments_ = 0;
-  WeightSnapshot weights_;
-  bool fresh_ = false;
   EventBuffer events_;
 };
 
@@ -68,8 +60,9 @@ class LockstepSource final : public ExperienceSource {
 
 std::unique_ptr<ExperienceSource> lockstep_source(AgentCore& agent,
                                                   const std::vector<EnvironmentBatch*>& batches,
-                                                  const StepperOptions& options, ThreadPool& team) {
-  return std::make_unique<LockstepSource>(agent, batches, options, team);
+                                                  const StepperOptions& options,
+                                                  ThreadPool& threads) {
+  return std::make_unique<LockstepSource>(agent, batches, options, threads);
 }
 
 }  // namespace tandem::detail

@@ -1,13 +1,14 @@
 #include <chrono>
 
-#include "rollout/experience_source.hpp"
+#include "rollout/environment_pool.hpp"
 
 namespace tandem::detail {
 namespace {
 
 class ParallelBatch final : public EnvironmentBatch {
  public:
-  ParallelBatch(const std::vector<EnvironmentBatch*>& batches, ThreadPool& team) : threads_(team) {
+  ParallelBatch(const std::vector<EnvironmentBatch*>& batches, ThreadPool& threads)
+      : threads_(threads) {
     for (EnvironmentBatch* batch : batches) {
       parts_.push_back({batch, size_, batch->size()});
       size_ += batch->size();
@@ -73,8 +74,8 @@ class ParallelBatch final : public EnvironmentBatch {
 }  // namespace
 
 std::unique_ptr<EnvironmentBatch> parallel_batch(const std::vector<EnvironmentBatch*>& batches,
-                                                 ThreadPool& team) {
-  return std::make_unique<ParallelBatch>(batches, team);
+                                                 ThreadPool& threads) {
+  return std::make_unique<ParallelBatch>(batches, threads);
 }
 
 }  // namespace tandem::detail

@@ -13,14 +13,14 @@ struct StepperOptions {
   /// Each episode's seed comes from this, the environment's number and its count of episodes; so it
   /// does not depend on how environments are shared among threads.
   std::uint64_t seed = 0;
-  /// Whether the events gets a copy of each step.
-  bool detailed = false;
+  /// Whether the event buffer gets a copy of each step.
+  bool record_steps = false;
   /// The number of the batch's first environment.
   Index first = 0;
 };
 
-/// Takes a batch of environments through act, step and observe. `Player` has AgentCore's `act`,
-/// `observe` and `end`.
+/// Takes a batch of environments through act, step and observe. The agent is an `AgentCore` or a
+/// `Sampler`.
 class Stepper {
  public:
   Stepper(EnvironmentBatch& batch, const StepperOptions& options)
@@ -35,23 +35,24 @@ class Stepper {
       reports_.push_back({.stream = request.stream,
                           .next_observation = request.observation,
                           .next_mask = request.mask});
-      plays_.push_back({.seed = derive_seed(options.seed, options.first + i)});
+      episodes_.push_back({.seed = derive_seed(options.seed, options.first + i)});
     }
   }
   Stepper(const Stepper&) = delete;
   Stepper& operator=(const Stepper&) = delete;
 
+  const EnvironmentBatch& batch() const { return batch_; }
   Index size() const { return actions_.rows(); }
-  bool between_episodes() const { return size() == 1 && plays_.front().length == 0; }
+  bool between_episodes() const { return size() == 1 && episodes_.front().length == 0; }
 
-  template <class Player>
-  void step(Player& player, EventBuffer& events) {
+  template <class AgentLike>
+  void step(AgentLike& agent, EventBuffer& events) {
     for (Index i = 0; i < size(); ++i) {
-      Play& play = plays_[i];
-      if (play.length == 0) batch_.reset(i, derive_seed(play.seed, play.episodes++), out_);
+      Episode& episode = episodes_[i];
+      if (episode.length == 0) batch_.reset(i, derive_seed(episode.seed, episode.count++), out_);
     }
-    player.act(requests_, actions_);
-    if (options_.detailed) before_.assign(out_.observations);
+    agent.act(requests_, actions_);
+    if (options_.record_steps) before_.assign(out_.observations);
     batch_.step(actions_, out_);
     for (Index i = 0; i < size(); ++i) {
       StepReport& outcome = reports_[i];
@@ -59,57 +60,58 @@ class Stepper {
       outcome.terminated = out_.terminated[i] != 0;
       outcome.truncated = out_.truncated[i] != 0;
     }
-    player.observe(reports_);
+    agent.observe(reports_);
     for (Index i = 0; i < size(); ++i) record(i, events);
   }
 
-  template <class Player>
-  void abandon(Player& player) {
+  template <class AgentLike>
+  void abandon(AgentLike& agent) {
     abandoned_ = true;
-    for (Index i = 0; i < size(); ++i) truncate(i, player);
+    for (Index i = 0; i < size(); ++i) truncate(i, agent);
   }
 
   /// Returns how many episodes a load had to cut short, their environments not having been saved.
-  template <class Player>
-  Index persist(Archive& archive, Player& player) {
+  template <class AgentLike>
+  Index persist(Archive& archive, AgentLike& agent) {
     Index cut = 0;
     for (Index i = 0; i < size(); ++i) {
-      Play& play = plays_[i];
-      archive.add("seed", play.seed);
-      archive.add("episodes", play.episodes);
-      archive.add("length", play.length);
-      archive.add("total", play.total);
-      if (play.length > 0) {
+      Episode& episode = episodes_[i];
+      archive.add("seed", episode.seed);
+      archive.add("episode_count", episode.count);
+      archive.add("length", episode.length);
+      archive.add("total", episode.total);
+      if (episode.length > 0) {
         archive.array("observations", out_.observations.row(i));
         archive.array("masks", out_.masks.row(i));
       }
       const bool saved = persist_environment(archive, i);
-      if (!archive.loading() || (saved && play.length > 0)) continue;
-      cut += play.length > 0 ? 1 : 0;
-      truncate(i, player);
+      if (!archive.loading() || (saved && episode.length > 0)) continue;
+      cut += episode.length > 0 ? 1 : 0;
+      truncate(i, agent);
     }
     return cut;
   }
 
  private:
-  struct Play {
+  /// One environment's current episode.
+  struct Episode {
     std::uint64_t seed = 0;
-    std::uint64_t episodes = 0;
+    std::uint64_t count = 0;  // Of the episodes that have started.
     std::int64_t length = 0;
     double total = 0;
   };
 
-  template <class Player>
-  void truncate(Index i, Player& player) {
-    plays_[i].length = 0;
-    plays_[i].total = 0;
-    player.end(requests_[i].stream);
+  template <class AgentLike>
+  void truncate(Index i, AgentLike& agent) {
+    episodes_[i].length = 0;
+    episodes_[i].total = 0;
+    agent.end(requests_[i].stream);
   }
 
   bool persist_environment(Archive& archive, Index i) {
     std::optional<std::vector<std::byte>> state;
     try {
-      if (!archive.loading() && plays_[i].episodes > 0) state = batch_.save_state(i);
+      if (!archive.loading() && episodes_[i].count > 0) state = batch_.save_state(i);
     } catch (...) {
       // It may be the one that has just failed.
       if (!abandoned_) throw;
@@ -122,18 +124,18 @@ class Stepper {
 
   void record(Index i, EventBuffer& events) {
     const StepReport& outcome = reports_[i];
-    if (options_.detailed) {
+    if (options_.record_steps) {
       events.add(StepEvent{0, options_.first + i, before_.row(i), actions_.row(i), outcome.reward,
                            out_.observations.row(i), outcome.terminated, outcome.truncated});
     } else {
       events.count_step();
     }
-    Play& play = plays_[i];
-    play.total += outcome.reward;
-    ++play.length;
+    Episode& episode = episodes_[i];
+    episode.total += outcome.reward;
+    ++episode.length;
     if (!outcome.terminated && !outcome.truncated) return;
-    events.add(EpisodeEvent{0, options_.first + i, std::exchange(play.total, 0),
-                            std::exchange(play.length, 0), outcome.terminated});
+    events.add(EpisodeEvent{0, options_.first + i, std::exchange(episode.total, 0),
+                            std::exchange(episode.length, 0), outcome.terminated});
   }
 
   EnvironmentBatch& batch_;
@@ -144,7 +146,7 @@ class Stepper {
   Matrix before_;
   std::vector<ActRequest> requests_;
   std::vector<StepReport> reports_;
-  std::vector<Play> plays_;
+  std::vector<Episode> episodes_;
   bool abandoned_ = false;
 };
 

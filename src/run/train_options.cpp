@@ -1,4 +1,4 @@
-#include "tandem/run/train.hpp"
+#include "run/train_options.hpp"
 
 namespace tandem {
 
@@ -54,4 +54,30 @@ void TrainOptions::fields(Fields& table) {
                               *samplers + 1, " threads, not ", threads));
 }
 
+namespace detail {
+
+std::int64_t evaluation_interval(const TrainOptions& options) {
+  constexpr std::int64_t usual_count = 20;
+  if (!options.evaluation) return 0;
+  return options.evaluation->every.value_or(std::max<std::int64_t>(1, options.steps / usual_count));
+}
+
+RolloutOptions rollout_options(const TrainOptions& options) {
+  return {.environments = options.environments,
+          .threads = options.threads,
+          .samplers = options.samplers,
+          .record_steps = static_cast<bool>(options.on_step)};
+}
+
+void require_ready(AgentCore* agent, const TrainOptions& options) {
+  TrainOptions copy = validated(options);
+  FieldVisitor().add("stop_after", copy.stop_after, {}, Range::at_least(0));
+  if (options.on_evaluation && evaluation_interval(options) == 0)
+    refuse(
+        "on_evaluation would never be called; turn periodic evaluation on, as with "
+        ".evaluation = tandem::EvaluationSchedule()");
+  if (agent != nullptr) agent->lock_learner("train");
+}
+
+}  // namespace detail
 }  // namespace tandem

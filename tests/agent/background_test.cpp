@@ -146,7 +146,7 @@ TEST_CASE("No transition spans what a held learner had no room for, also once it
   CHECK(agent.metrics().find("train/dropped_steps") == 22);
   Random random;
   for (int draw = 0; draw < 700; ++draw) {
-    const Transitions stored = learner_of<detail::ReplayLearner>(agent).replay().sample(1, random);
+    const Transitions stored = driver_of<detail::ReplayDriver>(agent).replay().sample(1, random);
     REQUIRE(stored.next_observations(0, 0) == stored.observations(0, 0) + 1);
   }
 }
@@ -242,10 +242,10 @@ TEST_CASE("Threads share one policy", "[agent]") {
 TEST_CASE("A full inbox drops deliveries, and the stream goes on after a marked gap", "[agent]") {
   detail::SegmentInbox inbox(0, 40);
   const Matrix rows(2, 2);
-  detail::Rollout parcel;
+  detail::Rollout delivery;
   const auto deliver = [&] {
-    parcel.accept({{.slot = 3}, rows, rows.view().row_range(0, 1), rows.flat().first(1)});
-    inbox.add(parcel);
+    delivery.accept({{.slot = 3}, rows, rows.view().row_range(0, 1), rows.flat().first(1)});
+    inbox.add(delivery);
   };
   for (int i = 0; i < 10; ++i) deliver();
   detail::Rollout taken;

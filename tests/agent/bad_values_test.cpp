@@ -83,14 +83,14 @@ TEMPLATE_TEST_CASE("A diverging loss stops learning with the weights still finit
 TEST_CASE("Step counters pass 2^31", "[agent]") {
   constexpr std::int64_t limit = std::int64_t{1} << 31U;
   Dqn agent({Box({1}), Discrete(2)}, {.warmup_steps = 0, .epsilon = Schedule::linear(1, 0, limit)});
-  // Counting that far for real takes minutes, so the collector is told the step.
+  // Counting that far for real takes minutes, so the collector is given the step.
   detail::AgentCore& core = detail::core_of(agent);
-  detail::Collector collector(core.learner().actor(), core.recipe(), 1);
+  detail::Collector collector(core.driver().acting(), core.spec(), 1);
   const float greedy = agent.policy().act(0.5)[0];
   Matrix action(1, 1);
   for (std::int64_t steps = limit - 20; steps < limit + 20; ++steps) {
-    collector.act(core.learner().actor(), std::array{detail::ActRequest{0, 0.5}}, steps, action);
-    collector.end(0, core.learner());
+    collector.act(core.driver().acting(), std::array{detail::ActRequest{0, 0.5}}, steps, action);
+    collector.end(0, core.driver());
     CHECK(action(0, 0) == greedy);
   }
 }

@@ -37,8 +37,8 @@ TEMPLATE_TEST_CASE("Any budget ends in the weights of the unsliced update", "[ag
     CHECK((calls == 2 && updates >= 2));
     CHECK(run({.minibatches = 1}) == std::tuple(whole, updates, static_cast<int>(updates)));
     CHECK(std::get<0>(run({.minibatches = 4, .time = 100us})) == whole);
-    const auto [finest, same_updates, pieces] = run({.time = 0s});
-    CHECK((finest == whole && same_updates == updates && pieces > 2));
+    const auto [finest, same_updates, slices] = run({.time = 0s});
+    CHECK((finest == whole && same_updates == updates && slices > 2));
   }
 }
 
@@ -80,7 +80,7 @@ TEST_CASE(
     for (int frame = 0; frame < 200; ++frame) {
       feed(agent, 40);
       agent.update({.minibatches = 1});
-      REQUIRE(detail::core_of(agent).learner().waiting_steps() < 100);
+      REQUIRE(detail::core_of(agent).driver().waiting_steps() < 100);
     }
     CHECK(agent.metrics().find("train/dropped_steps") > 4000);
     CHECK(logged == std::vector{LogLevel::warning});

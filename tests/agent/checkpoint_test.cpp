@@ -85,8 +85,8 @@ TEMPLATE_TEST_CASE("A load that fails names the cause and leaves the agent as it
     CHECK_REFUSED("altered",
                   load(good.substr(0, good.size() - 1) + static_cast<char>(good.back() ^ 1)));
     CHECK_REFUSED("foreign file", load("some other kind of file"));
-    CHECK_REFUSED("version 2 of 'tandem.checkpoint'",
-                  load(detail::encode_tensor_file({"tandem.checkpoint", 2}, {}, {})));
+    CHECK_REFUSED("version 3 of 'tandem.checkpoint'",
+                  load(detail::encode_tensor_file({"tandem.checkpoint", 3}, {}, {})));
     agent.policy().save(folder / "policy");
     CHECK_REFUSED("it is a 'tandem.policy' file", agent.load(folder / "policy"));
     wider[i].make_agent().save(folder / "wider");
@@ -148,7 +148,7 @@ TEST_CASE("Without its replay a checkpoint is small, and learning waits for a ne
   agent.save(folder / "small", {.replay = false});
   CHECK(file_size(folder / "small") * 5 < file_size(folder / "large"));
   agent.load(folder / "small");
-  CHECK(learner_of<detail::ReplayLearner>(agent).replay().size() == 0);
+  CHECK(driver_of<detail::ReplayDriver>(agent).replay().size() == 0);
   CHECK(train(agent, task, {.steps = 59}).updates == 0);
   CHECK(train(agent, task, {.steps = 41}).updates == 5);
 }
@@ -180,9 +180,8 @@ TEMPLATE_TEST_CASE("A new agent starts from a saved policy", "[agent]", EVERY_BA
     CHECK(agent.policy().weights() == policy.weights());
     const Tensors held = tensors_of(agent);
     for (const char* target :
-         {"learner/model/target/output.bias", "learner/model/target_actor/output.bias"}) {
-      if (held.contains(target))
-        CHECK(held.at(target) == held.at("learner/actor/network/output.bias"));
+         {"networks/target/output.bias", "networks/target_actor/output.bias"}) {
+      if (held.contains(target)) CHECK(held.at(target) == held.at("policy/network/output.bias"));
     }
     OwnLoop(configs[i]).play(agent, 150);
     // The first new observations do not throw the normalisation over.

@@ -5,9 +5,7 @@
 namespace tandem::test {
 namespace {
 
-detail::Replay& replay_of(Agent& agent) {
-  return learner_of<detail::ReplayLearner>(agent).replay();
-}
+detail::Replay& replay_of(Agent& agent) { return driver_of<detail::ReplayDriver>(agent).replay(); }
 
 }  // namespace
 
@@ -72,7 +70,7 @@ TEST_CASE("A stream that crashes leaves no invented step, and the others learn o
     agent.end(1);
     CHECK((agent.steps() == 3 && agent.open_streams() == 0));
     CHECK_REFUSED("no action to answer", agent.observe_for(1, {1, 1}));
-    if (dynamic_cast<detail::ReplayLearner*>(&detail::core_of(agent).learner()) != nullptr) {
+    if (dynamic_cast<detail::ReplayDriver*>(&detail::core_of(agent).driver()) != nullptr) {
       Random random;
       const Transitions stored = replay_of(agent).sample(30, random);
       CHECK(replay_of(agent).size() == 3);

@@ -51,7 +51,7 @@ TEST_CASE("Replay holds one unit through warm-up and noise", "[algorithms]") {
     agent.observe({.next_observation = step + 1});
   }
   Random random(1);
-  const Transitions batch = learner_of<detail::ReplayLearner>(agent).replay().sample(300, random);
+  const Transitions batch = driver_of<detail::ReplayDriver>(agent).replay().sample(300, random);
   for (Index i = 0; i < 300; ++i) {
     const Action& action = taken.at(static_cast<std::size_t>(batch.observations(i, 0)));
     CHECK(distance(batch.actions.row(i), {action[0] / 2.5 - 1, (action[1] - 0.3) / 0.5}) < 1e-6);

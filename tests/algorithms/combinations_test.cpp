@@ -149,7 +149,7 @@ TEST_CASE("A field's distribution follows its kind unless it is overridden", "[a
   const auto names = [&](const DistributionOptions& options) {
     Impala agent(spec, {.distribution = options});
     std::vector<std::string> all;
-    for (const auto decoding : detail::core_of(agent).recipe().policy.decodings)
+    for (const auto decoding : detail::core_of(agent).spec().policy.decodings)
       all.emplace_back(detail::name_of(decoding));
     return detail::text(all);
   };

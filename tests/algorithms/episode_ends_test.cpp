@@ -66,14 +66,14 @@ TEMPLATE_TEST_CASE("PPO and IMPALA bootstrap through truncation only", "[algorit
                       {.gamma = 0.9, .network = {.hidden = {}}, .lambda = 1, .rollout_steps = 7});
     set_counting_values(ppo.model().baseline->network());
     play_counting(ppo, ending);
-    check_full_returns(learner_of<detail::PpoLearner<TestType>>(ppo).returns(), ending);
+    check_full_returns(driver_of<detail::EpochDriver>(ppo).batch().returns, ending);
 
     Impala<TestType> impala(
         spec,
         {.gamma = 0.9, .network = {.hidden = {}}, .batch_size = 7, .normalize_rewards = false});
     set_counting_values(impala.model().baseline->network());
     play_counting(impala, ending);
-    check_full_returns(learner_of<detail::ImpalaLearner<TestType>>(impala).returns(), ending);
+    check_full_returns(driver_of<detail::RolloutDriver>(impala).batch().returns, ending);
   }
 }
 
@@ -85,7 +85,7 @@ TEMPLATE_TEST_CASE("The replay algorithms bootstrap through truncation only", "[
                       {.gamma = 0.9, .network = {.hidden = {}}, .double_q = false});
     set_counting_values(dqn.model().target());
     play_counting(dqn, ending);
-    Transitions batch = learner_of<detail::ReplayLearner>(dqn).replay().sample(40, random);
+    Transitions batch = driver_of<detail::ReplayDriver>(dqn).replay().sample(40, random);
     check_one_step_targets(batch, dqn.model().targets(batch), ending);
 
     const EnvironmentSpec spec{Box({1}), Box({1}, -1, 1)};
@@ -95,9 +95,9 @@ TEMPLATE_TEST_CASE("The replay algorithms bootstrap through truncation only", "[
       for (Index i = 0; i < agent.model().critic_count(); ++i)
         set_counting_values(agent.model().target_critic(i));
       play_counting(agent, ending);
-      auto& learner = learner_of<detail::ReplayLearner>(agent);
+      auto& learner = driver_of<detail::ReplayDriver>(agent);
       const Transitions drawn = learner.replay().sample(40, random);
-      check_one_step_targets(drawn, learner.learn_from(drawn, 0).errors, ending);
+      check_one_step_targets(drawn, learner.update(drawn, 0).errors, ending);
     };
     check(Ddpg<TestType>(spec, {.gamma = 0.9, .network = silent}));
     check(Td3<TestType>(spec, {.gamma = 0.9, .network = silent}));
@@ -107,7 +107,7 @@ TEMPLATE_TEST_CASE("The replay algorithms bootstrap through truncation only", "[
                       {.gamma = 0.9, .network = {.hidden = {}}, .n_step = 2, .double_q = false});
     set_counting_values(far.model().target());
     play_counting(far, ending);
-    batch = learner_of<detail::ReplayLearner>(far).replay().sample(40, random);
+    batch = driver_of<detail::ReplayDriver>(far).replay().sample(40, random);
     const std::array expected{1 + 0.9 * 7, 1 + 0.9 * ending.last_target, 1.0 * ending.last_target};
     const std::span<const float> targets = far.model().targets(batch);
     for (Index i = 0; i < 40; ++i)
@@ -129,7 +129,7 @@ TEST_CASE("An abandoned stream gets no invented step, and a noisy one stays whol
   agent.observe({.reward = 7, .next_observation = 21});
 
   Random random(1);
-  detail::Replay& replay = learner_of<detail::ReplayLearner>(agent).replay();
+  detail::Replay& replay = driver_of<detail::ReplayDriver>(agent).replay();
   CHECK(replay.size() == 3);
   const std::map<float, std::vector<double>> expected{
       {0, {2, 0.25, 2.001}}, {1, {2, 0.5, 2.001}}, {20, {7, 0.5, 21}}};

@@ -23,7 +23,7 @@ TEMPLATE_TEST_CASE("DQN acts and bootstraps among the legal choices only", "[alg
     CHECK((counts[0] > 50 && counts[1] == 0 && counts[2] > counts[0]));
     Random random(1);
     CHECK(agent.model().targets(
-              learner_of<detail::ReplayLearner>(agent).replay().sample(1, random))[0] == -2.5);
+              driver_of<detail::ReplayDriver>(agent).replay().sample(1, random))[0] == -2.5);
   }
 }
 

@@ -4,7 +4,8 @@ namespace tandem::test {
 
 TEMPLATE_TEST_CASE("IMPALA's update is V-trace's gradient on the lagged policy's actions",
                    "[algorithms]", EVERY_BACKEND) {
-  // Only biases matter, because the observation is 0. The actor is uniform; the learner has moved.
+  // Only biases matter, because the observation is 0. The behaviour policy is uniform; the learner
+  // has moved.
   Impala<TestType> agent({Box({1}), Discrete(2)}, {.gamma = 0.5,
                                                    .learning_rate = 1,
                                                    .network = {.hidden = {}},

@@ -45,7 +45,7 @@ class ReferenceCase {
     for (float& discount : discounts)
       discount = static_cast<float>(option("gamma") * (1 - discount));
     run([&] {
-      learner_of<detail::ReplayLearner>(agent).learn_from(
+      driver_of<detail::ReplayDriver>(agent).update(
           {matrix_of(batch["observations"]), matrix_of(batch["actions"]), numbers(batch["rewards"]),
            discounts, matrix_of(batch["next_observations"])},
           0);
@@ -104,9 +104,9 @@ TEMPLATE_TEST_CASE("PPO's update matches Stable-Baselines3's", "[algorithms]", E
     for (std::size_t i = 0; i < records.size(); ++i) records[i].push_back(batch["log_probs"][i]);
     given.run([&] {
       std::vector<float> advantages = numbers(batch["advantages"]);
-      const std::vector<float> returns = numbers(batch["returns"]);
-      learner_of<detail::PpoLearner<TestType>>(agent).learn_from(
-          {{matrix_of(batch["observations"])}, matrix_of(records), advantages, returns, returns},
+      std::vector<float> returns = numbers(batch["returns"]);
+      driver_of<detail::EpochDriver>(agent).update(
+          minibatch_of(matrix_of(batch["observations"]), matrix_of(records), advantages, returns),
           0);
     });
     if (continuous)

@@ -1,7 +1,10 @@
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 set(tandem $<TARGET_FILE:tandem_command>)
 
-add_custom_target(tests_command)
+tandem_test_program(command)
+target_link_libraries(tests_command PRIVATE spdlog::spdlog)
+add_test(NAME spdlog COMMAND tests_command)
+add_test(NAME log COMMAND bash ${here}/log_test.sh ${tandem})
 foreach(name command resume)
   add_test(NAME ${name} COMMAND bash ${here}/${name}_test.sh ${tandem} $<IF:$<BOOL:${TANDEM_TORCH}>,torch,dense>)
 endforeach()

@@ -74,7 +74,7 @@ for name in policy checkpoint; do
       shortened) head -c -5 $good ;;
       altered) head -c -5 $good && printf 'alien' ;;
       foreign) cat kept/config.json ;;
-      newer) LC_ALL=C sed '1s/"version":"1"/"version":"2"/' $good ;;
+      newer) LC_ALL=C sed '1s/"version":"[12]"/"version":"3"/' $good ;;
     esac >bad/$name.safetensors
     if [[ $name == policy ]]; then
       refused $fault eval bad
@@ -93,7 +93,7 @@ refused "it is a 'tandem.policy' file" train --resume kept/policy.safetensors
 (ulimit -f 8 && exec "$tandem" train --resume "$run" --stop-after 0) >out 2>err
 check test $? -eq 1
 check grep -q 'cannot write .*checkpoint.safetensors: File too large' err
-check diff -r kept "$run"
+check diff -r --exclude train.log kept "$run"
 chmod a-w "$run"
 as_user=()
 [[ $EUID -eq 0 ]] && as_user=(setpriv --bounding-set=-dac_override)
@@ -105,7 +105,7 @@ else
   echo "SKIPPED: no folder can be made read-only here"
 fi
 chmod u+w "$run"
-check diff -r kept "$run"
+check diff -r --exclude train.log kept "$run"
 
 # A signal pauses a run, which no other process can join meanwhile.
 for signal in INT:130 TERM:143; do

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "support/testing.hpp"
+#include "tandem/math/detail/moments.hpp"
 
 namespace tandem::test {
 

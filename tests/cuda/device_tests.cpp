@@ -78,8 +78,8 @@ class DeviceTests {
     const Weights expected = reference.policy().weights();
     const Weights shipped = Policy::from_bytes(there.policy().to_bytes(), Torch()).weights();
     const double error = gap(shipped, expected) / gap(before, expected);
-    return tell(alike && error < given.tolerance && back.policy().weights() == shipped,
-                detail::text(given.preset, ": the update differs by ", error, " of its size"));
+    return report(alike && error < given.tolerance && back.policy().weights() == shipped,
+                  detail::text(given.preset, ": the update differs by ", error, " of its size"));
   }
 
   bool learns(const char* preset, double bar) {
@@ -87,7 +87,7 @@ class DeviceTests {
     Agent agent = whole.make_agent();
     const double score =
         train(agent, whole.environment_factory(), whole.train_options()).score->mean_return;
-    return tell(score >= bar, detail::text(preset, ": mean return ", score));
+    return report(score >= bar, detail::text(preset, ": mean return ", score));
   }
 
   void time(const char* preset, const Settings& settings) {
@@ -133,7 +133,7 @@ class DeviceTests {
     return std::sqrt(squares);
   }
 
-  static bool tell(bool passed, const std::string& what) {
+  static bool report(bool passed, const std::string& what) {
     std::printf("%s %s\n", passed ? "passed" : "FAILED", what.c_str());
     return passed;
   }

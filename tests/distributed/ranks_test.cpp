@@ -29,7 +29,7 @@ void with_two_ranks(const std::function<void(Mpi&)>& work) {
 
 bool same_everywhere(Ranks& ranks, const std::vector<float>& own) {
   std::vector<float> first = own;
-  detail::process_group_of(ranks).share(
+  detail::process_group_of(ranks).broadcast(
       [&](detail::Archive& archive) { archive.sequence("values", first); });
   return first == own;
 }
@@ -44,7 +44,7 @@ std::vector<float> all_weights(A& agent) {
 }
 
 /// Its observation says which rank it is on, and it fails at the step that it is told to.
-struct Telltale {
+struct RankProbe {
   std::int64_t fails_at = -1;
   std::int64_t steps = 0;
   float start = 0;
@@ -80,7 +80,7 @@ TEST_CASE("Two ranks descend along the gradient of their joined batch, and stay 
     Ppo alone(spec, options);
     Ppo shared(spec, options);
     Ppo apart(spec, options);
-    learner_of<detail::Learner>(shared).join(&detail::process_group_of(ranks), 0);
+    driver_of<detail::EpochDriver>(shared).join(detail::process_group_of(ranks), 0);
     Random random(1);
     for (int update = 0; update < 5; ++update) {
       // The ranks' parts are unequal.
@@ -93,13 +93,10 @@ TEST_CASE("Two ranks descend along the gradient of their joined batch, and stay 
       const auto learn = [&](Agent& agent, Index from, Index rows) {
         std::vector<float> advantages =
             flat(figures.view().row_range(0, 1).column_range(from, rows));
-        const auto returns = figures.row(1).subspan(from, rows);
-        learner_of<detail::PpoLearner<Dense>>(agent).learn_from(
-            {{seen.view().row_range(from, rows)},
-             records.view().row_range(from, rows),
-             advantages,
-             returns,
-             returns},
+        std::vector<float> returns = flat(figures.view().row_range(1, 1).column_range(from, rows));
+        driver_of<detail::EpochDriver>(agent).update(
+            minibatch_of(seen.view().row_range(from, rows), records.view().row_range(from, rows),
+                         advantages, returns),
             0);
       };
       learn(alone, 0, 20);
@@ -116,12 +113,12 @@ TEST_CASE("Two ranks descend along the gradient of their joined batch, and stay 
 
 TEST_CASE("Normalisers hold what every rank has seen, once", "[distributed]") {
   // Of four environments, rank 0 has two.
-  Ppo agent(Telltale::spec(), {.network = {.hidden = {4}},
-                               .normalize_observations = true,
-                               .normalize_rewards = true,
-                               .rollout_steps = 40,
-                               .epochs = 2});
-  train(agent, [] { return Telltale(); }, {.steps = 200, .environments = 4, .ranks = &world()});
+  Ppo agent(RankProbe::spec(), {.network = {.hidden = {4}},
+                                .normalize_observations = true,
+                                .normalize_rewards = true,
+                                .rollout_steps = 40,
+                                .epochs = 2});
+  train(agent, [] { return RankProbe(); }, {.steps = 200, .environments = 4, .ranks = &world()});
   const Weights weights = agent.policy().weights();
   CHECK(distance(weights.at("normalizer.mean").values[0], 1007.5) < 1e-6);
   CHECK(distance(weights.at("normalizer.scale").values[0], 1 / std::sqrt(68.75)) < 1e-6);
@@ -134,7 +131,7 @@ TEST_CASE("Every algorithm learns from all the ranks, each with its own random n
   for (const SmallAlgorithm& algorithm : small_algorithms()) {
     if (!algorithm.continuous) continue;
     INFO(algorithm.name);
-    Agent agent = algorithm.config().make_agent(Telltale::spec());
+    Agent agent = algorithm.config().make_agent(RankProbe::spec());
     std::map<float, std::int64_t> steps_by_rank;
     std::set<float> starts;
     std::int64_t episodes = 0;
@@ -147,7 +144,7 @@ TEST_CASE("Every algorithm learns from all the ranks, each with its own random n
       episodes += event.length == 5 ? 1 : 1000;
     };
     for (int call = 1; call <= 2; ++call) {
-      Telltale instance;
+      RankProbe instance;
       const TrainResult result = train(agent, instance, options);
       CHECK((result.steps >= 600 && result.steps < 620 && result.updates > 0));
       CHECK(same_everywhere(world(), flat(result.policy.weights())));
@@ -181,16 +178,16 @@ TEST_CASE("An error on one rank reaches all, which can then go on", "[distribute
     for (const std::int64_t culprit : {0, 2}) {
       if (!algorithm.continuous) continue;
       INFO(algorithm.name << " " << culprit);
-      Agent agent = algorithm.config().make_agent(Telltale::spec());
+      Agent agent = algorithm.config().make_agent(RankProbe::spec());
       TrainOptions options{.steps = 1'000'000'000, .ranks = &world()};
       if (culprit == 0)
         options.on_update = [](const UpdateEvent&) { throw std::logic_error("the belt snapped"); };
-      const auto make = [&] { return Telltale{world().rank() == 2 && culprit == 2 ? 77 : -1}; };
+      const auto make = [&] { return RankProbe{world().rank() == 2 && culprit == 2 ? 77 : -1}; };
       check_throws<std::exception>([&] { train(agent, make, options); },
                                    world().rank() == culprit
                                        ? "the belt snapped"
                                        : detail::text("rank ", culprit, ": the belt snapped"));
-      CHECK(train(agent, [] { return Telltale(); }, {.steps = 100, .ranks = &world()}).steps >=
+      CHECK(train(agent, [] { return RankProbe(); }, {.steps = 100, .ranks = &world()}).steps >=
             100);
     }
   }
@@ -199,9 +196,9 @@ TEST_CASE("An error on one rank reaches all, which can then go on", "[distribute
 TEST_CASE("Any rank's interrupt pauses the run", "[distributed]") {
   for (const SmallAlgorithm& algorithm : small_algorithms()) {
     if (!algorithm.continuous) continue;
-    Agent agent = algorithm.config().make_agent(Telltale::spec());
+    Agent agent = algorithm.config().make_agent(RankProbe::spec());
     std::atomic<bool> interrupt = false;
-    Telltale task{.interrupt = world().rank() == 1 ? &interrupt : nullptr};
+    RankProbe task{.interrupt = world().rank() == 1 ? &interrupt : nullptr};
     const TrainResult result = train(agent, task,
                                      {.steps = 1'000'000'000,
                                       .evaluation = EvaluationSchedule{.every = 0},
@@ -212,12 +209,12 @@ TEST_CASE("Any rank's interrupt pauses the run", "[distributed]") {
 }
 
 TEST_CASE("Ranks that differ are refused", "[distributed]") {
-  Telltale task;
-  Sac agent(Telltale::spec(), {.gamma = world().rank() == 1 ? 0.5 : 0.99});
+  RankProbe task;
+  Sac agent(RankProbe::spec(), {.gamma = world().rank() == 1 ? 0.5 : 0.99});
   CHECK_REFUSED("its gamma is 0.5, but rank 0's is 0.99",
                 train(agent, task, {.steps = 9, .ranks = &world()}));
   CHECK(agent.steps() == 0);
-  Ppo same(Telltale::spec());
+  Ppo same(RankProbe::spec());
   CHECK_REFUSED("leave 'samplers' out",
                 train(same, task, {.steps = 9, .threads = 2, .samplers = 1, .ranks = &world()}));
   CHECK_REFUSED("steps is 0", train(same, task, {.steps = world().rank(), .ranks = &world()}));
@@ -231,7 +228,7 @@ TEST_CASE("Ranks that differ are refused", "[distributed]") {
         step.weights[i] -= factor * 1e-3F * step.gradients[i];
     }
   };
-  Ppo drifting(Telltale::spec(),
+  Ppo drifting(RankProbe::spec(),
                {.optimizer = Skewed{world().rank() == 2 ? 2.0F : 1.0F}, .rollout_steps = 30});
   check_throws<Error>([&] { train(drifting, task, {.steps = 90, .ranks = &world()}); },
                       "drifted apart");

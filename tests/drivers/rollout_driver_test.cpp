@@ -2,7 +2,7 @@
 
 namespace tandem::test {
 
-TEST_CASE("On one thread IMPALA's actor keeps the lag that was asked for", "[drivers]") {
+TEST_CASE("On one thread IMPALA's acting weights keep the lag that was asked for", "[drivers]") {
   for (const std::int64_t lag : {0, 1, 5}) {
     Impala agent(Pendulum::spec(), {.batch_size = 20, .unroll_steps = 20, .policy_lag = lag});
     Pendulum environment;
@@ -19,7 +19,7 @@ TEST_CASE("Normalised rewards keep their differences on a large offset", "[drive
       agent.observe({.reward = offset + extra, .next_observation = 0, .terminated = true});
     }
     agent.update();
-    const auto returns = learner_of<detail::PpoLearner<Dense>>(agent).returns();
+    const auto returns = driver_of<detail::EpochDriver>(agent).batch().returns;
     CHECK(distance(returns[2] - returns[0], 5 / std::abs(offset + 0.5)) < 1e-5);
   }
 }
@@ -32,7 +32,7 @@ TEST_CASE("Normalised rewards make PPO's targets independent of their scale", "[
       agent.observe({.reward = scale * std::sin(step), .next_observation = 0});
     }
     agent.update();
-    return flat(detail::as_row(learner_of<detail::PpoLearner<Dense>>(agent).returns()));
+    return flat(detail::as_row(driver_of<detail::EpochDriver>(agent).batch().returns));
   };
   CHECK(distance(targets(1000, true), targets(1, true)) < 1e-4);
   CHECK(distance(targets(1000, false), targets(1, false)) > 10);

@@ -66,12 +66,12 @@ TEST_CASE("The small tasks pay 1 for the best play and 0 for a wrong answer", "[
     const int wrong = seed % 2;
     Recall recall;
     const int cue = recall.reset(seed)[0] > 0 ? 1 : 0;
-    Step<Recall::Observation> told;
-    while (!told.terminated) {
-      told = recall.step(Action(Recall::spec().action, cue ^ wrong));
-      CHECK(told.observation[0] == 0);
+    Step<Recall::Observation> step;
+    while (!step.terminated) {
+      step = recall.step(Action(Recall::spec().action, cue ^ wrong));
+      CHECK(step.observation[0] == 0);
     }
-    CHECK(told.reward == 1 - wrong);
+    CHECK(step.reward == 1 - wrong);
 
     CatchBall game;
     Step<CatchBall::Observation> seen{game.reset(seed)};

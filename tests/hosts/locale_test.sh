@@ -33,7 +33,8 @@ for locale in C comma; do
     grep -aoE '"total_steps":"2500","train_seconds":"[0-9]+\.[0-9]+"' run/checkpoint.safetensors >/dev/null
     metrics run >table
     mkdir timeless && sed 's/,$//' table >timeless/metrics.csv && cp run/policy.safetensors timeless
-    rm run/{checkpoint.safetensors,metrics.csv,report.html,events.*}
+    sed -E 's/^[0-9-]{10} [0-9:.]{12} //' run/train.log >log
+    rm run/{checkpoint.safetensors,metrics.csv,report.html,train.log,events.*}
     run report timeless 2>/dev/null
     run eval run --episodes 2 --seed 1000 >score
     run act run <<<'[0.5, -0.25, 1234.5]' >action

@@ -1,6 +1,7 @@
 #include <list>
 
 #include "support/reference.hpp"
+#include "tandem/math/detail/moments.hpp"
 
 namespace tandem::test {
 namespace {

@@ -1,4 +1,5 @@
 #include "support/testing.hpp"
+#include "tandem/math/detail/moments.hpp"
 
 namespace tandem::test {
 

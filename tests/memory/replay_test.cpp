@@ -1,6 +1,7 @@
 #include <set>
 
 #include "agent/agent_core.hpp"
+#include "drivers/replay_driver.hpp"
 #include "support/testing.hpp"
 #include "tandem/memory/detail/rollout.hpp"
 
@@ -150,7 +151,7 @@ TEST_CASE("Stacked frames take a byte a pixel a step, and too many are refused",
     agent.observe({.next_observation = frame(step + 1)});
   }
   detail::Replay& replay =
-      dynamic_cast<detail::ReplayLearner&>(detail::core_of(agent).learner()).replay();
+      dynamic_cast<detail::ReplayDriver&>(detail::core_of(agent).driver()).replay();
   CHECK(replay.size() == 200 - 4);
   Random random(5);
   const std::uint8_t* bytes =

@@ -55,7 +55,7 @@ TEST_CASE("A slow learner holds samplers at a bounded lead, asleep, and can leav
     const std::clock_t before = std::clock();
     std::this_thread::sleep_for(300ms);
     CHECK(std::clock() - before < CLOCKS_PER_SEC / 10);
-    // A parcel of 10 in each sampler's hands and one for each in the queue.
+    // A trajectories of 10 in each sampler's hands and one for each in the queue.
     CHECK(stepped - progress.steps == 40);
     CHECK(ThreadCensus::alive == 2);
     throw std::runtime_error("stop here");

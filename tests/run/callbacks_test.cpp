@@ -28,9 +28,9 @@ Td3<> small_td3() {
 
 }  // namespace
 
-TEST_CASE("Callbacks tell every step and episode in order, on the caller's thread", "[run]") {
+TEST_CASE("Callbacks run for every step and episode in order, on the caller's thread", "[run]") {
   for (const int way : {0, 1, 2, 3}) {
-    INFO("one thread, a team, samplers, or lockstep samplers: " << way);
+    INFO("one thread, a threads, samplers, or lockstep samplers: " << way);
     Agent agent = way < 3
                       ? Agent(small_td3())
                       : Ppo(Counter::spec(), {.batch_size = 4, .rollout_steps = 40, .epochs = 2});

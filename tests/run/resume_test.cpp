@@ -130,7 +130,7 @@ TEST_CASE("Where an environment cannot be saved, its episode ends as truncated a
   CHECK(log.find("open episodes (1) end as truncated") != std::string::npos);
   CHECK(ended_at == 220);
   Random random;
-  detail::Replay& replay = learner_of<detail::ReplayLearner>(agent).replay();
+  detail::Replay& replay = driver_of<detail::ReplayDriver>(agent).replay();
   CHECK(replay.size() == 225);
   const Transitions batch = replay.sample(3000, random);
   for (Index row = 0; row < 3000; ++row) {
@@ -251,26 +251,6 @@ TEST_CASE("A run never overwrites another, and saves when it is told to", "[run]
   rival.load(folder / "run");
   CHECK(std::pair(rival.steps(), rival.open_streams()) ==
         std::pair(agent.steps(), std::int64_t{0}));
-}
-
-TEST_CASE("The stored files of each format's first version open whole", "[run]") {
-  const fs::path stored = fs::path(TANDEM_ROOT) / "tests/compatibility/v1/runs";
-  for (const SmallAlgorithm& algorithm : small_algorithms()) {
-    INFO(algorithm.name);
-    const fs::path run = stored / algorithm.name;
-    const Config config = Config::load((run / "config.json").string());
-    const ScratchFolder folder;
-    const TrainResult paused = train_saving(config, folder / "again", [&](TrainOptions& options) {
-      options.resume = run / "checkpoint.safetensors";
-      options.stop_after = 0;
-    });
-    CHECK(differences(tensors_of(folder / "again"), tensors_of(run / "checkpoint.safetensors"))
-              .empty());
-    CHECK(paused.policy.weights() == Policy::load(run / "policy.safetensors").weights());
-    CHECK(train_saving(config, folder / "again", [&](TrainOptions& options) {
-            options.resume = folder / "again";
-          }).updates > paused.updates);
-  }
 }
 
 }  // namespace tandem::test

@@ -13,7 +13,7 @@ TEST_CASE("The learner uses the thread pool or its own thread, whichever is fast
     constexpr int minibatches = 200'000;
     double total = 0;
     for (int i = 0; i < minibatches; ++i) {
-      const double seconds = (tuner.together() ? together : alone) * random.uniform(0.5, 1.5);
+      const double seconds = (tuner.use_pool() ? together : alone) * random.uniform(0.5, 1.5);
       tuner.record(seconds, 1);
       total += seconds;
     }

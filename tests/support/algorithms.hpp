@@ -1,13 +1,26 @@
 #pragma once
 
 #include "agent/agent_core.hpp"
+#include "drivers/epoch_driver.hpp"
+#include "drivers/replay_driver.hpp"
 #include "support/testing.hpp"
 
 namespace tandem::test {
 
-template <class L>
-L& learner_of(Agent& agent) {
-  return dynamic_cast<L&>(detail::core_of(agent).learner());
+template <class D>
+D& driver_of(Agent& agent) {
+  return dynamic_cast<D&>(detail::core_of(agent).driver());
+}
+
+/// A minibatch for PPO. Each row of `records` is an action and then its log-probability.
+inline Minibatch minibatch_of(ConstMatrixView observations, ConstMatrixView records,
+                              std::span<float> advantages, std::span<float> returns) {
+  return {.input = {observations},
+          .actions = records.column_range(0, records.columns() - 1),
+          .extras = records.column_range(records.columns() - 1, 1),
+          .values = returns,
+          .advantages = advantages,
+          .returns = returns};
 }
 
 /// An algorithm at a size that learns within a hundred steps.
@@ -50,12 +63,12 @@ class GreedyTrainer {
  public:
   explicit GreedyTrainer(Agent& agent)
       : spec_(agent.spec()),
-        actor_(detail::core_of(agent).learner().actor()),
-        collector_(actor_, greedy(agent), 9) {}
+        network_(detail::core_of(agent).driver().acting()),
+        collector_(network_, greedy(agent), 9) {}
 
   Action act(const Values& observation, const Values& mask) {
     Action action(spec_.action);
-    collector_.act(actor_, std::array{detail::ActRequest{0, observation, mask}}, 0,
+    collector_.act(network_, std::array{detail::ActRequest{0, observation, mask}}, 0,
                    {action.data(), 1, spec_.action.size()});
     return action;
   }
@@ -64,20 +77,17 @@ class GreedyTrainer {
   }
 
  private:
-  struct Greedy final : detail::Exploration {
-    void choose(detail::Actor& actor, const detail::Decisions& batch, Random& /*random*/) override {
-      actor.heads().mode(actor.outputs(batch.observations, batch.states).row(0),
-                         actor.layout().mask(batch.observations.row(0)), batch.records.row(0));
-    }
+  struct Greedy final : Exploration {
+    void choose(ActionBatch& batch, Random& /*random*/) override { batch.act_greedily(0); }
   };
   static detail::SamplerSpec greedy(Agent& agent) {
-    detail::SamplerSpec recipe = detail::core_of(agent).recipe();
-    recipe.explorer = [] { return std::make_unique<Greedy>(); };
-    return recipe;
+    detail::SamplerSpec spec = detail::core_of(agent).spec();
+    spec.exploration = [] { return std::make_unique<Greedy>(); };
+    return spec;
   }
 
   EnvironmentSpec spec_;
-  detail::Actor& actor_;
+  detail::ActingNetwork& network_;
   detail::Collector collector_;
   detail::Rollout ignored_;
 };

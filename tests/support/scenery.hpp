@@ -1,6 +1,7 @@
 #pragma once
 
 #include "support/testing.hpp"
+#include "tandem/models/detail/normalizer.hpp"
 
 namespace tandem::test {
 

@@ -222,7 +222,7 @@ TEST_CASE("sequence_steps does not shorten GAE", "[torch]") {
                    .terminated = step % 3 == 2});
   }
   agent.update();
-  const auto returns = learner_of<detail::PpoLearner<Torch>>(agent).returns();
+  const auto returns = driver_of<detail::EpochDriver>(agent).batch().returns;
   CHECK(distance({returns[0], returns[2], returns[4], returns[6]}, {2, 4, 8, 2}) < 1e-6);
 }
 

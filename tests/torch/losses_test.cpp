@@ -183,11 +183,11 @@ TEMPLATE_TEST_CASE("SAC's update matches autograd", "[torch]", EVERY_BACKEND) {
       .mean()
       .backward();
 
-  auto& learner = learner_of<detail::ReplayLearner>(agent);
-  learner.learn_from(given.batch(), 0);
+  auto& learner = driver_of<detail::ReplayDriver>(agent);
+  learner.update(given.batch(), 0);
   actor.check_gradients(model.actor(), 1e-5);
   for (Index i = 0; i < 3; ++i) critics[i].check_gradients(model.critic(i), 1e-5);
-  learner.learn_from(given.batch(), 0);
+  learner.update(given.batch(), 0);
   CHECK(distance(agent.metrics().find("train/ent_coef").value_or(0),
                  0.3 * std::exp(0.5 * (flat(now.second.mean())[0] - 2))) < 1e-5);
 }
@@ -209,13 +209,13 @@ TEMPLATE_TEST_CASE("TD3's update matches autograd, and delays the actor and the 
   const auto critics =
       given.critic_gradients(model, given.least_value(model, true, given.next, next, 2), 1);
 
-  auto& learner = learner_of<detail::ReplayLearner>(agent);
-  learner.learn_from(given.batch(), 0);
+  auto& learner = driver_of<detail::ReplayDriver>(agent);
+  learner.update(given.batch(), 0);
   for (Index i = 0; i < 2; ++i) critics[i].check_gradients(model.critic(i), 1e-5);
   CHECK(read_weights(model.actor()) == start);
   CHECK(read_weights(model.target_critic(1)) == target_start);
 
-  learner.learn_from(given.batch(), 0);
+  learner.update(given.batch(), 0);
   (-given
         .least_value(model, false, given.observations,
                      two_layers(actor, doubles(given.observations)).tanh(), 1)

@@ -1,5 +1,5 @@
 #include "compatibility/v1/torch_program.hpp"
-#include "rollout/sampler.hpp"
+#include "rollout/rollout_worker.hpp"
 #include "torch/libtorch.hpp"
 
 namespace tandem::test {
@@ -139,15 +139,16 @@ TEST_CASE("A config names a registered module, and its sampler builds only the a
   Agent trainer = config.make_agent(Pendulum::spec());
   CHECK(built == 1 + 6);
 
-  detail::WeightSnapshot weights;
-  detail::core_of(trainer).learner().actor().save(weights);
-  sampler.load(weights, 0);
+  detail::Learner& learner = detail::core_of(trainer).learner();
+  detail::WeightSubscription weights(learner.publisher());
+  learner.publish(0);
+  sampler.refresh(weights);
   const std::array observation{1.0F, 0.0F, 2.0F};
   Matrix action(1, 1);
   sampler.act(std::array{detail::ActRequest{0, observation}}, action);
   CHECK(action(0, 0) == trainer.policy().act(observation)[0]);
   sampler.observe(std::array{detail::StepReport{0, 7, observation}});
-  CHECK(sampler.parcel().experience.segment(0).rewards[0] == 7);
+  CHECK(sampler.trajectories().experience.segment(0).rewards[0] == 7);
 }
 
 TEST_CASE("An agent with a module repeats from its seed and leaves the host's LibTorch alone",

@@ -9,9 +9,10 @@
 #include <utility>
 #include <vector>
 
-#include "tandem/agent/detail/driver.hpp"
+#include "tandem/agent/detail/sampler_spec.hpp"
 #include "tandem/core/detail/kept_values.hpp"
 #include "tandem/core/log.hpp"
+#include "tandem/core/metrics.hpp"
 #include "tandem/core/sample.hpp"
 #include "tandem/policy/policy.hpp"
 
@@ -63,8 +64,8 @@ struct Outcomes {
 /// Limits on one call of `update`. What it leaves undone, the next call goes on with.
 struct UpdateBudget {
   std::optional<std::int64_t> minibatches{};
-  /// It works in pieces, such as one minibatch. The first is always done, so that learning never
-  /// stalls, and a further one only if it is likely to fit.
+  /// Learning is done in slices, such as one minibatch. The first slice is always done, so that
+  /// learning never stalls, and a further one only if it is likely to fit.
   std::optional<std::chrono::duration<double>> time{};
 };
 
@@ -79,19 +80,9 @@ class Agent;
 namespace detail {
 
 class AgentCore;
+class Driver;
 const std::shared_ptr<AgentCore>& shared_core(const Agent& agent);
 inline AgentCore& core_of(const Agent& agent) { return *shared_core(agent); }
-
-/// How to build the acting side of an algorithm, with no learner.
-struct SamplerSpec {
-  PolicySpec policy{};
-  NetworkMaker network{};
-  std::function<std::unique_ptr<Exploration>()> explorer{};
-  UpdateSchedule cadence{};
-  std::uint64_t seed = 0;
-  /// Lists the algorithm's options, for ranks to compare.
-  std::function<void(Fields&)> options{};
-};
 
 SamplerSpec sampler_spec_of(const Agent& agent);
 
@@ -100,8 +91,8 @@ SamplerSpec sampler_spec_of(const Agent& agent);
 /// Any algorithm on any backend. `Ppo`, `Dqn` and the rest derive from it and may be moved into it.
 /// A call that throws InputError has changed nothing.
 ///
-/// Any threads may call its public functions at once, and they take turns. So an `update` holds up
-/// the others while it learns; a `BackgroundLearner` does not.
+/// Several threads may call its public functions at once, and a lock runs the calls one at a time.
+/// So an `update` holds up the others while it learns; a `BackgroundLearner` does not.
 class Agent {
  public:
   Agent(Agent&& other) noexcept;
@@ -161,8 +152,9 @@ class Agent {
   Metrics metrics() const;
 
  protected:
-  Agent(std::unique_ptr<detail::Learner> learner, detail::SamplerSpec recipe);
-  detail::Learner& learner() const;
+  // For `AgentOf`.
+  Agent(std::shared_ptr<detail::Driver> driver, detail::SamplerSpec sampler);
+  void* algorithm() const;
 
  private:
   friend const std::shared_ptr<detail::AgentCore>& detail::shared_core(const Agent& agent);
@@ -172,65 +164,4 @@ class Agent {
   std::shared_ptr<detail::AgentCore> core_;
 };
 
-namespace detail {
-
-/// Makes an agent of a learner type `L`, which provides
-///
-/// - `Options`, with `seed` and `fields(Fields&)`;
-/// - `static void resolve(options)`, which fills in what they leave unset;
-/// - `static PolicySpec policy_spec(spec, options)`, which refuses what it cannot serve;
-/// - `static UpdateSchedule cadence(options)` and `static MemoryEstimate demand(options, cadence)`;
-/// - `Exploration`, an Exploration made from (policy spec, options);
-/// - a constructor from (policy spec, options, backend), and `model()`.
-template <class L, Backend B>
-class AgentOf : public Agent {
- public:
-  using Options = typename L::Options;
-  using BackendType = B;
-
-  /// The networks, to read or to overwrite while no other thread uses the agent.
-  auto& model() { return static_cast<L&>(learner()).model(); }
-
-  static void resolve(Options& options) { L::resolve(options); }
-  /// The acting side alone, which builds nothing until it is asked to.
-  static SamplerSpec sampler_spec(const EnvironmentSpec& environment, const Options& given,
-                                  const B& backend) {
-    const Options options = resolved(given);
-    const PolicySpec acting = L::policy_spec(checked(environment), options);
-    return {.policy = acting,
-            .network = network_maker(backend),
-            .explorer =
-                [acting, options] {
-                  return std::make_unique<typename L::Exploration>(acting, options);
-                },
-            .cadence = L::cadence(options),
-            .seed = static_cast<std::uint64_t>(options.seed),
-            .options = [options](Fields& table) { Options(options).fields(table); }};
-  }
-
- protected:
-  AgentOf(const EnvironmentSpec& environment, const Options& options, const B& backend);
-
- private:
-  AgentOf(const SamplerSpec& recipe, const Options& options, const B& backend)
-      : Agent(make_learner(recipe, options, backend), recipe) {}
-
-  static std::unique_ptr<Learner> make_learner(const SamplerSpec& recipe, const Options& options,
-                                               const B& backend) {
-    require_room(recipe.policy, L::demand(options, recipe.cadence));
-    return std::make_unique<L>(recipe.policy, options, backend);
-  }
-
-  static Options resolved(Options options) {
-    resolve(options);
-    return validated(std::move(options));
-  }
-};
-
-// Not inline, so that a program which uses a stock agent compiles none of its learner.
-template <class L, Backend B>
-AgentOf<L, B>::AgentOf(const EnvironmentSpec& environment, const Options& options, const B& backend)
-    : AgentOf(sampler_spec(environment, options, backend), resolved(options), backend) {}
-
-}  // namespace detail
 }  // namespace tandem

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "tandem/agent/agent.hpp"
-#include "tandem/run/callbacks.hpp"
+#include "tandem/agent/update_event.hpp"
 
 namespace tandem {
 

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "tandem/agent/agent.hpp"
-#include "tandem/algorithms/detail/actor_critic_learner.hpp"
-#include "tandem/algorithms/detail/noisy_actor.hpp"
+#include "tandem/algorithms/algorithm.hpp"
+#include "tandem/algorithms/detail/actor_critic_algorithm.hpp"
+#include "tandem/algorithms/exploration.hpp"
 
 namespace tandem {
 
@@ -50,25 +50,27 @@ struct DdpgOptions {
 namespace detail {
 
 template <Backend B>
-class DdpgLearner final : public ActorCriticLearner<B> {
+class DdpgAlgorithm : public ActorCriticAlgorithm<B> {
  public:
   using Options = DdpgOptions;
-  using Exploration = NoisyActor;
 
-  static PolicySpec policy_spec(const EnvironmentSpec& spec, const Options& options) {
-    return bounded_policy("ddpg", spec, options);
+  static PolicySpec policy(const EnvironmentSpec& environment, const Options& options) {
+    return bounded_policy("ddpg", environment, options);
+  }
+  static ActionNoise exploration(const Options& options) {
+    return {options.noise, options.warmup_steps};
   }
 
-  DdpgLearner(const PolicySpec& spec, const Options& options, const B& backend)
-      : ActorCriticLearner<B>(spec, options, backend) {}
+  DdpgAlgorithm(const NetworkFactory<B>& networks, const Options& options)
+      : ActorCriticAlgorithm<B>(networks, options) {}
 
-  QReport learn_from(const Transitions& batch, std::int64_t steps) override {
+  QReport update(const Transitions& batch, const Update& update) {
     auto& networks = this->model();
     const MatrixView next_actions = networks.target_actions(batch.next_observations);
     const auto next_values = networks.target_values(batch.next_observations, next_actions);
-    const QReport report = this->update_critics(batch, next_values, steps);
+    const QReport report = this->update_critics(batch, next_values, update);
 
-    this->step_actor(networks.actor_backward(batch.observations), steps);
+    this->step_actor(networks.actor_backward(batch.observations), update);
     networks.update_targets();
     return report;
   }
@@ -78,7 +80,7 @@ class DdpgLearner final : public ActorCriticLearner<B> {
 
 /// DDPG, for bounded real actions. `model()` is its `ActorCriticModel`.
 template <Backend B = DefaultBackend>
-class Ddpg : public detail::AgentOf<detail::DdpgLearner<B>, B> {
+class Ddpg : public AgentOf<detail::DdpgAlgorithm, B> {
  public:
   explicit Ddpg(const EnvironmentSpec& environment, const DdpgOptions& options = {},
                 const B& backend = {})

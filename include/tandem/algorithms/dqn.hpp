@@ -6,9 +6,10 @@
 #include <cstdint>
 #include <optional>
 
-#include "tandem/agent/agent.hpp"
-#include "tandem/algorithms/detail/replay_learner.hpp"
-#include "tandem/env/detail/random_action.hpp"
+#include "tandem/algorithms/algorithm.hpp"
+#include "tandem/algorithms/exploration.hpp"
+#include "tandem/algorithms/options.hpp"
+#include "tandem/algorithms/policies.hpp"
 #include "tandem/models/q_model.hpp"
 
 namespace tandem {
@@ -51,91 +52,51 @@ struct DqnOptions {
 
 namespace detail {
 
-class EpsilonGreedy final : public Exploration {
- public:
-  EpsilonGreedy(const PolicySpec& /*spec*/, const DqnOptions& options)
-      : epsilon_(options.epsilon), warmup_steps_(options.warmup_steps) {}
-
-  void choose(Actor& actor, const Decisions& batch, Random& random) override {
-    const double epsilon = batch.steps < warmup_steps_ ? 1 : epsilon_.at(batch.steps);
-    const Heads& heads = actor.heads();
-    std::optional<ConstMatrixView> values;  // Not computed unless a row is greedy.
-    for (Index row = 0; row < batch.records.rows(); ++row) {
-      const Mask mask = actor.layout().mask(batch.observations.row(row));
-      if (random.uniform() >= epsilon) {
-        if (!values) values = actor.outputs(batch.observations, batch.states);
-        heads.mode(values->row(row), mask, batch.records.row(row));
-        continue;
-      }
-      for (Index i = 0; i < heads.size(); ++i) {
-        batch.records(row, i) =
-            static_cast<float>(random_choice(heads[i].width, heads[i].legal(mask), random));
-      }
-    }
-  }
-
- private:
-  Schedule epsilon_;
-  std::int64_t warmup_steps_;
-};
-
 template <Backend B>
-class DqnLearner final : public ReplayLearner {
+class DqnAlgorithm {
  public:
   using Options = DqnOptions;
-  using Exploration = EpsilonGreedy;
 
-  static void resolve(Options& options) { detail::resolve(options.network); }
-  static PolicySpec policy_spec(const EnvironmentSpec& spec, const Options& options) {
-    for (const Field& field : spec.action.fields()) {
-      if (field.kind != Kind::real) continue;
-      refuse("dqn needs discrete actions, but the action is ", describe(spec.action),
-             "; use ppo or impala, or ddpg, td3 or sac if all of it is real");
-    }
-    refuse_recurrence("dqn", options.network);
-    PolicySpec policy =
-        acting_spec(spec, options, [](const Field&) { return Decoding::categorical; });
-    policy.extra_outputs = options.dueling ? 1 : 0;
-    return policy;
+  static void set_defaults(Options& /*options*/) {}
+  static PolicySpec policy(const EnvironmentSpec& environment, const Options& options) {
+    // A dueling network has one more output, for the state's value.
+    return q_policy("dqn", environment, options, options.dueling ? 1 : 0);
   }
+  static EpsilonGreedy exploration(const Options& options) {
+    return {options.epsilon, options.warmup_steps};
+  }
+  static ReplayPlan plan(const Options& options) { return replay_plan(options); }
 
-  DqnLearner(const PolicySpec& spec, const Options& options, const B& backend)
-      : ReplayLearner(spec, options),
-        model_(spec.environment,
-               backend.network(spec.network_spec(), seed_for(options, SeedUse::actor)),
+  DqnAlgorithm(const NetworkFactory<B>& networks, const Options& options)
+      : model_(networks.environment(), networks.policy(),
                {.double_q = options.double_q,
                 .loss = options.loss,
                 .target = {options.target_every, options.tau},
                 .dueling = options.dueling}),
-        actor_(spec, detail::erase(model_.online())),
-        descent_(make_descent(options)),
+        descent_(clipping_of(options)),
         epsilon_(options.epsilon) {
     descent_.add(model_.online(), options.optimizer, options.learning_rate);
   }
 
-  QReport learn_from(const Transitions& batch, std::int64_t steps) override {
+  void declare(StateDict& state) {
+    model_.declare(state);
+    state.add("main", descent_);
+  }
+
+  QReport update(const Transitions& batch, const Update& update) {
     const QReport report = model_.backward(batch);
-    take_step(descent_, steps, metrics());
+    update.step_and_log(descent_);
     model_.sync().update();
 
-    metrics().set("train/loss", report.loss);
-    metrics().set("rollout/exploration_rate", epsilon_.at(steps));
+    update.log("train/loss", report.loss);
+    update.log("rollout/exploration_rate", epsilon_.at(update.steps()));
     return report;
   }
 
-  Actor& actor() override { return actor_; }
-  void follow_actor() override { model_.sync().copy(); }
   QModel<typename B::Network>& model() { return model_; }
 
  private:
-  void persist_own(Archive& archive) override {
-    ReplayLearner::persist_own(archive);
-    archive.add("model", model_);
-    archive.add("optimizer", descent_);
-  }
-
   QModel<typename B::Network> model_;
-  Actor actor_;
   Descent descent_;
   Schedule epsilon_;
 };
@@ -144,7 +105,7 @@ class DqnLearner final : public ReplayLearner {
 
 /// DQN, for discrete actions. `model()` is its `QModel`.
 template <Backend B = DefaultBackend>
-class Dqn : public detail::AgentOf<detail::DqnLearner<B>, B> {
+class Dqn : public AgentOf<detail::DqnAlgorithm, B> {
  public:
   explicit Dqn(const EnvironmentSpec& environment, const DqnOptions& options = {},
                const B& backend = {})

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "tandem/agent/agent.hpp"
-#include "tandem/algorithms/detail/on_policy_learner.hpp"
+#include "tandem/algorithms/algorithm.hpp"
+#include "tandem/algorithms/policy_gradient.hpp"
 
 namespace tandem {
 
@@ -65,87 +65,44 @@ struct ImpalaOptions {
 namespace detail {
 
 template <Backend B>
-class ImpalaLearner final : public OnPolicyLearner<B> {
+class ImpalaAlgorithm : public PolicyGradientAlgorithm<B> {
  public:
   using Options = ImpalaOptions;
 
-  ImpalaLearner(const PolicySpec& spec, const Options& options, const B& backend)
-      : OnPolicyLearner<B>(spec, options, backend), options_(options) {}
+  ImpalaAlgorithm(const NetworkFactory<B>& networks, const Options& options)
+      : PolicyGradientAlgorithm<B>(networks, options),
+        vtrace_{options.lambda, options.rho_bar, options.c_bar} {}
 
-  static UpdateSchedule cadence(const Options& options) {
-    return {.segment_steps = options.unroll_steps,
-            .round_steps = options.batch_size,
-            .lag = options.policy_lag,
-            .asynchronous = true};
-  }
-  bool due() const override { return this->waiting_steps() >= options_.batch_size; }
-
-  void learn(std::int64_t steps) override {
-    const Rollout& batch = this->take(options_.batch_size);
-    const auto [log_probs, entropies, values] =
-        this->forward(this->whole_rollout(), batch.records());
-
-    // An unroll's last row only gives the bootstrap value, so its share of every loss stays 0.
-    for (auto* rows :
-         {&ratios_, &targets_, &advantages_, &shares_, &log_prob_gradients_, &value_gradients_}) {
-      rows->assign(batch.rows(), 0);
-    }
-    const float share = 1 / static_cast<float>(batch.steps());
-    typename ImpalaLearner::Sums sums{.steps = static_cast<double>(batch.steps())};
-    double lag = 0;
-    for (const Rollout::Entry& unroll : batch.entries()) {
-      const Index end = unroll.first_row + unroll.steps;
-      for (Index row = unroll.first_row; row < end; ++row) {
-        const float log_ratio = log_probs[row] - batch.records().row(row).back();
-        ratios_[row] = std::exp(log_ratio);
-        sums.kl += ratios_[row] - 1 - log_ratio;
-      }
-      const auto part = [&](std::vector<float>& rows) {
-        return this->steps_of(unroll, std::span(rows));
-      };
-      vtrace(this->trajectory(unroll, values), part(ratios_),
-             {options_.lambda, options_.rho_bar, options_.c_bar}, part(targets_),
-             part(advantages_));
-
-      for (Index row = unroll.first_row; row < end; ++row) {
-        const LossTerm value = SquaredError()(values[row] - targets_[row]);
-        shares_[row] = share;
-        log_prob_gradients_[row] = -share * advantages_[row];
-        value_gradients_[row] =
-            share * static_cast<float>(options_.value_coefficient) * value.gradient;
-
-        sums.policy_loss -= advantages_[row] * log_probs[row];
-        sums.value_loss += value.value;
-        sums.entropy += entropies[row];
-      }
-      lag += static_cast<double>((this->updates() - unroll.head.version) * unroll.steps);
-    }
-    const double entropy_weight = options_.entropy_coefficient.at(steps);
-    this->report(sums, entropy_weight, options_.value_coefficient);
-    this->report_fit(values, targets_);
-    this->metrics().set("train/policy_lag", lag / sums.steps);
-    this->descend({log_prob_gradients_, entropy_weight, shares_, value_gradients_}, steps);
-    this->publish_statistics();
+  static RolloutPlan plan(const Options& options) {
+    return {.rollout_steps = options.batch_size,
+            .segment_steps = options.unroll_steps,
+            .policy_lag = options.policy_lag};
   }
 
-  /// The value targets of the latest batch, a row each.
-  std::span<const float> returns() const { return targets_; }
+  /// One step of the V-trace actor-critic (section 4.2 of the paper).
+  void update(const RolloutBatch& rollout, const Update& update) {
+    const auto estimate = [&](const RolloutBatch& block, std::span<const float> ratios) {
+      for (const RolloutSegment& unroll : block.segments) {
+        vtrace(block.trajectory(unroll), unroll.of(ratios), vtrace_, unroll.of(block.returns),
+               unroll.of(block.advantages));
+      }
+    };
+    this->backward(rollout, update, estimate, [](const PolicyStep& step) {
+      return StepLoss{.policy = {-step.advantage * step.log_prob, -step.advantage},
+                      .value = SquaredError()(step.value - step.target)};
+    });
+    this->step(update);
+  }
 
  private:
-  Options options_;
-  std::vector<float> ratios_;
-  std::vector<float> targets_;
-  std::vector<float> advantages_;
-  std::vector<float> shares_;
-  std::vector<float> log_prob_gradients_;
-  std::vector<float> value_gradients_;
+  VtraceOptions vtrace_;
 };
 
 }  // namespace detail
 
 /// IMPALA, for any action. `model()` is its `PolicyAndBaseline`.
 template <Backend B = DefaultBackend>
-class Impala : public detail::AgentOf<detail::ImpalaLearner<B>, B> {
+class Impala : public AgentOf<detail::ImpalaAlgorithm, B> {
  public:
   explicit Impala(const EnvironmentSpec& environment, const ImpalaOptions& options = {},
                   const B& backend = {})

@@ -14,7 +14,7 @@ constexpr std::array<std::string_view, 2> names_of(NoiseType /*type*/) {
   return {"gaussian", "ornstein_uhlenbeck"};
 }
 
-/// Noise on a deterministic actor's actions, in units where each axis spans [-1, 1]. Each step,
+/// Noise on a deterministic policy's actions, in units where each axis spans [-1, 1]. Each step,
 /// Ornstein-Uhlenbeck noise x becomes x - theta * dt * x + sigma * sqrt(dt) * N(0, 1). It is kept
 /// for each stream, and starts every episode at 0.
 struct NoiseOptions {

@@ -11,9 +11,10 @@
 #include <string>
 #include <vector>
 
-#include "tandem/agent/agent.hpp"
-#include "tandem/algorithms/detail/actor_critic_learner.hpp"
-#include "tandem/algorithms/detail/squashed_actions.hpp"
+#include "tandem/algorithms/algorithm.hpp"
+#include "tandem/algorithms/detail/actor_critic_algorithm.hpp"
+#include "tandem/algorithms/detail/squashed_gaussian.hpp"
+#include "tandem/algorithms/exploration.hpp"
 
 namespace tandem {
 
@@ -61,63 +62,64 @@ struct SacOptions {
 namespace detail {
 
 template <Backend B>
-class SacLearner final : public ActorCriticLearner<B> {
+class SacAlgorithm : public ActorCriticAlgorithm<B> {
  public:
   using Options = SacOptions;
-  using Exploration = SquashedActor;
 
-  static PolicySpec policy_spec(const EnvironmentSpec& spec, const Options& options) {
-    PolicySpec policy = bounded_policy("sac", spec, options);
-    policy.extra_outputs = spec.action.size();  // The log-deviations.
-    return policy;
+  static PolicySpec policy(const EnvironmentSpec& environment, const Options& options) {
+    // The further outputs are the log-deviations.
+    return bounded_policy("sac", environment, options, environment.action.size());
+  }
+  static SampleSquashedGaussian exploration(const Options& options) {
+    return SampleSquashedGaussian(options.warmup_steps);
   }
 
   // The paper halves the critics' squared errors.
-  SacLearner(const PolicySpec& spec, const Options& options, const B& backend)
-      : ActorCriticLearner<B>(spec, options, backend, 0.5),
+  SacAlgorithm(const NetworkFactory<B>& networks, const Options& options)
+      : ActorCriticAlgorithm<B>(networks, options, 0.5),
         log_alpha_("log_alpha", {{1}, {static_cast<float>(std::log(options.alpha))}}),
         learn_alpha_(options.learn_alpha),
-        target_entropy_(
-            options.target_entropy.value_or(-static_cast<double>(spec.environment.action.size()))) {
+        target_entropy_(options.target_entropy.value_or(
+            -static_cast<double>(networks.environment().action.size()))) {
     alpha_descent_.add(log_alpha_, options.optimizer, options.learning_rate);
   }
 
-  QReport learn_from(const Transitions& batch, std::int64_t steps) override {
+  void declare(StateDict& state) {
+    ActorCriticAlgorithm<B>::declare(state);
+    state.add(log_alpha_);
+    state.add("alpha", alpha_descent_);
+  }
+
+  QReport update(const Transitions& batch, const Update& update) {
     auto& networks = this->model();
     const float alpha = std::exp(log_alpha_.values().span()[0]);
     const Index rows = batch.observations.rows();
 
-    drawn_.draw(networks.actor().evaluate({batch.next_observations}), this->random());
+    drawn_.draw(networks.actor().evaluate({batch.next_observations}), update.random());
     const auto next_values = networks.target_values(batch.next_observations, drawn_.actions());
     for (Index row = 0; row < rows; ++row) next_values[row] -= alpha * drawn_.log_probs()[row];
-    const QReport report = this->update_critics(batch, next_values, steps);
+    const QReport report = this->update_critics(batch, next_values, update);
 
     drawn_.draw(networks.actor().forward({batch.observations}, Gradient::parameters),
-                this->random());
+                update.random());
     const ActionCritique critique =
         networks.critique(batch.observations, drawn_.actions(), networks.critic_count());
     const double entropy = drawn_.entropy();
     networks.actor().backward(drawn_.gradient(critique.gradient, alpha / static_cast<float>(rows)));
-    this->step_actor(critique.loss - alpha * entropy, steps);
+    this->step_actor(critique.loss - alpha * entropy, update);
 
     if (learn_alpha_) {
       log_alpha_.gradient().span()[0] = static_cast<float>(entropy - target_entropy_);
-      alpha_descent_.step(steps);
+      update.step(alpha_descent_);
     }
     networks.update_targets();
 
-    this->metrics().set("train/ent_coef", alpha);
-    this->metrics().set("train/entropy_loss", -entropy);
+    update.log("train/ent_coef", alpha);
+    update.log("train/entropy_loss", -entropy);
     return report;
   }
 
  private:
-  void persist_own(Archive& archive) override {
-    ActorCriticLearner<B>::persist_own(archive);
-    detail::persist(archive, log_alpha_);
-    archive.add("alpha_optimizer", alpha_descent_);
-  }
-
   Parameter<> log_alpha_;
   bool learn_alpha_;
   double target_entropy_;
@@ -129,7 +131,7 @@ class SacLearner final : public ActorCriticLearner<B> {
 
 /// SAC, for bounded real actions. `model()` is its `ActorCriticModel`.
 template <Backend B = DefaultBackend>
-class Sac : public detail::AgentOf<detail::SacLearner<B>, B> {
+class Sac : public AgentOf<detail::SacAlgorithm, B> {
  public:
   explicit Sac(const EnvironmentSpec& environment, const SacOptions& options = {},
                const B& backend = {})

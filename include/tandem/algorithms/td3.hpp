@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "tandem/agent/agent.hpp"
-#include "tandem/algorithms/detail/actor_critic_learner.hpp"
-#include "tandem/algorithms/detail/noisy_actor.hpp"
+#include "tandem/algorithms/algorithm.hpp"
+#include "tandem/algorithms/detail/actor_critic_algorithm.hpp"
+#include "tandem/algorithms/exploration.hpp"
 
 namespace tandem {
 
@@ -59,46 +59,49 @@ struct Td3Options {
 namespace detail {
 
 template <Backend B>
-class Td3Learner final : public ActorCriticLearner<B> {
+class Td3Algorithm : public ActorCriticAlgorithm<B> {
  public:
   using Options = Td3Options;
-  using Exploration = NoisyActor;
 
-  static PolicySpec policy_spec(const EnvironmentSpec& spec, const Options& options) {
-    return bounded_policy("td3", spec, options);
+  static PolicySpec policy(const EnvironmentSpec& environment, const Options& options) {
+    return bounded_policy("td3", environment, options);
+  }
+  static ActionNoise exploration(const Options& options) {
+    return {options.noise, options.warmup_steps};
   }
 
-  Td3Learner(const PolicySpec& spec, const Options& options, const B& backend)
-      : ActorCriticLearner<B>(spec, options, backend),
+  Td3Algorithm(const NetworkFactory<B>& networks, const Options& options)
+      : ActorCriticAlgorithm<B>(networks, options),
         delay_(options.policy_delay),
         noise_(options.target_noise),
         clip_(options.target_noise_clip) {}
 
-  QReport learn_from(const Transitions& batch, std::int64_t steps) override {
+  void declare(StateDict& state) {
+    ActorCriticAlgorithm<B>::declare(state);
+    state.add("critic_updates", critic_updates_);
+  }
+
+  QReport update(const Transitions& batch, const Update& update) {
     auto& networks = this->model();
+    Random& random = update.random();
     const MatrixView next_actions = networks.target_actions(batch.next_observations);
     for (Index row = 0; row < next_actions.rows(); ++row) {
       for (float& action : next_actions.row(row)) {
-        const double noise = std::clamp(noise_ * this->random().normal(), -clip_, clip_);
+        const double noise = std::clamp(noise_ * random.normal(), -clip_, clip_);
         action = static_cast<float>(std::clamp(action + noise, -1.0, 1.0));
       }
     }
     const auto next_values = networks.target_values(batch.next_observations, next_actions);
-    const QReport report = this->update_critics(batch, next_values, steps);
+    const QReport report = this->update_critics(batch, next_values, update);
 
     if (++critic_updates_ % delay_ == 0) {
-      this->step_actor(networks.actor_backward(batch.observations), steps);
+      this->step_actor(networks.actor_backward(batch.observations), update);
       networks.update_targets();
     }
     return report;
   }
 
  private:
-  void persist_own(Archive& archive) override {
-    ActorCriticLearner<B>::persist_own(archive);
-    archive.add("critic_updates", critic_updates_);
-  }
-
   std::int64_t delay_;
   double noise_;
   double clip_;
@@ -109,7 +112,7 @@ class Td3Learner final : public ActorCriticLearner<B> {
 
 /// TD3, for bounded real actions. `model()` is its `ActorCriticModel`.
 template <Backend B = DefaultBackend>
-class Td3 : public detail::AgentOf<detail::Td3Learner<B>, B> {
+class Td3 : public AgentOf<detail::Td3Algorithm, B> {
  public:
   explicit Td3(const EnvironmentSpec& environment, const Td3Options& options = {},
                const B& backend = {})

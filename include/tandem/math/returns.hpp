@@ -63,7 +63,7 @@ struct VtraceOptions {
 };
 
 /// V-trace (Espeholt et al., 2018). `ratios` are the learner's probability of each action over the
-/// actor's. The advantages already carry the clipped ratio.
+/// behaviour policy's. The advantages already carry the clipped ratio.
 inline void vtrace(const Trajectory& steps, std::span<const float> ratios,
                    const VtraceOptions& options, std::span<float> targets,
                    std::span<float> advantages) {

@@ -186,21 +186,19 @@ class ActorCriticModel {
     if (actor_sync_) actor_sync_->copy();
   }
 
- private:
-  friend detail::Archive;
-  /// All but the actor, which the acting side saves.
-  void persist(detail::Archive& archive) {
-    if (actor_sync_) {
-      detail::persist(archive, "target_actor", *target_actor_);
-      archive.add("actor_sync", *actor_sync_);
-    }
+  /// For an algorithm that acts with this model: the actor as its policy, the critics and all
+  /// targets.
+  void declare(StateDict& state) {
+    state.add_policy(actor_);
+    if (actor_sync_) state.add_target("target_actor", *target_actor_, *actor_sync_, actor_);
     for (Index i = 0; i < critic_count(); ++i) {
-      detail::persist(archive, detail::text("critic", i), critics_[i]);
-      detail::persist(archive, detail::text("target_critic", i), target_critics_[i]);
-      archive.add(detail::text("critic_sync", i), critic_syncs_[i]);
+      state.add(detail::text("critic", i), critics_[i]);
+      state.add_target(detail::text("target_critic", i), target_critics_[i], critic_syncs_[i],
+                       critics_[i]);
     }
   }
 
+ private:
   static std::vector<Critic> listed(Critic one) {
     std::vector<Critic> list;
     list.push_back(std::move(one));

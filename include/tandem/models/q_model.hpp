@@ -10,6 +10,7 @@
 #include "tandem/math/losses.hpp"
 #include "tandem/models/detail/checks.hpp"
 #include "tandem/models/detail/heads.hpp"
+#include "tandem/models/state_dict.hpp"
 #include "tandem/nn/network.hpp"
 #include "tandem/nn/target_sync.hpp"
 #include "tandem/platform/detail/parallel_for.hpp"
@@ -91,14 +92,13 @@ class QModel {
     return report;
   }
 
- private:
-  friend detail::Archive;
-  /// All but the online network, which the acting side saves.
-  void persist(detail::Archive& archive) {
-    detail::persist(archive, "target", target_);
-    archive.add("sync", sync_);
+  /// For an algorithm that acts with this model: the online network as its policy, and the target.
+  void declare(StateDict& state) {
+    state.add_policy(online_);
+    state.add_target("target", target_, sync_, online_);
   }
 
+ private:
   /// `other` is a pass of the online network, which may run while the target's does.
   template <class Pass>
   std::span<const float> targets_beside(const Transitions& batch, const Pass& other, Index work) {

@@ -192,7 +192,7 @@ class Descent {
 
   template <class Body>
   void each_group(const Body& body) {
-    // Side by side pays once there are two large groups.
+    // Threads pay off once there are two large groups.
     const Index work = all_stock_ && sizes_.size() > 1 ? sizes_[1] * detail::work_of_a_step : 0;
     detail::parallel_for(std::ssize(groups_), work, [&](Index i) { body(*groups_[i]); });
   }

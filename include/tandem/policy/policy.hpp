@@ -11,6 +11,7 @@
 
 #include "tandem/core/result.hpp"
 #include "tandem/core/sample.hpp"
+#include "tandem/models/detail/any_network.hpp"
 #include "tandem/models/detail/policy_spec.hpp"
 
 namespace tandem {

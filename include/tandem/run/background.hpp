@@ -2,3 +2,4 @@
 
 // Forwarding header: version 1 had these declarations here.
 #include "tandem/agent/background.hpp"
+#include "tandem/run/callbacks.hpp"

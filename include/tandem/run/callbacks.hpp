@@ -1,7 +1,7 @@
 #pragma once
 
-// What a run tells its host. An event's spans and references live only during the callback, and its
-// counts are those of the current call of `train`, and of any that it resumed.
+// The callbacks of a run, and their events. An event's spans and references live only during the
+// callback, and its counts are those of the current call of `train`, and of any that it resumed.
 
 #include <concepts>
 #include <cstdint>
@@ -12,13 +12,13 @@
 #include <type_traits>
 #include <utility>
 
+#include "tandem/agent/update_event.hpp"
+#include "tandem/core/flow.hpp"
 #include "tandem/core/metrics.hpp"
+#include "tandem/rollout/events.hpp"
 #include "tandem/run/evaluate.hpp"
 
 namespace tandem {
-
-/// Whether a callback lets the run go on.
-enum class Flow : std::uint8_t { proceed, stop };
 
 /// A function of an event that returns a `Flow`, or nothing if it never stops the run.
 template <class Event>
@@ -50,37 +50,6 @@ class Callback {
 
  private:
   std::function<Flow(const Event&)> function_;
-};
-
-/// One step of one environment, in the environment's own units.
-struct StepEvent {
-  /// This one included.
-  std::int64_t steps = 0;
-  std::int64_t environment = 0;
-  std::span<const float> observation{};
-  std::span<const float> action{};
-  double reward = 0;
-  std::span<const float> next_observation{};
-  bool terminated = false;
-  bool truncated = false;
-};
-
-/// A training episode has ended.
-struct EpisodeEvent {
-  std::int64_t steps = 0;
-  std::int64_t environment = 0;
-  /// Undiscounted.
-  double episode_return = 0;
-  std::int64_t length = 0;
-  /// Otherwise it was truncated.
-  bool terminated = false;
-};
-
-/// The learning that was due is done.
-struct UpdateEvent {
-  std::int64_t steps = 0;
-  std::int64_t updates = 0;
-  const Metrics& metrics;
 };
 
 /// One of the periodic evaluations.

@@ -70,8 +70,8 @@ struct TrainOptions {
   /// Once before the first step, after any resume.
   ///
   /// Callbacks run on the caller's thread. After one returns `Flow::stop`, the run ends as if it
-  /// had reached its steps: the rest of the current batch is told, and the learning that is due is
-  /// done.
+  /// had reached its steps: the callbacks still run for the rest of the current batch, and the
+  /// learning that is due is done.
   Callback<Progress> on_start{};
   Callback<StepEvent> on_step{};
   Callback<EpisodeEvent> on_episode{};

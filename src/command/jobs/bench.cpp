@@ -103,7 +103,7 @@ void bench_job(const Arguments& arguments, const Registry& registry) {
   std::vector<Timing> timings = chosen(arguments, registry);
   double peak = 0;
   for (std::int64_t round = 1; round <= repeats; ++round) {
-    note(text("Round ", round, " of ", repeats));
+    arguments.log.info(text("Round ", round, " of ", repeats));
     for (Timing& timing : timings) {
       timing.run();
       peak = std::max(peak, measure_peak());

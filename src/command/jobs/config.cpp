@@ -39,7 +39,7 @@ void import_job(const Arguments& arguments, const Registry& registry) {
   }
   policy.set_environment(config.env());
   policy.save(arguments.out);
-  note("Wrote " + arguments.out);
+  arguments.log.info("Wrote " + arguments.out);
 }
 
 void config_job(const Arguments& arguments, const Registry& registry) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "command/log.hpp"
 #include "tandem/config/config.hpp"
 
 namespace tandem::detail {
@@ -33,6 +34,8 @@ struct Arguments {
   std::int64_t repeats = 3;
   bool json = false;
   bool distributed = false;
+  /// At the level of --log-level.
+  CommandLog log{};
 };
 
 /// Thrown, before anything is written, by a job that needs what this program lacks: torch or mpi.

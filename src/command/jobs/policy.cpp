@@ -81,7 +81,7 @@ void export_job(const Arguments& arguments, const Registry& registry) {
   } else {
     replace_file(output, [model = export_onnx(policy)](const ByteSink& sink) { sink(model); });
   }
-  note(text("Wrote ", output.string()));
+  arguments.log.info(text("Wrote ", output.string()));
 }
 
 void act_job(const Arguments& arguments, const Registry& registry) {

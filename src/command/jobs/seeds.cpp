@@ -32,11 +32,11 @@ struct SeedRun {
     const fs::path resume = started() ? folder / checkpoint_file : fs::path();
     try {
       Agent agent = config.make_agent();
-      CommandTrainer run(folder, config, agent, registry, arguments.program, prefix);
+      CommandTrainer run(folder, config, agent, registry, arguments, prefix);
       summary = run.summary(run.train(resume, arguments.stop_after));
       summary["seed"] = config.seed();
     } catch (...) {
-      note(text(prefix, "error: ", current_message()));
+      arguments.log.for_run(prefix).error(current_message());
       throw;
     }
   }
@@ -159,10 +159,10 @@ void train_seeds(const Arguments& arguments, const Registry& registry) {
 
   const Json all = summarize(runs, root);
   if (std::ranges::any_of(runs, &SeedRun::started)) {
-    try_to_write_report(root, registry);
+    try_to_write_report(root, registry, arguments.log);
     if (all["finished"] == false)
-      note(text("To go on with every seed: ", arguments.program, " train --resume ",
-                for_shell(root)));
+      arguments.log.info(text("To go on with every seed: ", arguments.program, " train --resume ",
+                              for_shell(root)));
   } else if (failure && !resumes) {
     for (const SeedRun& run : runs) release_folder(run.folder);
     release_folder(root);

@@ -46,9 +46,9 @@ void train_one(const Config& config, const Arguments& arguments, const Registry&
   const fs::path folder =
       fresh ? claim_folder(arguments.out, arguments.source, config) : folder_of(resume, arguments);
   if (!fresh && resume.empty())
-    note(
-        "warning: the run has no checkpoint yet, so it starts from its config, without any --from");
-  CommandTrainer run(folder, config, agent, registry, arguments.program);
+    arguments.log.warning(
+        "the run has no checkpoint yet, so it starts from its config, without any --from");
+  CommandTrainer run(folder, config, agent, registry, arguments);
   try {
     const TrainResult result = run.train(resume, arguments.stop_after, ranks);
     arguments.json ? print(dump_json(run.summary(result))) : print_summary(result, folder);
@@ -65,10 +65,10 @@ void assist(const Config& config, Ranks& ranks) {
   options.ranks = &ranks;
   options.interrupt = &SignalWatch::flag();
   const EnvironmentSpec spec = make_batch(config.environment_factory(), 1)->spec();
-  const SamplerSpec recipe = sampler_spec(config, spec);
+  const SamplerSpec sampler = sampler_spec(config, spec);
   std::optional<Agent> agent;
-  if (recipe.cadence.lockstep) agent = config.make_agent(spec);
-  train_together(recipe, agent ? &core_of(*agent) : nullptr,
+  if (sampler.schedule.lockstep) agent = config.make_agent(spec);
+  train_together(sampler, agent ? &core_of(*agent) : nullptr,
                  {.factory = config.environment_factory()}, options, {});
 }
 
@@ -98,7 +98,7 @@ bool train_distributed(const Arguments& arguments, const Registry& registry) {
   } catch (...) {
     if (ranks->rank() == 0) throw;
   }
-  if (ranks->rank() == 0 && !SignalWatch::flag() && process_group_of(*ranks).halted())
+  if (ranks->rank() == 0 && !SignalWatch::flag() && process_group_of(*ranks).interrupted())
     throw Interrupted(SIGTERM);
   return ranks->rank() == 0;
 }

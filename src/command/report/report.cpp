@@ -233,11 +233,11 @@ void write_report(const std::vector<fs::path>& sources, const fs::path& output,
   replace_file(output, page);
 }
 
-void try_to_write_report(const fs::path& folder, const Registry& registry) {
+void try_to_write_report(const fs::path& folder, const Registry& registry, const CommandLog& log) {
   try {
     write_report({folder}, folder / report_file, registry);
   } catch (...) {
-    note("warning: there is no new report: " + current_message());
+    log.warning("there is no new report: " + current_message());
   }
 }
 
@@ -248,7 +248,7 @@ void report_job(const Arguments& arguments, const Registry& registry) {
   const fs::path output = arguments.out.empty() ? usual : fs::path(arguments.out);
   require_expendable(output);
   write_report(sources, output, registry);
-  note("Wrote " + output.string());
+  arguments.log.info("Wrote " + output.string());
 }
 
 }  // namespace tandem::detail

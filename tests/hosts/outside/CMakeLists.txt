@@ -25,7 +25,7 @@ if(NOT before STREQUAL after)
   message(FATAL_ERROR "Tandem changed the host's settings from ${before} to ${after}")
 endif()
 if(TARGET tandem_command OR TARGET tandem_tests OR TARGET example_first_program OR
-   DEFINED Torch_DIR OR DEFINED CLI11_DIR OR DEFINED Catch2_DIR OR DEFINED mujoco_DIR)
+   DEFINED Torch_DIR OR DEFINED CLI11_DIR OR DEFINED spdlog_DIR OR DEFINED Catch2_DIR OR DEFINED mujoco_DIR)
   message(FATAL_ERROR "Tandem built, or looked for, something that was not asked for")
 endif()
 

@@ -9,7 +9,7 @@
 
 namespace tandem::detail {
 
-/// Everything that changes in an actor, in host memory, on its way from the learner to a sampler.
+/// All that learning changes in an acting network, in host memory, on its way to a copy.
 struct WeightSnapshot {
   /// The learner's count of updates.
   std::int64_t version = 0;
@@ -18,12 +18,13 @@ struct WeightSnapshot {
   Standardizer standardizer{};
 };
 
-/// The part of a model that acts: the learner's own, or a sampler's copy.
-class Actor {
+/// The policy network with its normaliser and its heads: the learner's own, or a copy that only
+/// acts.
+class ActingNetwork {
  public:
   /// `log_deviations` is the learner's array where they are learned; a copy makes its own.
-  Actor(PolicySpec spec, std::unique_ptr<AnyNetwork> network,
-        std::optional<HostArray> log_deviations = {});
+  ActingNetwork(PolicySpec spec, std::unique_ptr<AnyNetwork> network,
+                std::optional<HostArray> log_deviations = {});
 
   const PolicySpec& spec() const { return spec_; }
   const RowLayout& layout() const { return layout_; }

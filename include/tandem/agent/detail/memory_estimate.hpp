@@ -2,11 +2,12 @@
 
 #include <optional>
 
+#include "tandem/memory/replay.hpp"
 #include "tandem/models/detail/policy_spec.hpp"
 
 namespace tandem::detail {
 
-/// What an agent will hold, besides any replay.
+/// What an agent will hold, to estimate its memory from before it is built.
 struct MemoryEstimate {
   /// Weights, gradients, two moments, and a target or the weights in use.
   static constexpr double trained_copies = 5;
@@ -20,9 +21,10 @@ struct MemoryEstimate {
   double waiting = 0;
   /// Environments that are stepped together.
   double streams = 0;
+  std::optional<ReplayOptions> replay{};
 };
 
-/// Refuses a demand that the machine's memory cannot meet.
-void require_room(const PolicySpec& policy, const MemoryEstimate& demand);
+/// Refuses an agent that the machine's memory cannot hold.
+void require_room(const PolicySpec& policy, const MemoryEstimate& estimate);
 
 }  // namespace tandem::detail

@@ -23,7 +23,6 @@
   EACH(Impala, "impala", B)
 
 #define TANDEM_DETAIL_REGISTER(Type, name, B) registry.add_algorithm<Type<B>>(name);
-#define TANDEM_DETAIL_COMPILE(Type, name, B) \
-  template class detail::AgentOf<detail::Type##Learner<B>, B>;
+#define TANDEM_DETAIL_COMPILE(Type, name, B) template class AgentOf<detail::Type##Algorithm, B>;
 #define TANDEM_DETAIL_DECLARE(Type, name, B) extern TANDEM_DETAIL_COMPILE(Type, name, B)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -32,8 +32,14 @@ constexpr NumberType number_type() {
 ///
 ///     void persist(Archive& archive) { archive.add("random", random_); }
 ///
-/// Each name is a tensor, and a name that comes again, as in a list, goes on in the same one. The
-/// names are part of the file format. Loading has to check whatever could lead out of bounds or
+/// Each name is a tensor, and a name that comes again, as in a list, goes on in the same one.
+///
+/// The names are the file format, so they say what the state is and never which class holds it. A
+/// part of an agent is handed the archive at its root, and gives whole names such as
+/// "rollout/values". Only a value that occurs in several places, such as a `Random`, gives names
+/// within the one that its owner chose.
+///
+/// Loading has to check whatever could lead out of bounds or
 /// into an endless loop; it may fail half-way, since the caller then puts everything back.
 class Archive {
  public:

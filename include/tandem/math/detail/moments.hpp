@@ -30,19 +30,19 @@ struct Moments {
   }
 };
 
-/// Makes each the moments of all the values that the peers' ones hold between them.
-inline void pool(std::span<Moments> all, Communicator* peers) {
-  if (peers == nullptr || all.empty()) return;
+/// Makes each the moments of all the values that the ranks' ones hold between them.
+inline void merge_over_ranks(std::span<Moments> all, Communicator* ranks) {
+  if (ranks == nullptr || all.empty()) return;
   std::vector<double> sums;
   for (const Moments& own : all) sums.insert(sums.end(), {own.count, own.count * own.mean});
-  peers->sum(std::span(sums));
+  ranks->all_reduce(std::span(sums));
   std::vector<double> squares(all.size());
   for (std::size_t i = 0; i < all.size(); ++i) {
     const double mean = sums[2 * i] > 0 ? sums[2 * i + 1] / sums[2 * i] : 0;
     squares[i] = all[i].squares + all[i].count * (all[i].mean - mean) * (all[i].mean - mean);
     all[i] = {sums[2 * i], mean};
   }
-  peers->sum(std::span(squares));
+  ranks->all_reduce(std::span(squares));
   for (std::size_t i = 0; i < all.size(); ++i) all[i].squares = squares[i];
 }
 
@@ -60,14 +60,14 @@ class ExplainedVariance {
   Moments errors_;
 };
 
-/// Shifts and scales to mean 0 and unbiased deviation 1, together with any peers' values. A single
+/// Shifts and scales to mean 0 and unbiased deviation 1, together with any ranks' values. A single
 /// value is left alone.
-inline void standardize(std::span<float> values, Communicator* peers = nullptr) {
+inline void standardize(std::span<float> values, Communicator* ranks = nullptr) {
   Moments all{.count = static_cast<double>(values.size())};
   for (const float value : values) all.mean += value;
   all.mean /= (std::max)(all.count, 1.0);
   for (const float value : values) all.squares += (value - all.mean) * (value - all.mean);
-  pool({&all, 1}, peers);
+  merge_over_ranks({&all, 1}, ranks);
   if (all.count < 2) return;
   const double scale = 1 / (std::sqrt(all.squares / (all.count - 1)) + 1e-8);
   for (float& value : values) value = static_cast<float>((value - all.mean) * scale);

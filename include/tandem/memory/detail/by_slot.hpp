@@ -37,7 +37,7 @@ class BySlot {
     std::sort(slots.begin(), slots.end());
     if (archive.loading()) *this = {};
     archive.list(name, slots, [&](std::uint64_t& slot) {
-      archive.add("lane", slot);
+      archive.add("slot", slot);
       each(at(slot));
     });
   }

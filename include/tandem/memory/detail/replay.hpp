@@ -21,7 +21,6 @@ namespace tandem::detail {
 /// places.
 class Replay final : public SegmentSink {
  public:
-  /// Refuses a capacity that the machine's memory cannot hold.
   Replay(RowLayout layout, const ReplayOptions& options, double gamma, Index n_step = 1);
 
   void accept(const Segment& segment) override;

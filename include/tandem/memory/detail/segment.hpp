@@ -11,7 +11,7 @@ namespace tandem::detail {
 
 /// What is known of a segment besides its numbers.
 struct SegmentHead {
-  /// Names its stream among all that are open. A later stream may reuse it.
+  /// Identifies its stream among all that are open. A later stream may reuse the slot.
   std::uint64_t slot = 0;
   /// The learner's count of updates behind the weights that chose its first action.
   std::int64_t version = 0;
@@ -22,8 +22,8 @@ struct SegmentHead {
   /// Whether the episode ends with it, and whether by termination.
   bool ends = false;
   bool terminated = false;
-  /// Neighbours that share it are a fair sample only together: a rollout has its ended episodes
-  /// first.
+  /// Segments of one group are dropped only together. A rollout is one group: its ended episodes
+  /// come first, so a part of it would be a biased sample.
   std::int64_t group = 0;
 
   void follow_gap() {
@@ -31,7 +31,7 @@ struct SegmentHead {
   }
 
   void persist(Archive& archive) {
-    archive.add("lane", slot);
+    archive.add("slot", slot);
     archive.add("version", version);
     archive.add("starts", starts);
     archive.add("after_gap", after_gap);
@@ -63,7 +63,7 @@ struct Segment {
   SegmentHead head{};
   /// T + 1 rows. The last is the true observation after the last step.
   ConstMatrixView observations{};
-  /// T rows: the action as the learner counts it, then whatever the explorer noted.
+  /// T rows: the action in the learner's units, then the exploration strategy's extras.
   ConstMatrixView records{};
   std::span<const float> rewards{};
   /// A recurrent policy's state before the first step.

@@ -86,14 +86,14 @@ class ObservationStatistics {
     }
   }
 
-  void publish(Standardizer& to, Communicator* peers = nullptr) {
-    if (peers != nullptr) moments_.resize(to.words.size());
-    pool(moments_, peers);
+  void publish(Standardizer& to, Communicator* ranks = nullptr) {
+    if (ranks != nullptr) moments_.resize(to.words.size());
+    merge_over_ranks(moments_, ranks);
     for (std::size_t i = 0; i < moments_.size(); ++i) {
       to.means[i] = static_cast<float>(moments_[i].mean);
       to.scales[i] = inverse_deviation(moments_[i]);
     }
-    if (follows(peers)) forget();
+    if (is_secondary(ranks)) forget();
   }
   void forget() { moments_.clear(); }
 
@@ -108,9 +108,9 @@ class ObservationStatistics {
   }
 
   void persist(Archive& archive, const Standardizer& covered) {
-    archive.list("observation_moments", moments_,
+    archive.list("normalizers/observations", moments_,
                  [&](Moments& moments) { moments.persist(archive); });
-    archive.require(moments_.size() <= covered.words.size(), "observation_moments");
+    archive.require(moments_.size() <= covered.words.size(), "normalizers/observations");
   }
 
  private:
@@ -131,15 +131,15 @@ class RewardNormalizer {
     }
   }
 
-  void apply(std::span<float> rewards, Communicator* peers = nullptr) {
-    pool({&moments_, 1}, peers);
+  void apply(std::span<float> rewards, Communicator* ranks = nullptr) {
+    merge_over_ranks({&moments_, 1}, ranks);
     // Rewards on a large offset would all be clipped to one value, so the mean limits the scale
     // too.
     const double most = normalized_limit / 2 / (std::abs(moments_.mean) + 1e-8);
     const auto scale = static_cast<float>((std::min<double>)(inverse_deviation(moments_), most));
     for (float& reward : rewards)
       reward = std::clamp(reward * scale, -normalized_limit, normalized_limit);
-    if (follows(peers)) forget();
+    if (is_secondary(ranks)) forget();
   }
   void forget() { moments_ = {}; }
 

@@ -23,7 +23,7 @@ class Task {
   void (*call_)(const void*, Index) = nullptr;
 };
 
-/// The threads that `parallel_for` has here: 1 unless a team is lent, and 1 within its tasks.
+/// The threads that `parallel_for` has here: 1 outside a `ThreadPool::Scope`, and 1 within a task.
 Index available_threads();
 void run_in_parallel(Index count, Task task);
 

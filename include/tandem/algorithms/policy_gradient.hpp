@@ -1,0 +1,255 @@
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "tandem/algorithms/exploration.hpp"
+#include "tandem/algorithms/network_factory.hpp"
+#include "tandem/algorithms/options.hpp"
+#include "tandem/algorithms/policies.hpp"
+#include "tandem/drivers/update.hpp"
+#include "tandem/models/policy_and_baseline.hpp"
+
+namespace tandem {
+
+/// One step of a batch, as the networks see it now.
+struct PolicyStep {
+  /// Of the action that was taken.
+  float log_prob = 0;
+  /// That action's probability now, over its probability when it was drawn.
+  float ratio = 1;
+  float value = 0;
+  /// The batch's `values`, `advantages` and `returns` for this step.
+  float old_value = 0;
+  float advantage = 0;
+  float target = 0;
+};
+
+/// One step's losses, each with its derivative.
+struct StepLoss {
+  /// The derivative is at the log-probability.
+  LossTerm policy{};
+  /// The derivative is at the value.
+  LossTerm value{};
+  /// Any number whose mean you want back, such as whether the ratio was clipped.
+  float diagnostic = 0;
+};
+
+/// Means over the steps of a batch.
+struct PolicyLosses {
+  double policy = 0;
+  double value = 0;
+  double entropy = 0;
+  /// An estimate of the KL divergence between the policy that acted and the current one.
+  double kl = 0;
+  double diagnostic = 0;
+};
+
+/// A base for algorithms such as A2C, PPO and IMPALA. It has a stochastic policy for any action, a
+/// value function and their optimizer. It supplies every member of an `Algorithm` but `Options`,
+/// `plan`, `update` and `prepare`. The options need the members of `PolicyGradientOptions`.
+///
+/// An update calls `backward` with its loss for one step, and then `step`. The total loss is the
+/// mean of policy + value_coefficient * value - entropy_coefficient * entropy.
+///
+/// The functions that you give to `backward` must only read what they capture. Tandem may call them
+/// for the steps in any order, in blocks of rows, and on several threads.
+template <Backend B>
+class PolicyGradientAlgorithm {
+ public:
+  using Model = PolicyAndBaseline<typename B::Network>;
+
+  /// Tanh layers with orthogonal weights, and a shared trunk only for a recurrent network.
+  static void set_defaults(auto& options) {
+    options.shared_trunk =
+        options.shared_trunk.value_or(options.network.recurrent && !has_own_critic(options));
+    detail::resolve(options.network, {Activation::tanh, Initializer::orthogonal, 0.01});
+    if (options.critic_network)
+      detail::resolve(*options.critic_network, {Activation::tanh, Initializer::orthogonal, 1});
+  }
+
+  static PolicySpec policy(const EnvironmentSpec& environment, const auto& options) {
+    const bool shared = options.shared_trunk.value_or(false);
+    if (shared && has_own_critic(options)) {
+      detail::refuse(
+          "with shared_trunk there is no separate critic for critic_network, critic_learning_rate, "
+          "critic_optimizer or critic_only; leave out one or the other");
+    }
+    if (options.critic_network && options.critic_network->recurrent)
+      detail::refuse(
+          "a separate critic cannot be recurrent; use a recurrent network with shared_trunk");
+    if (detail::any_embedder(options.network,
+                             [](const Embedder& one) { return one.dropout > 0; })) {
+      detail::refuse(
+          "dropout in a stochastic policy would falsify its probability ratios; use "
+          "entropy_coefficient, or put the dropout in critic_network");
+    }
+    detail::stochastic_heads(environment, options.distribution);
+    return detail::policy_of(environment, options, shared ? 1 : 0, [&](const Field& field) {
+      return detail::stochastic_decoding(field, options.distribution);
+    });
+  }
+
+  static SampleFromPolicy exploration(const auto& /*options*/) { return {}; }
+
+  void declare(StateDict& state) {
+    state.add_policy(model_.policy.network(), model_.policy.log_deviation());
+    if (model_.baseline) state.add("baseline", model_.baseline->network());
+    state.add("main", descent_);
+  }
+
+  std::span<const float> values(const NetworkInput& input) {
+    return model_.baseline ? model_.baseline->evaluate({input.observations})
+                           : model_.policy.values(input);
+  }
+
+  Model& model() { return model_; }
+
+ protected:
+  PolicyGradientAlgorithm(const NetworkFactory<B>& networks, const auto& options)
+      : model_{{networks.environment(), networks.policy(), options.distribution},
+               make_baseline(networks, options)},
+        descent_(clipping_of(options)),
+        entropy_coefficient_(options.entropy_coefficient),
+        value_coefficient_(options.value_coefficient) {
+    descent_.add(model_.policy.network(), options.optimizer, options.learning_rate);
+    descent_.add(model_.policy.log_deviation(), options.optimizer, options.learning_rate);
+    if (model_.baseline) detail::add_critic(descent_, model_.baseline->network(), options);
+  }
+
+  /// Under an `EpochPlan`: leaves the gradient of the total loss in the networks, and logs the
+  /// losses. `loss` takes a `PolicyStep` and returns a `StepLoss`.
+  template <class StepFunction>
+  PolicyLosses backward(const Minibatch& batch, const Update& update, const StepFunction& loss) {
+    const Likelihood now = forward(batch);
+    const std::array all_rows{RolloutSegment{.steps = batch.rows()}};
+    return backward_from(now, batch, all_rows, batch.rows(), update, loss);
+  }
+
+  /// Under a `RolloutPlan`: the same, after `estimate(block, ratios)` has filled the advantages and
+  /// the returns. The block is a `RolloutBatch` of whole segments with the networks' current
+  /// values, and `ratios` has each of its rows' probability ratio.
+  template <class EstimateFunction, class StepFunction>
+  PolicyLosses backward(const RolloutBatch& rollout, const Update& update,
+                        const EstimateFunction& estimate, const StepFunction& loss) {
+    const Likelihood now = forward(rollout);
+    std::ranges::copy(now.values, rollout.values.begin());
+    estimate(rollout, std::span<const float>(ratios_));
+    return backward_from(now, rollout, rollout.segments, rollout.steps(), update, loss);
+  }
+  /// A whole rollout has no advantages yet, so it needs `estimate`.
+  template <class StepFunction>
+  PolicyLosses backward(const RolloutBatch&, const Update&, const StepFunction&) = delete;
+
+  /// One step of the optimizer, along the gradient that `backward` left.
+  void step(const Update& update) {
+    update.step_and_log(descent_);
+    const std::span<const float> logs = model_.policy.log_deviation().values().span();
+    if (logs.empty()) return;
+    double sum = 0;
+    for (const float log_deviation : logs) sum += std::exp(log_deviation);
+    update.log("train/std", sum / static_cast<double>(logs.size()));
+  }
+
+ private:
+  static bool has_own_critic(const auto& options) {
+    return options.critic_network || options.critic_learning_rate || options.critic_optimizer ||
+           !options.critic_only.empty();
+  }
+
+  static auto make_baseline(const NetworkFactory<B>& networks, const auto& options)
+      -> decltype(Model::baseline) {
+    if (options.shared_trunk.value_or(false)) return std::nullopt;
+    NetworkOptions same = options.network;
+    // Small last weights make the first policy nearly uniform, and a value has no use for that.
+    same.output_scale.reset();
+    same.recurrent.reset();
+    return NetworkBaseline(networks.critic({.options = options.critic_network.value_or(same)}));
+  }
+
+  /// Runs the two at once, where there are threads and a separate baseline.
+  template <class OfPolicy, class OfBaseline>
+  void both_networks(Index rows, const OfPolicy& of_policy, const OfBaseline& of_baseline) {
+    detail::parallel_for(model_.baseline ? 2 : 1, detail::work_of(model_.policy.network(), rows),
+                         [&](Index i) { i == 0 ? of_policy() : of_baseline(); });
+  }
+
+  /// Also fills `ratios_`.
+  Likelihood forward(const Minibatch& batch) {
+    if (batch.extras.columns() == 0)
+      detail::refuse(
+          "a policy gradient needs each action's log-probability; explore with SampleFromPolicy");
+    Likelihood now;
+    std::span<const float> values;
+    both_networks(
+        batch.rows(), [&] { now = model_.policy.forward(batch.input, batch.actions); },
+        [&] { values = model_.baseline->forward({batch.input.observations}); });
+    if (model_.baseline) now.values = values;
+    ratios_.resize(batch.rows());
+    for (Index row = 0; row < batch.rows(); ++row)
+      ratios_[row] = std::exp(now.log_probs[row] - batch.extras(row, 0));
+    return now;
+  }
+
+  /// Rows that are no step of any of the `segments` have no share in the loss.
+  template <class StepFunction>
+  PolicyLosses backward_from(const Likelihood& now, const Minibatch& batch,
+                             std::span<const RolloutSegment> segments, Index steps,
+                             const Update& update, const StepFunction& loss) {
+    for (auto* column : {&shares_, &at_log_probs_, &at_values_}) column->assign(batch.rows(), 0);
+    const float share = 1 / static_cast<float>(steps);
+    const float value_share = share * static_cast<float>(value_coefficient_);
+    PolicyLosses sum;
+    for (const RolloutSegment& segment : segments) {
+      for (Index row = segment.first_row; row < segment.first_row + segment.steps; ++row) {
+        const StepLoss term =
+            loss(PolicyStep{now.log_probs[row], ratios_[row], now.values[row], batch.values[row],
+                            batch.advantages[row], batch.returns[row]});
+        shares_[row] = share;
+        at_log_probs_[row] = share * term.policy.gradient;
+        at_values_[row] = value_share * term.value.gradient;
+
+        sum.policy += term.policy.value;
+        sum.value += term.value.value;
+        sum.entropy += now.entropies[row];
+        sum.kl += ratios_[row] - 1 - (now.log_probs[row] - batch.extras(row, 0));
+        sum.diagnostic += term.diagnostic;
+      }
+    }
+    const double entropy_weight = entropy_coefficient_.at(update.steps());
+    both_networks(
+        batch.rows(),
+        [&] { model_.policy.backward({at_log_probs_, entropy_weight, shares_, at_values_}); },
+        [&] { model_.baseline->backward(at_values_); });
+    return log_means(sum, entropy_weight, update);
+  }
+
+  PolicyLosses log_means(const PolicyLosses& sum, double entropy_weight,
+                         const Update& update) const {
+    std::array all{sum.policy, sum.value, sum.entropy, sum.kl, sum.diagnostic};
+    update.average(all);
+    const PolicyLosses mean{all[0], all[1], all[2], all[3], all[4]};
+    update.log("train/loss",
+               mean.policy - entropy_weight * mean.entropy + value_coefficient_ * mean.value);
+    update.log("train/policy_gradient_loss", mean.policy);
+    update.log("train/value_loss", mean.value);
+    update.log("train/entropy_loss", -mean.entropy);
+    update.log("train/approx_kl", mean.kl);
+    return mean;
+  }
+
+  Model model_;
+  Descent descent_;
+  Schedule entropy_coefficient_;
+  double value_coefficient_;
+  // A number for each row of the batch.
+  std::vector<float> ratios_;
+  std::vector<float> shares_;
+  std::vector<float> at_log_probs_;
+  std::vector<float> at_values_;
+};
+
+}  // namespace tandem

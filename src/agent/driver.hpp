@@ -1,0 +1,107 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "tandem/agent/detail/acting_network.hpp"
+#include "tandem/core/detail/communicator.hpp"
+#include "tandem/core/metrics.hpp"
+#include "tandem/core/random.hpp"
+#include "tandem/memory/detail/segment.hpp"
+#include "tandem/models/state_dict.hpp"
+
+namespace tandem::detail {
+
+/// What a lockstep driver adds to train with a copy of itself on every rank.
+class DataParallel {
+ public:
+  /// From now on it is one of `ranks`, which start as copies of rank 0 and stay alike. `seed` is
+  /// this rank's own.
+  virtual void join(Communicator& ranks, std::uint64_t seed) = 0;
+  virtual void leave() = 0;
+  /// A collective call: finds out how much experience all the ranks have collected.
+  virtual void synchronize() = 0;
+  /// Whether this rank has collected its share, and needs no more steps before the next round.
+  virtual bool has_enough() const { return false; }
+
+ protected:
+  ~DataParallel() = default;
+};
+
+/// Feeds one algorithm. A driver stores the segments that it accepts, makes minibatches of them,
+/// and calls the algorithm's update. It works a slice at a time and saves its position between
+/// slices, so one loop serves a whole round, a frame's budget and a background thread. The kinds of
+/// driver are in drivers/.
+class Driver : public SegmentSink {
+ public:
+  /// Whether there is a slice to do.
+  virtual bool due() const = 0;
+  /// Whether it has done some of a round's slices, and not all.
+  virtual bool mid_round() const { return false; }
+  /// Does the next slice, which costs about one minibatch at most. `steps` is for schedules.
+  virtual void advance(std::int64_t steps) = 0;
+
+  /// The steps that it has accepted and has not begun to learn from.
+  virtual Index waiting_steps() const { return 0; }
+  /// Drops the oldest waiting steps while there are over `most`, but leaves `least`. Returns how
+  /// many.
+  virtual Index drop_stale(Index /*most*/, Index /*least*/) { return 0; }
+  /// Null unless it can train on several ranks at once.
+  virtual DataParallel* data_parallel() { return nullptr; }
+
+  /// Copies a policy's weights into the policy network and its targets, and takes its
+  /// normalisation.
+  virtual void start_from(const Policy& policy) {
+    acting_.adopt(policy);
+    for (const StateDict::Target& target : state_.targets_) {
+      if (target.online == state_.policy_address_) target.copy();
+    }
+  }
+
+  void persist(Archive& archive) {
+    archive.add("counters/updates", updates_);
+    archive.add("metrics", metrics_);
+    archive.add("policy", acting_);
+    for (const auto& entry : state_.entries_) entry(archive);
+    archive.add("random", random_);
+    persist_position(archive);
+  }
+
+  /// Acts with the very weights that are being trained.
+  ActingNetwork& acting() { return acting_; }
+  void* algorithm() const { return algorithm_.get(); }
+  std::int64_t updates() const { return updates_; }
+  Metrics& metrics() { return metrics_; }
+  Random& random() { return random_; }
+
+ protected:
+  /// `state` refers into `algorithm`.
+  Driver(const PolicySpec& policy, std::uint64_t seed, std::shared_ptr<void> algorithm,
+         StateDict state)
+      : algorithm_(std::move(algorithm)),
+        state_(std::move(state)),
+        acting_(policy, take_policy(state_), state_.log_deviations_),
+        random_(derive_seed(seed, SeedUse::learning)) {}
+
+  /// Saves or loads the stored experience, and how far the driver has come in it.
+  virtual void persist_position(Archive& archive) = 0;
+
+  void count_update() { acting_.set_version(++updates_); }
+  /// The algorithm's networks besides the policy and the targets.
+  const auto& other_networks() const { return state_.trained_; }
+
+ private:
+  static std::unique_ptr<AnyNetwork> take_policy(StateDict& state) {
+    if (!state.policy_) refuse("the algorithm has no policy; call add_policy in its declare()");
+    return std::move(state.policy_);
+  }
+
+  std::shared_ptr<void> algorithm_;
+  StateDict state_;
+  ActingNetwork acting_;
+  Random random_;
+  std::int64_t updates_ = 0;
+  Metrics metrics_;
+};
+
+}  // namespace tandem::detail

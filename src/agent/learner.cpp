@@ -1,0 +1,79 @@
+#include "agent/learner.hpp"
+
+#include <algorithm>
+
+#include "platform/float_mode.hpp"
+
+namespace tandem::detail {
+
+BudgetTracker::BudgetTracker(const UpdateBudget& budget, const std::atomic<bool>* interrupt)
+    : budget_(budget), interrupt_(interrupt) {
+  if (budget.time) start_ = Clock::now();
+}
+
+bool BudgetTracker::leaves_time() {
+  if (interrupt_ != nullptr && *interrupt_) return false;
+  if (!budget_.time) return true;
+  const Seconds now = Clock::now() - start_;
+  longest_ = std::max(longest_, now - std::exchange(elapsed_, now));
+  return elapsed_ + longest_ < *budget_.time;
+}
+
+void Learner::learn(BudgetTracker& budget, std::int64_t steps) {
+  const LearningFloatMode mode;
+  const bool may_pause = budget.limited() && schedule_.long_rounds;
+  const std::int64_t first = driver_->updates();
+  bool unpublished = false;
+  while (driver_->due() && budget.allows(driver_->updates() - first)) {
+    if (may_pause && !acting_.held()) {
+      publish(steps);
+      acting_.hold();
+    }
+    unpublished = advance(steps);
+    if (unpublished) {
+      // A lag needs every version. Subscribers need only the last of this call.
+      if (acting_.lagging()) publish(steps);
+      acting_.end_round();
+    }
+    if (!budget.leaves_time()) break;
+  }
+  if (unpublished && !acting_.lagging() && publisher_.has_subscribers()) publish(steps);
+}
+
+bool Learner::advance(std::int64_t steps) {
+  // Schedules stay where the round began, so it does not matter how the host slices the round.
+  if (!driver_->mid_round()) round_start_ = steps;
+  driver_->advance(round_start_);
+  return !driver_->mid_round();
+}
+
+Index Learner::drop_stale(Index streams, Index spared) {
+  const Index usual = schedule_.lockstep
+                          ? schedule_.round_steps
+                          : 2 * std::max(schedule_.round_steps, streams * schedule_.segment_steps);
+  const Index count = driver_->drop_stale(std::max(usual, spared), schedule_.round_steps);
+  count_dropped(count);
+  return count;
+}
+
+Index Learner::drop_backlog(Index streams) {
+  const Index count = driver_->due() ? drop_stale(streams, backlog_) : 0;
+  backlog_ = driver_->due() ? driver_->waiting_steps() : UpdateSchedule::unlimited;
+  return count;
+}
+
+void Learner::count_dropped(Index steps) {
+  if (steps == 0) return;
+  dropped_ += steps;
+  driver_->metrics().set("train/dropped_steps", static_cast<double>(dropped_));
+}
+
+void Learner::persist(Archive& archive) {
+  driver_->persist(archive);
+  archive.add("schedule/round_start", round_start_);
+  archive.add("schedule/dropped_steps", dropped_);
+  archive.add("schedule/backlog", backlog_, 0, UpdateSchedule::unlimited);
+  acting_.persist(archive);
+}
+
+}  // namespace tandem::detail

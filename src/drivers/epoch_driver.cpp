@@ -1,0 +1,116 @@
+#include "drivers/epoch_driver.hpp"
+
+#include <numeric>
+
+#include "drivers/plan_checks.hpp"
+
+namespace tandem::detail {
+namespace {
+
+/// About `count` rows from `first` on. A recurrent policy's rows are whole segments.
+NetworkInput part_of(const RolloutBatch& rollout, Index first, Index count) {
+  const NetworkInput& all = rollout.input;
+  count = std::min(count, rollout.rows() - first);
+  if (all.states.columns() == 0) return {all.observations.row_range(first, count)};
+  const auto segment_from = [&](Index row) -> Index {
+    return std::ranges::lower_bound(rollout.segments, row, {}, &RolloutSegment::first_row) -
+           rollout.segments.begin();
+  };
+  const Index begin = segment_from(first);
+  const auto lengths = all.lengths.subspan(begin, segment_from(first + count) - begin);
+  return {.observations = all.observations.row_range(
+              first, std::accumulate(lengths.begin(), lengths.end(), Index{0})),
+          .states = all.states.row_range(begin, std::ssize(lengths)),
+          .lengths = lengths};
+}
+
+}  // namespace
+
+void EpochDriver::advance(std::int64_t steps) {
+  if (!mid_round()) {
+    begin_rollout(UpdateSchedule::unlimited);
+    unvalued_rows_ = rollout().rows();
+  } else if (unvalued_rows_ > 0) {
+    value_more_rows();
+    if (unvalued_rows_ == 0) begin_epochs();
+  } else {
+    const Minibatch minibatch = minibatches_.next(batch(), plan_.batch_size, random());
+    if (update(minibatch, steps) == Flow::stop) minibatches_.stop();
+    if (!minibatches_.remain()) end_rollout();
+  }
+}
+
+Flow EpochDriver::update(const Minibatch& minibatch, std::int64_t steps) {
+  const Flow flow = rule_.update(minibatch, begin_update(steps, minibatch.rows()));
+  if (stepped()) count_update();
+  return flow;
+}
+
+/// As many rows as cost about as much as a minibatch, and enough to be worth a call.
+void EpochDriver::value_more_rows() {
+  const RolloutBatch all = batch();
+  const Index first = all.rows() - unvalued_rows_;
+  const NetworkInput input = part_of(all, first, std::max<Index>(4 * plan_.batch_size, 384));
+  const std::span<const float> values = rule_.values(input);
+  if (std::ssize(values) != input.observations.rows())
+    refuse("the algorithm's values() gave ", values.size(), " values for ",
+           input.observations.rows(), " rows");
+  std::ranges::copy(values, all.values.begin() + first);
+  unvalued_rows_ -= std::ssize(values);
+}
+
+void EpochDriver::begin_epochs() {
+  rule_.prepare_rollout(batch());
+  log_explained_variance();
+  minibatches_.start(batch(), plan_.epochs);
+  if (ranks() != nullptr) minibatches_.split_among(*ranks(), rollout().steps(), plan_.batch_size);
+}
+
+/// Without the other ranks, the remaining epochs would cover only this rank's part of the rollout.
+void EpochDriver::drop_shared_round() {
+  if (ranks() == nullptr) return;
+  minibatches_.stop();
+  unvalued_rows_ = 0;
+}
+
+void EpochDriver::leave() {
+  drop_shared_round();
+  RolloutDriver::leave();
+}
+
+void EpochDriver::persist_position(Archive& archive) {
+  drop_shared_round();  // Ranks save in the middle of a round only as the run ends.
+  RolloutDriver::persist_position(archive);
+  const RolloutBatch all = batch();
+  archive.group("rollout/minibatches", [&] { minibatches_.persist(archive, all); });
+  archive.add("rollout/unvalued_rows", unvalued_rows_, 0, minibatches_.remain() ? 0 : all.rows());
+  if (!mid_round()) return;
+  archive.array("rollout/values", all.values.first(all.rows() - unvalued_rows_));
+  if (unvalued_rows_ > 0) return;
+  archive.array("rollout/advantages", all.advantages);
+  archive.array("rollout/returns", all.returns);
+}
+
+UpdateSchedule schedule_of(const EpochPlan& plan, const PolicySpec& policy) {
+  require_at_least("rollout_steps", plan.rollout_steps, 1);
+  require_at_least("epochs", plan.epochs, 1);
+  require_at_least("batch_size", plan.batch_size, 1);
+  require_at_least("sequence_steps", plan.sequence_steps, 1);
+  return {
+      .segment_steps = policy.network.recurrent ? plan.sequence_steps : UpdateSchedule::unlimited,
+      .round_steps = plan.rollout_steps,
+      .lockstep = true,
+      .long_rounds = true};
+}
+
+MemoryEstimate memory_of(const EpochPlan& plan) {
+  return {.batch = static_cast<double>(std::min(plan.batch_size, plan.rollout_steps)),
+          .waiting = static_cast<double>(plan.rollout_steps)};
+}
+
+std::shared_ptr<Driver> make_driver(DriverSetup setup, const EpochPlan& plan,
+                                    Rule<EpochPlan> rule) {
+  return std::make_shared<EpochDriver>(std::move(setup), plan, std::move(rule));
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "drivers/minibatch_sampler.hpp"
+#include "drivers/rollout_driver.hpp"
+
+namespace tandem::detail {
+
+/// The rollout driver for an `EpochPlan`. A round has three stages: it takes the rollout, values
+/// its rows a slice at a time, and then does one minibatch's update in each slice.
+class EpochDriver final : public RolloutDriver {
+ public:
+  EpochDriver(DriverSetup setup, const EpochPlan& plan, Rule<EpochPlan> rule)
+      : RolloutDriver(std::move(setup)), plan_(plan), rule_(std::move(rule)) {}
+
+  bool due() const override { return mid_round() || waiting_steps() >= plan_.rollout_steps; }
+  bool mid_round() const override { return unvalued_rows_ > 0 || minibatches_.remain(); }
+  void advance(std::int64_t steps) override;
+  void leave() override;
+
+  /// One update on a minibatch, from wherever it comes.
+  Flow update(const Minibatch& minibatch, std::int64_t steps);
+
+ private:
+  void value_more_rows();
+  void begin_epochs();
+  void drop_shared_round();
+  void persist_position(Archive& archive) override;
+
+  EpochPlan plan_;
+  Rule<EpochPlan> rule_;
+  Index unvalued_rows_ = 0;
+  MinibatchSampler minibatches_;
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,72 @@
+#include "drivers/replay_driver.hpp"
+
+#include "drivers/plan_checks.hpp"
+
+namespace tandem::detail {
+
+ReplayDriver::ReplayDriver(DriverSetup setup, const ReplayPlan& plan, Rule<ReplayPlan> rule)
+    : Driver(setup.policy, setup.seed, std::move(setup.algorithm), std::move(setup.state)),
+      plan_(plan),
+      rule_(std::move(rule)),
+      replay_(setup.policy.layout(), plan.replay, setup.gamma, plan.n_step) {
+  require_unused(setup.normalize_rewards, "normalize_rewards", "ReplayPlan");
+}
+
+void ReplayDriver::accept(const Segment& segment) {
+  replay_.accept(segment);
+  for (Index t = 0; t < segment.steps(); ++t) {
+    ++received_steps_;
+    if (received_steps_ - emptied_at_ > plan_.warmup_steps &&
+        received_steps_ % plan_.update_every == 0)
+      updates_due_ += plan_.updates_per_round;
+  }
+}
+
+void ReplayDriver::advance(std::int64_t steps) {
+  --updates_due_;
+  const QReport report = update(replay_.sample(plan_.batch_size, random(), steps), steps);
+  if (plan_.replay.prioritized && std::ssize(report.errors) != plan_.batch_size)
+    refuse("a prioritised replay needs an error for each of the ", plan_.batch_size,
+           " rows, but the algorithm's update returned ", report.errors.size());
+  replay_.prioritize(report.errors);
+  metrics().set("train/q_value", report.mean_value);
+  count_update();
+}
+
+void ReplayDriver::persist_position(Archive& archive) {
+  archive.add("replay/received_steps", received_steps_);
+  archive.add("replay/emptied_at", emptied_at_);
+  archive.add("replay/updates_due", updates_due_);
+  if (archive.flag("replay/stored", archive.keeps_replay())) {
+    archive.add("replay/buffer", replay_);
+  } else if (archive.loading()) {
+    // Learning waits for another warm-up's worth of steps.
+    replay_.clear();
+    emptied_at_ = received_steps_;
+    updates_due_ = 0;
+  }
+}
+
+UpdateSchedule schedule_of(const ReplayPlan& plan, const PolicySpec& policy) {
+  require_at_least("batch_size", plan.batch_size, 1);
+  require_at_least("warmup_steps", plan.warmup_steps, 0);
+  require_at_least("update_every", plan.update_every, 1);
+  require_at_least("updates_per_round", plan.updates_per_round, 1);
+  require_at_least("n_step", plan.n_step, 1);
+  require_unused(policy.network.recurrent.has_value(), "network.recurrent", "ReplayPlan");
+  require_unused(policy.normalized, "normalize_observations", "ReplayPlan");
+  return {.segment_steps = 1,
+          .round_steps = plan.update_every,
+          .long_rounds = plan.updates_per_round > 1};
+}
+
+MemoryEstimate memory_of(const ReplayPlan& plan) {
+  return {.batch = static_cast<double>(plan.batch_size), .replay = plan.replay};
+}
+
+std::shared_ptr<Driver> make_driver(DriverSetup setup, const ReplayPlan& plan,
+                                    Rule<ReplayPlan> rule) {
+  return std::make_shared<ReplayDriver>(std::move(setup), plan, std::move(rule));
+}
+
+}  // namespace tandem::detail

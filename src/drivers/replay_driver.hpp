@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+
+#include "drivers/update_context.hpp"
+#include "tandem/drivers/detail/drivers.hpp"
+#include "tandem/memory/detail/replay.hpp"
+
+namespace tandem::detail {
+
+/// Keeps a replay buffer, and draws minibatches from it at a fixed ratio to the steps that arrive.
+/// Each slice is one update.
+class ReplayDriver final : public Driver {
+ public:
+  ReplayDriver(DriverSetup setup, const ReplayPlan& plan, Rule<ReplayPlan> rule);
+
+  void accept(const Segment& segment) override;
+  bool due() const override { return updates_due_ > 0; }
+  bool mid_round() const override { return updates_due_ % plan_.updates_per_round != 0; }
+  void advance(std::int64_t steps) override;
+
+  /// One update on a minibatch, from wherever it comes.
+  QReport update(const Transitions& batch, std::int64_t steps) {
+    return rule_.update(batch, context_.begin(steps, batch.observations.rows()));
+  }
+  Replay& replay() { return replay_; }
+
+ private:
+  void persist_position(Archive& archive) override;
+
+  ReplayPlan plan_;
+  Rule<ReplayPlan> rule_;
+  Replay replay_;
+  UpdateContext context_{*this};
+  std::int64_t received_steps_ = 0;
+  /// The received steps when the replay was last empty. The warm-up counts from there.
+  std::int64_t emptied_at_ = 0;
+  std::int64_t updates_due_ = 0;
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "drivers/update_context.hpp"
+#include "tandem/drivers/detail/drivers.hpp"
+#include "tandem/memory/detail/rollout.hpp"
+
+namespace tandem::detail {
+
+/// The part of the rollout driver that its two plans share. It queues fresh segments, takes them as
+/// a rollout, and keeps the normalisers.
+///
+/// A rollout is learned from with the very statistics that it was collected with, so every
+/// probability ratio starts at 1. The observation normaliser and the policy's batch norm therefore
+/// change only in `end_rollout`.
+class RolloutDriver : public Driver, public DataParallel {
+ public:
+  void accept(const Segment& segment) final { waiting_.accept(segment); }
+  Index waiting_steps() const final { return waiting_.steps() + waiting_elsewhere_; }
+  Index drop_stale(Index most, Index least) final { return waiting_.drop_stale(most, least); }
+  void start_from(const Policy& policy) final;
+
+  DataParallel* data_parallel() final { return this; }
+  void join(Communicator& ranks, std::uint64_t seed) final;
+  void leave() override;
+  void synchronize() final;
+
+  /// The latest rollout.
+  RolloutBatch batch();
+  /// Starts an update on that many steps of this rank's.
+  Update begin_update(std::int64_t steps, Index own_steps) {
+    return context_.begin(steps, own_steps, ranks_);
+  }
+
+ protected:
+  explicit RolloutDriver(DriverSetup setup);
+
+  /// Takes the oldest waiting segments, at least `steps` steps of them, and normalises them.
+  void begin_rollout(Index steps);
+  /// Lets the rollout's observations change the normalisation.
+  void end_rollout();
+  void log_explained_variance();
+  void persist_position(Archive& archive) override;
+
+  Rollout& rollout() { return rollout_; }
+  Communicator* ranks() const { return ranks_; }
+  bool stepped() const { return context_.stepped; }
+
+ private:
+  /// Works out all of `batch()` that follows from the rollout's segments.
+  void index_rollout();
+  void average_buffers(AnyNetwork& network);
+
+  float gamma_;
+  Index record_size_;
+  ObservationStatistics statistics_;
+  std::optional<RewardNormalizer> reward_normalizer_;
+  SegmentQueue waiting_;
+  UpdateContext context_{*this};
+
+  Rollout rollout_;
+  std::vector<RolloutSegment> segments_;
+  std::vector<Index> lengths_;  // The rows of each segment.
+  /// While indexing: each slot's latest segment.
+  std::unordered_map<std::uint64_t, std::optional<Index>> latest_;
+  // A number for each row.
+  std::vector<float> discounts_;
+  std::vector<float> values_;
+  std::vector<float> advantages_;
+  std::vector<float> returns_;
+
+  Communicator* ranks_ = nullptr;
+  Index waiting_elsewhere_ = 0;
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,72 @@
+#include "rollout/experience_source.hpp"
+
+#include <algorithm>
+
+namespace tandem::detail {
+
+void ExperienceSource::persist(Archive& archive, AgentCore& agent) {
+  const std::vector<Index> own = layout();
+  std::vector<Index> saved = own;
+  archive.sequence("layout", saved);
+  if (archive.loading() && (saved != own || saved.empty())) {
+    archive.skip("workers");
+    agent.end(Streams::of_train);
+    if (saved == own) return;
+    agent.log().write(
+        LogLevel::warning,
+        "the checkpoint has another number of environments, threads or ranks, so its open "
+        "episodes end as truncated");
+    return;
+  }
+  Index cut = 0;
+  archive.group("workers", [&] { cut = persist_workers(archive); });
+  if (cut == 0) return;
+  agent.log().write(LogLevel::warning,
+                    "the environment has no save_state() and load_state(), so its open episodes (",
+                    cut, ") end as truncated");
+}
+
+Index sampler_count(const UpdateSchedule& schedule, const EnvironmentPool& environments,
+                    const RolloutOptions& options) {
+  const Index count = options.samplers.value_or(schedule.asynchronous ? options.threads - 1 : 0);
+  if (count > 0 && schedule.lockstep) {
+    refuse(
+        "this algorithm learns only from its current weights, so it cannot have samplers; "
+        "leave them out, and its threads still step the environments");
+  }
+  return std::min(count, environments.given(options.environments) != nullptr
+                             ? 1
+                             : options.environments.value_or(count));
+}
+
+std::unique_ptr<ExperienceSource> make_local_source(AgentCore& agent, EnvironmentPool& environments,
+                                                    ThreadPool& threads, Index samplers,
+                                                    const RolloutOptions& options) {
+  const std::vector<EnvironmentBatch*> batches =
+      environments.split(options.environments, samplers > 0 ? samplers : options.threads);
+  const StepperOptions stepping = stepper_options(agent, options);
+  if (samplers > 0) return asynchronous_source(agent, batches, stepping);
+  if (batches.size() > 1 && agent.schedule().fixed_rounds())
+    return lockstep_source(agent, batches, stepping, threads);
+  return inline_source(agent, environments.join(batches, threads), stepping);
+}
+
+StepperOptions stepper_options(AgentCore& agent, const RolloutOptions& options) {
+  return {.seed = derive_seed(agent.spec().seed, SeedUse::training, agent.steps()),
+          .record_steps = options.record_steps};
+}
+
+Index trajectory_batch_steps(const UpdateSchedule& schedule, Index samplers) {
+  return std::clamp<Index>(schedule.round_steps / samplers, 1, 256);
+}
+
+Index chunk_steps(const AgentCore& agent, std::int64_t wanted, Index environments) {
+  // Long enough to pay for synchronising, and short enough for the trainer to report and stop on
+  // time.
+  constexpr Index longest = 64;
+  const Index missing = agent.schedule().round_steps - agent.driver().waiting_steps();
+  return std::clamp<Index>((std::min(wanted, missing) + environments - 1) / environments, 1,
+                           longest);
+}
+
+}  // namespace tandem::detail

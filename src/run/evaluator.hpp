@@ -1,0 +1,61 @@
+#pragma once
+
+#include "run/train_options.hpp"
+
+namespace tandem::detail {
+
+/// Evaluates the policies of a run, and keeps the best.
+class Evaluator {
+ public:
+  /// Finds an environment to evaluate in, or makes one. `source` has to outlive any call of `due`
+  /// or `environment_is_free`.
+  Evaluator(AgentCore& agent, const TrainOptions& options, EnvironmentPool& environments,
+            const ExperienceSource& source);
+
+  /// False while the one environment that it shares with training is in an episode.
+  bool environment_is_free() const { return !borrows_ || source_.between_episodes(); }
+  /// Whether a periodic evaluation can and should run at that step of the run.
+  bool due(std::int64_t steps) const {
+    return interval_ > 0 && steps / interval_ > steps_ / interval_ && environment_is_free();
+  }
+  /// Whether the policy at that step has yet to compete for the best.
+  bool lacks(std::int64_t steps) const { return interval_ > 0 && (!best_ || steps_ != steps); }
+
+  struct Outcome {
+    Evaluation result;
+    bool best = false;
+  };
+  /// A periodic evaluation. It keeps the policy unless an earlier one did better; of equals, the
+  /// later has learned more. Empty if `interrupt` stopped it.
+  std::optional<Outcome> compete(const Policy& policy, std::int64_t steps,
+                                 const std::atomic<bool>* interrupt);
+  /// The final episodes, which play no part in choosing. Empty if there are none, or if
+  /// interrupted.
+  std::optional<Evaluation> score(const Policy& policy, const std::atomic<bool>* interrupt);
+
+  /// The best policy, or the agent's last where periodic evaluation is off.
+  Policy kept_policy() const { return interval_ > 0 && best_ ? *best_ : agent_.policy(); }
+  std::optional<double> latest_return() const { return latest_return_; }
+
+  void persist(Archive& archive);
+
+ private:
+  std::optional<Evaluation> play(const Policy& policy, std::int64_t episodes, SeedUse use,
+                                 const std::atomic<bool>* interrupt);
+
+  AgentCore& agent_;
+  const ExperienceSource& source_;
+  std::optional<EvaluationSchedule> schedule_;
+  std::int64_t interval_;
+  EnvironmentBatch* environment_ = nullptr;
+  bool borrows_ = false;
+  bool warned_of_cut_off_ = false;
+
+  std::optional<Policy> best_;
+  double best_return_ = 0;
+  std::optional<double> latest_return_;
+  /// Of the latest evaluation; 0 before the first.
+  std::int64_t steps_ = 0;
+};
+
+}  // namespace tandem::detail
