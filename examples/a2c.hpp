@@ -45,7 +45,7 @@ class A2c : public tandem::PolicyGradientAlgorithm<B> {
       return tandem::StepLoss{.policy = {-step.advantage * step.log_prob, -step.advantage},
                               .value = tandem::SquaredError()(-step.advantage)};
     });
-    this->step(update);
+    this->optimize(update);
   }
 
  private:

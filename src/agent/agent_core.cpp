@@ -46,12 +46,12 @@ void AgentCore::accept(const Rollout& experience) {
 }
 
 bool AgentCore::rollout_is_full() const {
-  return schedule().lockstep &&
+  return schedule().on_policy &&
          driver().waiting_steps() + collector_.open_steps() >= schedule().round_steps;
 }
 
 bool AgentCore::cut_is_due() const {
-  if (!schedule().lockstep) return false;
+  if (!schedule().on_policy) return false;
   if (steps_ - last_cut_ >= schedule().round_steps) return true;
   return background_ == nullptr && !driver().mid_round() && rollout_is_full();
 }

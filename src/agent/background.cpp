@@ -131,7 +131,7 @@ class BackgroundLearner::Thread final : public detail::LearnerProxy {
 
   void finish(detail::Collector& collector) override {
     inbox_.add(outgoing_);
-    for (const std::uint64_t slot : inbox_.broken()) collector.mark_gap(slot);
+    for (const std::uint64_t slot : inbox_.slots_with_gaps()) collector.mark_gap(slot);
     core_->learner().count_dropped(inbox_.take(incoming_));
     deliver();
   }

@@ -25,16 +25,16 @@ void on_behalf_of(StreamId id, const Work& work) {
 
 }  // namespace
 
-Collector::Collector(const ActingNetwork& kind, const SamplerSpec& spec, std::uint32_t worker)
-    : layout_(kind.layout()),
+Collector::Collector(const ActingNetwork& prototype, const SamplerSpec& spec, std::uint32_t worker)
+    : layout_(prototype.layout()),
       exploration_(spec.exploration()),
       segment_steps_(spec.schedule.segment_steps),
-      state_size_(kind.network().state_size()),
-      memory_size_(exploration_->memory_size(kind.heads().size())),
-      record_size_(kind.heads().size() + exploration_->extras_size()),
+      state_size_(prototype.network().state_size()),
+      episode_state_size_(exploration_->episode_state_size(prototype.heads().size())),
+      record_size_(prototype.heads().size() + exploration_->extras_size()),
       worker_(worker),
       random_(derive_seed(spec.seed, SeedUse::exploration, worker)),
-      lockstep_(spec.schedule.lockstep) {}
+      on_policy_(spec.schedule.on_policy) {}
 
 Index Collector::find(StreamId id, Index guess) const {
   if (guess != no_slot && guess < most_streams() && streams_[guess].id == id) return guess;
@@ -42,18 +42,18 @@ Index Collector::find(StreamId id, Index guess) const {
   return found == slots_.end() ? no_slot : found->second;
 }
 
-void Collector::fit_fixed() {
-  for (Matrix* states : {&fixed_.first_state, &fixed_.state, &fixed_.acted_state})
+void Collector::resize_slots() {
+  for (Matrix* states : {&slot_rows_.first_state, &slot_rows_.state, &slot_rows_.acted_state})
     states->resize(most_streams(), state_size_);
-  fixed_.memory.resize(most_streams(), memory_size_);
-  fixed_.record.resize(most_streams(), record_size_);
+  slot_rows_.episode_state.resize(most_streams(), episode_state_size_);
+  slot_rows_.record.resize(most_streams(), record_size_);
 }
 
 Index Collector::open(StreamId id) {
   Index slot = most_streams();
   if (free_slots_.empty()) {
     streams_.emplace_back();
-    fit_fixed();
+    resize_slots();
     slots_.emplace(id, slot);
   } else {
     slot = free_slots_.back().mapped();
@@ -65,7 +65,7 @@ Index Collector::open(StreamId id) {
   stream.id = id;
   stream.head = {.slot = slot_name(slot), .starts = true};
   stream.observations.resize(1, layout_.width());
-  std::ranges::fill(fixed_.state.row(slot), 0.0F);
+  std::ranges::fill(slot_rows_.state.row(slot), 0.0F);
   return slot;
 }
 
@@ -76,13 +76,13 @@ void Collector::close(StreamId id) {
 void Collector::hand_over(Index slot, SegmentSink& sink) {
   Stream& stream = streams_[slot];
   if (stream.rewards.empty()) return;
-  stream.head.group = lockstep_ ? group_ : group_++;
+  stream.head.group = on_policy_ ? group_ : group_++;
   sink.accept({stream.head, stream.observations, stream.records, stream.rewards,
-               fixed_.first_state.row(slot)});
+               slot_rows_.first_state.row(slot)});
   open_steps_ -= std::ssize(stream.rewards);
   stream.head.starts = stream.head.after_gap = false;
   stream.head.version = stream.version;
-  copy_row(fixed_.acted_state.row(slot), fixed_.first_state.row(slot).data());
+  copy_row(slot_rows_.acted_state.row(slot), slot_rows_.first_state.row(slot).data());
   copy_row(stream.newest(), stream.observations.row(0).data());
   stream.observations.resize(1, stream.observations.columns());
   stream.records.resize(0, 0);
@@ -91,7 +91,7 @@ void Collector::hand_over(Index slot, SegmentSink& sink) {
 
 /// Each stream's steps lie apart, and those of many streams outgrow the cache. This asks for the
 /// ones of a row that comes a little after `row`.
-inline void Collector::look_ahead(Index row) const {
+inline void Collector::prefetch_ahead(Index row) const {
   constexpr Index distance = 4;
   if (row + distance >= std::ssize(staged_) || staged_[row + distance] == no_slot) return;
   const Stream& stream = streams_[staged_[row + distance]];
@@ -114,15 +114,15 @@ void Collector::stage(Index row, const ActRequest& request) {
   if (slot == no_slot) {
     layout_.begin(rows_.row(row));
     std::ranges::fill(states_.row(row), 0.0F);
-    std::ranges::fill(memory_.row(row), 0.0F);
+    std::ranges::fill(episode_states_.row(row), 0.0F);
     return;
   }
-  // A noisy or moving world is never seen twice alike. The later look replaces the outcome's, as
-  // it is the one that the action answers.
+  // With noisy sensors, act()'s observation differs from the previous step's next observation. It
+  // replaces that one, because the action was chosen from it.
   copy_row(streams_[slot].newest().first(layout_.width() - layout_.frame_width()),
            rows_.row(row).data());
-  copy_row(fixed_.state.row(slot), states_.row(row).data());
-  copy_row(fixed_.memory.row(slot), memory_.row(row).data());
+  copy_row(slot_rows_.state.row(slot), states_.row(row).data());
+  copy_row(slot_rows_.episode_state.row(slot), episode_states_.row(row).data());
 }
 
 void Collector::commit(Index row, StreamId id, std::int64_t version) {
@@ -133,13 +133,13 @@ void Collector::commit(Index row, StreamId id, std::int64_t version) {
   stream.version = version;
   if (stream.rewards.empty()) stream.head.version = version;
   if (state_size_ > 0) {
-    const std::span state = fixed_.state.row(slot);
-    copy_row(state, fixed_.acted_state.row(slot).data());
-    if (stream.rewards.empty()) copy_row(state, fixed_.first_state.row(slot).data());
+    const std::span state = slot_rows_.state.row(slot);
+    copy_row(state, slot_rows_.acted_state.row(slot).data());
+    if (stream.rewards.empty()) copy_row(state, slot_rows_.first_state.row(slot).data());
     copy_row(states_.row(row), state.data());
   }
-  copy_row(memory_.row(row), fixed_.memory.row(slot).data());
-  copy_row(records_.row(row), fixed_.record.row(slot).data());
+  copy_row(episode_states_.row(row), slot_rows_.episode_state.row(slot).data());
+  copy_row(records_.row(row), slot_rows_.record.row(slot).data());
   stream.awaiting = true;
 }
 
@@ -149,7 +149,7 @@ void Collector::act(ActingNetwork& network, std::span<const ActRequest> requests
   staged_.resize(count);
   rows_.resize(count, layout_.width());
   states_.resize(count, state_size_);
-  memory_.resize(count, memory_size_);
+  episode_states_.resize(count, episode_state_size_);
   records_.resize(count, record_size_);
   for (Index row = 0; row < count; ++row) stage(row, requests[row]);
 
@@ -157,21 +157,17 @@ void Collector::act(ActingNetwork& network, std::span<const ActRequest> requests
   batch.network_ = &network;
   batch.observations_ = rows_;
   batch.states_ = states_;
-  batch.memory_ = memory_;
+  batch.episode_state_ = episode_states_;
   batch.records_ = records_;
   batch.action_size_ = network.heads().size();
   batch.steps_ = steps;
   exploration_->choose(batch, random_);
   // A recurrent state has to advance, even if no action needed the network.
   if (state_size_ > 0) batch.outputs();
-  if (!all_finite(records_.flat())) {
-    throw DivergenceError(
-        "the network's outputs are not finite. Try a lower learning_rate, or "
-        "rewards and observations nearer to 1");
-  }
+  batch.check();
   streams_.reserve(std::bit_ceil(requests.size()));
   for (Index row = 0; row < count; ++row) {
-    look_ahead(row);
+    prefetch_ahead(row);
     commit(row, requests[row].stream, network.version());
     network.heads().to_environment(records_.row(row), actions.row(row));
   }
@@ -201,7 +197,7 @@ void Collector::commit(Index row, const StepReport& report, SegmentSink& sink) {
   copy_row(rows.row(rows.rows() - 2).subspan(layout_.frame_width()), stream.newest().data());
   copy_row(frames_.row(row), stream.newest().last(layout_.frame_width()).data());
   stream.records.resize(stream.records.rows() + 1, record_size_);
-  copy_row(fixed_.record.row(slot), stream.records.row(stream.records.rows() - 1).data());
+  copy_row(slot_rows_.record.row(slot), stream.records.row(stream.records.rows() - 1).data());
   stream.rewards.push_back(static_cast<float>(report.reward));
   stream.awaiting = false;
   stream.head.terminated = report.terminated;
@@ -217,7 +213,7 @@ void Collector::observe(std::span<const StepReport> reports, SegmentSink& sink) 
   frames_.resize(count, layout_.frame_width());
   for (Index row = 0; row < count; ++row) stage(row, reports[row]);
   for (Index row = 0; row < count; ++row) {
-    look_ahead(row);
+    prefetch_ahead(row);
     commit(row, reports[row], sink);
   }
 }
@@ -255,7 +251,7 @@ void Collector::persist(Archive& archive) {
   archive.add("group", group_);
   archive.add("exploration", *exploration_);
   archive.list("streams", streams_, [&](Stream& stream) {
-    fit_fixed();
+    resize_slots();
     persist(archive, &stream - streams_.data());
   });
   std::vector<Index> free;
@@ -276,11 +272,11 @@ void Collector::persist(Archive& archive, Index slot) {
   segment_shape().persist(archive, std::ssize(stream.rewards), stream.observations, stream.records);
   archive.add("awaiting", stream.awaiting);
   archive.add("acted_version", stream.version);
-  archive.array("first_state", fixed_.first_state.row(slot));
-  archive.array("state", fixed_.state.row(slot));
-  archive.array("acted_state", fixed_.acted_state.row(slot));
-  archive.array("memory", fixed_.memory.row(slot));
-  archive.array("record", fixed_.record.row(slot));
+  archive.array("first_state", slot_rows_.first_state.row(slot));
+  archive.array("state", slot_rows_.state.row(slot));
+  archive.array("acted_state", slot_rows_.acted_state.row(slot));
+  archive.array("memory", slot_rows_.episode_state.row(slot));
+  archive.array("record", slot_rows_.record.row(slot));
 }
 
 void Collector::index_slots(Archive& archive, std::span<const Index> free) {

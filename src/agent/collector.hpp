@@ -45,9 +45,9 @@ enum class Streams : std::uint8_t { all, of_train };
 /// given before it changes anything.
 class Collector {
  public:
-  /// For networks shaped like `kind`. `worker` numbers this collector among the agent's, which
+  /// For networks shaped like `prototype`. `worker` numbers this collector among the agent's, which
   /// keeps its slots and random numbers apart from theirs.
-  Collector(const ActingNetwork& kind, const SamplerSpec& spec, std::uint32_t worker);
+  Collector(const ActingNetwork& prototype, const SamplerSpec& spec, std::uint32_t worker);
 
   /// Writes an action in the environment's units for each request. The streams must differ.
   void act(ActingNetwork& network, std::span<const ActRequest> requests, std::int64_t steps,
@@ -84,7 +84,7 @@ class Collector {
     std::optional<StreamId> id;  // While it is open.
     SegmentHead head;
     Matrix observations;  // One more than there are rewards.
-    Matrix records;
+    Matrix records;       // Each step's action, then its extras.
     std::vector<float> rewards;
     bool awaiting = false;
     /// Of the weights behind the latest action, which after a flush starts the next segment.
@@ -93,10 +93,10 @@ class Collector {
     std::span<float> newest() { return observations.row(observations.rows() - 1); }
   };
   /// A stream's numbers of fixed width, a row for each slot.
-  struct Fixed {
+  struct SlotRows {
     Matrix first_state;
     Matrix state;
-    Matrix memory;
+    Matrix episode_state;  // The exploration strategy's.
     // Of the latest action.
     Matrix acted_state;
     Matrix record;
@@ -113,12 +113,12 @@ class Collector {
     return (std::uint64_t{worker_} << 32U) | static_cast<std::uint32_t>(slot);
   }
   Index open(StreamId id);
-  void fit_fixed();
+  void resize_slots();
   void close(StreamId id);
   void persist(Archive& archive, Index slot);
   void index_slots(Archive& archive, std::span<const Index> free);
   void hand_over(Index slot, SegmentSink& sink);
-  void look_ahead(Index row) const;
+  void prefetch_ahead(Index row) const;
   void stage(Index row, const ActRequest& request);
   void commit(Index row, StreamId id, std::int64_t version);
   void stage(Index row, const StepReport& report);
@@ -128,16 +128,16 @@ class Collector {
   std::unique_ptr<Exploration> exploration_;
   Index segment_steps_;
   Index state_size_;
-  Index memory_size_;
+  Index episode_state_size_;
   Index record_size_;
   std::uint32_t worker_;
   Random random_;
-  bool lockstep_;
+  bool on_policy_;
   std::int64_t group_ = 0;
   Index open_steps_ = 0;
 
   std::vector<Stream> streams_;
-  Fixed fixed_;
+  SlotRows slot_rows_;
   Slots slots_;
   std::vector<Slots::node_type>
       free_slots_;  // Whole nodes, so that a new episode does not allocate.
@@ -146,7 +146,7 @@ class Collector {
   Matrix frames_;
   Matrix rows_;
   Matrix states_;
-  Matrix memory_;
+  Matrix episode_states_;
   Matrix records_;
 };
 

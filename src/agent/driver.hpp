@@ -12,7 +12,7 @@
 
 namespace tandem::detail {
 
-/// What a lockstep driver adds to train with a copy of itself on every rank.
+/// What an on-policy driver adds to train with a copy of itself on every rank.
 class DataParallel {
  public:
   /// From now on it is one of `ranks`, which start as copies of rank 0 and stay alike. `seed` is

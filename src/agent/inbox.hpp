@@ -17,11 +17,11 @@ class SegmentInbox {
   bool empty() const { return held_.size() == 0 && dropped_ == 0; }
 
   /// The slots whose latest segment was dropped.
-  const std::unordered_set<std::uint64_t>& broken() const { return broken_; }
+  const std::unordered_set<std::uint64_t>& slots_with_gaps() const { return slots_with_gaps_; }
 
   /// Leaves `delivery` empty.
   void add(Rollout& delivery) {
-    if (held_.size() == 0 && broken_.empty()) {
+    if (held_.size() == 0 && slots_with_gaps_.empty()) {
       std::swap(held_, delivery);
       return;
     }
@@ -30,11 +30,11 @@ class SegmentInbox {
     for (Index i = 0; i < delivery.size(); ++i) {
       Segment segment = delivery.segment(i);
       if (full) {
-        broken_.insert(segment.head.slot);
+        slots_with_gaps_.insert(segment.head.slot);
         dropped_ += segment.steps();
         continue;
       }
-      if (broken_.erase(segment.head.slot) > 0) segment.head.follow_gap();
+      if (slots_with_gaps_.erase(segment.head.slot) > 0) segment.head.follow_gap();
       held_.accept(segment);
     }
     delivery.clear();
@@ -50,7 +50,7 @@ class SegmentInbox {
   Index steps_;
   Index floats_;
   Rollout held_;
-  std::unordered_set<std::uint64_t> broken_;
+  std::unordered_set<std::uint64_t> slots_with_gaps_;
   Index dropped_ = 0;
 };
 

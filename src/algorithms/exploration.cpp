@@ -29,7 +29,7 @@ void ActionNoise::choose(ActionBatch& batch, Random& random) {
   for (Index row = 0; row < batch.size(); ++row) {
     batch.act_greedily(row);
     for (Index i = 0; i < actions.columns(); ++i) {
-      float& noise = batch.memory()(row, i);
+      float& noise = batch.episode_state()(row, i);
       noise = static_cast<float>(kept * noise + spread * random.normal());
       actions(row, i) = std::clamp(actions(row, i) + noise, -1.0F, 1.0F);
     }

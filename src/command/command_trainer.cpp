@@ -57,12 +57,14 @@ TrainResult CommandTrainer::train(const std::filesystem::path& resume,
     TrainResult result = tandem::train(agent_, config_.environment_factory(), options);
     save(result.policy);
     wind_up();
-    if (result.score) log_.debug(describe(*result.score));
+    log_.record(LogLevel::info,
+                text(result.stopped ? "Paused" : "Finished", " at step ", result.steps, ".",
+                     result.score ? " " + describe(*result.score) : ""));
     if (result.stopped) say_how_to_resume();
     return result;
   } catch (...) {
     wind_up();
-    log_.record_error(current_message());
+    log_.record(LogLevel::error, current_message());
     say_how_to_resume();
     throw;
   }

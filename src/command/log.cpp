@@ -8,19 +8,20 @@
 #include <spdlog/sinks/basic_file_sink.h>
 #include <spdlog/sinks/ringbuffer_sink.h>
 
+#include <algorithm>
 #include <iostream>
 #include <mutex>
 #include <utility>
 
-#include "tandem/core/detail/text.hpp"
+#include "tandem/core/fields.hpp"
 
 namespace tandem::detail {
 namespace {
 
 namespace level = spdlog::level;
 
-/// Standard error: plain lines, above a progress bar that they replace. A logger's name is its
-/// prefix.
+/// Standard error: plain lines, above a progress bar that they replace. Each line starts with its
+/// logger's name, which says whose it is when several seeds train at once.
 class ConsoleSink final : public spdlog::sinks::base_sink<std::mutex> {
  public:
   void draw(std::string_view bar) {
@@ -79,11 +80,10 @@ CommandLog::CommandLog() : state_(std::make_shared<State>(std::make_shared<Conso
 }
 
 void CommandLog::set_level(const std::string& name) const {
-  // spdlog reads any name that it does not know as "off".
-  const level::level_enum chosen = level::from_str(lower_case(name));
-  if (chosen == level::off && !same_name(name, "off"))
-    refuse(unknown_name("--log-level", name, {"debug", "info", "warning", "error", "off"}));
-  state_->console->set_level(chosen);
+  const std::vector<std::string> known{"debug", "info", "warning", "error", "off"};
+  if (std::ranges::count(known, lower_case(name)) == 0)
+    refuse(unknown_name("--log-level", name, known));
+  state_->console->set_level(level::from_str(lower_case(name)));
 }
 
 CommandLog CommandLog::for_run(const std::string& prefix) const {
@@ -115,10 +115,11 @@ void CommandLog::info(std::string_view message) const { state_->write(level::inf
 void CommandLog::warning(std::string_view message) const { state_->write(level::warn, message); }
 void CommandLog::error(std::string_view message) const { state_->write(level::err, message); }
 
-void CommandLog::record_error(std::string_view message) const {
+void CommandLog::record(LogLevel severity, std::string_view message) const {
   spdlog::logger file_only = state_->logger;
   file_only.sinks() = {state_->logger.sinks().back()};
-  file_only.log(level::err, spdlog::string_view_t(message.data(), message.size()));
+  file_only.log(level::from_str(std::string(name_of(severity))),
+                spdlog::string_view_t(message.data(), message.size()));
 }
 
 void CommandLog::show(const Status& status) const {

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "tandem/core/log.hpp"
+
 namespace tandem::detail {
 
 /// The command's messages, through spdlog. Copies share one logger, which any thread may use.
@@ -29,8 +31,8 @@ class CommandLog {
   void info(std::string_view message) const;
   void warning(std::string_view message) const;
   void error(std::string_view message) const;
-  /// For a log from `for_run`: an error for the file alone, because its caller will show it.
-  void record_error(std::string_view message) const;
+  /// For a log from `for_run`: a run's result or error, for the file alone. The caller shows it.
+  void record(LogLevel severity, std::string_view message) const;
 
   /// Shows a line at the level info, which the file does not get. One that is `in_place` is drawn
   /// over by the next message, and so needs a terminal.

@@ -9,7 +9,7 @@ RankContext::RankContext(ProcessGroup& ranks, const UpdateSchedule& schedule,
                          AgentCore* leader)
     : group(ranks) {
   if (options.samplers > 0) refuse("a distributed run samples on its ranks; leave 'samplers' out");
-  const Index only_learning = schedule.lockstep ? 0 : 1;
+  const Index only_learning = schedule.on_policy ? 0 : 1;
   const Index collecting = group.size() - only_learning;
   if (const Index place = group.rank() - only_learning; place >= 0) {
     std::optional<Index> share = options.environments;

@@ -102,13 +102,18 @@ class SamplerRankSource final : public ExperienceSource {
     }
   }
 
-  void give_credit(Index rank) {
+  /// Sends the newest published weights, unless that rank has them.
+  void send_weights(Index rank) {
     if (subscription_.refresh(network_)) {
       // By name and in PyTorch's layout, because the ranks' backends may differ.
       weights_ = compose(Tag::weights, [&](Archive& archive) { network_.persist(archive); });
       for (SamplerState& sampler : samplers_) sampler.up_to_date = false;
     }
     if (!std::exchange(samplers_[rank].up_to_date, true)) transport().send(rank, weights_);
+  }
+
+  void give_credit(Index rank) {
+    send_weights(rank);
     std::int64_t steps = agent_.steps();
     transport().send(rank,
                      compose(Tag::credit, [&](Archive& archive) { archive.add("steps", steps); }));

@@ -51,12 +51,12 @@ void EpochDriver::value_more_rows() {
   const RolloutBatch all = batch();
   const Index first = all.rows() - unvalued_rows_;
   const NetworkInput input = part_of(all, first, std::max<Index>(4 * plan_.batch_size, 384));
-  const std::span<const float> values = rule_.values(input);
-  if (std::ssize(values) != input.observations.rows())
-    refuse("the algorithm's values() gave ", values.size(), " values for ",
+  rule_.values(input, new_values_);
+  if (std::ssize(new_values_) != input.observations.rows())
+    refuse("the algorithm's values() gave ", new_values_.size(), " values for ",
            input.observations.rows(), " rows");
-  std::ranges::copy(values, all.values.begin() + first);
-  unvalued_rows_ -= std::ssize(values);
+  std::ranges::copy(new_values_, all.values.begin() + first);
+  unvalued_rows_ -= std::ssize(new_values_);
 }
 
 void EpochDriver::begin_epochs() {
@@ -99,7 +99,7 @@ UpdateSchedule schedule_of(const EpochPlan& plan, const PolicySpec& policy) {
   return {
       .segment_steps = policy.network.recurrent ? plan.sequence_steps : UpdateSchedule::unlimited,
       .round_steps = plan.rollout_steps,
-      .lockstep = true,
+      .on_policy = true,
       .long_rounds = true};
 }
 

@@ -29,6 +29,7 @@ class EpochDriver final : public RolloutDriver {
   EpochPlan plan_;
   Rule<EpochPlan> rule_;
   Index unvalued_rows_ = 0;
+  std::vector<float> new_values_;
   MinibatchSampler minibatches_;
 };
 

@@ -160,7 +160,7 @@ UpdateSchedule schedule_of(const PopulationPlan& plan, const PolicySpec& policy)
   require_unused(policy.network.recurrent.has_value(), "network.recurrent", "PopulationPlan");
   return {.segment_steps = 64,
           .round_steps = UpdateSchedule::unlimited,
-          .lockstep = true,
+          .on_policy = true,
           .long_rounds = true};
 }
 

@@ -142,10 +142,10 @@ class WholeRolloutDriver final : public RolloutDriver {
   bool due() const override { return waiting_steps() >= plan_.rollout_steps; }
 
   void advance(std::int64_t steps) override {
-    // In lockstep, steps that were left for the next update would be stale by then.
+    // Without a policy lag, steps that were left for the next update would be stale by then.
     begin_rollout(plan_.policy_lag ? plan_.rollout_steps : UpdateSchedule::unlimited);
     if (plan_.policy_lag) log_policy_lag();
-    rule_.update(batch(), begin_update(steps, rollout().steps()));
+    rule_.update(batch(), begin_update(steps));
     log_explained_variance();
     count_update();
     end_rollout();
@@ -173,7 +173,7 @@ UpdateSchedule schedule_of(const RolloutPlan& plan, const PolicySpec& /*policy*/
     refuse("the algorithm's plan has a policy_lag, which needs segment_steps");
   return {.segment_steps = plan.segment_steps.value_or(UpdateSchedule::unlimited),
           .round_steps = plan.rollout_steps,
-          .lockstep = !plan.policy_lag,
+          .on_policy = !plan.policy_lag,
           .policy_lag = plan.policy_lag.value_or(0),
           .asynchronous = plan.policy_lag.has_value()};
 }

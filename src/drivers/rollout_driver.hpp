@@ -30,7 +30,13 @@ class RolloutDriver : public Driver, public DataParallel {
 
   /// The latest rollout.
   RolloutBatch batch();
-  /// Starts an update on that many steps of this rank's.
+  /// Starts an update on the whole rollout.
+  Update begin_update(std::int64_t steps) {
+    const Update update = begin_update(steps, rollout_.steps());
+    context_.segments = segments_;
+    return update;
+  }
+  /// Starts an update on a minibatch that has that many steps on this rank.
   Update begin_update(std::int64_t steps, Index own_steps) {
     return context_.begin(steps, own_steps, ranks_);
   }

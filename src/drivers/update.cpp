@@ -33,7 +33,21 @@ void Update::log(std::string_view name, double value) const {
 }
 
 void Update::standardize(std::span<float> values) const {
-  detail::standardize(values, context_.ranks);
+  const Index rows = context_.batch_steps + std::ssize(context_.segments);
+  if (std::ssize(values) != rows)
+    detail::refuse("standardize() needs a number for each of the batch's ", rows, " rows, not ",
+                   values.size());
+  if (context_.segments.empty()) return detail::standardize(values, context_.ranks);
+
+  std::vector<float>& of_steps = context_.step_values;
+  of_steps.clear();
+  for (const RolloutSegment& segment : context_.segments)
+    of_steps.insert(of_steps.end(), segment.of(values).begin(), segment.of(values).end());
+  detail::standardize(of_steps, context_.ranks);
+  auto next = of_steps.begin();
+  for (const RolloutSegment& segment : context_.segments) {
+    for (float& value : segment.of(values)) value = *next++;
+  }
 }
 
 void Update::average(std::span<double> sums) const {

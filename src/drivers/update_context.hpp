@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "agent/driver.hpp"
+#include "tandem/drivers/batches.hpp"
 #include "tandem/drivers/update.hpp"
 
 namespace tandem::detail {
@@ -16,6 +17,7 @@ struct UpdateContext {
     steps = environment_steps;
     batch_steps = own_steps;
     ranks = communicator;
+    segments = {};
     own_share.reset();
     stepped = false;
     return Update(*this);
@@ -25,12 +27,15 @@ struct UpdateContext {
   std::int64_t steps = 0;
   Index batch_steps = 0;
   Communicator* ranks = nullptr;
+  /// Empty unless the batch is a whole rollout, which has more rows than steps.
+  std::span<const RolloutSegment> segments{};
   /// This rank's share of the whole minibatch's steps, once an all-reduce has shown it.
   std::optional<float> own_share{};
   /// Whether an optimizer has stepped.
   bool stepped = false;
   std::vector<double> sums{};
   std::vector<float> gradients{};
+  std::vector<float> step_values{};
 };
 
 }  // namespace tandem::detail

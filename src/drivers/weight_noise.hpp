@@ -53,7 +53,9 @@ class WeightNoise final : public Exploration {
         sigma_(plan.sigma),
         members_(std::min(plan.population, most_kept)) {}
 
-  Index memory_size(Index /*action_size*/) const override { return 1; }  // The member, plus 1.
+  Index episode_state_size(Index /*action_size*/) const override {
+    return 1;
+  }  // The member, plus 1.
   Index extras_size() const override { return 1; }
 
   void choose(ActionBatch& batch, Random& /*random*/) override {
@@ -64,7 +66,7 @@ class WeightNoise final : public Exploration {
       forget_members();
     }
     for (Index row = 0; row < batch.size(); ++row) {
-      float& remembered = batch.memory()(row, 0);
+      float& remembered = batch.episode_state()(row, 0);
       const bool starts = remembered == 0;
       if (starts) remembered = static_cast<float>(1 + share_.member(issued_++, population_));
       const Index number = member_number(batch.extras()(row, 0) = remembered - 1, population_);

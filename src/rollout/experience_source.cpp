@@ -29,7 +29,7 @@ void ExperienceSource::persist(Archive& archive, AgentCore& agent) {
 Index sampler_count(const UpdateSchedule& schedule, const EnvironmentPool& environments,
                     const RolloutOptions& options) {
   const Index count = options.samplers.value_or(schedule.asynchronous ? options.threads - 1 : 0);
-  if (count > 0 && schedule.lockstep) {
+  if (count > 0 && schedule.on_policy) {
     refuse(
         "this algorithm learns only from its current weights, so it cannot have samplers; "
         "leave them out, and its threads still step the environments");

@@ -26,9 +26,9 @@ class ExperienceSource {
 
   /// The first batch of environments that this process steps, or null if it steps none.
   virtual const EnvironmentBatch* first_batch() const = 0;
-  /// Whether it steps one environment on the trainer's thread, which evaluation can therefore
-  /// borrow.
-  virtual bool can_lend() const { return false; }
+  /// Whether it steps just one environment, on the trainer's thread. Evaluation can borrow such a
+  /// one.
+  virtual bool has_lone_environment() const { return false; }
   /// Whether that one environment is between two episodes.
   virtual bool between_episodes() const { return false; }
 

@@ -17,7 +17,7 @@ class InlineSource final : public ExperienceSource {
   void abandon() override { stepper_.abandon(agent_); }
 
   const EnvironmentBatch* first_batch() const override { return &stepper_.batch(); }
-  bool can_lend() const override { return stepper_.size() == 1; }
+  bool has_lone_environment() const override { return stepper_.size() == 1; }
   bool between_episodes() const override { return stepper_.between_episodes(); }
 
  private:

@@ -19,6 +19,8 @@ class LockstepSource final : public ExperienceSource {
     const auto collect_chunk = [&](Index index) {
       LocalWorker& worker = *workers_[index];
       worker.refresh();
+      // Schedules then depend only on the run's steps, which a checkpoint has.
+      worker.sampler.catch_up(agent_.steps());
       for (Index step = 0; step < steps; ++step) worker.step();
       worker.sampler.flush();
     };

@@ -44,7 +44,7 @@ void serve(const SamplerSpec& spec, AgentCore* agent, const EnvironmentSource& s
   EnvironmentPool pool(spec.policy, source);
   const RankContext context(process_group_of(*options.ranks), spec.schedule,
                             rollout_options(options), pool, threads, nullptr);
-  spec.schedule.lockstep ? serve_as_replica(*agent, context) : serve_as_sampler(spec, context);
+  spec.schedule.on_policy ? serve_as_replica(*agent, context) : serve_as_sampler(spec, context);
 }
 
 }  // namespace

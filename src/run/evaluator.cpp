@@ -12,8 +12,8 @@ Evaluator::Evaluator(AgentCore& agent, const TrainOptions& options, EnvironmentP
   // The user's lone instance is borrowed between its episodes, and whatever the user gave is free
   // once the run has ended.
   EnvironmentBatch* given = environments.given();
-  borrows_ =
-      given != nullptr && given == source.first_batch() && (interval_ == 0 || source.can_lend());
+  borrows_ = given != nullptr && given == source.first_batch() &&
+             (interval_ == 0 || source.has_lone_environment());
   const bool spare = given != nullptr && source.first_batch() == nullptr;
   environment_ =
       borrows_ || spare
@@ -45,8 +45,8 @@ std::optional<Evaluator::Outcome> Evaluator::compete(const Policy& policy, std::
     agent_.log().write(LogLevel::warning,
                        "an evaluation episode did not end within evaluation.episode_limit; "
                        "give the environment a time limit, such as Gymnasium's max_episode_steps");
-  agent_.log().write(LogLevel::info, "mean return ", result->mean_return, " after ", steps,
-                     " steps");
+  agent_.log().write(LogLevel::info, "mean return ", static_cast<float>(result->mean_return),
+                     " in the evaluation after ", steps, " steps");
   return Outcome{*std::move(result), best};
 }
 

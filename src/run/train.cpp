@@ -95,7 +95,7 @@ class Trainer {
     } else {
       const RankContext context(*group_, schedule, rollout, environments_, *threads_, &core_);
       source_ =
-          schedule.lockstep ? replica_source(core_, context) : sampler_rank_source(core_, context);
+          schedule.on_policy ? replica_source(core_, context) : sampler_rank_source(core_, context);
     }
     evaluator_.emplace(core_, options_, environments_, *source_);
   }

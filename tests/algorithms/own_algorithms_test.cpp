@@ -28,7 +28,9 @@ class QLambda {
   static PolicySpec policy(const EnvironmentSpec& environment, const Options& options) {
     return q_policy("q-lambda", environment, options);
   }
-  static EpsilonGreedy exploration(const Options& /*options*/) { return {0.3, 0}; }
+  static EpsilonGreedy exploration(const Options& /*options*/) {
+    return {Schedule::linear(1, 0.1, 300), 0};
+  }
   static EpochPlan plan(const Options& /*options*/) {
     return {.rollout_steps = 32, .epochs = 2, .batch_size = 16};
   }
@@ -42,11 +44,11 @@ class QLambda {
     state.add("drift", drift_);
   }
 
-  std::span<const float> values(const NetworkInput& input) {
+  std::vector<float> values(const NetworkInput& input) {
     const ConstMatrixView q = network_.evaluate(input);
-    best_.resize(q.rows());
-    for (Index row = 0; row < q.rows(); ++row) best_[row] = std::ranges::max(q.row(row));
-    return best_;
+    std::vector<float> best(q.rows());
+    for (Index row = 0; row < q.rows(); ++row) best[row] = std::ranges::max(q.row(row));
+    return best;
   }
   void prepare(const RolloutBatch& rollout) { gae(rollout, 0.65F); }
 
@@ -68,7 +70,6 @@ class QLambda {
   typename B::Network network_;
   Descent descent_;
   double drift_ = 0;
-  std::vector<float> best_;
 };
 
 template <class B>
@@ -139,6 +140,23 @@ struct GreedyGradient : A2c<B> {
   using A2c<B>::A2c;
   static EpsilonGreedy exploration(const A2cOptions& /*options*/) { return {0, 0}; }
 };
+struct FixedAction : Exploration {
+  explicit FixedAction(float given) : action(given) {}
+  void choose(ActionBatch& batch, Random& /*random*/) override { batch.actions()(0, 0) = action; }
+  float action;
+};
+struct WildOptions : SarsaOptions {
+  float action = 0;
+};
+template <Backend B>
+struct WildActions : ExpectedSarsa<B> {
+  using Options = WildOptions;
+  using ExpectedSarsa<B>::ExpectedSarsa;
+  static PolicySpec policy(const EnvironmentSpec& environment, const SarsaOptions& options) {
+    return deterministic_policy(environment, options);
+  }
+  static FixedAction exploration(const Options& options) { return FixedAction(options.action); }
+};
 struct HiddenPrepare : QLambda<Dense> {
   using QLambda::QLambda;
   void prepare() {}
@@ -151,7 +169,70 @@ struct WrongResult : A2c<Dense> {
 static_assert(Algorithm<QLambda<Dense>, Dense> && Algorithm<A2c<Dense>, Dense>);
 static_assert(!Algorithm<HiddenPrepare, Dense> && !Algorithm<WrongResult, Dense>);
 
+template <Backend B>
+struct LongQLambda : QLambda<B> {
+  using QLambda<B>::QLambda;
+  static EpochPlan plan(const QLambdaOptions& /*options*/) {
+    return {.rollout_steps = 512, .batch_size = 64};
+  }
+};
+
+template <Backend B>
+struct StandardizedA2c : A2c<B> {
+  using A2c<B>::A2c;
+  void update(const RolloutBatch& rollout, const Update& update) {
+    std::ranges::copy(rollout.rewards, rollout.advantages.begin());
+    update.standardize(rollout.advantages);
+  }
+};
+
 }  // namespace
+
+TEST_CASE("Standardising over a whole rollout leaves out the rows that are no steps",
+          "[algorithms]") {
+  A2cOptions options;
+  options.batch_size = 3;
+  options.normalize_rewards = false;
+  AgentOf<StandardizedA2c> agent(Signal::spec(), options);
+  for (const double reward : {99, 100, 101}) {
+    agent.act(0);
+    agent.observe({.reward = reward, .next_observation = 0, .terminated = reward == 99});
+  }
+  REQUIRE(agent.update() == 1);
+  CHECK(distance(driver_of<detail::RolloutDriver>(agent).batch().advantages, {-1, 0, 0, 1, 0}) <
+        1e-6);
+}
+
+TEST_CASE("A strategy's action that is out of range or masked out is refused", "[algorithms]") {
+  const auto act = [](const EnvironmentSpec& spec, float action, const Values& mask = {}) {
+    WildOptions options;
+    options.action = action;
+    return AgentOf<WildActions>(spec, options).act(0, mask)[0];
+  };
+  const EnvironmentSpec masked{Box({1}), Discrete(3), true};
+  CHECK(act(masked, 2, {1, 0, 1}) == 2);
+  for (const float action : {-1.0F, 0.5F, 1.0F, 3.0F})
+    CHECK_REFUSED("must be a legal choice from 0 to 2", act(masked, action, {1, 0, 1}));
+  const EnvironmentSpec bounded{Box({1}), Box({1}, 0, 10)};
+  CHECK(act(bounded, 1) == 10);
+  CHECK_REFUSED("chose -1.5 for action[0], which must be within [-1, 1]", act(bounded, -1.5));
+}
+
+TEST_CASE("An exploration schedule resumes exactly on lockstep threads", "[algorithms]") {
+  Registry own;
+  own.add_algorithm<AgentOf<LongQLambda>>("q-lambda");
+  const Config config = Config::parse(
+      R"({"algorithm": "q-lambda", "env": "CartPole-v1", "steps": 512, "threads": 2, "evaluation": null})",
+      {}, own);
+  const ScratchFolder folder;
+  const Weights whole =
+      train_saving(config, folder / "whole", [](TrainOptions&) {}).policy.weights();
+  // Between the first two chunks of the rollout.
+  train_saving(config, folder / "paused", [](TrainOptions& options) { options.stop_after = 128; });
+  CHECK(train_saving(config, folder / "paused", [&](TrainOptions& options) {
+          options.resume = folder / "paused";
+        }).policy.weights() == whole);
+}
 
 TEST_CASE("An algorithm of one's own learns, and its policy ships", "[algorithms]") {
   for (const Config& config : own_configs<Dense>("CartPole-v1", "1500")) {

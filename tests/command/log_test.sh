@@ -10,7 +10,7 @@ check grep -q '^Training ppo' err
 check lacks 'saved step' err
 check grep -qE '^[0-9-]{10} [0-9:.]{12} \[info\] Training ppo' usual/train.log
 check grep -qF '[debug] saved step 600' usual/train.log
-check grep -qF '[debug] Mean return' usual/train.log
+check grep -qF '[info] Finished at step 600. Mean return' usual/train.log
 
 succeeds "${short[@]}" --out verbose --log-level DEBUG
 check grep -q '^debug: saved step 600' err
@@ -48,4 +48,5 @@ check test "$(grep -c "^warning: the run's log is incomplete" err)" -eq 1
 succeeds export usual --format header --output policy.h --log-level error
 check test ! -s err
 refused "Did you mean 'warning'?" list --log-level warnin
+refused "Choose from" list --log-level critical
 finish

@@ -18,4 +18,6 @@ extern tandem::CartPole env;
 extern tandem::Ppo<> agent;
 extern tandem::DenseNetwork<> network;
 extern tandem::DenseNetwork<> other;
+extern tandem::DenseNetwork<> critic;
+extern tandem::ConstMatrixView observations;
 extern std::array<float, 3> observation;

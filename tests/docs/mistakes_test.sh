@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# mistakes_test.sh COMPILER: each usual mistake in an environment gives one error, which names it.
+# mistakes_test.sh COMPILER: each usual mistake in an environment or an algorithm gives an error that names it.
 here=$(cd "$(dirname "$0")" && pwd)
 source "$here/../command/checks.sh"
 compiler=$1
@@ -32,6 +32,17 @@ LC_ALL=C "$compiler" -std=c++20 -fsyntax-only -I"$include" mistakes.cpp 2>&1 | g
 touch out
 while read -r words; do check grep -qF -- "$words" err; done < <(sed -n 's|.*  // ||p' mistakes.cpp)
 check test "$(wc -l <err)" -eq "$(grep -c '  // ' mistakes.cpp)"
+
+# A misspelt member of an algorithm gives an error that names it.
+for member in set_defaults policy exploration plan declare update; do
+  sed -E "s/ $member\(/ misspelt(/" "$here/../../examples/expected_sarsa.hpp" | grep -v '#pragma' >algorithm.cpp
+  echo "namespace $member { tandem::AgentOf<ExpectedSarsa>* agent; }" >>algorithm.cpp
+  sed "s/Sarsa/Sarsa_$member/g" algorithm.cpp >>algorithms.cpp
+done
+LC_ALL=C "$compiler" -std=c++20 -fsyntax-only -I"$include" algorithms.cpp 2>&1 | grep ' error: ' >err
+for member in set_defaults policy exploration plan declare update; do
+  check test "$(grep -cE "an algorithm needs .(.* )?$member\(" err)" -eq 1
+done
 
 "$compiler" -std=c++17 -E -I"$include" "$include/tandem/policy.hpp" 2>err >/dev/null
 check grep -q 'Tandem needs C++20' err

@@ -22,8 +22,8 @@ class ActionBatch {
   /// The environment steps taken so far, for schedules.
   std::int64_t steps() const { return steps_; }
 
-  /// The policy network's outputs. The first call runs the network, so a batch of purely random
-  /// actions costs no forward pass.
+  /// The policy network's raw outputs: for a `bounded_policy`, before the tanh. The first call runs
+  /// the network, so a batch of purely random actions costs no forward pass.
   ConstMatrixView outputs();
 
   /// One row's action mask: a byte for each choice, nonzero where it is legal. Empty without masks.
@@ -36,8 +36,9 @@ class ActionBatch {
   MatrixView extras() const {
     return records_.column_range(action_size_, records_.columns() - action_size_);
   }
-  /// The `memory_size` numbers that each stream keeps between its steps. An episode starts at 0.
-  MatrixView memory() const { return memory_; }
+  /// The `episode_state_size` numbers that each stream keeps between its steps. An episode starts
+  /// at 0.
+  MatrixView episode_state() const { return episode_state_; }
 
   /// Fills one row of the actions with the deterministic policy's.
   void act_greedily(Index row);
@@ -52,11 +53,13 @@ class ActionBatch {
   friend ConstMatrixView observations_of(const ActionBatch& batch) { return batch.observations_; }
 
   ActionBatch() = default;
+  /// Refuses actions that are not finite, out of range or masked out.
+  void check() const;
 
   detail::ActingNetwork* network_ = nullptr;
   ConstMatrixView observations_;
   MatrixView states_;  // The network's recurrent state, which `outputs` advances.
-  MatrixView memory_;
+  MatrixView episode_state_;
   MatrixView records_;  // Each row's action, then its extras.
   Index action_size_ = 0;
   std::int64_t steps_ = 0;
@@ -64,14 +67,14 @@ class ActionBatch {
 };
 
 /// An exploration strategy: how an algorithm chooses its actions while it trains. Each thread or
-/// rank that acts has a copy. Keep what has to last between steps in `ActionBatch::memory`, which
-/// is saved in checkpoints; members are not.
+/// rank that acts has a copy. Keep what has to last between steps in `ActionBatch::episode_state`,
+/// which is saved in checkpoints; members are not.
 class Exploration {
  public:
   virtual ~Exploration() = default;
 
   /// The numbers that each stream keeps, given how many its action has.
-  virtual Index memory_size(Index /*action_size*/) const { return 0; }
+  virtual Index episode_state_size(Index /*action_size*/) const { return 0; }
   /// The numbers that are stored with each step besides the action.
   virtual Index extras_size() const { return 0; }
   virtual void choose(ActionBatch& batch, Random& random) = 0;

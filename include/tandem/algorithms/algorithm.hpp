@@ -8,82 +8,44 @@
 #include <utility>
 
 #include "tandem/agent/agent.hpp"
+#include "tandem/algorithms/detail/explain.hpp"
 #include "tandem/algorithms/network_factory.hpp"
 #include "tandem/algorithms/policies.hpp"
 #include "tandem/drivers/detail/drivers.hpp"
 
 namespace tandem {
 
-namespace detail {
-
-template <class A>
-using PlanOf = decltype(A::plan(std::declval<const typename A::Options&>()));
-
-/// Any plan but a `PopulationPlan`.
-template <class A>
-concept HasExploration = requires(const typename A::Options& options) {
-  { A::exploration(options) } -> std::derived_from<Exploration>;
-};
-
-/// An `EpochPlan`.
-template <class A>
-concept HasValuesAndPrepare =
-    requires(A& algorithm, const NetworkInput& input, const RolloutBatch& rollout) {
-      { algorithm.values(input) } -> std::convertible_to<std::span<const float>>;
-      algorithm.prepare(rollout);
-    };
-
-/// A `PopulationPlan`.
-template <class A>
-concept HasPrepare =
-    requires(A& algorithm, std::span<double> returns) { algorithm.prepare(returns); };
-
-}  // namespace detail
-
 /// An update rule on the backend `B`. The driver that its plan picks does the rest: storage,
-/// batching, time slicing, ranks and resuming. No member is optional, so a misspelt one does not
-/// compile.
+/// batching, time slicing, ranks and resuming. It has these members:
 ///
-/// - `Options` has the members of `AlgorithmOptions`, and `fields`.
-/// - `static void set_defaults(Options&)` fills in what the user left unset. Networks that it
-/// leaves
-///   unset get relu and PyTorch's initialisation.
-/// - `static PolicySpec policy(const EnvironmentSpec&, const Options&)` describes the policy.
-/// - `static Plan plan(const Options&)` returns a `RolloutPlan`, an `EpochPlan`, a `ReplayPlan` or
-/// a
-///   `PopulationPlan`.
-/// - `static E exploration(const Options&)` returns an `Exploration`. A `PopulationPlan` has its
-/// own.
-/// - The constructor takes a `const NetworkFactory<B>&` and the options.
-/// - `void declare(StateDict&)` names all that learning changes.
-/// - `Plan::Result update(const Plan::Batch&, const Update&)` learns from one batch.
-/// - With an `EpochPlan`, `std::span<const float> values(const NetworkInput&)` gives each row's
-/// value,
-///   and `void prepare(const RolloutBatch&)` fills the advantages and the returns.
-/// - With a `PopulationPlan`, `void prepare(std::span<double>)` turns returns into fitnesses.
+///     using Options = ...;  // Has the members of AlgorithmOptions.
+///     static void set_defaults(Options& options);
+///     static PolicySpec policy(const EnvironmentSpec& environment, const Options& options);
+///     static Plan plan(const Options& options);  // One of those in plans.hpp.
+///     static Strategy exploration(const Options& options);  // Not with a PopulationPlan.
+///
+///     MyAlgorithm(const NetworkFactory<B>& networks, const Options& options);
+///     void declare(StateDict& state);
+///     Plan::Result update(const Plan::Batch& batch, const Update& update);
+///
+///     // With an EpochPlan: each row's value, and then the rollout's advantages and returns.
+///     std::span<const float> values(const NetworkInput& input);
+///     void prepare(const RolloutBatch& rollout);
+///     // With a PopulationPlan: replaces the members' returns with their fitnesses.
+///     void prepare(std::span<double> returns);
+///
+/// No member is optional, so a misspelt one does not compile, unless a base class also has it.
 template <class A, class B>
 concept Algorithm =
-    Backend<B> &&
-    std::constructible_from<A, const NetworkFactory<B>&, const typename A::Options&> &&
-    requires(A& algorithm, typename A::Options& options, const EnvironmentSpec& environment,
-             Fields& table, StateDict& state) {
-      options.fields(table);
-      A::set_defaults(options);
-      { A::policy(environment, std::as_const(options)) } -> std::same_as<PolicySpec>;
-      detail::memory_of(A::plan(std::as_const(options)));
-      algorithm.declare(state);
-    } &&
-    requires(A& algorithm, const typename detail::PlanOf<A>::Batch& batch, const Update& update) {
-      { algorithm.update(batch, update) } -> std::same_as<typename detail::PlanOf<A>::Result>;
-    } && (std::same_as<detail::PlanOf<A>, PopulationPlan> || detail::HasExploration<A>) &&
-    (!std::same_as<detail::PlanOf<A>, EpochPlan> || detail::HasValuesAndPrepare<A>) &&
-    (!std::same_as<detail::PlanOf<A>, PopulationPlan> || detail::HasPrepare<A>);
+    Backend<B> && detail::HasOptions<A> && detail::HasSetDefaults<A> && detail::HasPolicy<A> &&
+    detail::HasPlan<A> && detail::HasExploration<A> && detail::HasConstructor<A, B> &&
+    detail::HasDeclare<A> && detail::HasUpdate<A> && detail::HasValues<A> && detail::HasPrepare<A>;
 
 /// The agent of an algorithm template, such as `AgentOf<A2c>` or `AgentOf<A2c, Torch>`. It works
 /// with `train`, checkpoints, threads, ranks and the exports, and `Registry::add_algorithm` takes
 /// it.
-template <template <Backend> class A, Backend B = DefaultBackend>
-  requires Algorithm<A<B>, B>
+template <template <class> class A, Backend B = DefaultBackend>
+  requires(detail::explain_algorithm<A<B>, B>() && Algorithm<A<B>, B>)
 class AgentOf : public Agent {
  public:
   using Options = typename A<B>::Options;
@@ -148,8 +110,10 @@ class AgentOf : public Agent {
       return own.update(batch, update);
     };
     if constexpr (std::same_as<Plan, EpochPlan>) {
-      rule.values = [&own](const NetworkInput& input) -> std::span<const float> {
-        return own.values(input);
+      // Copied at once, because the algorithm may return a temporary.
+      rule.values = [&own](const NetworkInput& input, std::vector<float>& out) {
+        const auto& values = own.values(input);
+        out.assign(std::begin(values), std::end(values));
       };
       rule.prepare_rollout = [&own](const RolloutBatch& rollout) { own.prepare(rollout); };
     } else if constexpr (std::same_as<Plan, PopulationPlan>) {
@@ -177,13 +141,13 @@ class AgentOf : public Agent {
 
 // These two are not inline, so that a program which uses a stock agent compiles none of its update.
 
-template <template <Backend> class A, Backend B>
-  requires Algorithm<A<B>, B>
+template <template <class> class A, Backend B>
+  requires(detail::explain_algorithm<A<B>, B>() && Algorithm<A<B>, B>)
 AgentOf<A, B>::AgentOf(const EnvironmentSpec& environment, const Options& options, const B& backend)
     : AgentOf(sampler_spec(environment, options, backend), resolved(options), backend) {}
 
-template <template <Backend> class A, Backend B>
-  requires Algorithm<A<B>, B>
+template <template <class> class A, Backend B>
+  requires(detail::explain_algorithm<A<B>, B>() && Algorithm<A<B>, B>)
 detail::SamplerSpec AgentOf<A, B>::sampler_spec(const EnvironmentSpec& environment,
                                                 const Options& given, const B& backend) {
   const Options options = resolved(given);

@@ -32,7 +32,7 @@ class ActionNoise final : public Exploration {
   ActionNoise(const NoiseOptions& noise, std::int64_t warmup_steps)
       : noise_(noise), warmup_steps_(warmup_steps) {}
 
-  Index memory_size(Index action_size) const override { return action_size; }
+  Index episode_state_size(Index action_size) const override { return action_size; }
   void choose(ActionBatch& batch, Random& random) override;
 
  private:

@@ -91,7 +91,7 @@ class ImpalaAlgorithm : public PolicyGradientAlgorithm<B> {
       return StepLoss{.policy = {-step.advantage * step.log_prob, -step.advantage},
                       .value = SquaredError()(step.value - step.target)};
     });
-    this->step(update);
+    this->optimize(update);
   }
 
  private:

@@ -34,8 +34,8 @@ struct StepLoss {
   LossTerm policy{};
   /// The derivative is at the value.
   LossTerm value{};
-  /// Any number whose mean you want back, such as whether the ratio was clipped.
-  float diagnostic = 0;
+  /// For a loss that clips its ratio: whether it did.
+  bool clipped = false;
 };
 
 /// Means over the steps of a batch.
@@ -45,15 +45,16 @@ struct PolicyLosses {
   double entropy = 0;
   /// An estimate of the KL divergence between the policy that acted and the current one.
   double kl = 0;
-  double diagnostic = 0;
+  /// The share of the steps that were `clipped`.
+  double clip_fraction = 0;
 };
 
 /// A base for algorithms such as A2C, PPO and IMPALA. It has a stochastic policy for any action, a
 /// value function and their optimizer. It supplies every member of an `Algorithm` but `Options`,
 /// `plan`, `update` and `prepare`. The options need the members of `PolicyGradientOptions`.
 ///
-/// An update calls `backward` with its loss for one step, and then `step`. The total loss is the
-/// mean of policy + value_coefficient * value - entropy_coefficient * entropy.
+/// An update calls `backward` with its loss for one step, and then `optimize`. The total loss is
+/// the mean of policy + value_coefficient * value - entropy_coefficient * entropy.
 ///
 /// The functions that you give to `backward` must only read what they capture. Tandem may call them
 /// for the steps in any order, in blocks of rows, and on several threads.
@@ -145,7 +146,7 @@ class PolicyGradientAlgorithm {
   PolicyLosses backward(const RolloutBatch&, const Update&, const StepFunction&) = delete;
 
   /// One step of the optimizer, along the gradient that `backward` left.
-  void step(const Update& update) {
+  void optimize(const Update& update) {
     update.step_and_log(descent_);
     const std::span<const float> logs = model_.policy.log_deviation().values().span();
     if (logs.empty()) return;
@@ -216,7 +217,7 @@ class PolicyGradientAlgorithm {
         sum.value += term.value.value;
         sum.entropy += now.entropies[row];
         sum.kl += ratios_[row] - 1 - (now.log_probs[row] - batch.extras(row, 0));
-        sum.diagnostic += term.diagnostic;
+        sum.clip_fraction += term.clipped ? 1 : 0;
       }
     }
     const double entropy_weight = entropy_coefficient_.at(update.steps());
@@ -229,7 +230,7 @@ class PolicyGradientAlgorithm {
 
   PolicyLosses log_means(const PolicyLosses& sum, double entropy_weight,
                          const Update& update) const {
-    std::array all{sum.policy, sum.value, sum.entropy, sum.kl, sum.diagnostic};
+    std::array all{sum.policy, sum.value, sum.entropy, sum.kl, sum.clip_fraction};
     update.average(all);
     const PolicyLosses mean{all[0], all[1], all[2], all[3], all[4]};
     update.log("train/loss",

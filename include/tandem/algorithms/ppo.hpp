@@ -92,7 +92,9 @@ class PpoAlgorithm : public PolicyGradientAlgorithm<B> {
   /// Once for each rollout: the advantages (equations 11 and 12 of the paper).
   void prepare(const RolloutBatch& rollout) { gae(rollout, static_cast<float>(options_.lambda)); }
 
-  /// One step on the clipped objective (equation 7), the value error and the entropy (equation 9).
+  /// One gradient step on the clipped objective (equation 7) and the value error. `backward`
+  /// weights
+  /// the value error and adds the entropy bonus, which makes equation 9.
   Flow update(const Minibatch& batch, const Update& update) {
     const auto clip = static_cast<float>(options_.clip_range.at(update.steps()));
     const auto value_clip = static_cast<float>(options_.value_clip_range.value_or(infinity));
@@ -102,13 +104,13 @@ class PpoAlgorithm : public PolicyGradientAlgorithm<B> {
       return StepLoss{
           .policy = clipped_surrogate(step.ratio, step.advantage, clip),
           .value = clipped_squared_error(step.value, step.old_value, step.target, value_clip),
-          .diagnostic = std::abs(step.ratio - 1) > clip ? 1.0F : 0.0F};
+          .clipped = std::abs(step.ratio - 1) > clip};
     });
-    update.log("train/clip_fraction", mean.diagnostic);
+    update.log("train/clip_fraction", mean.clip_fraction);
     update.log("train/clip_range", clip);
 
     if (mean.kl > 1.5 * options_.target_kl.value_or(infinity)) return Flow::stop;
-    this->step(update);
+    this->optimize(update);
     return Flow::proceed;
   }
 

@@ -32,7 +32,9 @@ class Update {
   /// Sets a metric, such as "train/loss".
   void log(std::string_view name, double value) const;
 
-  /// Shifts and scales a number for each step, such as its advantage, to mean 0 and deviation 1.
+  /// Shifts and scales a number for each row, such as its advantage, to mean 0 and deviation 1. In
+  /// a
+  /// `RolloutBatch` the last row of each segment is no step, so it is left out.
   void standardize(std::span<float> values) const;
   /// Turns sums over the steps that this update was given into means over the whole minibatch.
   void average(std::span<double> sums) const;

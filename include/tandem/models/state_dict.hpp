@@ -18,8 +18,9 @@ namespace detail {
 class Driver;
 }
 
-/// What an algorithm holds, by name. The algorithm declares each part once, and Tandem then saves
-/// and loads it, copies it to other ranks, and acts with the policy.
+/// What an algorithm holds, by name. Unlike PyTorch's state_dict it has references, and no copies.
+/// The algorithm declares each part once, and Tandem then saves and loads it, copies it to other
+/// ranks, and acts with the policy.
 ///
 /// It refers to the parts, so they have to be members of the algorithm. The names go into
 /// checkpoints, so keep them when you rename a member. A name that is taken is refused.

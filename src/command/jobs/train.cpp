@@ -67,7 +67,7 @@ void assist(const Config& config, Ranks& ranks) {
   const EnvironmentSpec spec = make_batch(config.environment_factory(), 1)->spec();
   const SamplerSpec sampler = sampler_spec(config, spec);
   std::optional<Agent> agent;
-  if (sampler.schedule.lockstep) agent = config.make_agent(spec);
+  if (sampler.schedule.on_policy) agent = config.make_agent(spec);
   train_together(sampler, agent ? &core_of(*agent) : nullptr,
                  {.factory = config.environment_factory()}, options, {});
 }

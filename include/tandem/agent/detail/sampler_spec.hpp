@@ -21,7 +21,7 @@ struct UpdateSchedule {
   Index round_steps = 1;
   /// Whether the algorithm learns only from steps of its current weights, so that acting has to
   /// wait for learning. The rollout is then cut as soon as it has `round_steps` steps.
-  bool lockstep = false;
+  bool on_policy = false;
   /// How many updates the acting weights are kept behind when there is no sampler thread.
   Index policy_lag = 0;
   /// Whether a round has several slices, between which the weights are not fit to act with.
@@ -30,7 +30,7 @@ struct UpdateSchedule {
   bool asynchronous = false;
 
   /// Whether acting and learning alternate after a number of steps that is known beforehand.
-  bool fixed_rounds() const { return lockstep && round_steps != unlimited; }
+  bool fixed_rounds() const { return on_policy && round_steps != unlimited; }
 };
 
 /// All that it takes to build the acting side of an agent, with no learner and no replay.

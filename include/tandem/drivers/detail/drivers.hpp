@@ -31,7 +31,7 @@ struct DriverSetup {
 template <class Plan>
 struct Rule {
   std::function<typename Plan::Result(const typename Plan::Batch&, const Update&)> update{};
-  std::function<std::span<const float>(const NetworkInput&)> values{};
+  std::function<void(const NetworkInput&, std::vector<float>& values)> values{};
   std::function<void(const RolloutBatch&)> prepare_rollout{};
   std::function<void(std::span<double>)> prepare_generation{};
 };
