@@ -3,6 +3,7 @@
 find_package(Catch2 REQUIRED)
 if(Catch2_VERSION VERSION_LESS 3)
   add_library(tandem_test_main STATIC support/catch2_main.cpp)
+  target_compile_features(tandem_test_main PRIVATE cxx_std_20)
   target_compile_options(tandem_test_main PRIVATE -O0)
   target_link_libraries(tandem_test_main PUBLIC Catch2::Catch2)
 else()

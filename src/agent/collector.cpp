@@ -164,7 +164,7 @@ void Collector::act(ActingNetwork& network, std::span<const ActRequest> requests
   exploration_->choose(batch, random_);
   // A recurrent state has to advance, even if no action needed the network.
   if (state_size_ > 0) batch.outputs();
-  batch.check();
+  batch.require_valid();
   streams_.reserve(std::bit_ceil(requests.size()));
   for (Index row = 0; row < count; ++row) {
     prefetch_ahead(row);

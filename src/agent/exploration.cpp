@@ -44,7 +44,7 @@ void ActionBatch::act_uniformly(Index row, Random& random) {
   }
 }
 
-void ActionBatch::check() const {
+void ActionBatch::require_valid() const {
   using detail::Decoding;
   if (!detail::all_finite(
           {records_.data(), static_cast<std::size_t>(size() * records_.columns())})) {

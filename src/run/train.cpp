@@ -292,7 +292,6 @@ class Trainer {
   double earlier_seconds_ = 0;   // Before a resume.
   double overhead_seconds_ = 0;  // Spent on evaluation and checkpoints.
   bool stopping_ = false;
-  bool warned_of_cut_off_ = false;
   bool advancing_ = false;  // So what throws now leaves the environments in mid-step.
   std::int64_t dispatched_steps_ = 0;
   std::int64_t recent_episodes_ = 0;

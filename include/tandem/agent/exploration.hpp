@@ -54,7 +54,7 @@ class ActionBatch {
 
   ActionBatch() = default;
   /// Refuses actions that are not finite, out of range or masked out.
-  void check() const;
+  void require_valid() const;
 
   detail::ActingNetwork* network_ = nullptr;
   ConstMatrixView observations_;

@@ -31,12 +31,12 @@ class BySlot {
   /// In the order of the slots.
   template <class Each>
   void persist(Archive& archive, std::string_view name, const Each& each) {
-    std::vector<std::uint64_t> slots;
-    slots.reserve(entries_.size());
-    for (const auto& entry : entries_) slots.push_back(entry.first);
-    std::sort(slots.begin(), slots.end());
+    std::vector<std::uint64_t> sorted;
+    sorted.reserve(entries_.size());
+    for (const auto& entry : entries_) sorted.push_back(entry.first);
+    std::sort(sorted.begin(), sorted.end());
     if (archive.loading()) *this = {};
-    archive.list(name, slots, [&](std::uint64_t& slot) {
+    archive.list(name, sorted, [&](std::uint64_t& slot) {
       archive.add("slot", slot);
       each(at(slot));
     });
