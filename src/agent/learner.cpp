@@ -47,11 +47,11 @@ bool Learner::advance(std::int64_t steps) {
   return !driver_->mid_round();
 }
 
-Index Learner::drop_stale(Index streams, Index at_least) {
+Index Learner::drop_stale(Index streams, Index min_kept) {
   const Index usual = schedule_.on_policy
                           ? schedule_.round_steps
                           : 2 * std::max(schedule_.round_steps, streams * schedule_.segment_steps);
-  const Index count = driver_->drop_stale(std::max(usual, at_least), schedule_.round_steps);
+  const Index count = driver_->drop_stale(std::max(usual, min_kept), schedule_.round_steps);
   count_dropped(count);
   return count;
 }

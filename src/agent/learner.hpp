@@ -50,8 +50,8 @@ class Learner {
   void publish(std::int64_t steps) { publisher_.publish(driver_->acting(), steps); }
 
   /// Drops the oldest waiting steps beyond what that many streams deliver at once, or beyond
-  /// `at_least` if that is more. Returns how many it dropped.
-  Index drop_stale(Index streams, Index at_least = 0);
+  /// `min_kept` if that is more. Returns how many it dropped.
+  Index drop_stale(Index streams, Index min_kept = 0);
   /// The same after `learn`. It spares as many steps as the previous budget left waiting.
   Index drop_backlog(Index streams);
   void count_dropped(Index steps);

@@ -283,8 +283,8 @@ class Trainer {
   Checkpointer checkpoints_;
   EnvironmentPool environments_;
   std::optional<ThreadPool> threads_;  // Those that are not samplers.
-  std::unique_ptr<ExperienceSource>
-      source_;  // After those two, so that its threads stop before they go.
+  // Declared after the environments and the pool, so that its threads stop before those go.
+  std::unique_ptr<ExperienceSource> source_;
   std::optional<Evaluator> evaluator_;
   ThreadTuner tuner_;
 
