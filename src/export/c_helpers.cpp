@@ -77,9 +77,32 @@ static inline void $_copy(float *to, const float *from, long count) {
 }
 )"},
     {"finite", R"(
+/* By the bits, read through a volatile, so that no fast-math flag can assume the answer. The bits of
+ * 1 and of 2 together are the exponent's, whatever the order of the bytes. */
 static inline int $_finite(const float *x, long count) {
-  for (; count > 0; --count, ++x) {
-    if (!(*x >= -3.4028235e38f && *x <= 3.4028235e38f)) return 0;
+  static const float one = 1.0f, two = 2.0f;
+  const unsigned char *a = (const unsigned char *)&one, *b = (const unsigned char *)&two;
+  const volatile unsigned char *bytes = (const volatile unsigned char *)x;
+  for (; count > 0; --count, bytes += sizeof(float)) {
+    unsigned i, clear = 0;
+    for (i = 0; i < sizeof(float); ++i) clear |= (unsigned)(a[i] | b[i]) & ~(unsigned)bytes[i];
+    if (clear == 0) return 0;
+  }
+  return 1;
+}
+)"},
+    {"refuses", R"(
+/* Whether infinity, minus infinity and NaN at `place` are each a bad observation. They are the bits
+ * of 2 together with those of 1, -1 and 1.5. */
+static inline int $_refuses($_state *state, float *observation, long place, const unsigned char *mask) {
+  static const float parts[4] = {2.0f, 1.0f, -1.0f, 1.5f};
+  const unsigned char *from = (const unsigned char *)parts;
+  volatile unsigned char *to = (volatile unsigned char *)(observation + place);
+  float action[@_ACTION_SIZE];
+  unsigned kind, i;
+  for (kind = 1; kind < 4; ++kind) {
+    for (i = 0; i < sizeof(float); ++i) to[i] = (unsigned char)(from[i] | from[kind * sizeof(float) + i]);
+    if ($_act(state, observation, mask, action) != 1) return 0;
   }
   return 1;
 }
@@ -87,8 +110,9 @@ static inline int $_finite(const float *x, long count) {
     {"whole", R"(
 /* The bounds move on by `step` from one element to the next. */
 static inline int $_whole(const float *x, long count, const float *low, const float *high, int step) {
+  if (!$_finite(x, count)) return 0;
   for (; count > 0; --count, ++x, low += step, high += step) {
-    if (!(*x >= *low && *x <= *high) || *x != (float)(long)*x) return 0;
+    if (*x < *low || *x > *high || *x != (float)(long)*x) return 0;
   }
   return 1;
 }

@@ -1,10 +1,13 @@
 #include "export/c_source.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 
 namespace tandem::detail {
 namespace {
+
+constexpr std::string_view hex_digits = "0123456789ABCDEF";
 
 // Not <cctype>, whose answers depend on the locale.
 bool is_alphanumeric(char letter) {
@@ -12,11 +15,25 @@ bool is_alphanumeric(char letter) {
          (letter >= '0' && letter <= '9');
 }
 
-}  // namespace
+bool is_ascii(char letter) { return static_cast<unsigned char>(letter) < 0x80; }
 
-std::string c_identifier(std::string_view name) {
-  // C99 compilers need tell names apart by their first 63 letters only.
-  constexpr std::size_t longest = 32;
+/// Removes the first character from UTF-8, and names it. A stray byte is a character of its own.
+std::string take_code_point(std::string_view& rest) {
+  const auto first = static_cast<unsigned char>(rest.front());
+  const auto follows = [](unsigned char byte) { return byte >> 6U == 2; };
+  std::size_t size = std::countl_one(first);
+  if (size < 2 || size > 4 || size > rest.size() ||
+      !std::ranges::all_of(rest.substr(1, size - 1), follows))
+    size = 1;
+  std::uint32_t code = size == 1 ? first : first & (0x7FU >> size);
+  for (const unsigned char byte : rest.substr(1, size - 1)) code = code << 6U | (byte & 0x3FU);
+  rest.remove_prefix(size);
+  std::string digits;
+  for (; code > 0 || digits.size() < 4; code /= 16) digits.insert(0, 1, hex_digits[code % 16]);
+  return "U" + digits;
+}
+
+std::string joined_words(std::string_view name, std::size_t longest) {
   std::string made;
   for (const char letter : name) {
     if (made.size() == longest) break;
@@ -30,9 +47,33 @@ std::string c_identifier(std::string_view name) {
   return made;
 }
 
+}  // namespace
+
+std::string c_identifier(std::string_view name) {
+  // C99 compilers need tell names apart by their first 63 letters only.
+  constexpr std::size_t longest = 32;
+  return joined_words(name, longest);
+}
+
+std::string c_spelled_out(std::string_view name) {
+  // A code point takes six letters.
+  constexpr std::size_t longest = 192;
+  const bool ascii = std::ranges::all_of(name, is_ascii);
+  if (ascii && !c_identifier(name).empty()) return {};
+  std::string words;
+  while (!name.empty()) {
+    if (!ascii && is_ascii(name.front())) {
+      words += name.front();
+      name.remove_prefix(1);
+    } else {
+      words += text(" ", take_code_point(name), " ");
+    }
+  }
+  return joined_words(words, longest);
+}
+
 std::string c_comment(std::string_view name) {
   constexpr std::size_t longest = 200;
-  constexpr std::string_view digits = "0123456789ABCDEF";
   std::string made = "\"";
   for (const char letter : name.substr(0, longest)) {
     const auto byte = static_cast<unsigned char>(letter);
@@ -40,7 +81,7 @@ std::string c_comment(std::string_view name) {
         std::string_view(" _-.:").find(letter) != std::string_view::npos) {
       made += letter;
     } else {
-      made += {'%', digits[byte >> 4U], digits[byte & 0xFU]};
+      made += {'%', hex_digits[byte >> 4U], hex_digits[byte & 0xFU]};
     }
   }
   return made + (name.size() > longest ? "\"..." : "\"");

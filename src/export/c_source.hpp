@@ -13,6 +13,10 @@ namespace tandem::detail {
 /// Letters and digits as they are, and one '_' for each run of anything else between them.
 std::string c_identifier(std::string_view name);
 
+/// For a name that is not ASCII, or of which `c_identifier` leaves nothing: its letters and digits,
+/// with code points such as U00E9 for the characters that make it so. Empty for any other name.
+std::string c_spelled_out(std::string_view name);
+
 /// In quotes, with %XX for every byte that could end a comment or mean anything else to C.
 std::string c_comment(std::string_view name);
 

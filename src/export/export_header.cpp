@@ -27,7 +27,8 @@ static inline int $_act($_state *state, const float *observation, const unsigned
 /* The same step, but it writes the network's @_OUTPUT_SIZE outputs in place of an action. */
 static inline int $_forward($_state *state, const float *observation, float *outputs);
 
-/* Replays a short episode. Returns 0 if this build gives what Tandem gave, and otherwise 1. */
+/* Replays a short episode. Returns 0 if this build gives what Tandem gave, and refuses NaN and
+ * infinity in every field. Otherwise it returns 1. */
 static inline int $_self_test(void);
 
 /* The rest is private. */
@@ -37,7 +38,7 @@ static inline int $_self_test(void);
 constexpr std::string_view self_test_text = R"(
   $_state first, second;
   unsigned char mask[@_MASK_SIZE + 1];
-  float got[@_OUTPUT_SIZE + @_ACTION_SIZE];
+  float got[@_OUTPUT_SIZE + @_ACTION_SIZE], bad[@_OBSERVATION_SIZE];
   long step, i;
   for (i = 0; i <= @_MASK_SIZE; ++i) mask[i] = 1;
   $_reset(&first);
@@ -45,30 +46,44 @@ constexpr std::string_view self_test_text = R"(
   for (step = 0; step < steps; ++step, observation += @_OBSERVATION_SIZE) {
     if ($_forward(&first, observation, got) != 0) return 1;
     if ($_act(&second, observation, mask, got + @_OUTPUT_SIZE) != 0) return 1;
+    if (!$_finite(got, @_OUTPUT_SIZE + @_ACTION_SIZE)) return 1;
     for (i = 0; i < @_OUTPUT_SIZE + @_ACTION_SIZE; ++i, ++expected, ++tolerance) {
       if (!(got[i] - *expected <= *tolerance && *expected - got[i] <= *tolerance)) return 1;
     }
   }
-  return 0;
-}
 )";
 
 std::string at(std::string_view array, Index offset) {
   return offset == 0 ? text(array) : text(array, " + ", offset);
 }
 
-/// A macro for where each named field starts.
+/// Macros for where each named field starts: one of its name's ASCII letters and digits, and one
+/// that spells out a name which is not ASCII or has none of those.
 std::string field_macros(std::string_view role, const Space& space) {
   std::string out;
   std::set<std::string> taken;
-  for (std::size_t i = 0; space.named() && i < space.fields().size(); ++i) {
-    const Field& field = space.fields()[i];
-    std::string macro = text("@_", role, "_AT_", c_identifier(field.name));
-    while (!taken.insert(CSource::with_prefix(macro, "")).second) macro += text("_", i);
-    out += text("#define ", macro, " ", space.find(field.name).second, " /* ",
-                c_comment(field.name), ", ", name_of(field.kind), " ", field.shape, " */\n");
+  for (const auto spell : {c_identifier, c_spelled_out}) {
+    for (std::size_t i = 0; space.named() && i < space.fields().size(); ++i) {
+      const Field& field = space.fields()[i];
+      const std::string name = spell(field.name);
+      if (name.empty()) continue;
+      std::string macro = text("@_", role, "_AT_", name);
+      while (!taken.insert(CSource::with_prefix(macro, "")).second) macro += text("_", i);
+      out += text("#define ", macro, " ", space.find(field.name).second, " /* ",
+                  c_comment(field.name), ", ", name_of(field.kind), " ", field.shape, " */\n");
+    }
   }
   return out;
+}
+
+/// An include guard that tells the same file from another policy's with the same prefix.
+std::string guarded(const std::string& body) {
+  std::uint32_t hash = 0;
+  for (const unsigned char byte : body) hash = (hash * 31U + byte) % 100'000'007U;
+  return text(
+      "#if defined(@_TANDEM_H) && @_TANDEM_H + 0 != ", hash, "\n",
+      "#error \"Another policy has the prefix $. Export one of them with another --name.\"\n",
+      "#elif !defined(@_TANDEM_H)\n#define @_TANDEM_H ", hash, "\n\n", body, "\n#endif\n");
 }
 
 /// In C a frame is the shipped observation's floats, and the arena is the row program's.
@@ -87,16 +102,16 @@ class HeaderWriter {
     const EnvironmentSpec& spec = policy_.shipped;
     const Index stack =
         (program_.arena_size() + older_ + frame_ + policy_.heads.outputs()) * Index{sizeof(float)};
+    const std::string body = text(
+        "#define @_OBSERVATION_SIZE ", frame_, "\n", field_macros("OBSERVATION", spec.observation),
+        "#define @_ACTION_SIZE ", spec.action.size(), "\n", field_macros("ACTION", spec.action),
+        "#define @_MASK_SIZE ", spec.mask_size(), "\n", "#define @_OUTPUT_SIZE ",
+        policy_.heads.outputs(), "\n", "#define @_KEPT_SIZE ", older_ + policy_.state_size, "\n",
+        interface_text, source_.definitions(), functions_);
     return text("/* A policy exported by Tandem",
                 environment.empty() ? "" : ", for " + c_comment(environment),
                 ".\n * It is C99, and needs no library. An action takes about ", stack,
-                " bytes of stack. */\n\n", "#ifndef @_TANDEM_H\n#define @_TANDEM_H\n\n",
-                "#define @_OBSERVATION_SIZE ", frame_, "\n",
-                field_macros("OBSERVATION", spec.observation), "#define @_ACTION_SIZE ",
-                spec.action.size(), "\n", field_macros("ACTION", spec.action),
-                "#define @_MASK_SIZE ", spec.mask_size(), "\n", "#define @_OUTPUT_SIZE ",
-                policy_.heads.outputs(), "\n", "#define @_KEPT_SIZE ", older_ + policy_.state_size,
-                "\n", interface_text, source_.definitions(), functions_, "\n#endif\n");
+                " bytes of stack. */\n\n", guarded(body));
   }
 
  private:
@@ -253,6 +268,13 @@ class HeaderWriter {
     line("const float *expected = ", source_.array(probe.expected.flat()), ";");
     line("const float *tolerance = ", source_.array(probe.tolerances.flat()), ";");
     functions_ += text("  const long steps = ", probe.observations.rows(), ";", self_test_text);
+    for (const Field& field : policy_.shipped.observation.fields()) {
+      copy("bad", "observation - @_OBSERVATION_SIZE", frame_);
+      line("if (!",
+           source_.call("refuses", "&second", "bad", place_of(field) + field.size() - 1, "mask"),
+           ") return 1;");
+    }
+    functions_ += "  return 0;\n}\n";
   }
 
   const PolicyData& policy_;

@@ -30,28 +30,32 @@ int main(void) {
 }
 )";
 
+bool succeeds_in(const ScratchFolder& folder, const std::string& command) {
+  // NOLINTNEXTLINE(bugprone-command-processor)
+  return std::system(detail::text("cd '", (folder / "").string(), "' && ", command).c_str()) == 0;
+}
+
 /// Empty if the self-test fails. No maths library is linked.
-std::vector<float> run_in_c(const std::string& header, const std::vector<float>& input) {
+std::vector<float> run_in_c(const std::string& header, const std::vector<float>& input,
+                            const std::string& flags = "-O1") {
   const ScratchFolder folder;
   std::ofstream(folder / "p.h") << header;
   std::ofstream(folder / "main.c") << driver;
   std::ofstream(folder / "in", std::ios::binary)
       .write(reinterpret_cast<const char*>(input.data()),
              std::ssize(std::as_bytes(std::span(input))));
-  const auto shell = [&](const std::string& command) {
-    // NOLINTNEXTLINE(bugprone-command-processor)
-    return std::system(detail::text("cd '", (folder / "").string(), "' && ", command).c_str()) == 0;
-  };
-  REQUIRE(shell("'" TANDEM_C_COMPILER "' -std=c99 -pedantic-errors -O1 -Wall -Wextra -Wconversion "
-                "-Wdouble-promotion -Wshadow -Wno-type-limits -Werror main.c"));
-  if (!shell("./a.out <in >out")) return {};
+  REQUIRE(succeeds_in(folder, "'" TANDEM_C_COMPILER
+                              "' -std=c99 -pedantic-errors -Wall -Wextra -Wconversion "
+                              "-Wdouble-promotion -Wshadow -Wno-type-limits -Werror main.c " +
+                                  flags));
+  if (!succeeds_in(folder, "./a.out <in >out")) return {};
   const std::string bytes = contents(folder / "out");
   std::vector<float> output(bytes.size() / sizeof(float));
   std::memcpy(output.data(), bytes.data(), bytes.size());
   return output;
 }
 
-void check_export(const Policy& policy) {
+void check_export(const Policy& policy, const std::string& flags = "-O1") {
   Scenery world{policy.spec()};
   std::vector<float> input;
   std::vector<float> expected;
@@ -60,7 +64,9 @@ void check_export(const Policy& policy) {
   for (int step = 0; step < 200; ++step) {
     const bool starts = world.next().terminated;
     if (starts) state.reset();
-    if (step % 50 == 20) world.observation.back() = not_a_number;
+    if (step % 5 == 2)
+      world.observation[step / 15 % world.observation.size()] =
+          std::array{not_a_number, infinite, -infinite}.at(step / 5 % 3);
     if (step % 50 == 30) world.observation.front() = 0.5;
     const bool no_choice = step % 50 == 40 && policy.spec().masked;
     if (no_choice) world.mask.assign(world.mask.size(), 0);
@@ -72,7 +78,7 @@ void check_export(const Policy& policy) {
     expected.push_back(acted ? 0.0F : 1.0F + static_cast<float>(no_choice));
     expected.insert(expected.end(), action.begin(), action.end());
   }
-  CHECK(distance(run_in_c(export_header(policy, {"p"}), input), expected) < 1e-5);
+  CHECK(distance(run_in_c(export_header(policy, {"p"}), input, flags), expected) < 1e-5);
 }
 
 }  // namespace
@@ -139,6 +145,51 @@ TEST_CASE("A header's self-test notices a changed weight", "[export]") {
   const std::string bias = detail::c_float(policy.weights().at("output.bias").values[0]);
   header.replace(header.find(bias), bias.size(), bias + " + 0.01f");
   CHECK(run_in_c(header, input).empty());
+}
+
+TEST_CASE("A header refuses what is not finite under fast-math, and its self-test checks that",
+          "[export]") {
+  const EnvironmentSpec spec{
+      Dict({{"level", Discrete(3)}, {"lamp", MultiBinary()}, {"speed", Box({2})}}),
+      Dict({{"fire", MultiBinary()}, {"move", MultiDiscrete({3, 2})}}), true};
+  const Policy policy =
+      random_policy({spec, {Decoding::bernoulli, Decoding::categorical}, {.hidden = {5}}});
+  for (const char* flags : {"-Ofast", "-O2 -ffast-math", "-O2 -ffinite-math-only"}) {
+    INFO(flags);
+    // Newer Clangs deprecate -Ofast.
+    check_export(policy, detail::text("-Wno-deprecated ", flags));
+  }
+  std::string header = export_header(policy, {"p"});
+  const std::string check = "if (!p_finite(observation + 2, 2)) return 1;";
+  header.erase(header.find(check), check.size());
+  CHECK(run_in_c(header, {1, 0, 0, 0, 0, 1, 1, 1, 1, 1}).empty());
+}
+
+TEST_CASE("Every field has a macro of its own, whatever its alphabet", "[export]") {
+  const Space fields = Dict({{"\xE9\x80\x9F\xE5\xBA\xA6", Box({1})},
+                             {"\xE9\xAB\x98\xE5\xBA\xA6", Box({1})},
+                             {"caf\xC3\xA9.x", Box({1})},
+                             {"+", Box({1})},
+                             {"\xF0\x9F\x98\x80\xE9", Box({1})},
+                             {"u002b", Box({1})}});
+  const Policy policy = Es({fields, Box({1}, -1, 1)}, {.network = {.hidden = {2}}}).policy();
+  check_export(policy);
+  const std::string header = export_header(policy, {"p"});
+  for (const char* macro : {"U901F_U5EA6 0", "U9AD8_U5EA6 1", "CAF_U00E9_X 2", "CAF_X 2",
+                            "U002B_3 3", "U1F600_U00E9 4", "U002B 5"}) {
+    INFO(macro);
+    CHECK(header.find(detail::text("#define P_OBSERVATION_AT_", macro, " ")) != std::string::npos);
+  }
+  CHECK(header.find("_AT_ ") == std::string::npos);
+}
+
+TEST_CASE("Two policies with one prefix do not compile together", "[export]") {
+  const ScratchFolder folder;
+  std::ofstream(folder / "both.c")
+      << export_header(Dqn(CartPole::spec(), {.seed = 1}).policy(), {"p"})
+      << export_header(Dqn(CartPole::spec(), {.seed = 2}).policy(), {"p"});
+  CHECK_FALSE(succeeds_in(folder, "'" TANDEM_C_COMPILER "' -E both.c >out 2>errors"));
+  CHECK(contents(folder / "errors").find("Another policy has the prefix p") != std::string::npos);
 }
 
 TEST_CASE("Names stay data in a header", "[export]") {
