@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "config/environment_choice.hpp"
+#include "config/foreign_names.hpp"
 #include "config/setting.hpp"
 #include "io/embedded.hpp"
 #include "io/files.hpp"
@@ -39,10 +40,11 @@ class ConfigReader final : public detail::JsonReader {
   }
 
  private:
-  /// Where else a key is valid: in another place, or for other algorithms.
+  /// Where else a key is valid: in another place, for other algorithms, or in other libraries.
   std::string advise(std::string_view key) const override {
     std::vector<std::string> owners;
     std::string elsewhere;
+    std::vector<std::string> own{"algorithm", "env", "device"};
     for (const auto& [name, entry] : entries_.algorithms) {
       std::any options = entry.defaults;
       TrainOptions train{.steps = 1, .evaluation = EvaluationSchedule()};
@@ -55,8 +57,10 @@ class ConfigReader final : public detail::JsonReader {
           elsewhere =
               text("Did you mean '", option.path, "'", nested ? "?" : ", at the top level?");
         if (option.path == key && path().empty()) owners.push_back(name);
+        if (name == config_.algorithm()) own.push_back(option.path);
       }
     }
+    if (elsewhere.empty()) elsewhere = detail::advise_foreign_name(key, config_.algorithm(), own);
     return owners.empty() ? elsewhere
                           : text("It belongs to ", owners, ", not to ", config_.algorithm());
   }

@@ -24,6 +24,26 @@ TEST_CASE("A misspelt or misplaced option is refused with the valid name", "[con
                 Config::parse(R"({"algorithm": "ppo", "gamma": 0.9, "gamma": 0.8})"));
 }
 
+TEST_CASE("Another library's name is refused with the algorithm's own", "[config]") {
+  CHECK_REFUSED("'rollout_steps'. It counts the steps of all environments together",
+                least_config({"n_steps=24"}));
+  for (const auto& [algorithm, theirs, ours] :
+       std::vector<std::array<std::string, 3>>{{"dqn", "n_steps", "n_step"},
+                                               {"impala", "n_steps", "unroll_steps"},
+                                               {"ppo", "ent_coef", "entropy_coefficient"},
+                                               {"sac", "ent_coef", "alpha"},
+                                               {"es", "Num-Envs", "environments"},
+                                               {"td3", "buffer_size", "replay.capacity"},
+                                               {"ppo", "network.net_arch", "network.hidden"},
+                                               {"ppo", "train_batch_size", "rollout_steps"},
+                                               {"sac", "train_batch_size", "batch_size"}}) {
+    CHECK_REFUSED("Tandem's name for it is '" + ours + "'",
+                  least_config({"algorithm=" + algorithm, theirs + "=1"}));
+  }
+  CHECK_REFUSED("an option that ppo does not have", least_config({"buffer_size=1"}));
+  CHECK_REFUSED("an option that es does not have", least_config({"algorithm=es", "n_steps=1"}));
+}
+
 TEST_CASE("A bad value in a config is refused with its key and the rule", "[config]") {
   CHECK_REFUSED("gamma is 2, but must be at least 0 and at most 1", least_config({"gamma=2"}));
   CHECK_REFUSED("epochs is 2.5, but must be a whole number", least_config({"epochs=2.5"}));
