@@ -1,5 +1,7 @@
 #include "config/setting.hpp"
 
+#include <cmath>
+
 #include "io/loose_json.hpp"
 
 namespace tandem::detail {
@@ -10,8 +12,10 @@ Json read_value(std::string_view written, const std::string& what) {
       written.starts_with('{') || written.starts_with('[') || written.starts_with('"');
   if (structured || same_name(written, "null"))
     return LooseJson(std::string(written), what, LooseJson::Extent::one_line).parse();
-  // A word that spells a number or a bool is one.
-  return may_group_thousands(written) ? Json(written) : unquoted(written);
+  // A word that spells a number or a bool is one. C's own spellings, such as nan(1), stay words.
+  if (auto number = verbatim_number(written)) return std::move(*number);
+  const Json value = unquoted(written);
+  return value.is_number_float() && !std::isfinite(value.get<double>()) ? Json(written) : value;
 }
 
 }  // namespace
@@ -43,8 +47,13 @@ std::string Setting::path() const {
 
 void Setting::apply(Json& document, KeyLines& lines) const {
   Json* place = &document;
+  bool within_kwargs = false;  // An environment's own values have no shorthand.
   for (const std::string& key : keys_) {
     if (place->is_null()) *place = Json::object();
+    if (!place->is_object() && within_kwargs)
+      refuse("cannot set ", path(), ", because what holds '", key,
+             "' is not an object; set all of that value");
+    within_kwargs = within_kwargs || same_name(key, "kwargs");
     if (!place->is_object()) *place = Json::object({{shorthand_key, *place}});
     const auto found = find_member(*place, key);
     place = &(*place)[found != place->cend() ? found.key() : key];

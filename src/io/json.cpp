@@ -5,16 +5,49 @@
 #include <cmath>
 
 namespace tandem::detail {
+namespace {
+
+std::string_view text_of(const Json& value) {
+  if (value.is_string()) return value.get_ref<const std::string&>();
+  return {reinterpret_cast<const char*>(value.get_binary().data()), value.get_binary().size()};
+}
+
+/// As `Json::dump`, which does not know verbatim numbers.
+void append_json(std::string& out, const Json& value, int indent, int depth) {
+  if (value.is_binary()) {
+    out += text_of(value);
+    return;
+  }
+  if (!value.is_structured() || value.empty()) {
+    out += value.dump(-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+    return;
+  }
+  const auto start_line = [&](std::size_t level) {
+    if (indent >= 0) out.append("\n").append(level * indent, ' ');
+  };
+  out += value.is_object() ? '{' : '[';
+  for (auto member = value.begin(); member != value.end(); ++member) {
+    if (member != value.begin()) out += ',';
+    start_line(depth + 1);
+    if (value.is_object()) out += dump_json(member.key()) + (indent >= 0 ? ": " : ":");
+    append_json(out, *member, indent, depth + 1);
+  }
+  start_line(depth);
+  out += value.is_object() ? '}' : ']';
+}
+
+}  // namespace
 
 Json unquoted(const Json& value) {
-  if (!value.is_string()) return value;
-  std::string_view digits = trimmed(value.get_ref<const std::string&>());
+  if (!value.is_string() && !value.is_binary()) return value;
+  std::string_view digits = trimmed(text_of(value));
   if (digits.starts_with('+') && !digits.starts_with("+-")) digits.remove_prefix(1);
   const auto spells = [&](auto& number) {
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
     return error == std::errc() && end == digits.data() + digits.size();
   };
   if (std::int64_t whole = 0; spells(whole)) return whole;
+  if (std::uint64_t whole = 0; spells(whole)) return whole;
   if (double real = 0; spells(real)) return real;
   if (same_name(digits, "true") || same_name(digits, "false")) return same_name(digits, "true");
   return value;
@@ -24,11 +57,6 @@ bool has_decimal_comma(const Json& value) {
   if (!value.is_string()) return false;
   std::string digits = value.get<std::string>();
   return std::erase(digits, ',') > 0 && unquoted(digits).is_number();
-}
-
-bool may_group_thousands(std::string_view digits) {
-  const std::size_t point = digits.find_first_not_of("0123456789");
-  return point >= 1 && point <= 3 && digits.front() != '0' && digits.substr(point) == ".000";
 }
 
 Json::const_iterator find_member(const Json& object, std::string_view name) {
@@ -41,7 +69,9 @@ Json::const_iterator find_member(const Json& object, std::string_view name) {
 }
 
 std::string dump_json(const Json& value, int indent) {
-  return value.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+  std::string out;
+  append_json(out, value, indent, 0);
+  return out;
 }
 
 void JsonReader::expected(std::string_view what) const {
@@ -112,17 +142,7 @@ void JsonReader::end_object() {
 
 Json JsonReader::take_whole() {
   for (const Json& member : node()) places_.back().read.push_back(&member);
-  // With no kind due, 10.000 is what JSON says it is.
-  Json whole = node();
-  for (std::vector<Json*> left{&whole}; !left.empty();) {
-    Json& value = *left.back();
-    left.pop_back();
-    if (value.is_string() && may_group_thousands(value.get_ref<const std::string&>()))
-      value = unquoted(value);
-    if (!value.is_structured()) continue;
-    for (Json& part : value) left.push_back(&part);
-  }
-  return whole;
+  return node();
 }
 
 std::vector<std::string> JsonReader::given_keys() {
@@ -148,8 +168,6 @@ void JsonReader::string(std::string& value) {
 }
 
 void JsonReader::integer(std::int64_t& value) {
-  if (node().is_string() && may_group_thousands(trimmed(node().get_ref<const std::string&>())))
-    expected("its point may be a thousands separator; write a whole number without one");
   const Json given = number("must be a whole number");
   const auto rounded = given.get<double>();
   if (rounded != std::floor(rounded)) expected("must be a whole number");

@@ -18,20 +18,22 @@ struct JsonRules {
   std::int64_t most_values = limits::json_values;
   /// The line of each key in turn, where that is known.
   std::span<const int> key_lines{};
-  /// Whether a person wrote it, so that a number such as 100.000 has to stay a string.
-  bool typed = false;
 };
 
-/// Parses strict JSON, or refuses it with `what` it was meant to be and the place of the fault.
+/// Parses JSON, or refuses it with `what` it was meant to be and the place of the fault. It is
+/// strict, except that it takes the words of `verbatim_number`.
 Json parse_json(std::string_view source, std::string_view what, const JsonRules& rules = {});
 
-/// The number that a string such as "1e5" spells; any other value as it is.
+/// A number that a `Json` would lose: an integer beyond 64 bits, or inf, infinity or nan, in any
+/// letter case and with any sign. It is held as a binary value, of the text that `dump_json`
+/// writes: the digits, or Infinity, -Infinity or NaN, as in Python and JSON5. Empty for any other
+/// word.
+std::optional<Json> verbatim_number(std::string_view word);
+
+/// The number that a verbatim one, or a string such as "1e5", spells; any other value as it is.
 Json unquoted(const Json& value);
 /// Whether it is a string that would be a number but for its commas.
 bool has_decimal_comma(const Json& value);
-/// Whether they are like 100.000, which to many people is a hundred thousand. Such a number stays a
-/// string, for whoever knows what kind is due to judge.
-bool may_group_thousands(std::string_view digits);
 inline constexpr std::string_view comma_advice =
     "a comma in a number is ambiguous; write decimals with a point, and no thousands separator";
 
@@ -40,7 +42,8 @@ Json::const_iterator find_member(const Json& object, std::string_view name);
 
 /// By the option's path in lower case.
 using KeyLines = std::map<std::string, int>;
-/// Text that is not UTF-8 is written with replacement characters.
+/// Text that is not UTF-8 is written with replacement characters, and a double that is not finite
+/// as null.
 std::string dump_json(const Json& value, int indent = -1);
 
 /// The key under which a shorthand value stands once further members have been set beside it.

@@ -1,6 +1,7 @@
 // Builds documents from the parser's events, in linear time and within limits.
 
 #include <algorithm>
+#include <charconv>
 #include <set>
 
 #include "io/json.hpp"
@@ -8,18 +9,59 @@
 namespace tandem::detail {
 namespace {
 
+/// Text with a 0 in the place of each verbatim number, which the parser would refuse or round.
+class PlainText {
+ public:
+  /// It stops looking after `most` numbers, by which the parser will have refused the text.
+  PlainText(std::string_view source, std::size_t most) : source_(source) {
+    std::size_t numbers = 0;
+    for (std::size_t at = 0; at < source.size() && numbers <= most;) {
+      if (source[at] == '"') {
+        for (++at; at < source.size() && source[at] != '"';) at += source[at] == '\\' ? 2 : 1;
+        ++at;
+        continue;
+      }
+      const std::string_view word = source.substr(at, source.find_first_of(between_words, at) - at);
+      if (auto number = verbatim_number(word)) {
+        if (changed_.empty()) changed_ = source;
+        changed_.replace(at, word.size(), word.size(), ' ').at(at) = '0';
+        verbatim_.emplace(numbers, std::move(*number));
+      }
+      if (!word.empty() && word != "true" && word != "false" && word != "null") ++numbers;
+      at += std::max<std::size_t>(word.size(), 1);
+    }
+  }
+
+  std::string_view text() const { return changed_.empty() ? source_ : changed_; }
+  /// What stood in the place of the text's next number, which was `parsed`.
+  Json next_number(Json parsed) {
+    auto found = verbatim_.extract(numbers_read_++);
+    return found.empty() ? std::move(parsed) : std::move(found.mapped());
+  }
+
+ private:
+  // With the bytes of a byte-order mark.
+  static constexpr std::string_view between_words = "\"{}[],: \t\r\n\xEF\xBB\xBF";
+
+  std::string_view source_;
+  std::string changed_;
+  std::map<std::size_t, Json> verbatim_;  // By how many numbers come before each.
+  std::size_t numbers_read_ = 0;
+};
+
 class Builder final : public nlohmann::json_sax<Json> {
  public:
-  Builder(std::string_view what, const JsonRules& rules) : what_(what), rules_(rules) {}
+  Builder(PlainText& source, std::string_view what, const JsonRules& rules)
+      : source_(source), what_(what), rules_(rules) {}
 
   Json take() { return std::move(document_); }
 
   bool null() override { return add(nullptr); }
   bool boolean(bool value) override { return add(value); }
-  bool number_integer(number_integer_t value) override { return add(value); }
-  bool number_unsigned(number_unsigned_t value) override { return add(value); }
-  bool number_float(number_float_t value, const string_t& digits) override {
-    return rules_.typed && may_group_thousands(digits) ? add(digits) : add(value);
+  bool number_integer(number_integer_t value) override { return add(source_.next_number(value)); }
+  bool number_unsigned(number_unsigned_t value) override { return add(source_.next_number(value)); }
+  bool number_float(number_float_t value, const string_t& /*digits*/) override {
+    return add(source_.next_number(value));
   }
   bool string(string_t& value) override { return add(std::move(value)); }
   bool binary(binary_t& /*value*/) override { return false; }
@@ -91,6 +133,7 @@ class Builder final : public nlohmann::json_sax<Json> {
     return add(std::move(value));
   }
 
+  PlainText& source_;
   std::string_view what_;
   const JsonRules& rules_;
   Json document_;
@@ -101,12 +144,33 @@ class Builder final : public nlohmann::json_sax<Json> {
 
 }  // namespace
 
+std::optional<Json> verbatim_number(std::string_view word) {
+  const auto held = [](std::string_view written) {
+    return Json::binary(std::vector<std::uint8_t>(written.begin(), written.end()));
+  };
+  const bool negative = word.starts_with('-');
+  const std::string_view body = word.substr(negative || word.starts_with('+') ? 1 : 0);
+  if (same_name(body, "nan")) return held("NaN");
+  if (same_name(body, "inf") || same_name(body, "infinity"))
+    return held(negative ? "-Infinity" : "Infinity");
+
+  const std::string_view digits = negative ? word : body;
+  const auto overflows = [&](auto whole) {
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), whole);
+    return error == std::errc::result_out_of_range && end == digits.data() + digits.size();
+  };
+  if (!body.starts_with('0') && (negative ? overflows(std::int64_t{}) : overflows(std::uint64_t{})))
+    return held(digits);
+  return std::nullopt;
+}
+
 Json parse_json(std::string_view source, std::string_view what, const JsonRules& rules) {
   // The parser would take it for the end, and ignore the rest.
   if (source.find('\0') != std::string_view::npos)
     refuse(what, " is not valid JSON: it has a zero byte");
-  Builder builder(what, rules);
-  Json::sax_parse(source, &builder);
+  PlainText plain(source, rules.most_values);
+  Builder builder(plain, what, rules);
+  Json::sax_parse(plain.text(), &builder);
   return builder.take();
 }
 

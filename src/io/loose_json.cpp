@@ -41,7 +41,6 @@ LooseJson::LooseJson(std::string source, std::string what, Extent extent)
         text_[last_at] = ' ';
       if (letter == ':') key_lines_.push_back(line_);
       if (last == ':' && is_word(letter)) refuse_decimal_comma(at);
-      if (letter == '[') refuse_decimal_commas(at);
       before = std::exchange(last, letter);
       last_at = at;
       at = letter == '"' ? skip_string(at) : tidy_word(at);
@@ -96,25 +95,12 @@ void LooseJson::refuse_decimal_comma(std::size_t at) const {
            ", but ", comma_advice, last_string_.empty() ? ". A list needs brackets" : "");
 }
 
-/// In [0,5, 1,5] every other comma has a space after it, so it is two numbers as likely as four.
-void LooseJson::refuse_decimal_commas(std::size_t list) const {
-  const std::size_t end = text_.find_first_not_of("0123456789-, ", list + 1);
-  if (end == std::string::npos || text_[end] != ']') return;
-  std::size_t commas = 0;
-  for (std::size_t at = list; at < end; ++at) {
-    if (text_[at] == ',' && is_digit(text_[at + 1]) != (commas++ % 2 == 0)) return;
-  }
-  if (commas >= 3 && commas % 2 == 1)
-    refuse(what_, " has the list ", text_.substr(list, std::min<std::size_t>(end + 1 - list, 60)),
-           on_line(), ", but ", comma_advice);
-}
-
 Json LooseJson::parse(std::int64_t most_values) const {
   if (blank()) refuse(what_, " is empty");
-  return parse_json(text_, what_,
-                    {.most_values = most_values,
-                     .key_lines = extent_ == Extent::one_line ? std::span<const int>() : key_lines_,
-                     .typed = true});
+  return parse_json(
+      text_, what_,
+      {.most_values = most_values,
+       .key_lines = extent_ == Extent::one_line ? std::span<const int>() : key_lines_});
 }
 
 KeyLines LooseJson::lines(const Json& document) const {

@@ -13,7 +13,8 @@ class LooseJson {
   /// Messages about one line leave it to the caller to say which.
   enum class Extent : std::uint8_t { one_line, many_lines };
 
-  /// Refuses a comma within a number that stands alone or after a key. `what` names the text.
+  /// Refuses a comma within a number that stands alone or after a key, which JSON never has.
+  /// `what` names the text.
   LooseJson(std::string source, std::string what, Extent extent);
 
   bool blank() const { return text_.find_first_not_of(" \t\r\n") == std::string::npos; }
@@ -29,7 +30,6 @@ class LooseJson {
   std::size_t erase_comment(std::size_t at);
   std::size_t tidy_word(std::size_t at);
   void refuse_decimal_comma(std::size_t at) const;
-  void refuse_decimal_commas(std::size_t list) const;
   void note_lines(const Json& value, const std::string& path, std::size_t& next,
                   KeyLines& out) const;
 

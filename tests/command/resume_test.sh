@@ -156,6 +156,6 @@ for encoding in UTF-8 UTF-16LE UTF-16BE; do
 done
 refused 'line 2: the observation holds "0,1", but a comma' act kept <<<$'null\n[0, 0, "0,1", 1]'
 refused "a decimal comma would count as two" act kept <<<'[0, 0, 0,1, 1]'
-refused "a comma in a number is ambiguous" act kept <<<'[0,5, -1,25]'
+succeeds act kept <<<'[0,5, -1,25]'
 refused "line 1: it is over the limit" act kept </dev/zero
 finish

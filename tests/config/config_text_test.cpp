@@ -74,11 +74,8 @@ TEST_CASE("What is ambiguous in a config is refused with the key, the line and t
   CHECK_REFUSED(R"(gamma is "0,9", but a comma)", Config::parse(clean_config, {"gamma=0,9"}));
   CHECK_REFUSED("'beta1' is 0,9, but a comma",
                 Config::parse(clean_config, {R"(optimizer={"beta1": 0,9})"}));
-  CHECK_REFUSED(R"(steps is "100.000", but its point may be a thousands separator)",
-                with(R"("steps": 100.000)"));
-  CHECK_REFUSED("thousands separator", Config::parse(clean_config, {"steps=20.000"}));
-  CHECK(with(R"("lambda": 1.000)").to_json() == with(R"("lambda": 1)").to_json());
   CHECK_REFUSED("lambda is nan", with(R"("lambda": "nan")"));
+  CHECK_REFUSED("lambda is inf", with(R"("lambda": Infinity)"));
   CHECK_REFUSED("not valid JSON", with(R"("network": {"hidden": [,]})"));
   CHECK_REFUSED("comment on line 3 that is never closed", with("/* "));
   CHECK_REFUSED("curly quotation mark on line 3", with("\xE2\x80\x9Csteps\xE2\x80\x9D: 1"));
@@ -87,14 +84,46 @@ TEST_CASE("What is ambiguous in a config is refused with the key, the line and t
   CHECK_REFUSED("the config is empty", Config::parse("\xEF\xBB\xBF // nothing\n"));
 }
 
-TEST_CASE("A simulator's own arguments are read as JSON has them", "[config]") {
-  const auto written = [](const std::string& number) {
-    return Config::parse(R"({"algorithm": "es", "env": {"command": ["sim"], "kwargs": {"g": [)" +
-                         number + "]}}}")
-        .to_json();
+TEST_CASE("Valid JSON means what JSON says", "[config]") {
+  const auto with = [](const std::string& members, const std::vector<std::string>& settings = {}) {
+    return Config::parse(R"({"algorithm": "ppo", )" + members + "}", settings).to_json();
   };
-  CHECK(written("10.000") == written("10.0"));
-  CHECK(written("10.000") != written(R"("10.0")"));
+  const std::string expected = with(R"("steps": 100, "network": {"hidden": [64, 64, 32, 32]})");
+  CHECK(with(R"("steps": 100.000, "network": {"hidden": [64,64, 32,32]})") == expected);
+  CHECK(with(R"("steps": 1)", {"steps=100.000", "network.hidden=[64,64, 32,32]"}) == expected);
+}
+
+TEST_CASE("A simulator's own arguments stay as they were written", "[config]") {
+  const auto config_with = [](const std::string& kwargs, const std::vector<std::string>& settings) {
+    return Config::parse(
+        R"({"algorithm": "es", "env": {"command": ["sim"], "kwargs": )" + kwargs + "}}", settings);
+  };
+  const auto check_kept = [](const Config& config, const std::string& kwargs) {
+    INFO(config.env());
+    CHECK(config.env().find(R"("kwargs":)" + kwargs + ",") != std::string::npos);
+    CHECK(Config::parse(config.to_json()).env() == config.env());
+  };
+  for (const auto& [written, kept] : std::map<std::string, std::string>{
+           {"inf", "Infinity"},
+           {"-inf", "-Infinity"},
+           {"nan", "NaN"},
+           {"10.000", "10.0"},
+           {"1e5", "100000.0"},
+           {R"("1.000")", R"("1.000")"},
+           {R"("inf")", R"("inf")"},
+           {R"("007")", R"("007")"},
+           {"18446744073709551615", "18446744073709551615"},
+           {"18446744073709551617", "18446744073709551617"},
+           {"-9223372036854775809", "-9223372036854775809"},
+           {R"([1, true, "a\" NaN", {"nan": [-Infinity, 2.5]}, NaN, "10.000", {}])",
+            R"([1,true,"a\" NaN",{"nan":[-Infinity,2.5]},NaN,"10.000",{}])"}}) {
+    check_kept(config_with(R"({"g": )" + written + "}", {}), R"({"g":)" + kept + "}");
+    check_kept(config_with("{}", {"env.kwargs.g=" + written}), R"({"g":)" + kept + "}");
+  }
+  check_kept(config_with("{}", {"env.kwargs.g=nan(1)"}), R"x({"g":"nan(1)"})x");
+  check_kept(config_with(R"({"m": 1, "M": 1})", {"Env.Kwargs.M=2"}), R"({"m":1,"M":2})");
+  CHECK_REFUSED("is not an object", config_with(R"({"m": [1]})", {"env.kwargs.m.0=2"}));
+  CHECK_REFUSED("not valid JSON", config_with(R"({"g": 018446744073709551617})", {}));
 }
 
 TEST_CASE("A config past a limit is refused by that limit", "[config]") {

@@ -48,8 +48,10 @@ SPACES = {
 class Sampled(gymnasium.Env):
     """Observes at random, insists on valid actions, and can misbehave at its fifth step."""
 
-    def __init__(self, kind="plain", fault=None, diary=None):
+    def __init__(self, kind="plain", fault=None, diary=None, note=None):
         self.observation_space, self.action_space = SPACES[kind]
+        if note is not None:
+            print(f"note = {note!r};")
         self.fault, self.diary, self.steps = fault, diary, 0
 
     def observe(self):

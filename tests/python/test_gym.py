@@ -89,6 +89,16 @@ def test_an_environment_that_cannot_start_is_bad_input(tandem, env, words):
     assert not Path("runs").exists()
 
 
+def test_arguments_arrive_as_written_and_survive_a_resume(tandem):
+    note = [np.inf, -np.inf, np.nan, "1.000", "inf", 10.0, 2**64 + 1, {"A": [np.inf], "a": "07"}]
+    config = tandem.config(**SHORT, env=sampled(note=note))
+    assert f"note = {note!r};" in tandem("train", config, "--out", "run").stderr
+    assert f"note = {note!r};" in tandem("train", "--resume", "run", "--steps", 90).stderr
+    assert f"note = {note!r};" in tandem("eval", "run", "--episodes", 1).stderr
+    done = tandem("train", config, "--out", "set", "--set", "env.kwargs.note=-inf")
+    assert "note = -inf;" in done.stderr
+
+
 def test_the_working_folder_lends_environments_and_hides_nothing(tandem):
     Path("numpy.py").write_text("raise SystemExit(9)")
     Path("mine.py").write_text(
