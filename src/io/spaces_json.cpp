@@ -28,6 +28,9 @@ Space shifted(const Fields& table, const Space& plain, const Shape& starts) {
   Field field = plain.fields().front();
   if (!starts.empty() && std::ssize(starts) != field.size())
     table.refuse("needs as many 'starts' as 'counts'");
+  // Equal bounds are held once.
+  field.lows.resize(field.size(), field.low(0));
+  field.highs.resize(field.size(), field.high(0));
   for (std::size_t i = 0; i < starts.size(); ++i) {
     field.lows.at(i) += static_cast<double>(starts[i]);
     field.highs.at(i) += static_cast<double>(starts[i]);

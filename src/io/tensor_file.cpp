@@ -128,7 +128,9 @@ TensorFile::TensorFile(ByteSource source, FileFormat format) : source_(std::move
       parse_json(std::string_view(header).substr(prefix_size), "it has been altered: its header");
   require_limits(0, described.size() - (described.contains("__metadata__") ? 1 : 0));
   try {
-    if (described.contains("__metadata__")) described["__metadata__"].get_to(metadata_);
+    if (const auto about = described.find("__metadata__");
+        about != described.end() && !about->is_null())
+      about->get_to(metadata_);
     if (!format.name.empty()) require_format(format);
     const std::uint64_t room = source_.size() - header.size();
     std::uint64_t total = 0;
