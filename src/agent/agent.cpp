@@ -45,12 +45,14 @@ Matrix observation_rows(std::string_view what, const Values& values, Index rows,
                         const Space& space) {
   Matrix made = rows_of(what, values, rows, space.size());
   const detail::Extents& given = extents_of(values);
-  detail::Extents row{.size = space.size(), .space = given.space};
+  detail::Extents row{.size = space.size(), .space = given.space, .rows = given.rows};
   if (given.last != space.size()) {
     row.first = given.first;
     row.last = given.last;
   }
-  if (rows > 0) detail::require_extents("each observation", space, row);
+  const Space* order = rows > 0 ? detail::other_order("each observation", space, row) : nullptr;
+  for (Index i = 0; order != nullptr && i < rows; ++i)
+    detail::copy_by_name(*order, values, space, made.row(i), i * space.size());
   return made;
 }
 

@@ -62,14 +62,16 @@ std::vector<Index> RowLayout::offsets(const Space& observation) {
 
 void RowLayout::pack(const Values& observation, const Values& mask, State state,
                      std::span<float> frame) const {
-  require_extents("the observation", spec_.observation, extents_of(observation));
+  const Space* order = other_order("the observation", spec_.observation, extents_of(observation));
   Index first = 0;
   for (const Part& part : parts_) {
+    const std::size_t index = &part - parts_.data();
+    if (order != nullptr) first = order->find(spec_.observation.fields()[index].name).second;
     // Finite reals are the usual case, and need no look at their field.
     const std::span words = frame.subspan(part.offset, part.kind == Kind::real ? part.size : 0);
     observation.copy_to(words, first);
     if (part.kind != Kind::real || !all_finite(words))
-      pack_field(&part - parts_.data(), observation, first, words.data());
+      pack_field(index, observation, first, words.data());
     first += part.size;
   }
   if (spec_.masked) {

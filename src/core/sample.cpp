@@ -5,18 +5,47 @@
 namespace tandem {
 namespace {
 
+bool same_place(const Field& one, const Field& other) {
+  return one.name == other.name && one.size() == other.size();
+}
+
 bool lie_alike(const Space& one, const Space& other) {
   return !one.named() || !other.named() || &one.fields() == &other.fields() ||
-         std::ranges::equal(one.fields(), other.fields(), [](const Field& a, const Field& b) {
-           return a.name == b.name && a.size() == b.size();
-         });
+         std::ranges::equal(one.fields(), other.fields(), same_place);
+}
+
+bool same_fields(const Space& one, const Space& other) {
+  return std::ranges::is_permutation(one.fields(), other.fields(), same_place);
 }
 
 }  // namespace
 
+void detail::Extents::add_space(const Space& next) {
+  if (space != nullptr && !lie_alike(*space, next)) rows = Rows::named_differently;
+  if (space != nullptr && space->named() != next.named()) rows = std::max(rows, Rows::some_unnamed);
+  if (space == nullptr || !space->named()) space = &next;
+}
+
+bool detail::only_order_differs(const Space& space, const Extents& given) {
+  return given.rows == Extents::Rows::alike && given.size == space.size() &&
+         !lie_alike(space, *given.space) && same_fields(space, *given.space);
+}
+
+void detail::copy_by_name(const Space& order, const Values& values, const Space& space,
+                          std::span<float> out, Index first) {
+  for (const Field& field : space.fields()) {
+    values.copy_to(out.first(field.size()), first + order.find(field.name).second);
+    out = out.subspan(field.size());
+  }
+}
+
 void detail::inspect_extents(std::string_view what, const Space& space, const Extents& given) {
+  if (space.named() && given.rows == Extents::Rows::named_differently)
+    refuse(what, " needs the same fields in the same order as the other Samples beside it; make ",
+           "them all from one space");
   if (given.space != nullptr && !lie_alike(space, *given.space))
     refuse(what, " is a Sample of ", describe(*given.space), ", but its space is ", describe(space),
+           same_fields(space, *given.space) ? ", which differs only in the order" : "",
            "; make it from the spec's own space");
   if (given.size != space.size())
     refuse(what, " has ", given.size, " values, but its space ", describe(space), " has ",
@@ -31,8 +60,11 @@ void detail::inspect_extents(std::string_view what, const Space& space, const Ex
 }
 
 Sample::Sample(Space space, const Values& flat) : Sample(std::move(space)) {
-  detail::require_extents("the sample", space_, extents_of(flat));
-  flat.copy_to({data(), size()});
+  if (const Space* order = detail::other_order("the sample", space_, extents_of(flat))) {
+    detail::copy_by_name(*order, flat, space_, {data(), size()});
+  } else {
+    flat.copy_to({data(), size()});
+  }
 }
 
 float Sample::operator[](Index element) const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 namespace tandem {
@@ -88,6 +89,18 @@ std::vector<Field> flatten(const std::vector<std::pair<std::string, Space>>& ent
     }
   }
   return fields;
+}
+
+Space sorted_like(const Space& space, const Space& model) {
+  if (!space.named() || space == model) return space;
+  std::map<std::string_view, std::size_t> places;
+  for (const Field& field : model.fields()) places.emplace(field.name, places.size());
+  std::vector<Field> fields = space.fields();
+  std::ranges::stable_sort(fields, {}, [&](const Field& field) {
+    const auto found = places.find(field.name);
+    return found != places.end() ? found->second : places.size();
+  });
+  return Space(std::move(fields));
 }
 
 void add_space(Fields& table, std::string_view name, Space& space) {
@@ -217,6 +230,13 @@ EnvironmentSpec checked(const EnvironmentSpec& spec) {
   return spec;
 }
 
+EnvironmentSpec ordered_like(const EnvironmentSpec& spec, const EnvironmentSpec& model) {
+  EnvironmentSpec ordered = spec;
+  ordered.observation = sorted_like(spec.observation, model.observation);
+  ordered.action = sorted_like(spec.action, model.action);
+  return ordered;
+}
+
 void require_same(const EnvironmentSpec& expected, const EnvironmentSpec& environment,
                   std::string_view user) {
   if (expected == environment) return;
@@ -225,7 +245,10 @@ void require_same(const EnvironmentSpec& expected, const EnvironmentSpec& enviro
                 "action ", describe(spec.action));
   };
   refuse(user, " was made for ", summary(expected), ", but the environment has ",
-         summary(expected) == summary(environment) ? "other bounds" : summary(environment));
+         summary(expected) == summary(environment) ? "other bounds" : summary(environment),
+         ordered_like(environment, expected) == expected
+             ? ". Only the order of the fields differs; list them in the first order"
+             : "");
 }
 
 }  // namespace detail

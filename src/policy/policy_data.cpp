@@ -67,9 +67,13 @@ ShippedObservation::ShippedObservation(const PolicySpec& spec) {
 }
 
 void ShippedObservation::widen(const Values& shipped, std::span<float> whole) const {
-  require_extents("the observation", space_, extents_of(shipped));
+  const Space* order = other_order("the observation", space_, extents_of(shipped));
   std::ranges::copy(blank_, whole.begin());
-  for (const Move& move : moves_) shipped.copy_to(whole.subspan(move.to, move.size), move.from);
+  for (std::size_t i = 0; i < moves_.size(); ++i) {
+    const Move& move = moves_[i];
+    shipped.copy_to(whole.subspan(move.to, move.size),
+                    order != nullptr ? order->find(space_.fields()[i].name).second : move.from);
+  }
 }
 
 PolicyData::PolicyData(PolicySpec described, Weights all, const NetworkMaker& make)

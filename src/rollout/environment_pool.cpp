@@ -1,11 +1,22 @@
 #include "rollout/environment_pool.hpp"
 
+#include "env/field_order.hpp"
 #include "tandem/agent/detail/memory_estimate.hpp"
 
 namespace tandem::detail {
 
+EnvironmentPool::EnvironmentPool(PolicySpec spec, const EnvironmentSource& source)
+    : spec_(std::move(spec)),
+      source_(source),
+      given_(source.given != nullptr ? &in_order(*source.given) : nullptr) {}
+
+EnvironmentBatch& EnvironmentPool::in_order(EnvironmentBatch& batch) {
+  auto view = reordered(batch, spec_.environment);
+  return view ? *owned_.emplace_back(std::move(view)) : batch;
+}
+
 EnvironmentBatch* EnvironmentPool::given(std::optional<Index> wanted) const {
-  EnvironmentBatch* const batch = source_.given;
+  EnvironmentBatch* const batch = given_;
   if (batch == nullptr || wanted.value_or(batch->size()) != batch->size()) return nullptr;
   require_same(spec_.environment, batch->spec(), "the agent");
   if (batch->size() < 1) refuse("the batch has no environment");
@@ -32,7 +43,7 @@ EnvironmentBatch& EnvironmentPool::make(Index size, std::string_view purpose) {
   if (!source_.factory)
     refuse("train needs a factory for ", purpose,
            ", such as [] { return MySimulator(); }, in place of the instance");
-  EnvironmentBatch& made = *owned_.emplace_back(make_batch(source_.factory, size));
+  EnvironmentBatch& made = in_order(*owned_.emplace_back(make_batch(source_.factory, size)));
   require_same(spec_.environment, made.spec(), "the agent");
   return made;
 }

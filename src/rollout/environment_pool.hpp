@@ -13,8 +13,7 @@ namespace tandem::detail {
 /// Makes and owns the environments of a run in this process.
 class EnvironmentPool {
  public:
-  EnvironmentPool(PolicySpec spec, const EnvironmentSource& source)
-      : spec_(std::move(spec)), source_(source) {}
+  EnvironmentPool(PolicySpec spec, const EnvironmentSource& source);
 
   /// The caller's own batch, if there is one and it has the `wanted` size.
   EnvironmentBatch* given(std::optional<Index> wanted = {}) const;
@@ -27,9 +26,13 @@ class EnvironmentPool {
   EnvironmentBatch& make(Index size, std::string_view purpose);
 
  private:
+  /// The batch itself, or a view of it with its fields in the agent's order.
+  EnvironmentBatch& in_order(EnvironmentBatch& batch);
+
   PolicySpec spec_;
   const EnvironmentSource& source_;
   std::vector<std::unique_ptr<EnvironmentBatch>> owned_;
+  EnvironmentBatch* given_;
 };
 
 std::unique_ptr<EnvironmentBatch> parallel_batch(const std::vector<EnvironmentBatch*>& batches,

@@ -2,14 +2,17 @@
 
 #include <cmath>
 
+#include "env/field_order.hpp"
 #include "tandem/math/detail/moments.hpp"
 
 namespace tandem::detail {
 
-std::optional<Evaluation> evaluate(const Policy& policy, EnvironmentBatch& batch,
+std::optional<Evaluation> evaluate(const Policy& policy, EnvironmentBatch& given,
                                    const EvaluateOptions& options, SeedUse use,
                                    const std::atomic<bool>* interrupt) {
   validated(options);
+  const auto view = reordered(given, policy.training_spec());
+  EnvironmentBatch& batch = view ? *view : given;
   const EnvironmentSpec spec = batch.spec();
   if (spec != policy.training_spec()) require_same(policy.spec(), spec, "the policy");
   StepStorage storage(spec, batch.size());

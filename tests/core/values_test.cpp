@@ -75,26 +75,26 @@ TEST_CASE("A named outcome keeps the temporaries that it was given", "[core]") {
 }
 
 TEST_CASE("A sample of other named fields is refused rather than read by position", "[core]") {
-  struct Swapped {
-    static Space own() { return Dict({{"speed", Box({1})}, {"height", Box({1})}}); }
+  struct Renamed {
+    static Space own() { return Dict({{"speed", Box({1})}, {"depth", Box({1})}}); }
     static EnvironmentSpec spec() {
       return {Dict({{"height", Box({1})}, {"speed", Box({1})}}), Discrete(2)};
     }
     static Sample reset(std::uint64_t /*seed*/) { return Sample(own()); }
     static Step<Sample> step(const Action& /*action*/) { return {reset(0)}; }
   };
-  const std::string words = "is a Sample of {speed: real [1], height: real [1]}";
-  const Sample wrong = Swapped::reset(0);
-  Dqn agent(Swapped::spec());
-  CHECK_REFUSED(words, train(agent, Swapped(), {.steps = 1}));
+  const std::string words = "is a Sample of {speed: real [1], depth: real [1]}";
+  const Sample wrong = Renamed::reset(0);
+  Dqn agent(Renamed::spec());
+  CHECK_REFUSED(words, train(agent, Renamed(), {.steps = 1}));
   CHECK_REFUSED(words, agent.policy().act(wrong));
   CHECK_REFUSED(words, agent.act(wrong));
   CHECK_REFUSED(words, agent.act_batch({1, 2}, std::vector{wrong, wrong}));
   CHECK_REFUSED("needs the name of a field", wrong.index());
 
   // Equal fields need not be the same object, and plain numbers have no names to differ.
-  agent.act(Sample(Swapped::spec().observation));
-  const Outcome kept{.next_observation = Swapped::reset(0)};
+  agent.act(Sample(Renamed::spec().observation));
+  const Outcome kept{.next_observation = Renamed::reset(0)};
   CHECK_REFUSED(words, agent.observe(kept));
   agent.observe({.next_observation = Sample(Box({2}))});
   CHECK(agent.steps() == 1);

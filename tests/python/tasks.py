@@ -82,5 +82,27 @@ class Sampled(gymnasium.Env):
         return seen, 1 if self.steps % 2 else np.float32(1), np.False_, False, {}
 
 
+class Dials(gymnasium.Env):
+    """One task, whose fields are listed in either order."""
+
+    def __init__(self, order=1):
+        seen = [("速度", spaces.Box(-1, 1, (2,))), ("高度", spaces.Discrete(3))]
+        taken = [("push", spaces.Box(-1, 1, (1,))), ("pick", spaces.MultiDiscrete([3, 3]))]
+        self.observation_space = spaces.Dict(seen[::order])
+        self.action_space = spaces.Dict(taken[::order])
+
+    def observe(self):
+        return {"速度": self.np_random.uniform(-1, 1, 2), "高度": self.np_random.integers(3)}
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.observe(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action), action
+        return self.observe(), action["push"][0] + action["pick"][1], False, False, {}
+
+
+gymnasium.register("Dials-v0", Dials, max_episode_steps=10)
 gymnasium.register("Sampled-v0", Sampled, max_episode_steps=10)
 gymnasium.register("Sensors-v0", Sampled, max_episode_steps=10, kwargs={"kind": "sensors"})

@@ -99,6 +99,21 @@ def test_arguments_arrive_as_written_and_survive_a_resume(tandem):
     assert "note = -inf;" in done.stderr
 
 
+def test_the_order_of_a_dict_changes_nothing(tandem):
+    def dials(order):
+        return {"name": "gym:tasks:Dials-v0", "kwargs": {"order": order}}
+
+    def outcome(order):
+        env, resumed, started = json.dumps(dials(order)), f"resumed{order}", f"started{order}"
+        tandem.train(**SHORT, env=dials(1), out=resumed)
+        score = tandem("eval", resumed, "--episodes", 3, "--env", env).stdout
+        tandem("train", "--resume", resumed, "--steps", 120, "--set", f"env={env}")
+        tandem.train("--from", resumed, **SHORT, env=dials(order), out=started)
+        return score, tandem.act(started, [{"高度": 1, "速度": [0.5, -1]}])
+
+    assert outcome(-1) == outcome(1)
+
+
 def test_the_working_folder_lends_environments_and_hides_nothing(tandem):
     Path("numpy.py").write_text("raise SystemExit(9)")
     Path("mine.py").write_text(

@@ -20,12 +20,24 @@ inline void require_extents(std::string_view what, const Space& space, const Ext
     inspect_extents(what, space, given);
 }
 
+/// Whether `given` is a sample of the fields of `space`, but in another order.
+bool only_order_differs(const Space& space, const Extents& given);
+/// `require_extents`, except that it accepts such a sample and returns the sample's space.
+inline const Space* other_order(std::string_view what, const Space& space, const Extents& given) {
+  if (given.space != nullptr && only_order_differs(space, given)) return given.space;
+  require_extents(what, space, given);
+  return nullptr;
+}
+/// Writes the flat form of `space`, from values that are laid out as `order` from `first` on.
+void copy_by_name(const Space& order, const Values& values, const Space& space,
+                  std::span<float> out, Index first = 0);
+
 }  // namespace detail
 
 /// One point of a space: an action, or an observation filled in by name. It owns its values and is
 /// a range of floats in the space's flat form, so it converts to `std::span<const float>`.
-/// Up to 32 values need no allocation. Where named fields are due, one with other names or another
-/// order is refused.
+/// Up to 32 values need no allocation. Where named fields are due, they are matched by name, and a
+/// sample with other names is refused.
 class Sample {
  public:
   Sample() = default;

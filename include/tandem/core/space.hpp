@@ -121,6 +121,8 @@ std::string describe(const Space& space);
 std::string describe_element(std::string_view role, const Field& field, Index element);
 /// Refuses a spec that no agent could serve.
 EnvironmentSpec checked(const EnvironmentSpec& spec);
+/// With the named fields in the order of `model`'s. Those that `model` lacks come last.
+EnvironmentSpec ordered_like(const EnvironmentSpec& spec, const EnvironmentSpec& model);
 /// Refuses an environment whose spec is not the one that `user` was made for.
 void require_same(const EnvironmentSpec& expected, const EnvironmentSpec& environment,
                   std::string_view user);

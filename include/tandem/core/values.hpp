@@ -119,15 +119,17 @@ class Values {
       // An element that is made as it is read does not outlive this turn.
       if (!std::is_lvalue_reference_v<std::ranges::range_reference_t<const Range>>)
         one.space = nullptr;
-      if (all.space == nullptr) all.space = one.space;
       if (all.first == 1) return one;
+      if (one.space != nullptr) all.add_space(*one.space);
+      all.rows = (std::max)(all.rows, one.rows);
       const Index last = one.flat() ? one.size : one.last;
       const bool like_the_rest = all.last == 0 || (all.last == last && row_size == one.size);
       all.last = like_the_rest && last > 0 ? last : detail::Extents::ragged;
       row_size = one.size;
       all.size += one.size;
     }
-    return all.last == 1 ? detail::Extents{.size = all.size, .space = all.space} : all;
+    if (all.last == 1) all.first = all.last = 0;
+    return all;
   }
 
   template <class Range>

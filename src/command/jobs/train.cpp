@@ -5,6 +5,7 @@
 #include "command/jobs/jobs.hpp"
 #include "command/run_folder.hpp"
 #include "command/signals.hpp"
+#include "policy/policy_spec_json.hpp"
 #include "run/distributed_run.hpp"
 
 namespace tandem::detail {
@@ -34,11 +35,28 @@ std::string config_source(const Arguments& arguments) {
   return source.string();
 }
 
+/// Weights fit one order of the named fields, so an agent that takes stored ones takes their order.
+Agent starting_agent(const Config& config, const fs::path& resume, const Arguments& arguments,
+                     const Registry& registry) {
+  EnvironmentSpec spec = make_batch(config.environment_factory(), 1)->spec();
+  std::optional<Policy> start;
+  if (!arguments.from.empty()) {
+    start = open_policy(arguments.from, registry);
+    spec = ordered_like(spec, start->training_spec());
+  }
+  if (!resume.empty() && (spec.observation.named() || spec.action.named())) {
+    const std::string stored = open_checkpoint(resume, resume_failure).metadata("spec");
+    spec = ordered_like(spec, read_policy_spec(stored).environment);
+  }
+  Agent agent = config.make_agent(spec);
+  if (start) agent.start_from(*start);
+  return agent;
+}
+
 void train_one(const Config& config, const Arguments& arguments, const Registry& registry,
                Ranks* ranks = nullptr) {
   const fs::path resume = arguments.resume.empty() ? fs::path() : checkpoint_path(arguments.resume);
-  Agent agent = config.make_agent();
-  if (!arguments.from.empty()) agent.start_from(open_policy(arguments.from, registry));
+  Agent agent = starting_agent(config, resume, arguments, registry);
 
   std::optional<SignalWatch> watch;
   if (ranks == nullptr) watch.emplace();

@@ -3,6 +3,7 @@
 // The kinds of container that numbers cross the boundary in. They are known by what they can do, so
 // the library names no Eigen type, and the host's Eigen version and vector flags cannot matter.
 
+#include <cstdint>
 #include <ranges>
 #include <span>
 #include <type_traits>
@@ -19,14 +20,19 @@ namespace tandem::detail {
 /// An axis of extent 1 does not count.
 struct Extents {
   static constexpr Index ragged = -1;
+  /// How the spaces of several `Sample`s compare.
+  enum class Rows : std::uint8_t { alike, some_unnamed, named_differently };
 
   Index size = 0;
   Index first = 0;
   Index last = 0;
-  /// Where the numbers come as a `Sample`, or as several: its space, or that of the first.
+  /// Where the numbers come as a `Sample`, or as several: its space, or the first with names.
   const Space* space = nullptr;
+  Rows rows = Rows::alike;
 
   bool flat() const { return first == 0; }
+  /// Takes account of one more `Sample`.
+  void add_space(const Space& next);
 
   static Extents of(std::span<const Index> shape) {
     Extents found{.size = 1};

@@ -93,7 +93,8 @@ class BatchOf final : public EnvironmentBatch {
   }
   void write_observation(const char* what, const Values& values, std::span<float> row) const {
     write(what, values, row);
-    require_extents("the observation", spec_.observation, extents_of(values));
+    if (const Space* order = other_order("the observation", spec_.observation, extents_of(values)))
+      copy_by_name(*order, values, spec_.observation, row);
   }
   void write_mask([[maybe_unused]] Index index, [[maybe_unused]] const StepBuffers& out) {
     if constexpr (has_mask)
