@@ -15,7 +15,7 @@ constexpr std::string_view step_column = "step";
 constexpr char text_mark = '\'';
 
 std::string as_cell(const std::string& name) {
-  const bool marked = std::string_view("=+-@\t\r\n '").find(name.front()) != std::string_view::npos;
+  const bool marked = name.find_first_of("=+-@\t\r\n '") == 0;
   if (!marked && name.find_first_of(",;\"\t\r\n") == std::string::npos) return name;
   std::string cell = "\"";
   if (marked) cell += text_mark;
@@ -54,12 +54,14 @@ CsvReader::CsvReader(std::filesystem::path path)
     : path_(std::move(path)), file_(path_, std::ios::binary) {
   if (!file_) refuse("cannot read ", path_.string(), ": ", std::generic_category().message(errno));
   std::string header;
+  bool quoted = false;
   while (read_line()) {
     header += line_;
-    if (std::ranges::count(header, '"') % 2 == 0 || std::ssize(header) > limits::config_bytes)
-      break;
+    quoted = quoted != (std::ranges::count(line_, '"') % 2 == 1);
+    if (!quoted || std::ssize(header) > limits::config_bytes) break;
     header += '\n';
   }
+  if (quoted) reject("a quotation mark in its header is never closed");
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   names_ = split_header(std::string_view(header).substr(
       header.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));

@@ -47,6 +47,12 @@ TEST_CASE("The table gains columns, keeps names as text, and survives a torn row
   writer.write(7, row_of({{"a", 4}}));
   CHECK(contents(folder / "metrics.csv") == start + "7,4,,,\n");
 
+  std::ofstream(folder / "metrics.csv") << "step,a,\n1,2,\n";
+  MetricsWriter(folder / "").write(2, row_of({{"b", 3}}));
+  CHECK(contents(folder / "metrics.csv") == "step,a,,b\n1,2,,\n2,,,3\n");
+
+  std::ofstream(folder / "metrics.csv") << "step,\"a\n1,2\n";
+  CHECK_REFUSED("never closed", MetricsWriter(folder / ""));
   std::ofstream(folder / "metrics.csv") << "name;score\n";
   CHECK_REFUSED("not a table of metrics", MetricsWriter(folder / ""));
   CHECK(contents(folder / "metrics.csv") == "name;score\n");
