@@ -131,7 +131,7 @@ verify_fuzz() {
   # shellcheck disable=SC2016
   xargs -n 1 -P "$jobs" sh -c 'mkdir -p "build/fuzz/$1" && cd "build/fuzz/$1" &&
     TANDEM_READER=$1 ../bin/tandem_fuzz corpus -max_total_time="$0" -max_len=32768 -timeout=20 -malloc_limit_mb=512 -rss_limit_mb=3072 2>log
-    status=$? && echo "$1: $(tail -n 1 log)" && exit $status' "${1:-600}" <<<"${2:-checkpoint policy config lines}" ||
+    status=$? && echo "$1: $(tail -n 1 log)" && exit $status' "${1:-600}" <<<"${2:-checkpoint policy config lines metrics pipe}" ||
     fail "a reader has a fault; see its log in build/fuzz/"
 }
 

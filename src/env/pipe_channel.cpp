@@ -1,7 +1,6 @@
 #include "env/pipe_channel.hpp"
 
 #include <algorithm>
-#include <cstdio>
 #include <cstring>
 
 #include "tandem/core/fields.hpp"
@@ -19,15 +18,10 @@ struct MessageHead {
   std::uint32_t size;
 };
 
-/// What the program prints among its replies goes where its errors go.
-void pass_on(std::string_view printed) {
-  if (!printed.empty()) static_cast<void>(std::fwrite(printed.data(), 1, printed.size(), stderr));
-}
-
 }  // namespace
 
-PipeChannel::PipeChannel(const std::vector<std::string>& command, std::string name)
-    : child_(ChildProcess::start(command)), name_(std::move(name)), chunk_(1U << 16U) {}
+PipeChannel::PipeChannel(std::unique_ptr<ChildProcess> child, std::string name)
+    : child_(std::move(child)), name_(std::move(name)), chunk_(1U << 16U) {}
 
 PipeChannel::~PipeChannel() {
   if (child_) child_->end(exit_grace);
@@ -93,7 +87,7 @@ void PipeChannel::skip_to_mark() {
       first = incoming_.size() - std::min(incoming_.size(), reply_mark.size() - 1);
       first = std::min(incoming_.find(reply_mark.front(), first), incoming_.size());
     }
-    pass_on(std::string_view(incoming_).substr(0, first));
+    child_->pass_on(std::string_view(incoming_).substr(0, first));
     incoming_.erase(0, first);
     if (found) return;
     receive(incoming_.size() + 1);

@@ -19,7 +19,7 @@ class PipeChannel {
   enum class Request : std::uint8_t { start = 1, reset, step };
 
   /// Messages speak of the program as `name`.
-  PipeChannel(const std::vector<std::string>& command, std::string name);
+  PipeChannel(std::unique_ptr<ChildProcess> child, std::string name);
   PipeChannel(const PipeChannel&) = delete;
   PipeChannel& operator=(const PipeChannel&) = delete;
   ~PipeChannel();

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "env/pipe_channel.hpp"
+#include "env/process_batch.hpp"
 #include "io/embedded.hpp"
 #include "io/files.hpp"
 #include "io/spaces_json.hpp"
@@ -29,9 +30,9 @@ struct FreeObject {
 
 class ProcessBatch final : public EnvironmentBatch {
  public:
-  ProcessBatch(const std::vector<std::string>& command, std::string name,
-               const ProcessOptions& options, Index size)
-      : channel_(command, std::move(name)), timeout_(options.timeout), size_(size) {
+  ProcessBatch(std::unique_ptr<ChildProcess> child, std::string name, const ProcessOptions& options,
+               Index size)
+      : channel_(std::move(child), std::move(name)), timeout_(options.timeout), size_(size) {
     const std::string greeting = dump_json({{"protocol", protocol_version},
                                             {"copies", size},
                                             {"kwargs", parse_json(options.kwargs, "kwargs")}});
@@ -106,6 +107,13 @@ class ProcessBatch final : public EnvironmentBatch {
 };
 
 }  // namespace
+
+std::unique_ptr<EnvironmentBatch> process_batch(std::unique_ptr<ChildProcess> child,
+                                                std::string name, const ProcessOptions& options,
+                                                Index size) {
+  return std::make_unique<ProcessBatch>(std::move(child), std::move(name), options, size);
+}
+
 }  // namespace detail
 
 void ProcessOptions::fields(Fields& table) {
@@ -123,8 +131,8 @@ BatchFactory process_environment(std::vector<std::string> command, const Process
   if (command.empty() || command.front().empty())
     detail::refuse("the environment's command needs a program");
   return [command = std::move(command), options = detail::validated(options)](Index size) {
-    return std::make_unique<detail::ProcessBatch>(command, "the environment " + command.front(),
-                                                  options, size);
+    return detail::process_batch(detail::ChildProcess::start(command),
+                                 "the environment " + command.front(), options, size);
   };
 }
 
@@ -136,8 +144,8 @@ BatchFactory gym_environment(const std::string& id, const ProcessOptions& option
         chosen.empty() ? "python3" : chosen, "-c",
         std::string(detail::embedded_files().at("src/env/gym_adapter.py")), id};
     try {
-      return std::make_unique<detail::ProcessBatch>(command, "the environment gym:" + id, options,
-                                                    size);
+      return detail::process_batch(detail::ChildProcess::start(command),
+                                   "the environment gym:" + id, options, size);
     } catch (const detail::StartError& error) {
       detail::refuse(error.what(), "; set TANDEM_PYTHON to a Python that has Gymnasium");
     }

@@ -4,10 +4,12 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdio>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tandem/core/error.hpp"
@@ -41,6 +43,10 @@ class ChildProcess {
   /// Closes its input, gives it that long to exit, and kills what is left. Says how it exited, such
   /// as "exited with status 3", unless it had to be killed.
   virtual std::optional<std::string> end(Clock::duration grace) = 0;
+  /// Sends output that was not meant for us to where the program's errors go.
+  virtual void pass_on(std::string_view printed) {
+    if (!printed.empty()) static_cast<void>(std::fwrite(printed.data(), 1, printed.size(), stderr));
+  }
 };
 
 }  // namespace tandem::detail

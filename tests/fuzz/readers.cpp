@@ -6,7 +6,10 @@
 
 #include "command/json_samples.hpp"
 #include "config/environment_choice.hpp"
+#include "env/process_batch.hpp"
 #include "io/files.hpp"
+#include "metrics/curves.hpp"
+#include "metrics/metrics_csv.hpp"
 #include "tandem/nn/detail/plan.hpp"
 #include "tandem/tandem.hpp"
 
@@ -85,7 +88,7 @@ std::vector<std::string> config_examples() {
   for (const std::string& preset : Config::presets())
     all.push_back(Config::load(preset, {"backend=dense"}, stock()).to_json());
   all.emplace_back(
-      R"({"algorithm": "es", "env": {"command": ["none"], "kwargs": {"g": [10.000]}, "timeout": 1}})");
+      R"({"algorithm": "es", "env": {"command": ["none"], "kwargs": {"g": [10.000, -inf, NaN, 18446744073709551616]}, "timeout": 1}})");
   all.emplace_back("\xFF\xFE");
   for (const char letter : std::string_view(R"({"algorithm": "es", "env": "Catch-v0"})"))
     all.back() += {letter, '\0'};
@@ -172,6 +175,137 @@ std::vector<std::string> line_examples() {
       "1\xEF\xBB\xBF[0, 1e-1, \"2\", -3] // one\r\nNull\n\n[1, 2, 3, 4]", wide};
 }
 
+void require(bool holds, const char* promise) {
+  if (!holds) throw std::logic_error(promise);
+}
+
+detail::RunCurves curves_of(const std::string& table, const fs::path& path) {
+  constexpr std::size_t points = 2;
+  fs::remove(path);
+  std::ofstream(path, std::ios::binary) << table;
+  detail::RunCurves run = detail::read_curves(path, points);
+  for (const auto& [name, curve] : run.by_name) {
+    require(curve.size() <= 2 * points, "a curve is thinned out");
+    require(std::ranges::is_sorted(curve, {}, &detail::CurvePoint::step), "a curve goes forward");
+    for (const auto& [step, value, low, high] : curve)
+      require(std::isfinite(value) && low <= high, "a point is finite, and has a band");
+  }
+  return run;
+}
+
+/// What is accepted is charted as the seeds of a report are, and then continued as by a resumed
+/// run.
+void read_metrics(const std::string& input, const fs::path& path) {
+  const detail::RunCurves run = curves_of(input, path);
+  std::vector<const detail::Curve*> seeds;
+  for (const auto& [name, curve] : run.by_name) seeds.push_back(&curve);
+  for (const auto& point : seeds.empty() ? detail::Curve() : detail::median_curve(seeds))
+    require(std::isfinite(point.value) && point.low <= point.high, "a median has its quartiles");
+
+  const std::int64_t step = run.last_step / 2;
+  Metrics row;
+  row.set("new, \"name\"", 7);
+  {
+    detail::CsvWriter writer(path);
+    writer.rewind(step);
+    writer.write(step + 1, row);
+  }
+  detail::RunCurves continued;
+  require(accepted([&] { continued = detail::read_curves(path, 2); }) &&
+              continued.last_step == step + 1 && continued.by_name.contains("new, \"name\""),
+          "a continued table reads back");
+}
+
+std::vector<std::string> metrics_examples() {
+  return {"step,reward,loss\n0,1,\n10,-2.5,1e-09\n20,,inf\n30,3,nan\n40,4,4\n50,5,5\n60,6,6\n70,7",
+          "\xEF\xBB\xBFstep,\"'=1\",\"x,\"\"y\"\"\r\nz\"\r\n5,1.7e308,-1.7e308\r\n\r\n"
+          "9007199254740993,-1.7e308\r\n9223372036854775807,1,1.7e308\r\n"};
+}
+
+constexpr std::string_view pipe_mark("\0TDM", 4);
+
+/// Writes `output` whatever it is asked, in pieces of one size. A piece ends at a mark, so that no
+/// reply comes before its request; but pieces of the greatest size run on.
+class ScriptedProgram final : public detail::ChildProcess {
+ public:
+  static constexpr std::size_t greatest_piece = 256;
+
+  ScriptedProgram(std::string_view output, std::size_t piece) : output_(output), piece_(piece) {}
+
+  std::size_t converse(std::span<const std::byte>& unsent, std::span<char> room,
+                       Clock::time_point /*deadline*/) override {
+    unsent = {};
+    std::string_view piece = output_.substr(0, std::min(piece_, room.size()));
+    if (const std::size_t mark = piece.find(pipe_mark);
+        mark != std::string_view::npos && piece_ < greatest_piece)
+      piece = piece.substr(0, mark + pipe_mark.size());
+    const std::size_t count = piece.copy(room.data(), piece.size());
+    output_.remove_prefix(count);
+    return count;
+  }
+  std::optional<std::string> end(Clock::duration /*grace*/) override { return "exited"; }
+  void pass_on(std::string_view /*printed*/) override {}
+
+ private:
+  std::string_view output_;
+  std::size_t piece_;
+};
+
+std::string framed(std::string_view payload) {
+  const std::string mark(pipe_mark);
+  const std::array<std::uint32_t, 2> head{0, static_cast<std::uint32_t>(payload.size())};
+  return mark + std::string(reinterpret_cast<const char*>(head.data()), sizeof(head)) +
+         std::string(payload) + mark;
+}
+
+/// The first byte picks how the output is split. The rest is the output; but spaces at its start,
+/// up to a byte 1, are given their frame, so that their length may change.
+void read_pipe(const std::string& input) {
+  std::string output = input.substr(input.empty() ? 0 : 1);
+  if (const std::size_t end = output.find('\1');
+      output.starts_with('{') && end != std::string::npos)
+    output = framed(output.substr(0, end)) + output.substr(end + 1);
+  const std::size_t piece = 1 + static_cast<unsigned char>(input[0]);
+  try {
+    const auto batch =
+        detail::process_batch(std::make_unique<ScriptedProgram>(output, piece), "it", {}, 2);
+    const EnvironmentSpec spec = batch->spec();
+    if (spec.observation.size() + spec.action.size() + spec.mask_size() > 10'000) return;
+    detail::StepStorage storage(spec, 2);
+    const StepBuffers out = storage.buffers();
+    const detail::RowLayout layout(spec);
+    std::vector<float> frame(layout.frame_width());
+    for (const Index copy : {0, 1}) batch->reset(copy, 0, out);
+    batch->step(Matrix(2, spec.action.size()), out);
+    for (const Index copy : {0, 1})
+      layout.pack(out.observations.row(copy), out.masks.row(copy), detail::RowLayout::State::live,
+                  frame);
+  } catch (const Error& error) {
+    throw InputError(error.what());  // A program that breaks off is refused with a plain Error.
+  }
+}
+
+std::vector<std::string> pipe_examples() {
+  const auto replies = [](std::size_t width) {
+    const auto ones = [](std::size_t count) {
+      const std::vector<float> values(count, 1);
+      return framed({reinterpret_cast<const char*>(values.data()), count * sizeof(float)});
+    };
+    return ones(width) + "printed\n" + ones(width) + ones(2 * (width + 3));
+  };
+  return {
+      "\2starting\n" +
+          framed(
+              R"({"observation": {"type": "box", "shape": [2], "low": [0, "-inf"], "high": Infinity},
+"action": {"type": "discrete", "count": 2, "start": -1}})") +
+          replies(2),
+      R"(z{"observation": {"type": "dict", "fields": {"a": {"type": "image", "shape": [1, 2]},
+"b": {"type": "dict", "fields": {"c": {"type": "multi_binary", "shape": [1]}}}}}, "masked": true,
+"action": {"type": "multi_discrete", "counts": [2, 2], "starts": [0, 5]}})"
+      "\1" +
+          replies(7)};
+}
+
 }  // namespace
 
 std::map<std::string, Reader> readers(const fs::path& scratch) {
@@ -185,7 +319,11 @@ std::map<std::string, Reader> readers(const fs::path& scratch) {
            reader([scratch](
                       const std::string& input) { read_checkpoint(input, scratch / "checkpoint"); },
                   checkpoint_examples)},
-          {"lines", reader(read_lines, line_examples)}};
+          {"lines", reader(read_lines, line_examples)},
+          {"metrics",
+           reader([scratch](const std::string& input) { read_metrics(input, scratch / "table"); },
+                  metrics_examples)},
+          {"pipe", reader(read_pipe, pipe_examples)}};
 }
 
 }  // namespace tandem::test

@@ -7,11 +7,11 @@
 
 #include "command/jobs/jobs.hpp"
 #include "command/progress.hpp"
-#include "command/report/curves.hpp"
 #include "command/run_folder.hpp"
 #include "core/attempt.hpp"
 #include "io/embedded.hpp"
 #include "io/loose_json.hpp"
+#include "metrics/curves.hpp"
 #include "metrics/metrics_csv.hpp"
 #include "tandem/math/detail/statistics.hpp"
 

@@ -1,4 +1,4 @@
-#include "command/report/curves.hpp"
+#include "metrics/curves.hpp"
 
 #include <algorithm>
 #include <cmath>
