@@ -69,7 +69,7 @@ tandem_library(policy ${policy_sources} $<TARGET_OBJECTS:tandem_policy_reader>)
 tandem_add_kernels(tandem_policy row_kernels src/math/kernels/row_table.cpp)
 
 # Trains, without LibTorch. It has what is left of these folders.
-tandem_glob(training_sources core platform io math nn dense memory env models policy export agent drivers
+tandem_glob(training_sources core platform io math nn dense memory env models policy export diagnostics agent drivers
   algorithms rollout distributed metrics run config)
 list(REMOVE_ITEM training_sources ${policy_sources} ${policy_reader_sources}
   src/distributed/mpi.cpp src/config/mpi_registration.cpp src/config/torch_agents.cpp)

@@ -41,8 +41,8 @@ function(tandem_test_folder folder)
   add_dependencies(tests_${folder} ${targets} ${ARGN})
 endfunction()
 
-set(folders core platform io math nn dense memory env models policy export agent drivers algorithms rollout
-  metrics run config c)
+set(folders core platform io math nn dense memory env models policy export diagnostics agent drivers
+  algorithms rollout metrics run config c)
 if(TANDEM_TORCH)
   list(APPEND folders torch)
 endif()
@@ -60,8 +60,10 @@ endforeach()
 target_sources(tests_io PRIVATE fuzz/readers.cpp)
 target_link_libraries(tests_c PRIVATE tandem::c)
 # Exported headers are compiled, and run, on the machine that runs CTest.
-target_compile_definitions(tests_export PRIVATE
-  TANDEM_C_COMPILER="$<IF:$<BOOL:${CMAKE_CROSSCOMPILING}>,cc,${CMAKE_C_COMPILER}>")
+foreach(folder export run)
+  target_compile_definitions(tests_${folder} PRIVATE
+    TANDEM_C_COMPILER="$<IF:$<BOOL:${CMAKE_CROSSCOMPILING}>,cc,${CMAKE_C_COMPILER}>")
+endforeach()
 
 # libFuzzer brings the main function, so any other build only compiles these entry points.
 add_library(tandem_fuzz_entry OBJECT fuzz/main.cpp)

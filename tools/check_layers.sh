@@ -4,8 +4,8 @@ set -euo pipefail
 cd "${1:-$(dirname "${BASH_SOURCE[0]}")/..}"
 
 # A folder may include itself and the groups before its own.
-layers=(core platform io math nn "dense torch" "memory env" models policy export agent drivers algorithms
-  rollout "distributed metrics" run config "command c")
+layers=(core platform io math nn "dense torch" "memory env" models policy export diagnostics agent drivers
+  algorithms rollout "distributed metrics" run config "command c")
 most_files=20
 
 status=0

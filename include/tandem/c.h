@@ -65,7 +65,7 @@ tandem_status tandem_agent_sizes(const tandem_agent* agent, size_t* observation,
                                  size_t* mask);
 tandem_status tandem_agent_counts(const tandem_agent* agent, int64_t* steps, int64_t* updates);
 
-/** A diagnostic of the latest update, such as "train/loss"; NaN until there is one of that name. */
+/** A diagnostic of the latest round, such as "train/loss"; NaN until there is one of that name. */
 tandem_status tandem_agent_metric(const tandem_agent* agent, const char* name, double* value);
 
 /** `sink` may be called on the background learner's thread, and must not call this agent. */
@@ -98,6 +98,11 @@ tandem_status tandem_agent_observe_batch(tandem_agent* agent, const int64_t* str
 tandem_status tandem_agent_end(tandem_agent* agent, int64_t stream);
 
 tandem_status tandem_agent_end_all(tandem_agent* agent);
+
+/** Abandons a broken episode and forgets its steps, in place of the observe that would end it.
+ * Updates that have already used them, and what they added to the normalisers, stay. `was_open`
+ * gets 0 if the stream was in no episode, and nothing is then done. */
+tandem_status tandem_agent_discard(tandem_agent* agent, int64_t stream, int* was_open);
 
 /** Writes a checkpoint of the whole agent. `flags` is 0 or TANDEM_SAVE_WITHOUT_REPLAY. These three
  * are refused while the agent learns in the background. */

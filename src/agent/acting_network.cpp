@@ -61,11 +61,7 @@ void ActingNetwork::adopt(const Policy& policy) {
 
 Policy ActingNetwork::policy() const {
   Weights weights = network_->read();
-  if (spec_.normalized) {
-    const Shape shape{std::ssize(standardizer_.words)};
-    weights[means_name] = {shape, standardizer_.means};
-    weights[scales_name] = {shape, standardizer_.scales};
-  }
+  if (spec_.normalized) add_standardizer(weights, standardizer_);
   return make_policy(spec_, std::move(weights),
                      [&](const NetworkSpec&) { return network_->twin(); });
 }

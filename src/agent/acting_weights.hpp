@@ -56,7 +56,11 @@ class ActingWeights {
   void persist(Archive& archive) {
     archive.add("acting/held", held_);
     const bool lagged = archive.flag("acting/lagged", lagging());
-    archive.require(!lagged || spec_.schedule.policy_lag > 0, "acting/lagged");
+    // Where policy_lag has changed, the lag builds up again from the current weights.
+    if (lagged && archive.loading() && saved_another_lag(archive)) {
+      archive.skip("acting");
+      return reset();
+    }
     if (archive.loading()) publisher_.set_lag(lagged ? spec_.schedule.policy_lag : 0);
     if (held_ || lagged) archive.add("acting/policy", copy());
     if (!lagged) return;
@@ -65,6 +69,11 @@ class ActingWeights {
   }
 
  private:
+  bool saved_another_lag(const Archive& archive) const {
+    const Index lag = spec_.schedule.policy_lag;
+    return archive.lacks(text("acting/history/", lag)) ||
+           archive.has(text("acting/history/", lag + 1));
+  }
   ActingNetwork& copy() { return copy_ ? *copy_ : copy_.emplace(make_acting_network(spec_)); }
 
   Driver& driver_;

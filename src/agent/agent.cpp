@@ -129,6 +129,25 @@ void Agent::end(StreamId stream) { core().end(checked(stream)); }
 
 void Agent::end_all() { core().end(detail::Streams::all); }
 
+bool Agent::discard(StreamId stream) { return core().discard(checked(stream)); }
+
+Matrix Agent::network_input(const Values& observations, const Values& masks) const {
+  const detail::RowLayout layout = core().spec().policy.layout();
+  const Index per_row = layout.history() * spec().observation.size();
+  if (observations.size() == 0 || observations.size() % per_row != 0)
+    refuse("the observations are ", observations.size(), " values, but each row takes ", per_row);
+  const Index count = observations.size() / spec().observation.size();
+  const Matrix seen = observation_rows("the observations", observations, count, spec().observation);
+  const Matrix legal = optional_rows_of("the masks", masks, count, spec().mask_size());
+  Matrix rows(count / layout.history(), layout.width());
+  for (Index i = 0; i < count; ++i) {
+    layout.pack(seen.row(i), legal.row(i), detail::RowLayout::State::live,
+                rows.flat().subspan(i * layout.frame_width(), layout.frame_width()));
+  }
+  core().normalize(rows);
+  return rows;
+}
+
 void Agent::save(const std::filesystem::path& path, const SaveOptions& options) const {
   using detail::Contents;
   save_checkpoint(core(), path, options.replay ? Contents::everything : Contents::without_replay);

@@ -9,7 +9,7 @@ AgentCore::AgentCore(std::shared_ptr<Driver> driver, SamplerSpec spec)
 
 SegmentSink& AgentCore::sink() {
   if (background_ != nullptr) return *background_;
-  return driver();
+  return learner_;
 }
 
 void AgentCore::act(std::span<const ActRequest> requests, MatrixView actions) {
@@ -39,15 +39,24 @@ void AgentCore::end(Streams which) {
   send_to_background();
 }
 
-void AgentCore::accept(const Rollout& experience) {
+bool AgentCore::discard(StreamId stream) {
+  const std::scoped_lock lock(mutex_);
+  if (!collector_.is_open(stream)) return false;
+  if (const std::optional<std::uint64_t> slot = collector_.discard(stream))
+    background_ != nullptr ? background_->discard(*slot) : driver().discard(*slot);
+  if (background_ == nullptr && !driver().mid_round() && learner_.acting_weights().held())
+    learner_.acting_weights().end_round();
+  return true;
+}
+
+void AgentCore::accept(const Rollout& experience, Index new_steps) {
   const std::scoped_lock lock(mutex_);
   experience.send_to(sink());
-  add_steps(experience.steps());
+  add_steps(new_steps);
 }
 
 bool AgentCore::rollout_is_full() const {
-  return schedule().on_policy &&
-         driver().waiting_steps() + collector_.open_steps() >= schedule().round_steps;
+  return schedule().on_policy && pending_steps() >= schedule().round_steps;
 }
 
 bool AgentCore::cut_is_due() const {
@@ -83,7 +92,7 @@ std::int64_t AgentCore::update(const UpdateBudget& budget, const std::atomic<boo
   if (!driver().due()) return 0;
   const std::int64_t before = driver().updates();
   learner_.learn(tracker, steps_);
-  if (learner_.drop_backlog(collector_.most_streams()) > 0) log_.warn_of_dropping();
+  if (learner_.drop_backlog(collector_.most_streams()) > 0) learner_.warn_of_dropping();
   return driver().updates() - before;
 }
 
@@ -97,6 +106,8 @@ void AgentCore::start_from(const Policy& policy) {
     refuse("cannot start from this policy: ", error.what());
   }
   learner_.acting_weights().reset();
+  learner_.monitor().assume_trained();
+  started_from_policy_ = true;
 }
 
 void AgentCore::join(Communicator& ranks, std::uint32_t worker) {
@@ -116,8 +127,7 @@ void AgentCore::leave() {
 void AgentCore::synchronize(std::int64_t their_steps) {
   const std::scoped_lock lock(mutex_);
   add_steps(their_steps);
-  if (schedule().fixed_rounds()) cut_rollout();
-  driver().data_parallel()->synchronize();
+  driver().data_parallel()->synchronize(collector_.open_steps());
 }
 
 void AgentCore::attach(LearnerProxy& proxy) {
@@ -158,6 +168,11 @@ Policy AgentCore::policy() {
   const std::scoped_lock lock(mutex_);
   return (background_ != nullptr ? background_->acting() : learner_.acting_weights().latest())
       .policy();
+}
+
+void AgentCore::normalize(MatrixView rows) {
+  const auto lock = lock_learner("network_input()");
+  driver().acting().standardizer().apply(driver().acting().layout(), rows);
 }
 
 Metrics AgentCore::metrics() {

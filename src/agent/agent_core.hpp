@@ -4,7 +4,6 @@
 #include <memory>
 #include <mutex>
 
-#include "agent/agent_log.hpp"
 #include "agent/collector.hpp"
 #include "agent/learner.hpp"
 #include "agent/learner_proxy.hpp"
@@ -22,8 +21,11 @@ class AgentCore {
   void observe(std::span<const StepReport> reports);
   void end(StreamId stream);
   void end(Streams which);
-  /// Takes the segments that a rollout worker has collected.
-  void accept(const Rollout& experience);
+  bool discard(StreamId stream);
+  /// Takes the segments that a rollout worker has collected, and counts their steps.
+  void accept(const Rollout& experience) { accept(experience, experience.steps()); }
+  /// The same for workers whose steps are counted as they take them, before they are delivered.
+  void accept(const Rollout& experience, Index new_steps);
   /// It stops after the slice during which `interrupt`, unless null, has been set.
   std::int64_t update(const UpdateBudget& budget = {},
                       const std::atomic<bool>* interrupt = nullptr);
@@ -40,6 +42,8 @@ class AgentCore {
   void detach();
 
   Policy policy();
+  /// Standardises rows as the learner's networks see them.
+  void normalize(MatrixView rows);
   Metrics metrics();
   std::int64_t updates();
   bool update_due();
@@ -56,7 +60,13 @@ class AgentCore {
   Driver& driver() const { return learner_.driver(); }
   /// The checkpoint that it last saved or loaded.
   std::filesystem::path& own_file() { return own_file_; }
-  AgentLog& log() { return log_; }
+  /// For a checkpoint that does not say which options it was saved with: those options, as JSON.
+  std::string& earlier_options() { return earlier_options_; }
+  AgentLog& log() { return learner_.log(); }
+  /// Whether its weights come from learning, its own or a policy's.
+  bool trained() const { return started_from_policy_ || driver().updates() > 0; }
+  /// The steps that it has collected for the next round, on all ranks.
+  Index pending_steps() const { return driver().waiting_steps() + collector_.open_steps(); }
   const SamplerSpec& spec() const { return spec_; }
   const UpdateSchedule& schedule() const { return spec_.schedule; }
   SegmentShape segment_shape() const { return collector_.segment_shape(); }
@@ -75,10 +85,11 @@ class AgentCore {
 
   SamplerSpec spec_;
   Learner learner_;
-  AgentLog log_;
   std::atomic<std::int64_t> steps_ = 0;
   std::uint32_t workers_ = 0;
   std::filesystem::path own_file_;
+  std::string earlier_options_;
+  bool started_from_policy_ = false;
 
   std::mutex mutex_;
   Collector collector_;

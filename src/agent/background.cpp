@@ -108,6 +108,15 @@ class BackgroundLearner::Thread final : public detail::LearnerProxy {
     if (wake) woken_.notify_one();
   }
 
+  void discard(std::uint64_t slot) override {
+    if (outgoing_.discard(slot)) return;
+    std::unique_lock lock(mutex_);
+    inbox_.discard(slot);
+    asleep_ = false;
+    lock.unlock();
+    woken_.notify_one();
+  }
+
   PolicyCopy& newest() {
     if (fresh_) {
       const std::scoped_lock lock(mutex_);
@@ -132,7 +141,7 @@ class BackgroundLearner::Thread final : public detail::LearnerProxy {
   void finish(detail::Collector& collector) override {
     inbox_.add(outgoing_);
     for (const std::uint64_t slot : inbox_.slots_with_gaps()) collector.mark_gap(slot);
-    core_->learner().count_dropped(inbox_.take(incoming_));
+    core_->learner().count_dropped(take_inbox());
     deliver();
   }
 
@@ -150,7 +159,7 @@ class BackgroundLearner::Thread final : public detail::LearnerProxy {
         continue;
       }
       asleep_ = false;
-      const Index lost = inbox_.take(incoming_);
+      const Index lost = take_inbox();
       const std::int64_t steps = sent_steps_;
       const Index streams = streams_;
       lock.unlock();
@@ -167,7 +176,7 @@ class BackgroundLearner::Thread final : public detail::LearnerProxy {
       deliver();
       detail::Learner& learner = core_->learner();
       learner.count_dropped(lost);
-      if (lost + learner.drop_stale(streams) > 0) core_->log().warn_of_dropping();
+      if (lost + learner.drop_stale(streams) > 0) learner.warn_of_dropping();
       if (core_->driver().due() && learner.advance(steps)) publish(steps);
       return nullptr;
     } catch (...) {
@@ -180,8 +189,15 @@ class BackgroundLearner::Thread final : public detail::LearnerProxy {
     }
   }
 
+  /// Returns the steps that the inbox has dropped.
+  Index take_inbox() {
+    discards_ = inbox_.take_discards();
+    return inbox_.take(incoming_);
+  }
+
   void deliver() {
-    incoming_.send_to(core_->driver());
+    for (const std::uint64_t slot : std::exchange(discards_, {})) core_->driver().discard(slot);
+    incoming_.send_to(core_->learner());
     incoming_.clear();
   }
 
@@ -225,6 +241,7 @@ class BackgroundLearner::Thread final : public detail::LearnerProxy {
 
   // The learner's own.
   Rollout incoming_;
+  std::vector<std::uint64_t> discards_;
   std::unique_ptr<PolicyCopy> draft_;
 
   std::atomic<std::thread::id> learner_id_;

@@ -5,7 +5,8 @@
 namespace tandem::detail {
 namespace {
 
-/// The state of an agent, to go back to.
+/// The state of an agent, to go back to. Weights and stored frames need none, because they are
+/// loaded last.
 class Backup {
  public:
   explicit Backup(AgentCore& agent) : agent_(agent) {
@@ -29,12 +30,20 @@ void load(AgentCore& agent, TensorFile& file, const RunLoader& run,
           std::unique_lock<std::mutex>& lock) {
   require_same_policy(agent.spec().policy, read_policy_spec(file.metadata("spec")));
   CheckpointReader reader(file);
-  if (run && !reader.has_group(run_group))
+  if (run && reader.lacks(run_group))
     refuse("it holds an agent but no run; load() it, and then train without 'resume'");
 
+  const std::string saved = file.metadata("options");
+  const OptionChanges changes(saved.empty() ? agent.earlier_options() : saved,
+                              options_as_json(agent.spec().options));
   const Backup backup(agent);
   try {
-    agent.persist(reader);
+    try {
+      agent.persist(reader);
+      reader.require_read_outside(run_group);
+    } catch (const InputError& error) {
+      refuse(error.what(), changes.describe());
+    }
     if (run) {
       lock.unlock();
       reader.group(run_group, [&] { run(reader, file); });
@@ -48,6 +57,10 @@ void load(AgentCore& agent, TensorFile& file, const RunLoader& run,
     backup.restore();
     throw;
   }
+  changes.warn_of_idle_ones(agent.log());
+  if (agent.trained()) agent.learner().monitor().assume_trained();
+  // Rollout workers subscribed before the weights were in place.
+  if (agent.learner().publisher().has_subscribers()) agent.learner().publish(agent.steps());
 }
 
 }  // namespace
@@ -56,6 +69,7 @@ void save_checkpoint(AgentCore& agent, const std::filesystem::path& path, Conten
                      Metadata metadata, const std::function<void(Archive&)>& run) {
   const auto lock = agent.lock_learner("save()");
   metadata["spec"] = write_policy_spec(agent.spec().policy);
+  metadata["options"] = options_as_json(agent.spec().options);
   try {
     ArchiveWriter writer(contents);
     agent.persist(writer);

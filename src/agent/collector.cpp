@@ -180,6 +180,9 @@ void Collector::stage(Index row, const StepReport& report) {
            "; call act() before each observe()");
   }
 
+  // It stands in for a terminal observation that is not finite.
+  if (report.terminated)
+    copy_row(streams_[slot].newest().last(layout_.frame_width()), frames_.row(row).data());
   on_behalf_of(report.stream, [&] {
     if (!std::isfinite(static_cast<float>(report.reward)))
       refuse("the reward is ", report.reward, ", but must be finite as a float");
@@ -230,6 +233,17 @@ void Collector::end(Streams which, SegmentSink& sink) {
   for (const Stream& stream : streams_) {
     if (stream.id && (which == Streams::all || *stream.id < 0)) end(*stream.id, sink);
   }
+}
+
+std::optional<std::uint64_t> Collector::discard(StreamId id) {
+  Stream& stream = streams_[find(id)];
+  open_steps_ -= std::ssize(stream.rewards);
+  stream.rewards.clear();
+  stream.records.resize(0, 0);
+  stream.awaiting = false;
+  close(id);
+  if (stream.head.starts && !stream.head.after_gap) return std::nullopt;
+  return stream.head.slot;
 }
 
 void Collector::flush(SegmentSink& sink) {

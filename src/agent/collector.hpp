@@ -56,6 +56,10 @@ class Collector {
   /// Does nothing if the stream is not in an episode.
   void end(StreamId id, SegmentSink& sink);
   void end(Streams which, SegmentSink& sink);
+  /// Closes an open stream without handing over its steps. Returns its slot's name if earlier steps
+  /// of the episode have been handed over.
+  std::optional<std::uint64_t> discard(StreamId id);
+  bool is_open(StreamId id) const { return find(id) != no_slot; }
   /// Hands over every finished step. The episodes go on.
   void flush(SegmentSink& sink);
 

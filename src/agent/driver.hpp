@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 
@@ -7,7 +8,7 @@
 #include "tandem/core/detail/communicator.hpp"
 #include "tandem/core/metrics.hpp"
 #include "tandem/core/random.hpp"
-#include "tandem/memory/detail/segment.hpp"
+#include "tandem/memory/detail/outlier_filter.hpp"
 #include "tandem/models/state_dict.hpp"
 
 namespace tandem::detail {
@@ -19,8 +20,9 @@ class DataParallel {
   /// this rank's own.
   virtual void join(Communicator& ranks, std::uint64_t seed) = 0;
   virtual void leave() = 0;
-  /// A collective call: finds out how much experience all the ranks have collected.
-  virtual void synchronize() = 0;
+  /// A collective call: finds out how much experience all the ranks have collected. This rank
+  /// has `open_steps` more, which it has yet to hand over.
+  virtual void synchronize(Index open_steps) = 0;
   /// Whether this rank has collected its share, and needs no more steps before the next round.
   virtual bool has_enough() const { return false; }
 
@@ -40,6 +42,9 @@ class Driver : public SegmentSink {
   virtual bool mid_round() const { return false; }
   /// Does the next slice, which costs about one minibatch at most. `steps` is for schedules.
   virtual void advance(std::int64_t steps) = 0;
+
+  /// Forgets the steps of that slot's latest episode, as far as it has not learned from them.
+  virtual void discard(std::uint64_t /*slot*/) {}
 
   /// The steps that it has accepted and has not begun to learn from.
   virtual Index waiting_steps() const { return 0; }
@@ -61,11 +66,33 @@ class Driver : public SegmentSink {
   void persist(Archive& archive) {
     archive.add("counters/updates", updates_);
     archive.add("metrics", metrics_);
-    archive.add("policy", acting_);
-    for (const auto& entry : state_.entries_) entry(archive);
     archive.add("random", random_);
-    persist_position(archive);
+    archive.add("outliers", outliers_);
+    archive.timed(Archive::Timing::postponed, [&] {
+      archive.add("policy", acting_);
+      for (const auto& entry : state_.entries_) entry(archive);
+      persist_position(archive);
+    });
+    if (!mid_round()) forget_round();
+    archive.sequence("metrics/round_counts", round_counts_);
+    archive.require(std::ranges::all_of(round_counts_, [](float count) { return count >= 0; }),
+                    "metrics/round_counts");
   }
+
+  /// Makes the metric the mean of all that has been logged under its name in this round.
+  void log(std::string_view name, double value) {
+    if (round_counts_.empty() && !mid_round()) return metrics_.set(name, value);
+    const auto entry = std::ranges::find(
+        metrics_, name, [](const auto& named) -> std::string_view { return named.first; });
+    const std::size_t index = entry - metrics_.begin();
+    round_counts_.resize(std::max(round_counts_.size(), index + 1));
+    const float count = ++round_counts_[index];
+    metrics_.set(name, count == 1 || entry == metrics_.end()
+                           ? value
+                           : entry->second + (value - entry->second) / count);
+  }
+  /// Between rounds: starts the metrics' means afresh.
+  void forget_round() { round_counts_.clear(); }
 
   /// Acts with the very weights that are being trained.
   ActingNetwork& acting() { return acting_; }
@@ -73,15 +100,21 @@ class Driver : public SegmentSink {
   std::int64_t updates() const { return updates_; }
   Metrics& metrics() { return metrics_; }
   Random& random() { return random_; }
+  /// A driver shows it every segment, and learns from the values as it limits them.
+  OutlierFilter& outliers() { return outliers_; }
+  double gamma() const { return gamma_; }
 
  protected:
   /// `state` refers into `algorithm`.
-  Driver(const PolicySpec& policy, std::uint64_t seed, std::shared_ptr<void> algorithm,
-         StateDict state)
+  Driver(const PolicySpec& policy, std::uint64_t seed, double gamma,
+         std::shared_ptr<void> algorithm, StateDict state)
       : algorithm_(std::move(algorithm)),
         state_(std::move(state)),
         acting_(policy, take_policy(state_), state_.log_deviations_),
-        random_(derive_seed(seed, SeedUse::learning)) {}
+        random_(derive_seed(seed, SeedUse::learning)),
+        gamma_(gamma),
+        outliers_(policy.layout(), policy.normalized ? OutlierFilter::Observations::normalized
+                                                     : OutlierFilter::Observations::raw) {}
 
   /// Saves or loads the stored experience, and how far the driver has come in it.
   virtual void persist_position(Archive& archive) = 0;
@@ -101,7 +134,11 @@ class Driver : public SegmentSink {
   ActingNetwork acting_;
   Random random_;
   std::int64_t updates_ = 0;
+  double gamma_;
+  OutlierFilter outliers_;
   Metrics metrics_;
+  /// How often each metric, in their order, has been logged in this round.
+  std::vector<float> round_counts_;
 };
 
 }  // namespace tandem::detail

@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 #include <utility>
+#include <vector>
 
 #include "tandem/memory/detail/rollout.hpp"
 
@@ -14,7 +15,7 @@ class SegmentInbox {
   /// It is full at `bytes` of observations, but never before it has `steps` steps.
   SegmentInbox(Index steps, Index bytes) : steps_(steps), floats_(bytes / Index{sizeof(float)}) {}
 
-  bool empty() const { return held_.size() == 0 && dropped_ == 0; }
+  bool empty() const { return held_.size() == 0 && dropped_ == 0 && discards_.empty(); }
 
   /// The slots whose latest segment was dropped.
   const std::unordered_set<std::uint64_t>& slots_with_gaps() const { return slots_with_gaps_; }
@@ -40,6 +41,13 @@ class SegmentInbox {
     delivery.clear();
   }
 
+  /// Removes that slot's latest episode. What has been taken of it already is left to the learner.
+  void discard(std::uint64_t slot) {
+    if (!held_.discard(slot)) discards_.push_back(slot);
+  }
+  /// The slots whose latest episodes the learner is to discard, before it accepts anything more.
+  std::vector<std::uint64_t> take_discards() { return std::exchange(discards_, {}); }
+
   /// Swaps everything into `empty`, and returns the steps dropped since the last call.
   Index take(Rollout& empty) {
     std::swap(held_, empty);
@@ -51,6 +59,7 @@ class SegmentInbox {
   Index floats_;
   Rollout held_;
   std::unordered_set<std::uint64_t> slots_with_gaps_;
+  std::vector<std::uint64_t> discards_;
   Index dropped_ = 0;
 };
 

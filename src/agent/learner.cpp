@@ -42,9 +42,20 @@ void Learner::learn(BudgetTracker& budget, std::int64_t steps) {
 
 bool Learner::advance(std::int64_t steps) {
   // Schedules stay where the round began, so it does not matter how the host slices the round.
-  if (!driver_->mid_round()) round_start_ = steps;
+  if (!driver_->mid_round()) {
+    round_start_ = steps;
+    driver_->forget_round();
+  }
   driver_->advance(round_start_);
-  return !driver_->mid_round();
+  if (driver_->mid_round()) return false;
+
+  driver_->forget_round();
+  OutlierFilter& outliers = driver_->outliers();
+  for (const std::string& warning : outliers.take_warnings())
+    log_.write(LogLevel::warning, warning);
+  const double horizon = 1 / std::max(1 - driver_->gamma(), 1e-4);
+  monitor_.add(driver_->metrics(), outliers.largest_reward(), horizon);
+  return true;
 }
 
 Index Learner::drop_stale(Index streams, Index min_kept) {
@@ -66,6 +77,12 @@ void Learner::count_dropped(Index steps) {
   if (steps == 0) return;
   dropped_ += steps;
   driver_->metrics().set("train/dropped_steps", static_cast<double>(dropped_));
+}
+
+void Learner::warn_of_dropping() {
+  log_.warn_once("dropping",
+                 "steps arrive faster than they are learned from, so some are being dropped; "
+                 "the metric train/dropped_steps counts them");
 }
 
 void Learner::persist(Archive& archive) {

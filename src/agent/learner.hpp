@@ -7,6 +7,8 @@
 #include <optional>
 
 #include "agent/acting_weights.hpp"
+#include "diagnostics/option_changes.hpp"
+#include "diagnostics/training_monitor.hpp"
 #include "tandem/agent/agent.hpp"
 
 namespace tandem::detail {
@@ -17,7 +19,8 @@ class BudgetTracker {
   /// Learning also stops after the slice during which `interrupt`, unless null, has been set.
   BudgetTracker(const UpdateBudget& budget, const std::atomic<bool>* interrupt);
 
-  bool limited() const { return budget_.minibatches || budget_.time; }
+  /// Whether learning may stop before all that is due is done.
+  bool limited() const { return budget_.minibatches || budget_.time || interrupt_ != nullptr; }
   bool allows(std::int64_t minibatches_done) const {
     return minibatches_done < budget_.minibatches.value_or(UpdateSchedule::unlimited);
   }
@@ -37,10 +40,18 @@ class BudgetTracker {
 
 /// The learning side of an agent. It takes the driver through its rounds within a budget, publishes
 /// the weights, and drops the steps that it cannot keep up with. One thread at a time has it.
-class Learner {
+class Learner final : public SegmentSink {
  public:
   Learner(std::shared_ptr<Driver> driver, const SamplerSpec& spec)
-      : driver_(std::move(driver)), schedule_(spec.schedule), acting_(*driver_, publisher_, spec) {}
+      : driver_(std::move(driver)),
+        schedule_(spec.schedule),
+        acting_(*driver_, publisher_, spec),
+        monitor_(spec.policy, options_as_json(spec.options), log_) {}
+
+  void accept(const Segment& segment) override {
+    driver_->accept(segment);
+    monitor_.add(segment, driver_->outliers());
+  }
 
   /// Does the slices that are due and fit. `steps` is the agent's count of environment steps.
   void learn(BudgetTracker& budget, std::int64_t steps);
@@ -55,18 +66,23 @@ class Learner {
   /// The same after `learn`. It spares as many steps as the previous budget left waiting.
   Index drop_backlog(Index streams);
   void count_dropped(Index steps);
+  void warn_of_dropping();
 
   void persist(Archive& archive);
 
   Driver& driver() const { return *driver_; }
   WeightPublisher& publisher() { return publisher_; }
   ActingWeights& acting_weights() { return acting_; }
+  AgentLog& log() { return log_; }
+  TrainingMonitor& monitor() { return monitor_; }
 
  private:
   std::shared_ptr<Driver> driver_;
   UpdateSchedule schedule_;
   WeightPublisher publisher_;
   ActingWeights acting_;
+  AgentLog log_;
+  TrainingMonitor monitor_;
   /// The environment steps when the current round began.
   std::int64_t round_start_ = 0;
   std::int64_t dropped_ = 0;

@@ -13,6 +13,9 @@ class LearnerProxy : public SegmentSink {
   /// Passes the segments accepted so far on to the learner. The agent has taken `steps` steps, in
   /// at most that many streams at once.
   virtual void send(std::int64_t steps, Index streams) = 0;
+  /// Takes back the accepted segments of that slot's latest episode, as far as they have not been
+  /// learned from.
+  virtual void discard(std::uint64_t slot) = 0;
   /// A copy of the policy with the newest published weights.
   virtual ActingNetwork& acting() = 0;
   virtual const Metrics& metrics() = 0;

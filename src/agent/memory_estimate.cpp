@@ -8,7 +8,8 @@ namespace tandem::detail {
 void require_room(const PolicySpec& policy, const MemoryEstimate& estimate) {
   const auto row = static_cast<double>(policy.layout().width() + policy.environment.action.size());
   const Plan acting(policy.network_spec());
-  double weights = estimate.copies * acting.weight_count();
+  const double of_policies = estimate.copies > 0 ? MemoryEstimate::policy_copies : 0;
+  double weights = (estimate.copies + of_policies) * acting.weight_count();
   double activations = acting.activation_count();
   if (estimate.critics > 0) {
     const Index actions =

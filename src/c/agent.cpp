@@ -138,6 +138,10 @@ tandem_status tandem_agent_end_all(tandem_agent* agent) {
   return guarded([&] { agent_of(agent).end_all(); });
 }
 
+tandem_status tandem_agent_discard(tandem_agent* agent, int64_t stream, int* was_open) {
+  return guarded([&] { store(was_open, agent_of(agent).discard(stream) ? 1 : 0); });
+}
+
 tandem_status tandem_agent_save(const tandem_agent* agent, const char* path, uint32_t flags) {
   return guarded([&] {
     if (flags > TANDEM_SAVE_WITHOUT_REPLAY)

@@ -44,6 +44,10 @@ class CommandLine {
               "Episodes to play (default: 200)");
     add_count(eval, "--seed", arguments_.evaluation.seed,
               "Decides the starting states (default: 0)");
+    add_count(eval, "--episode-limit", arguments_.evaluation.episode_limit,
+              "The step at which an episode is cut off (default: 100000)");
+    add_count(eval, "--max-bad-episodes", arguments_.evaluation.max_bad_episodes,
+              "Episodes that may give a value which is not finite (default: 0)");
     eval.add_option("--env", arguments_.env,
                     "A name, gym:ID or JSON (default: the one it was trained on)")
         ->type_name("ID");
@@ -93,6 +97,9 @@ class CommandLine {
     for (const auto& [key, value] : flags_) {
       if (value) arguments_.overrides.push_back(text(key, "=", *value));
     }
+    if (!arguments_.from.empty())
+      arguments_.overrides.push_back(
+          "from=" + dump_json(std::filesystem::absolute(arguments_.from).string()));
     return jobs_.at(app_.get_subcommands().front()->get_name());
   }
 
@@ -142,8 +149,7 @@ class CommandLine {
     add_count(job, "--stop-after", arguments_.stop_after, "Pause at this step, to be resumed");
     CLI::Option* seeds =
         add_count(job, "--seeds", arguments_.seeds,
-                  "Train that many seeds from --seed on, side by side as --threads allows")
-            ->excludes(from);
+                  "Train that many seeds from --seed on, side by side as --threads allows");
     job.add_flag("--distributed", arguments_.distributed,
                  "Train on all the ranks that mpiexec has started")
         ->excludes(seeds);
@@ -176,7 +182,7 @@ class CommandLine {
   }
 
   void add_policy_source(CLI::App& job) {
-    job.add_option("policy", arguments_.source, "A run's folder or a policy file")
+    job.add_option("policy", arguments_.source, "A run's folder, a policy file or a checkpoint")
         ->required()
         ->type_name("RUN|POLICY");
   }

@@ -1,5 +1,7 @@
 #include "command/command_trainer.hpp"
 
+#include <cmath>
+
 #include "command/report/report.hpp"
 #include "command/run_folder.hpp"
 #include "command/signals.hpp"
@@ -36,12 +38,17 @@ TrainResult CommandTrainer::train(const std::filesystem::path& resume,
   options.progress_seconds = display_.interval_seconds();
   options.on_start = [&](const Progress& progress) { start(progress, resume); };
   options.on_progress = [&](const Progress& progress) { display_.show(progress); };
+  options.on_metrics = [&, own = options.on_metrics](const MetricsEvent& event) {
+    bad_episodes_ = event.metrics.find("rollout/bad_episodes");
+    return own(event);
+  };
   options.on_checkpoint = [&](const CheckpointEvent& event) { saved_[event.path] = event.steps; };
   if (evaluation_interval(options) > 0) {
     options.on_evaluation = [&](const EvaluationEvent& event) {
       if (event.best) save(event.policy);
     };
   }
+  if (!resume.empty()) recall_options();
   agent_.set_log([&](LogLevel level, std::string_view message) {
     // The agent's routine messages would drown the progress, so they are the command's details.
     if (level == LogLevel::info) log_.debug(message);
@@ -81,7 +88,19 @@ Json CommandTrainer::summary(const TrainResult& result) const {
             {"out", folder_.string()},
             {"finished", !result.stopped}};
   if (const auto lag = agent_.metrics().find("train/policy_lag")) made["policy_lag"] = *lag;
+  if (bad_episodes_) made["bad_episodes"] = std::llround(*bad_episodes_);
   return made;
+}
+
+// A checkpoint of version 1 does not have its options, but the config beside it does.
+void CommandTrainer::recall_options() {
+  // The stored config may be one that is refused today, which is why it is being overridden.
+  const Result<Config> stored =
+      attempt([&] { return Config::load((folder_ / config_file).string(), {}, registry_); });
+  if (!stored) return;
+  if (stored->from() != config_.from())
+    refuse("'from' only says where a run starts, and cannot change on a resume");
+  core_of(agent_).earlier_options() = stored->to_json();
 }
 
 // By now the folder is this process's alone.
@@ -91,12 +110,13 @@ void CommandTrainer::start(const Progress& progress, const std::filesystem::path
   if (!resume.empty()) saved_[folder_ / checkpoint_file] = progress.steps;
   // A --resume may have changed it since the folder was claimed.
   replace_file(folder_ / config_file, config_.to_json() + "\n");
-  log_.info(text(resume.empty() ? "Training " : "Resuming ", config_.algorithm(), " on ",
-                 EnvironmentChoice::parse(config_.env()).label(), " (seed ", config_.seed(), ", ",
-                 config_.backend(), ", ", config_.device(), ", ", name_of(kernels().set),
-                 ranks_ > 1 ? text(", ", ranks_, " ranks") : "", ") ",
-                 resume.empty() ? "into " : text("at step ", progress.steps, " in "),
-                 folder_.string()));
+  log_.info(
+      text(resume.empty() ? "Training " : "Resuming ", config_.algorithm(), " on ",
+           EnvironmentChoice::parse(config_.env()).label(), " (seed ", config_.seed(), ", ",
+           config_.backend(), ", ", config_.device(), ", ", name_of(kernels().set),
+           ranks_ > 1 ? text(", ", ranks_, " ranks") : "", ") ",
+           resume.empty() && !config_.from().empty() ? text("from ", config_.from(), " ") : "",
+           resume.empty() ? "into " : text("at step ", progress.steps, " in "), folder_.string()));
   warn_of_standstill();
 }
 

@@ -32,6 +32,7 @@ class CommandTrainer {
 
  private:
   void start(const Progress& progress, const std::filesystem::path& resume);
+  void recall_options();
   void warn_of_standstill();
   void save(Policy policy) const;
   void say_how_to_resume();
@@ -43,6 +44,7 @@ class CommandTrainer {
   std::string program_;
   bool alone_;
   std::int64_t ranks_ = 1;
+  std::optional<double> bad_episodes_;
   CommandLog log_;
   ProgressDisplay display_;
   std::map<std::filesystem::path, std::int64_t> saved_;

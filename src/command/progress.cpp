@@ -26,9 +26,16 @@ std::string progress_line(const Progress& progress, std::optional<double> mean_r
   std::string line = text(progress.steps, "/", progress.total_steps, " | ", fixed(speed, 0),
                           " steps/s | ", duration(left / speed), " left | ",
                           mean_return ? "return " + score(*mean_return) : "no episode ended");
+  if (const auto played = progress.metrics.find("eval/steps_played")) {
+    return text(progress.steps, "/", progress.total_steps, " | evaluating: ",
+                fixed(progress.metrics.find("eval/episodes_played").value_or(0), 0),
+                " episodes and ", fixed(*played, 0), " steps played");
+  }
   if (progress.evaluation) line += " | eval " + score(*progress.evaluation);
   if (const auto lag = progress.metrics.find("train/policy_lag"))
     line += " | lag " + fixed(*lag, 1);
+  if (const auto bad = progress.metrics.find("rollout/bad_episodes"); bad > 0)
+    line += " | bad episodes " + fixed(*bad, 0);
   return line;
 }
 

@@ -80,6 +80,8 @@ struct Config::Table {
     table.add("algorithm", config.algorithm_, "A registered algorithm.");
     auto environment = detail::EnvironmentChoice::parse(config.env_);
     table.add("env", environment, "A registered environment, gym:ID, or a command.");
+    if (detail::is_reading(table) || !config.from_.empty())
+      table.add("from", config.from_, "A run or a policy whose weights the command starts from.");
     table.add("backend", config.backend_,
               "dense or torch. Unset: dense on the CPU, and torch elsewhere.");
     table.add("device", config.device_, "cpu, cuda or cuda:N.");

@@ -23,6 +23,17 @@ void check_elements(const Field& field, std::span<const float> values, Index fir
   }
 }
 
+bool are_finite(const Values& values) {
+  std::array<float, 64> buffer{};
+  for (Index done = 0; done < values.size(); done += std::ssize(buffer)) {
+    const auto chunk =
+        std::span(buffer).first(std::min<Index>(std::ssize(buffer), values.size() - done));
+    values.copy_to(chunk, done);
+    if (!all_finite(chunk)) return false;
+  }
+  return true;
+}
+
 /// Narrows `count` of `source`'s values to bytes, after `inspect(chunk, position)` has seen them.
 template <class Inspect>
 void pack_bytes(const Values& source, Index first, Index count, float* words, Inspect inspect) {
@@ -64,7 +75,8 @@ void RowLayout::pack(const Values& observation, const Values& mask, State state,
                      std::span<float> frame) const {
   const Space* order = other_order("the observation", spec_.observation, extents_of(observation));
   Index first = 0;
-  for (const Part& part : parts_) {
+  const bool unused = state == State::terminal && !are_finite(observation);
+  for (const Part& part : std::span(parts_).first(unused ? 0 : parts_.size())) {
     const std::size_t index = &part - parts_.data();
     if (order != nullptr) first = order->find(spec_.observation.fields()[index].name).second;
     // Finite reals are the usual case, and need no look at their field.

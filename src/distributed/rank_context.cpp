@@ -22,6 +22,8 @@ RankContext::RankContext(ProcessGroup& ranks, const UpdateSchedule& schedule,
       static_cast<Index>(std::accumulate(sizes.begin(), sizes.begin() + group.rank(), 0.0));
   environments = static_cast<Index>(std::accumulate(sizes.begin(), sizes.end(), 0.0));
 
+  stepping.max_bad_episodes = options.max_bad_episodes;
+
   if (leader != nullptr) {
     stepping = stepper_options(*leader, options);
     worker = leader->new_workers(group.size());

@@ -116,7 +116,8 @@ class ReplicaSource final : public ExperienceSource {
   EventBuffer& advance(std::int64_t wanted) override {
     // A round that an earlier run left half done is this rank's alone.
     if (!std::exchange(started_, true)) agent_.update();
-    const Index chunk = chunk_steps(agent_, wanted, context_.environments);
+    const Index missing = agent_.schedule().round_steps - agent_.pending_steps();
+    const Index chunk = chunk_steps(std::min(wanted, missing), context_.environments);
     exchange_command(context_.group, chunk);
     return replica_.collect(chunk);
   }

@@ -36,7 +36,7 @@ void EpochDriver::advance(std::int64_t steps) {
   } else {
     const Minibatch minibatch = minibatches_.next(batch(), plan_.batch_size, random());
     if (update(minibatch, steps) == Flow::stop) minibatches_.stop();
-    if (!minibatches_.remain()) end_rollout();
+    if (!minibatches_.remain()) end_rollout(plan_.batch_size);
   }
 }
 

@@ -44,7 +44,9 @@ class MinibatchSampler {
   bool remain() const { return epochs_left_ > 0; }
   void stop() { epochs_left_ = 0; }
 
-  /// At least `size` steps, or the rest of the epoch. The views live until the next call.
+  /// At least `size` steps, or the rest of the epoch. A rest of under half that size joins the
+  /// minibatch before it, because it would take a whole step on next to no data. The views live
+  /// until the next call.
   Minibatch next(const RolloutBatch& rollout, Index size, Random& random) {
     choose_rows(rollout, size, random);
     gather_rows(rollout.input.observations, rows_, observations_);
@@ -78,7 +80,8 @@ class MinibatchSampler {
     states_.resize(0, 0);
     const Index end =
         parts_ > 0 ? std::ssize(order_) * (part_++ % parts_ + 1) / parts_ : std::ssize(order_);
-    while ((parts_ > 0 || std::ssize(rows_) < size) && position_ < end) {
+    while (position_ < end &&
+           (parts_ > 0 || std::ssize(rows_) < size || rest_is_below(size / 2, rollout))) {
       const Index item = order_[position_++];
       if (!sequences_) {
         rows_.push_back(item);
@@ -93,6 +96,13 @@ class MinibatchSampler {
       position_ = 0;
       --epochs_left_;
     }
+  }
+
+  bool rest_is_below(Index steps, const RolloutBatch& rollout) const {
+    if (!sequences_) return std::ssize(order_) - position_ < steps;
+    for (Index i = position_; i < std::ssize(order_) && steps > 0; ++i)
+      steps -= rollout.segments[order_[i]].steps;
+    return steps > 0;
   }
 
   std::span<float> gather(std::span<const float> all, std::vector<float>& out) const {

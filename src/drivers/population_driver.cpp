@@ -14,11 +14,11 @@ namespace {
 class PopulationDriver final : public Driver, public DataParallel {
  public:
   PopulationDriver(DriverSetup setup, const PopulationPlan& plan, Rule<PopulationPlan> rule)
-      : Driver(setup.policy, setup.seed, std::move(setup.algorithm), std::move(setup.state)),
+      : Driver(setup.policy, setup.seed, setup.gamma, std::move(setup.algorithm),
+               std::move(setup.state)),
         plan_(plan),
         rule_(std::move(rule)),
         seed_(static_cast<std::int64_t>(setup.seed)),
-        gamma_(setup.gamma),
         scores_(plan.population),
         scored_(plan.population) {
     require_unused(setup.normalize_rewards, "normalize_rewards", "PopulationPlan");
@@ -28,12 +28,14 @@ class PopulationDriver final : public Driver, public DataParallel {
     Episode& episode = episodes_.at(segment.head.slot);
     if (segment.head.starts)
       episode = {.generation = segment.head.after_gap ? -1 : segment.head.version};
+    outliers().add(segment);
     for (const float reward : segment.rewards) {
-      episode.score += episode.discount * reward;
-      episode.discount *= gamma_;
+      episode.score += episode.discount * outliers().limited(reward);
+      episode.discount *= gamma();
     }
-    statistics_.add(acting().layout(), acting().standardizer(),
-                    segment.observations.row_range(0, segment.steps()));
+    if (acting().spec().normalized)
+      statistics_.add(acting().layout(), acting().standardizer(),
+                      outliers().limited(segment.observations.row_range(0, segment.steps())));
 
     // Waiting for every member, rather than for the first to finish, does not favour short
     // episodes.
@@ -81,7 +83,7 @@ class PopulationDriver final : public Driver, public DataParallel {
   void leave() override { ranks_ = nullptr; }
 
   /// Only the scores travel. Each rank rebuilds all the noise from the seed.
-  void synchronize() override {
+  void synchronize(Index /*open_steps*/) override {
     std::vector<double> all(2 * plan_.population);  // Whether each member is scored, and its score.
     for (Index i = 0; i < plan_.population; ++i) {
       if (scored_[i] == 0 || !MemberShare::of(ranks_).holds(i)) continue;
@@ -125,7 +127,12 @@ class PopulationDriver final : public Driver, public DataParallel {
       archive.add("score", episode.score);
       archive.add("discount", episode.discount);
     });
-    archive.array<double>("population/scores", scores_, {plan_.population});
+    try {
+      archive.array<double>("population/scores", scores_, {plan_.population});
+    } catch (const InputError& error) {
+      refuse("population cannot change to ", plan_.population,
+             " within a run; start a new one from the policy (", error.what(), ")");
+    }
     archive.array<std::uint8_t>("population/scored", scored_);
     scored_count_ = plan_.population - std::ranges::count(scored_, 0);
     archive.add("population/next_pair", next_pair_, 0, due() ? plan_.population / 2 - 1 : 0);
@@ -137,7 +144,6 @@ class PopulationDriver final : public Driver, public DataParallel {
   PopulationPlan plan_;
   Rule<PopulationPlan> rule_;
   std::int64_t seed_;
-  double gamma_;
   UpdateContext context_{*this};
   ObservationStatistics statistics_;
   BySlot<Episode> episodes_;

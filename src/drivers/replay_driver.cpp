@@ -5,7 +5,8 @@
 namespace tandem::detail {
 
 ReplayDriver::ReplayDriver(DriverSetup setup, const ReplayPlan& plan, Rule<ReplayPlan> rule)
-    : Driver(setup.policy, setup.seed, std::move(setup.algorithm), std::move(setup.state)),
+    : Driver(setup.policy, setup.seed, setup.gamma, std::move(setup.algorithm),
+             std::move(setup.state)),
       plan_(plan),
       rule_(std::move(rule)),
       replay_(setup.policy.layout(), plan.replay, setup.gamma, plan.n_step) {
@@ -13,6 +14,7 @@ ReplayDriver::ReplayDriver(DriverSetup setup, const ReplayPlan& plan, Rule<Repla
 }
 
 void ReplayDriver::accept(const Segment& segment) {
+  outliers().add(segment);
   replay_.accept(segment);
   for (Index t = 0; t < segment.steps(); ++t) {
     ++received_steps_;
@@ -24,13 +26,19 @@ void ReplayDriver::accept(const Segment& segment) {
 
 void ReplayDriver::advance(std::int64_t steps) {
   --updates_due_;
-  const QReport report = update(replay_.sample(plan_.batch_size, random(), steps), steps);
+  const QReport report =
+      update(replay_.sample(plan_.batch_size, random(), steps, &outliers()), steps);
   if (plan_.replay.prioritized && std::ssize(report.errors) != plan_.batch_size)
     refuse("a prioritised replay needs an error for each of the ", plan_.batch_size,
            " rows, but the algorithm's update returned ", report.errors.size());
   replay_.prioritize(report.errors);
-  metrics().set("train/q_value", report.mean_value);
+  log("train/q_value", report.mean_value);
   count_update();
+}
+
+void ReplayDriver::discard(std::uint64_t slot) {
+  replay_.discard(slot);
+  if (replay_.size() == 0) updates_due_ = 0;
 }
 
 void ReplayDriver::persist_position(Archive& archive) {
@@ -39,6 +47,9 @@ void ReplayDriver::persist_position(Archive& archive) {
   archive.add("replay/updates_due", updates_due_);
   if (archive.flag("replay/stored", archive.keeps_replay())) {
     archive.add("replay/buffer", replay_);
+    // Version 1 kept no ranges, and its stored steps must not pass for outliers.
+    if (archive.loading() && outliers().empty())
+      archive.when_loaded([this] { replay_.show(outliers()); });
   } else if (archive.loading()) {
     // Learning waits for another warm-up's worth of steps.
     replay_.clear();

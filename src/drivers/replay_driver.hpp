@@ -18,6 +18,7 @@ class ReplayDriver final : public Driver {
   bool due() const override { return updates_due_ > 0; }
   bool mid_round() const override { return updates_due_ % plan_.updates_per_round != 0; }
   void advance(std::int64_t steps) override;
+  void discard(std::uint64_t slot) override;
 
   /// One update on a minibatch, from wherever it comes.
   QReport update(const Transitions& batch, std::int64_t steps) {

@@ -5,8 +5,8 @@
 namespace tandem::detail {
 
 RolloutDriver::RolloutDriver(DriverSetup setup)
-    : Driver(setup.policy, setup.seed, std::move(setup.algorithm), std::move(setup.state)),
-      gamma_(static_cast<float>(setup.gamma)),
+    : Driver(setup.policy, setup.seed, setup.gamma, std::move(setup.algorithm),
+             std::move(setup.state)),
       record_size_(acting().heads().size() + setup.extras_size) {
   acting().network().set_mode(Mode::evaluation);
   if (setup.normalize_rewards) reward_normalizer_.emplace(setup.gamma);
@@ -21,10 +21,17 @@ void RolloutDriver::begin_rollout(Index steps) {
   waiting_.take(steps, rollout_);
   waiting_elsewhere_ = 0;
   index_rollout();
+  // A normalised observation is clipped anyway, so only its statistics need the limits.
+  const bool normalized = acting().spec().normalized;
+  if (!normalized) outliers().limit(rollout_.observations());
+  if (outliers().active()) {
+    for (float& reward : rollout_.rewards()) reward = outliers().limited(reward);
+  }
   for (Index i = 0; i < rollout_.size(); ++i) {
     const Segment segment = rollout_.segment(i);
-    statistics_.add(acting().layout(), acting().standardizer(),
-                    segment.observations.row_range(0, segment.steps()));
+    if (normalized)
+      statistics_.add(acting().layout(), acting().standardizer(),
+                      outliers().limited(segment.observations.row_range(0, segment.steps())));
     if (reward_normalizer_) reward_normalizer_->add(segment);
   }
   acting().standardizer().apply(acting().layout(), rollout_.observations());
@@ -32,7 +39,7 @@ void RolloutDriver::begin_rollout(Index steps) {
 }
 
 void RolloutDriver::index_rollout() {
-  discounts_.assign(rollout_.rows(), gamma_);
+  discounts_.assign(rollout_.rows(), static_cast<float>(gamma()));
   for (auto* column : {&values_, &advantages_, &returns_}) column->assign(rollout_.rows(), 0);
   segments_.clear();
   lengths_.clear();
@@ -73,16 +80,43 @@ void RolloutDriver::log_explained_variance() {
   metrics().set("train/explained_variance", fit.value());
 }
 
-void RolloutDriver::end_rollout() {
+void RolloutDriver::end_rollout(Index batch_size) {
   statistics_.publish(acting().standardizer(), ranks_);
   AnyNetwork& policy = acting().network();
-  if (policy.has_buffers()) {
-    policy.set_mode(Mode::training);
-    policy.forward(batch().input);
-    policy.set_mode(Mode::evaluation);
-  }
+  if (policy.has_buffers()) update_batch_norm(policy, batch_size);
   average_buffers(policy);
   for (const auto& network : other_networks()) average_buffers(*network);
+}
+
+/// Moves the running statistics by one step, toward their mean over blocks of the rollout. A block
+/// is every n-th row, so that each is a fair sample.
+void RolloutDriver::update_batch_norm(AnyNetwork& network, Index batch_size) {
+  constexpr Index fewest_rows = 32;
+  const ConstMatrixView all = rollout_.observations();
+  const Index blocks = std::max<Index>(1, all.rows() / std::max(batch_size, fewest_rows));
+  std::vector<float> before;
+  std::vector<float> after;
+  network.save(before);
+  std::vector<double> sums(before.size() - network.parameter_count());
+  Matrix rows;
+  Matrix states;
+  network.set_mode(Mode::training);
+  for (Index block = 0; block < blocks; ++block) {
+    rows.assign({all.row(block).data(), (all.rows() - block + blocks - 1) / blocks, all.columns(),
+                 blocks * all.stride()});
+    // Batch norm comes before any recurrent layer, so the states make no difference.
+    states.resize(rows.rows(), network.state_size());
+    states.fill(0);
+    network.forward({.observations = rows, .states = states});
+    network.save(after);
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += after[network.parameter_count() + i];
+    network.load(before);
+  }
+  network.set_mode(Mode::evaluation);
+  for (std::size_t i = 0; i < sums.size(); ++i)
+    before[network.parameter_count() + i] =
+        static_cast<float>(sums[i] / static_cast<double>(blocks));
+  network.load(before);
 }
 
 /// Such as batch norm's statistics, which each rank has taken from its own rows.
@@ -112,15 +146,23 @@ void RolloutDriver::leave() {
   waiting_elsewhere_ = 0;
 }
 
-void RolloutDriver::synchronize() {
-  auto all = static_cast<double>(waiting_.steps());
+void RolloutDriver::synchronize(Index open_steps) {
+  const Index own = waiting_.steps() + open_steps;
+  auto all = static_cast<double>(own);
   ranks_->all_reduce({&all, 1});
-  waiting_elsewhere_ = static_cast<Index>(all) - waiting_.steps();
+  waiting_elsewhere_ = static_cast<Index>(all) - own;
 }
 
 void RolloutDriver::persist_position(Archive& archive) {
   statistics_.persist(archive, acting().standardizer());
-  if (reward_normalizer_) archive.add("normalizers/rewards", *reward_normalizer_);
+  // normalize_rewards may have been turned on or off since the save.
+  if (!reward_normalizer_) {
+    archive.skip("normalizers/rewards");
+  } else if (archive.lacks("normalizers/rewards")) {
+    reward_normalizer_.emplace(gamma());
+  } else {
+    archive.add("normalizers/rewards", *reward_normalizer_);
+  }
   const SegmentShape shape{acting().layout(), record_size_, acting().network().state_size()};
   waiting_.persist(archive, "rollout/waiting", shape);
   if (archive.flag("rollout/in_progress", mid_round())) {
@@ -148,7 +190,7 @@ class WholeRolloutDriver final : public RolloutDriver {
     rule_.update(batch(), begin_update(steps));
     log_explained_variance();
     count_update();
-    end_rollout();
+    end_rollout(UpdateSchedule::unlimited);
   }
 
  private:

@@ -18,7 +18,11 @@ namespace tandem::detail {
 /// change only in `end_rollout`.
 class RolloutDriver : public Driver, public DataParallel {
  public:
-  void accept(const Segment& segment) final { waiting_.accept(segment); }
+  void accept(const Segment& segment) final {
+    outliers().add(segment);
+    waiting_.accept(segment);
+  }
+  void discard(std::uint64_t slot) final { waiting_.discard(slot); }
   Index waiting_steps() const final { return waiting_.steps() + waiting_elsewhere_; }
   Index drop_stale(Index most, Index least) final { return waiting_.drop_stale(most, least); }
   void start_from(const Policy& policy) final;
@@ -26,7 +30,7 @@ class RolloutDriver : public Driver, public DataParallel {
   DataParallel* data_parallel() final { return this; }
   void join(Communicator& ranks, std::uint64_t seed) final;
   void leave() override;
-  void synchronize() final;
+  void synchronize(Index open_steps) final;
 
   /// The latest rollout.
   RolloutBatch batch();
@@ -46,8 +50,9 @@ class RolloutDriver : public Driver, public DataParallel {
 
   /// Takes the oldest waiting segments, at least `steps` steps of them, and normalises them.
   void begin_rollout(Index steps);
-  /// Lets the rollout's observations change the normalisation.
-  void end_rollout();
+  /// Lets the rollout's observations change the normalisation. No more than about `batch_size`
+  /// rows go through the network at once.
+  void end_rollout(Index batch_size);
   void log_explained_variance();
   void persist_position(Archive& archive) override;
 
@@ -58,9 +63,9 @@ class RolloutDriver : public Driver, public DataParallel {
  private:
   /// Works out all of `batch()` that follows from the rollout's segments.
   void index_rollout();
+  void update_batch_norm(AnyNetwork& network, Index batch_size);
   void average_buffers(AnyNetwork& network);
 
-  float gamma_;
   Index record_size_;
   ObservationStatistics statistics_;
   std::optional<RewardNormalizer> reward_normalizer_;

@@ -28,9 +28,7 @@ void Update::step_and_log(Descent& descent) const {
   log("train/learning_rate", descent.learning_rate(context_.steps));
 }
 
-void Update::log(std::string_view name, double value) const {
-  context_.driver.metrics().set(name, value);
-}
+void Update::log(std::string_view name, double value) const { context_.driver.log(name, value); }
 
 void Update::standardize(std::span<float> values) const {
   const Index rows = context_.batch_steps + std::ssize(context_.segments);

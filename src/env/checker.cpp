@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "env/shared_state.hpp"
 #include "tandem/core/detail/row_layout.hpp"
 #include "tandem/env/detail/random_action.hpp"
 
@@ -43,7 +44,7 @@ class Checker {
         refuse("an episode did not end within ", options_.episode_limit,
                " steps; set 'truncated' at a time limit");
       }
-      choose(random);
+      random_action(layout_.spec().action, out_.masks.row(0), random, action_.flat().data());
       batch_.step(action_, out_);
       if (!std::isfinite(out_.rewards[0])) {
         refuse("the reward of step ", episode.steps, " is ", out_.rewards[0],
@@ -75,27 +76,6 @@ class Checker {
   }
 
  private:
-  void choose(Random& random) {
-    float* next = action_.flat().data();
-    std::span<const float> masks = out_.masks.row(0);
-    for (const Field& field : layout_.spec().action.fields()) {
-      for (Index i = 0; i < field.size(); ++i) {
-        const double low = field.low(i);
-        const double high = field.high(i);
-        if (field.kind == Kind::real) {
-          const bool bounded = std::isfinite(high - low);
-          *next++ = static_cast<float>(
-              std::clamp(bounded ? random.uniform(low, high) : random.normal(), low, high));
-          continue;
-        }
-        const auto mask =
-            masks.first(field.kind == Kind::integer && !masks.empty() ? field.choices(i) : 0);
-        *next++ = field.low(i) + static_cast<float>(random_choice(field.choices(i), mask, random));
-        masks = masks.subspan(mask.size());
-      }
-    }
-  }
-
   void look(Episode& episode) {
     layout_.pack(out_.observations.row(0), out_.masks.row(0),
                  episode.terminated ? RowLayout::State::terminal : RowLayout::State::live, frame_);
@@ -174,7 +154,13 @@ CheckReport check_source(const std::function<EnvironmentSource()>& open,
   if (options.episodes < 1) refuse("episodes is ", options.episodes, ", but must be at least 1");
   CheckReport report;
   try {
-    check_episodes(open().any(), options, report);
+    EnvironmentSource source = open();
+    const bool of_factory = source.given == nullptr;
+    check_episodes(source.any(), options, report);
+    if (of_factory && report.passed() && find_sharing(source.factory) == Sharing::found)
+      report.errors.emplace_back(
+          "two environments from the factory share their state, so stepping one changes the other; "
+          "give each its own simulator and its own random numbers");
   } catch (const InputError& error) {
     report.errors.emplace_back(error.what());
   } catch (const std::exception& error) {

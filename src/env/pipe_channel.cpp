@@ -110,8 +110,9 @@ void PipeChannel::explain_silence() {
              request, " within the timeout of ", *timeout_, " s, and has been killed",
              request_ == Request::start ? "; startup_timeout can give it longer for that" : ""));
   }
-  throw Error(text(name_, " ", child_->end(exit_grace).value_or("closed its standard output"),
-                   " before it answered a ", request));
+  throw EnvironmentEnded(text(name_, " ",
+                              child_->end(exit_grace).value_or("closed its standard output"),
+                              " before it answered a ", request));
 }
 
 }  // namespace tandem::detail

@@ -10,8 +10,15 @@
 #include <vector>
 
 #include "platform/child_process.hpp"
+#include "tandem/core/error.hpp"
 
 namespace tandem::detail {
+
+/// An environment's process has ended of itself, or by a signal.
+class EnvironmentEnded : public Error {
+ public:
+  using Error::Error;
+};
 
 /// The framing of the pipe protocol: a request, then its reply. Any failure ends the program.
 class PipeChannel {

@@ -9,26 +9,46 @@ namespace {
 constexpr std::string_view other_agent =
     "; was it saved by another algorithm, or with other options?";
 
+std::span<std::byte> bytes_of_rows(MatrixView rows) {
+  return std::as_writable_bytes(std::span(rows.data(), rows.rows() * rows.columns()));
+}
+
 }  // namespace
 
 void ArchiveWriter::move(const Item& item) {
-  const auto [found, first] =
-      tensors_.try_emplace(item.name, Tensor{{item.name, item.type, item.shape}});
-  Tensor& tensor = found->second;
-  if (first && item.keeping == Keeping::borrowed) {
-    tensor.view.bytes = item.bytes;
-    return;
-  }
+  Tensor& tensor =
+      tensors_.try_emplace(item.name, Tensor{{item.name, item.type, item.shape}}).first->second;
   tensor.copy.insert(tensor.copy.end(), item.bytes.begin(), item.bytes.end());
   tensor.view.bytes = tensor.copy;
+}
+
+bool ArchiveWriter::postpone(std::string_view name, const Bulk& owned) {
+  if (contents_ == Contents::backup || element_count(owned.shape) == 0) return true;
+  const std::string whole = text(path(), name);
+  const auto make = [whole, read = owned.read] {
+    std::vector<float> values = read();
+    if (!all_finite(values)) refuse("its '", whole, "' is not finite");
+    return values;
+  };
+  tensors_[whole] = {{.name = whole, .shape = owned.shape, .make = make}};
+  return true;
+}
+
+bool ArchiveWriter::postpone(std::string_view name, MatrixView rows,
+                             const RowCheck& /*require_valid*/) {
+  const std::string whole = text(path(), name);
+  if (contents_ != Contents::backup)
+    tensors_[whole] = {{.name = whole, .type = NumberType::i32, .bytes = bytes_of_rows(rows)}};
+  return true;
 }
 
 std::vector<TensorView> ArchiveWriter::tensors() const {
   std::vector<TensorView> views;
   for (const auto& entry : tensors_) {
     TensorView view = entry.second.view;
-    if (view.shape.empty()) view.shape = {std::ssize(view.bytes) / width_of(view.type)};
-    if (!view.bytes.empty()) views.push_back(std::move(view));
+    if (view.shape.empty())
+      view.shape = {view.make ? 1 : std::ssize(view.bytes) / width_of(view.type)};
+    if (view.make || !view.bytes.empty()) views.push_back(std::move(view));
   }
   return views;
 }
@@ -72,15 +92,59 @@ void ArchiveReader::move(const Item& item) {
   cursor.position += item.bytes.size();
 }
 
+bool ArchiveReader::postpone(std::string_view name, const Bulk& owned) {
+  if (contents_ == Contents::backup || element_count(owned.shape) == 0) return true;
+  std::vector<float> checked(element_count(owned.shape));
+  array(name, std::span(checked), owned.shape);
+  when_loaded([this, write = owned.write, entry = find(text(path(), name)).entry] {
+    std::vector<float> values(entry.size / sizeof(float));
+    file_.read(entry, std::as_writable_bytes(std::span(values)));
+    write(std::move(values));
+  });
+  return true;
+}
+
+bool ArchiveReader::postpone(std::string_view name, MatrixView rows,
+                             const RowCheck& require_valid) {
+  if (contents_ == Contents::backup || rows.rows() == 0) return true;
+  Cursor& cursor = find(text(path(), name));
+  require(cursor.entry.type == NumberType::i32 && cursor.entry.size == bytes_of_rows(rows).size(),
+          name);
+  const Index at_a_time = 1 + (Index{1} << 16U) / rows.columns();
+  Matrix part;
+  for (Index first = 0; first < rows.rows(); first += at_a_time) {
+    part.resize(std::min(at_a_time, rows.rows() - first), rows.columns());
+    const auto bytes = bytes_of_rows(part);
+    file_.read({.offset = cursor.entry.offset + cursor.position, .size = bytes.size()}, bytes);
+    cursor.position += bytes.size();
+    for (Index i = 0; i < part.rows(); ++i) require_valid(part.row(i).data());
+  }
+  when_loaded([this, rows, entry = cursor.entry] { file_.read(entry, bytes_of_rows(rows)); });
+  return true;
+}
+
 void ArchiveReader::skip(std::string_view name) {
   const std::string prefix = text(path(), name, "/");
   std::erase_if(cursors_, [&](const auto& entry) { return entry.first.starts_with(prefix); });
+  cursors_.erase(text(path(), name));
 }
 
-bool ArchiveReader::has_group(std::string_view name) const {
+bool ArchiveReader::lacks(std::string_view name) const {
   const std::string prefix = text(path(), name, "/");
   const auto first = cursors_.lower_bound(prefix);
-  return first != cursors_.end() && first->first.starts_with(prefix);
+  return !cursors_.contains(text(path(), name)) &&
+         (first == cursors_.end() || !first->first.starts_with(prefix));
+}
+
+std::map<std::string, Shape> ArchiveReader::shapes_in(std::string_view group) const {
+  const std::string prefix = text(path(), group, "/");
+  std::map<std::string, Shape> shapes;
+  for (const auto& [name, cursor] : cursors_) {
+    if (name.starts_with(prefix) && name.find('/', prefix.size()) == std::string::npos &&
+        cursor.entry.type == NumberType::f32)
+      shapes[name.substr(prefix.size())] = cursor.entry.shape;
+  }
+  return shapes;
 }
 
 void ArchiveReader::rename(const std::function<std::string(std::string)>& new_name) {
@@ -100,11 +164,17 @@ void ArchiveReader::insert(const std::function<void(Archive&)>& persist) {
   }
 }
 
-void ArchiveReader::finish() const {
+void ArchiveReader::require_read_outside(std::string_view group) const {
   for (const auto& [name, cursor] : cursors_) {
-    if (cursor.position < cursor.entry.size)
+    if (cursor.position < cursor.entry.size &&
+        (group.empty() || !name.starts_with(text(group, "/"))))
       refuse("the agent has no place for all of its '", name, "'", other_agent);
   }
+}
+
+void ArchiveReader::finish() {
+  require_read_outside({});
+  for (const auto& work : std::exchange(postponed_, {})) work();
 }
 
 }  // namespace tandem::detail

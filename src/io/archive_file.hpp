@@ -9,7 +9,8 @@
 
 namespace tandem::detail {
 
-/// What an archive holds. A backup is put back just as it was, even if it is not finite.
+/// What an archive holds. A backup is put back just as it was, even if it is not finite. It leaves
+/// out the postponed arrays, which a load does not touch until it can no longer be refused.
 enum class Contents : std::uint8_t { everything, without_replay, backup };
 
 class ArchiveWriter final : public Archive {
@@ -18,7 +19,7 @@ class ArchiveWriter final : public Archive {
 
   bool loading() const override { return false; }
   bool keeps_replay() const override { return contents_ != Contents::without_replay; }
-  /// They live as long as this and whatever it has borrowed.
+  /// They live as long as this and the owners of the postponed arrays.
   std::vector<TensorView> tensors() const;
 
  private:
@@ -29,6 +30,8 @@ class ArchiveWriter final : public Archive {
 
   bool checks() const override { return contents_ != Contents::backup; }
   void move(const Item& item) override;
+  bool postpone(std::string_view name, const Bulk& owned) override;
+  bool postpone(std::string_view name, MatrixView rows, const RowCheck& require_valid) override;
 
   Contents contents_;
   std::map<std::string, Tensor> tensors_;
@@ -40,9 +43,16 @@ class ArchiveReader : public Archive {
 
   bool loading() const override { return true; }
   void skip(std::string_view name) override;
-  bool has_group(std::string_view name) const;
-  /// Refuses a file with anything that has not been read.
-  void finish() const;
+  bool lacks(std::string_view name) const override;
+  bool has(std::string_view name) const override { return !lacks(name); }
+  void when_loaded(const std::function<void()>& work) override { postponed_.push_back(work); }
+  /// Refuses a file with anything that has not been read, except in that group.
+  void require_read_outside(std::string_view group) const;
+  /// The same with no exception. It then loads the postponed arrays.
+  void finish();
+
+  /// The float tensors directly in a group, each with its shape, by the rest of their names.
+  std::map<std::string, Shape> shapes_in(std::string_view group) const;
 
   // For migrations, before anything is read. They change what the reader shows, and not the file.
 
@@ -70,11 +80,14 @@ class ArchiveReader : public Archive {
   bool checks() const override { return contents_ != Contents::backup; }
   void move(const Item& item) override;
   void expect(std::string_view name, Index count, Index bytes) override;
+  bool postpone(std::string_view name, const Bulk& owned) override;
+  bool postpone(std::string_view name, MatrixView rows, const RowCheck& require_valid) override;
   Cursor& find(const std::string& name);
 
   TensorFile& file_;
   Contents contents_;
   std::map<std::string, Cursor> cursors_;
+  std::vector<std::function<void()>> postponed_;
 };
 
 }  // namespace tandem::detail

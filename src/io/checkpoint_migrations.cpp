@@ -97,9 +97,20 @@ void from_version_1(ArchiveReader& reader) {
     return name;
   });
   // Every algorithm now has random numbers to learn with. IMPALA and evolution strategies had none.
-  if (reader.has_group("random")) return;
-  Random random(derive_seed(reader.peek<std::uint64_t>("seed"), SeedUse::learning));
-  reader.insert([&](Archive& archive) { archive.add("random", random); });
+  if (reader.lacks("random")) {
+    Random random(derive_seed(reader.peek<std::uint64_t>("seed"), SeedUse::learning));
+    reader.insert([&](Archive& archive) { archive.add("random", random); });
+  }
+  // Counts and flags that version 1 did not keep start at 0.
+  const bool has_run = reader.has("run");
+  reader.insert([&](Archive& archive) {
+    std::int64_t zero = 0;
+    archive.add("outliers/frames", zero);
+    archive.add("metrics/round_counts.size", zero);
+    if (!has_run) return;
+    archive.add("run/bad_episodes", zero);
+    archive.flag("run/evaluation/endless", false);
+  });
 }
 
 /// Entry i leads from version i + 1 to version i + 2.

@@ -71,6 +71,13 @@ TensorFile::Entry read_entry(const std::string& name, const Json& described) {
   return entry;
 }
 
+void send_tensors(const std::vector<const TensorView*>& tensors, const ByteSink& sink) {
+  for (const TensorView* tensor : tensors) {
+    const std::vector<float> made = tensor->make ? tensor->make() : std::vector<float>();
+    sink(tensor->make ? std::as_bytes(std::span(made)) : tensor->bytes);
+  }
+}
+
 }  // namespace
 
 Index width_of(NumberType type) {
@@ -88,15 +95,18 @@ void write_tensor_file(FileFormat format, const Metadata& metadata, std::vector<
   std::string header = text(R"({"__metadata__":)", dump_json(about));
 
   // Wide types go first, so that every tensor is aligned.
-  std::vector<std::span<const std::byte>> data;
+  std::vector<const TensorView*> data;
   std::uint64_t position = 0;
   for (std::size_t type = 0; type < type_names.size(); ++type) {
     for (TensorView& tensor : tensors) {
       if (tensor.type != static_cast<NumberType>(type)) continue;
+      const std::uint64_t size =
+          tensor.make ? element_count(tensor.shape) * sizeof(float) : tensor.bytes.size();
       header += text(",", dump_json(std::move(tensor.name)), R"(:{"dtype":")", type_names[type],
                      R"(","shape":)", tensor.shape, R"(,"data_offsets":[)", position, ",",
-                     position + tensor.bytes.size(), "]}");
-      position += data.emplace_back(tensor.bytes).size();
+                     position + size, "]}");
+      position += size;
+      data.push_back(&tensor);
     }
   }
   header += '}';
@@ -107,10 +117,10 @@ void write_tensor_file(FileFormat format, const Metadata& metadata, std::vector<
 
   Checksum checksum;
   checksum.add(bytes_of(header));
-  for (const auto bytes : data) checksum.add(bytes);
+  send_tensors(data, [&](std::span<const std::byte> bytes) { checksum.add(bytes); });
   sink(bytes_of(header.replace(header.find(checksum_marker) + checksum_marker.size(), checksum_size,
                                checksum.digits())));
-  for (const auto bytes : data) sink(bytes);
+  send_tensors(data, sink);
 }
 
 std::string encode_tensor_file(FileFormat format, const Metadata& metadata,

@@ -2,6 +2,7 @@
 
 // Safetensors files with a format, a version and a checksum in their metadata.
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -29,6 +30,8 @@ struct TensorView {
   NumberType type = NumberType::f32;
   Shape shape{};
   std::span<const std::byte> bytes{};
+  /// In place of `bytes`: makes the floats each time that they are needed.
+  std::function<std::vector<float>()> make{};
 };
 
 /// Refuses what would be past the limits for reading it.

@@ -62,12 +62,14 @@ bool Replay::intact(std::int64_t serial) const {
   return serial >= 0 && serial >= added_ - capacity_ && !nodes_[place(serial)].broken;
 }
 
+void Replay::retire(std::int32_t at) {
+  if (nodes_[at].usable()) --usable_;
+  nodes_[at].broken = true;
+  if (prioritized_) priorities_.set(at, 0);
+}
+
 void Replay::evict(std::int32_t at) {
-  for (Index i = 0; i < layout_.history() && at != none; ++i, at = nodes_[at].next) {
-    if (nodes_[at].usable()) --usable_;
-    nodes_[at].broken = true;
-    if (prioritized_) priorities_.set(at, 0);
-  }
+  for (Index i = 0; i < layout_.history() && at != none; ++i, at = nodes_[at].next) retire(at);
 }
 
 std::int64_t Replay::add_frame(std::span<const float> values, std::int32_t previous) {
@@ -163,6 +165,24 @@ void Replay::prioritize(std::span<const float> errors) {
   }
 }
 
+void Replay::discard(std::uint64_t slot) {
+  const std::int64_t newest = std::exchange(newest_.at(slot, none), none);
+  const auto age = [&](std::int32_t at) { return (added_ - 1 - at) % capacity_; };
+  if (newest < std::max<std::int64_t>(0, added_ - capacity_)) return;
+  // A link to a younger frame leads to a place that has been overwritten.
+  for (std::int32_t at = place(newest), earlier = nodes_[at].previous;
+       earlier != none && age(earlier) > age(at); at = earlier, earlier = nodes_[at].previous)
+    retire(earlier);
+}
+
+void Replay::show(OutlierFilter& outliers) const {
+  for (std::int64_t serial = std::max<std::int64_t>(0, added_ - capacity_); serial < added_;
+       ++serial) {
+    outliers.add_frame(frame(place(serial)).data());
+    outliers.add_reward(nodes_[place(serial)].reward);
+  }
+}
+
 void Replay::clear() {
   added_ = usable_ = 0;
   newest_ = {};
@@ -177,16 +197,12 @@ void Replay::persist(Archive& archive) {
   // Until the ring has wrapped, its size makes no difference.
   if (capacity != capacity_ && added_ > std::min(capacity, capacity_))
     refuse("its replay has the capacity ", capacity, " and cannot be fitted into one of ",
-           capacity_);
+           capacity_, "; keep replay.capacity as it was");
   const Index filled = std::min(added_, capacity_);
-  archive.words(
-      "frames",
-      {numbers_.get(), static_cast<std::size_t>(filled * (layout_.frame_width() + action_size_))},
-      Archive::Keeping::borrowed);
-  for (Index at = 0; archive.loading() && at < filled; ++at)
-    layout_.require_choices(frame(static_cast<std::int32_t>(at)).data());
+  archive.bulk("frames", {numbers_.get(), filled, layout_.frame_width() + action_size_},
+               [&](const float* stored) { layout_.require_choices(stored); });
   persist_links(archive, filled);
-  if (prioritized_) persist_priorities(archive, filled);
+  persist_priorities(archive, filled);
   newest_.persist(archive, "streams",
                   [&](std::int64_t& newest) { archive.add("newest", newest, none, added_ - 1); });
 }
@@ -216,11 +232,22 @@ void Replay::persist_links(Archive& archive, Index filled) {
   usable_ = std::ranges::count_if(nodes, &Node::usable);
 }
 
+/// Prioritisation may have been turned on or off since the save.
 void Replay::persist_priorities(Archive& archive, Index filled) {
+  if (!prioritized_) {
+    archive.skip("priorities");
+    archive.skip("greatest_priority");
+    return;
+  }
   std::vector<double> values(filled);
-  for (Index at = 0; at < filled; ++at) values[at] = priorities_[at];
-  archive.array<double>("priorities", values);
-  archive.add("greatest_priority", greatest_priority_);
+  if (archive.lacks("greatest_priority")) {
+    greatest_priority_ = 1;
+    for (Index at = 0; at < filled; ++at) values[at] = nodes_[at].usable() ? 1 : 0;
+  } else {
+    for (Index at = 0; at < filled; ++at) values[at] = priorities_[at];
+    archive.array<double>("priorities", values);
+    archive.add("greatest_priority", greatest_priority_);
+  }
   if (!archive.loading()) return;
   bool fit = greatest_priority_ >= 1 && greatest_priority_ < 1e100;
   for (Index at = 0; at < filled; ++at)
@@ -230,7 +257,8 @@ void Replay::persist_priorities(Archive& archive, Index filled) {
   priorities_.assign(values);
 }
 
-Transitions Replay::sample(Index count, Random& random, std::int64_t steps) {
+Transitions Replay::sample(Index count, Random& random, std::int64_t steps,
+                           OutlierFilter* outliers) {
   if (usable_ == 0) refuse("the replay is empty");
   drawn_.resize(count);
   // All are drawn before any is looked at, so that their cache misses overlap.
@@ -251,6 +279,7 @@ Transitions Replay::sample(Index count, Random& random, std::int64_t steps) {
   actions_.resize(count, action_size_);
   rewards_.resize(count);
   discounts_.resize(count);
+  const bool limits = outliers != nullptr && outliers->active();
   for (Index i = 0; i < count; ++i) {
     std::int32_t at = drawn_[i];
     read_row(at, observations_.row(i));
@@ -259,12 +288,16 @@ Transitions Replay::sample(Index count, Random& random, std::int64_t steps) {
     float discount = 1;
     // An episode's last frame links to nothing, so the walk cannot cross a reset.
     for (Index t = 0; t < n_step_ && nodes_[at].next != none; ++t, at = nodes_[at].next) {
-      reward += discount * nodes_[at].reward;
+      reward += discount * (limits ? outliers->limited(nodes_[at].reward) : nodes_[at].reward);
       discount *= nodes_[at].terminated ? 0 : gamma_;
     }
     rewards_[i] = reward;
     discounts_[i] = discount;
     read_row(at, next_observations_.row(i));
+  }
+  if (limits) {
+    outliers->limit(observations_);
+    outliers->limit(next_observations_);
   }
   return {observations_, actions_, rewards_, discounts_, next_observations_, weights_};
 }

@@ -80,7 +80,6 @@ PolicyData::PolicyData(PolicySpec described, Weights all, const NetworkMaker& ma
     : spec(std::move(described)),
       observation(spec),
       shipped{observation.space(), spec.environment.action, spec.environment.masked},
-      weights(all),
       layout(spec.layout()),
       heads(spec.heads()),
       serial(new_serial()) {
@@ -103,6 +102,8 @@ PolicyData::PolicyData(PolicySpec described, Weights all, const NetworkMaker& ma
     refuse("it needs LibTorch for ", obstacle,
            "; link tandem::torch and call Policy::load(path, tandem::Torch(), modules)");
   }
+  weights = std::move(all);
+  if (spec.normalized) add_standardizer(weights, standardizer);
   state_size = plan->state_size;
   arena_size = program ? program->arena_size() : state_size + plan->spec.outputs;
   work_size = arena_size + layout.width() + observation.whole_size();

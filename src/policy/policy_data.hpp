@@ -13,6 +13,12 @@ namespace tandem::detail {
 inline constexpr const char* means_name = "normalizer.mean";
 inline constexpr const char* scales_name = "normalizer.scale";
 
+inline void add_standardizer(Weights& weights, const Standardizer& standardizer) {
+  const Shape shape{std::ssize(standardizer.words)};
+  weights[means_name] = {shape, standardizer.means};
+  weights[scales_name] = {shape, standardizer.scales};
+}
+
 /// An observation without the fields that only the critic saw, and how to fill those in again.
 class ShippedObservation {
  public:

@@ -33,11 +33,11 @@ Policy decode(ByteSource source, std::string_view name, const NetworkMaker& make
   }
 }
 
-std::string encode(const Policy& policy) {
-  return encode_tensor_file(
+void encode(const Policy& policy, const ByteSink& sink) {
+  write_tensor_file(
       policy_format,
       {{"spec", write_policy_spec(data_of(policy).spec)}, {"environment", policy.environment()}},
-      tensors_of(policy.weights()));
+      tensors_of(policy.weights()), sink);
 }
 
 }  // namespace
@@ -70,13 +70,15 @@ Result<Policy> Policy::try_from_bytes(std::span<const std::byte> file) noexcept 
 }
 
 void Policy::save(const std::filesystem::path& path) const {
-  detail::replace_file(path, detail::encode(*this));
+  detail::replace_file(path, [&](const detail::ByteSink& sink) { detail::encode(*this, sink); });
 }
 
 std::vector<std::byte> Policy::to_bytes() const {
-  const std::string file = detail::encode(*this);
-  const auto bytes = std::as_bytes(std::span(file));
-  return {bytes.begin(), bytes.end()};
+  std::vector<std::byte> file;
+  detail::encode(*this, [&](std::span<const std::byte> bytes) {
+    file.insert(file.end(), bytes.begin(), bytes.end());
+  });
+  return file;
 }
 
 }  // namespace tandem

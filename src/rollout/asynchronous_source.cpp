@@ -54,17 +54,15 @@ class AsynchronousSource final : public ExperienceSource {
   std::vector<Index> layout() const override { return layout_of(std::ssize(workers_), workers_); }
 
   /// A sampler that is stalled in a step is left out, and starts afresh on a resume.
-  Index persist_workers(Archive& archive) override {
+  void persist_workers(Archive& archive, StateLosses& losses) override {
     const std::scoped_lock closed(gate_);
     const auto deadline = std::chrono::system_clock::now() + std::chrono::seconds(2);
-    Index cut = 0;
     for (const auto& worker : workers_) {
       const std::unique_lock between_steps(worker->busy, deadline);
       if (!archive.flag("present", between_steps.owns_lock())) continue;
-      cut += worker->persist(archive);
+      worker->persist(archive, losses);
       if (archive.loading()) worker->sampler.collector().mark_gaps();
     }
-    return cut;
   }
 
   /// The body of a sampler thread.

@@ -43,6 +43,14 @@ EnvironmentBatch& EnvironmentPool::make(Index size, std::string_view purpose) {
   if (!source_.factory)
     refuse("train needs a factory for ", purpose,
            ", such as [] { return MySimulator(); }, in place of the instance");
+  if (source_.copies && !sharing_) sharing_ = find_sharing(source_.factory);
+  if (sharing_ == Sharing::found)
+    refuse(
+        "copies of this environment share their state, as through a pointer or a global, so it "
+        "cannot be copied for ",
+        purpose,
+        ". Pass a factory that creates a new simulator each "
+        "time, such as [] { return MySimulator(); }");
   EnvironmentBatch& made = in_order(*owned_.emplace_back(make_batch(source_.factory, size)));
   require_same(spec_.environment, made.spec(), "the agent");
   return made;

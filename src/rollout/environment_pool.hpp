@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "env/shared_state.hpp"
 #include "platform/thread_pool.hpp"
 #include "tandem/env/detail/source.hpp"
 #include "tandem/models/detail/policy_spec.hpp"
@@ -24,6 +25,8 @@ class EnvironmentPool {
   EnvironmentBatch& join(const std::vector<EnvironmentBatch*>& parts, ThreadPool& threads);
   /// `purpose` is for the refusal, where there is no factory.
   EnvironmentBatch& make(Index size, std::string_view purpose);
+  /// Whether it has copied the caller's instance with no proof that the copies are independent.
+  bool has_unproven_copies() const { return sharing_ == Sharing::unknown; }
 
  private:
   /// The batch itself, or a view of it with its fields in the agent's order.
@@ -31,6 +34,7 @@ class EnvironmentPool {
 
   PolicySpec spec_;
   const EnvironmentSource& source_;
+  std::optional<Sharing> sharing_;
   std::vector<std::unique_ptr<EnvironmentBatch>> owned_;
   EnvironmentBatch* given_;
 };

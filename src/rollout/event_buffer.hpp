@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -28,11 +29,17 @@ class EventBuffer {
     episodes_.push_back(event);
   }
 
+  /// A bad episode has been cut off.
+  void add_bad_episode(std::string message) { bad_episodes_.push_back(std::move(message)); }
+  std::vector<std::string> take_bad_episodes() { return std::exchange(bad_episodes_, {}); }
+
   /// Adds all of `other`, and empties it.
   void take(EventBuffer& other) {
     step_events_.insert(step_events_.end(), other.step_events_.begin(), other.step_events_.end());
     numbers_.insert(numbers_.end(), other.numbers_.begin(), other.numbers_.end());
     for (const EpisodeEvent& event : other.episodes_) episodes_.emplace_back(event).steps += steps_;
+    bad_episodes_.insert(bad_episodes_.end(), other.bad_episodes_.begin(),
+                         other.bad_episodes_.end());
     steps_ += other.steps_;
     other.clear();
   }
@@ -69,6 +76,8 @@ class EventBuffer {
       archive.add("return", event.episode_return);
       archive.add("terminated", event.terminated);
     });
+    archive.list("bad_episodes", bad_episodes_,
+                 [&](std::string& message) { archive.sequence("message", message); });
     archive.sequence("numbers", numbers_);
     archive.list("step_events", step_events_, [&](StepEvent& event) {
       archive.add("environment", event.environment);
@@ -87,6 +96,7 @@ class EventBuffer {
     step_events_.clear();
     numbers_.clear();
     episodes_.clear();
+    bad_episodes_.clear();
   }
 
  private:
@@ -94,6 +104,7 @@ class EventBuffer {
   std::vector<StepEvent> step_events_;  // Of their spans, only the sizes still mean anything.
   std::vector<float> numbers_;
   std::vector<EpisodeEvent> episodes_;
+  std::vector<std::string> bad_episodes_;
 };
 
 }  // namespace tandem::detail

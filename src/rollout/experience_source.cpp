@@ -1,6 +1,7 @@
 #include "rollout/experience_source.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace tandem::detail {
 
@@ -18,12 +19,24 @@ void ExperienceSource::persist(Archive& archive, AgentCore& agent) {
         "episodes end as truncated");
     return;
   }
-  Index cut = 0;
-  archive.group("workers", [&] { cut = persist_workers(archive); });
-  if (cut == 0) return;
-  agent.log().write(LogLevel::warning,
-                    "the environment has no save_state() and load_state(), so its open episodes (",
-                    cut, ") end as truncated");
+  StateLosses losses;
+  archive.group("workers", [&] { persist_workers(archive, losses); });
+  if (!losses.failure.empty()) {
+    agent.log().warn_once(archive.loading() ? "load_state" : "save_state", "the environment's ",
+                          losses.failure, ". The agent is kept, and ",
+                          archive.loading() ? "the" : "on a resume the",
+                          " open episodes of such copies end as truncated");
+  } else if (losses.cut > 0) {
+    agent.log().write(LogLevel::warning,
+                      "the environment has no save_state() and load_state(), or could not save, so "
+                      "its open episodes (",
+                      losses.cut, ") end as truncated");
+  }
+}
+
+Index ExperienceSource::environments() const {
+  const std::vector<Index> sizes = layout();
+  return sizes.empty() ? 0 : std::accumulate(sizes.begin() + 1, sizes.end(), Index{0});
 }
 
 Index sampler_count(const UpdateSchedule& schedule, const EnvironmentPool& environments,
@@ -47,26 +60,24 @@ std::unique_ptr<ExperienceSource> make_local_source(AgentCore& agent, Environmen
   const StepperOptions stepping = stepper_options(agent, options);
   if (samplers > 0) return asynchronous_source(agent, batches, stepping);
   if (batches.size() > 1 && agent.schedule().fixed_rounds())
-    return lockstep_source(agent, batches, stepping, threads);
+    return lockstep_source(agent, batches, stepping, threads, options.interrupt);
   return inline_source(agent, environments.join(batches, threads), stepping);
 }
 
 StepperOptions stepper_options(AgentCore& agent, const RolloutOptions& options) {
   return {.seed = derive_seed(agent.spec().seed, SeedUse::training, agent.steps()),
-          .record_steps = options.record_steps};
+          .record_steps = options.record_steps,
+          .max_bad_episodes = options.max_bad_episodes};
 }
 
 Index trajectory_batch_steps(const UpdateSchedule& schedule, Index samplers) {
   return std::clamp<Index>(schedule.round_steps / samplers, 1, 256);
 }
 
-Index chunk_steps(const AgentCore& agent, std::int64_t wanted, Index environments) {
-  // Long enough to pay for synchronising, and short enough for the trainer to report and stop on
-  // time.
+Index chunk_steps(std::int64_t wanted, Index environments) {
+  // Long enough to pay for synchronising, and short enough for the trainer to report on time.
   constexpr Index longest = 64;
-  const Index missing = agent.schedule().round_steps - agent.driver().waiting_steps();
-  return std::clamp<Index>((std::min(wanted, missing) + environments - 1) / environments, 1,
-                           longest);
+  return std::clamp<Index>((wanted - 1) / environments + 1, 1, longest);
 }
 
 }  // namespace tandem::detail

@@ -21,9 +21,12 @@ class ExperienceSource {
   /// Hands the agent some more steps, and waits for them if need be. The run has `wanted` steps to
   /// go. The caller empties the returned buffer.
   virtual EventBuffer& advance(std::int64_t wanted) = 0;
-  /// Ends every open episode, as after a failure. The source can then be saved, but not advanced.
+  /// Ends every open episode, as a run ends or fails. The source can then be saved, but not
+  /// advanced.
   virtual void abandon() = 0;
 
+  /// How many environments it steps in this process.
+  Index environments() const;
   /// The first batch of environments that this process steps, or null if it steps none.
   virtual const EnvironmentBatch* first_batch() const = 0;
   /// Whether it steps just one environment, on the trainer's thread. Evaluation can borrow such a
@@ -45,8 +48,7 @@ class ExperienceSource {
   /// The number of sampler threads, then the size of each batch. Empty with ranks, whose episodes
   /// are not saved.
   virtual std::vector<Index> layout() const { return {}; }
-  /// Returns how many episodes a load had to cut short.
-  virtual Index persist_workers(Archive& /*archive*/) { return 0; }
+  virtual void persist_workers(Archive& /*archive*/, StateLosses& /*losses*/) {}
 };
 
 /// The options of `train` that say how environments are stepped.
@@ -56,6 +58,9 @@ struct RolloutOptions {
   std::optional<Index> samplers{};
   /// Whether the event buffers get a copy of each step, for `on_step`.
   bool record_steps = false;
+  std::int64_t max_bad_episodes = 0;
+  /// Unless null: once it is set, no environment starts a further step.
+  const std::atomic<bool>* interrupt = nullptr;
 };
 
 /// How many of the threads act ahead of the learner. No more than there are batches to step.
@@ -74,7 +79,8 @@ std::unique_ptr<ExperienceSource> inline_source(AgentCore& agent, EnvironmentBat
 std::unique_ptr<ExperienceSource> lockstep_source(AgentCore& agent,
                                                   const std::vector<EnvironmentBatch*>& batches,
                                                   const StepperOptions& options,
-                                                  ThreadPool& threads);
+                                                  ThreadPool& threads,
+                                                  const std::atomic<bool>* interrupt);
 /// Each batch gets a `RolloutWorker` on a sampler thread of its own, behind a bounded queue.
 std::unique_ptr<ExperienceSource> asynchronous_source(AgentCore& agent,
                                                       const std::vector<EnvironmentBatch*>& batches,
@@ -85,7 +91,8 @@ StepperOptions stepper_options(AgentCore& agent, const RolloutOptions& options);
 /// The steps in a sampler's trajectory batch, so that one from each sampler makes a round. A long
 /// round comes in small batches, so that the trainer can still report and stop on time.
 Index trajectory_batch_steps(const UpdateSchedule& schedule, Index samplers);
-/// How many times lockstep workers step their `environments` before the next synchronisation point.
-Index chunk_steps(const AgentCore& agent, std::int64_t wanted, Index environments);
+/// How many times workers step their `environments` before the next synchronisation point, when
+/// `wanted` more steps are needed.
+Index chunk_steps(std::int64_t wanted, Index environments);
 
 }  // namespace tandem::detail

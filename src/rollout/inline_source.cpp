@@ -22,7 +22,9 @@ class InlineSource final : public ExperienceSource {
 
  private:
   std::vector<Index> layout() const override { return {0, stepper_.size()}; }
-  Index persist_workers(Archive& archive) override { return stepper_.persist(archive, agent_); }
+  void persist_workers(Archive& archive, StateLosses& losses) override {
+    stepper_.persist(archive, agent_, losses);
+  }
 
   AgentCore& agent_;
   Stepper stepper_;

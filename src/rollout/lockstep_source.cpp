@@ -1,42 +1,47 @@
+#include <algorithm>
+
 #include "rollout/experience_source.hpp"
 #include "rollout/rollout_worker.hpp"
 
 namespace tandem::detail {
 namespace {
 
+/// The workers keep their segments until the rollout is full, and deliver them in their own order.
+/// So the rollout is the same wherever the chunks end, and whichever worker finishes first.
 class LockstepSource final : public ExperienceSource {
  public:
   LockstepSource(AgentCore& agent, const std::vector<EnvironmentBatch*>& batches,
-                 const StepperOptions& options, ThreadPool& threads)
+                 const StepperOptions& options, ThreadPool& threads,
+                 const std::atomic<bool>* interrupt)
       : agent_(agent),
         threads_(threads),
-        workers_(make_workers<LocalWorker>(agent, batches, options)) {
+        interrupt_(interrupt),
+        workers_(make_workers<Worker>(agent, batches, options)) {
     for (const EnvironmentBatch* batch : batches) environments_ += batch->size();
   }
 
   EventBuffer& advance(std::int64_t wanted) override {
-    const Index steps = chunk_steps(agent_, wanted, environments_);
+    const Index missing = agent_.schedule().round_steps - agent_.driver().waiting_steps();
+    const Index full = std::max<Index>(1, (missing - 1) / environments_ + 1);
+    const Index target = std::min(full, least_taken() + chunk_steps(wanted, environments_));
     const auto collect_chunk = [&](Index index) {
-      LocalWorker& worker = *workers_[index];
+      Worker& worker = *workers_[index];
       worker.refresh();
       // Schedules then depend only on the run's steps, which a checkpoint has.
       worker.sampler.catch_up(agent_.steps());
-      for (Index step = 0; step < steps; ++step) worker.step();
-      worker.sampler.flush();
+      for (; worker.taken < target && (interrupt_ == nullptr || !*interrupt_); ++worker.taken)
+        worker.step();
     };
     threads_.run(std::ssize(workers_), Task(&collect_chunk), std::ssize(workers_));
-    // In the workers' order, so that the result does not depend on which finished first.
-    for (const auto& worker : workers_) {
-      TrajectoryBatch& trajectories = worker->sampler.trajectories();
-      agent_.accept(trajectories.experience);
-      trajectories.experience.clear();
-      events_.take(trajectories.events);
-    }
+    for (const auto& worker : workers_) events_.take(worker->sampler.trajectories().events);
+    agent_.accept({}, events_.steps());
+    if (least_taken() >= full) deliver();
     return events_;
   }
 
   void abandon() override {
     for (const auto& worker : workers_) worker->abandon();
+    deliver();
   }
 
   const EnvironmentBatch* first_batch() const override {
@@ -44,16 +49,46 @@ class LockstepSource final : public ExperienceSource {
   }
 
  private:
+  struct Worker : LocalWorker {
+    using LocalWorker::LocalWorker;
+    /// How often it has stepped its batch for this rollout.
+    Index taken = 0;
+  };
+
+  Index least_taken() const {
+    return (*std::ranges::min_element(workers_, {}, &Worker::taken))->taken;
+  }
+
+  void deliver() {
+    for (const auto& worker : workers_) {
+      worker->sampler.flush();
+      Rollout& experience = worker->sampler.trajectories().experience;
+      agent_.accept(experience, 0);
+      experience.clear();
+      worker->taken = 0;
+    }
+  }
+
   std::vector<Index> layout() const override { return layout_of(0, workers_); }
-  Index persist_workers(Archive& archive) override {
-    Index cut = 0;
-    for (const auto& worker : workers_) cut += worker->persist(archive);
-    return cut;
+
+  void persist_workers(Archive& archive, StateLosses& losses) override {
+    const bool collecting = std::ranges::any_of(workers_, [](const auto& worker) {
+      return worker->taken > 0 || worker->sampler.trajectories().experience.size() > 0;
+    });
+    if (archive.loading() ? archive.has("rollout") : collecting) {
+      for (const auto& worker : workers_) {
+        archive.add("rollout/taken", worker->taken);
+        worker->sampler.trajectories().experience.persist(archive, "rollout/segments",
+                                                          agent_.segment_shape());
+      }
+    }
+    for (const auto& worker : workers_) worker->persist(archive, losses);
   }
 
   AgentCore& agent_;
   ThreadPool& threads_;
-  std::vector<std::unique_ptr<LocalWorker>> workers_;
+  const std::atomic<bool>* interrupt_;
+  std::vector<std::unique_ptr<Worker>> workers_;
   Index environments_ = 0;
   EventBuffer events_;
 };
@@ -63,8 +98,9 @@ class LockstepSource final : public ExperienceSource {
 std::unique_ptr<ExperienceSource> lockstep_source(AgentCore& agent,
                                                   const std::vector<EnvironmentBatch*>& batches,
                                                   const StepperOptions& options,
-                                                  ThreadPool& threads) {
-  return std::make_unique<LockstepSource>(agent, batches, options, threads);
+                                                  ThreadPool& threads,
+                                                  const std::atomic<bool>* interrupt) {
+  return std::make_unique<LockstepSource>(agent, batches, options, threads, interrupt);
 }
 
 }  // namespace tandem::detail

@@ -66,10 +66,10 @@ struct alignas(128) RolloutWorker {
   void step() { stepper.step(sampler, sampler.trajectories().events); }
   void abandon() { stepper.abandon(sampler); }
 
-  /// Returns how many episodes a load had to cut short. Undelivered trajectories are not saved.
-  Index persist(Archive& archive) {
+  /// Without its undelivered trajectories.
+  void persist(Archive& archive, StateLosses& losses) {
     archive.add("episodes", sampler.collector());
-    return stepper.persist(archive, sampler);
+    stepper.persist(archive, sampler, losses);
   }
 
   Sampler sampler;

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "agent/collector.hpp"
+#include "core/attempt.hpp"
+#include "rollout/bad_episode.hpp"
 #include "rollout/event_buffer.hpp"
 #include "tandem/env/detail/source.hpp"
 
@@ -17,6 +19,16 @@ struct StepperOptions {
   bool record_steps = false;
   /// The number of the batch's first environment.
   Index first = 0;
+  /// The trainer counts the run's. A stepper also stops once it has had more than this by itself.
+  std::int64_t max_bad_episodes = 0;
+};
+
+/// What went wrong as environments were saved or loaded.
+struct StateLosses {
+  /// The episodes that a load had to cut short.
+  Index cut = 0;
+  /// What a `save_state` or a `load_state` threw.
+  std::string failure{};
 };
 
 /// Takes a batch of environments through act, step and observe. The agent is an `AgentCore` or a
@@ -25,10 +37,11 @@ class Stepper {
  public:
   Stepper(EnvironmentBatch& batch, const StepperOptions& options)
       : batch_(batch),
+        spec_(batch.spec()),
         options_(options),
-        storage_(batch.spec(), batch.size()),
+        storage_(spec_, batch.size()),
         out_(storage_.buffers()),
-        actions_(batch.size(), batch.spec().action.size()) {
+        actions_(batch.size(), spec_.action.size()) {
     for (Index i = 0; i < batch.size(); ++i) {
       const ActRequest& request =
           requests_.emplace_back(ActRequest{-1 - i, out_.observations.row(i), out_.masks.row(i)});
@@ -45,23 +58,18 @@ class Stepper {
   Index size() const { return actions_.rows(); }
   bool between_episodes() const { return size() == 1 && episodes_.front().length == 0; }
 
+  /// At least one environment takes a step that counts. A bad episode is cut off before its last
+  /// step, as if it had been truncated there.
   template <class AgentLike>
   void step(AgentLike& agent, EventBuffer& events) {
-    for (Index i = 0; i < size(); ++i) {
-      Episode& episode = episodes_[i];
-      if (episode.length == 0) batch_.reset(i, derive_seed(episode.seed, episode.count++), out_);
-    }
-    agent.act(requests_, actions_);
-    if (options_.record_steps) before_.assign(out_.observations);
-    batch_.step(actions_, out_);
-    for (Index i = 0; i < size(); ++i) {
-      StepReport& outcome = reports_[i];
-      outcome.reward = out_.rewards[i];
-      outcome.terminated = out_.terminated[i] != 0;
-      outcome.truncated = out_.truncated[i] != 0;
-    }
-    agent.observe(reports_);
-    for (Index i = 0; i < size(); ++i) record(i, events);
+    do {
+      for (Index i = 0; i < size(); ++i) {
+        if (episodes_[i].length == 0) reset(i);
+      }
+      act(agent, events);
+      if (options_.record_steps) before_.assign(out_.observations);
+      batch_.step(actions_, out_);
+    } while (!observe(agent, events));
   }
 
   template <class AgentLike>
@@ -70,10 +78,9 @@ class Stepper {
     for (Index i = 0; i < size(); ++i) truncate(i, agent);
   }
 
-  /// Returns how many episodes a load had to cut short, their environments not having been saved.
+  /// A load cuts short the episodes whose environments it cannot restore.
   template <class AgentLike>
-  Index persist(Archive& archive, AgentLike& agent) {
-    Index cut = 0;
+  void persist(Archive& archive, AgentLike& agent, StateLosses& losses) {
     for (Index i = 0; i < size(); ++i) {
       Episode& episode = episodes_[i];
       archive.add("seed", episode.seed);
@@ -84,12 +91,11 @@ class Stepper {
         archive.array("observations", out_.observations.row(i));
         archive.array("masks", out_.masks.row(i));
       }
-      const bool saved = persist_environment(archive, i);
+      const bool saved = persist_environment(archive, i, losses);
       if (!archive.loading() || (saved && episode.length > 0)) continue;
-      cut += episode.length > 0 ? 1 : 0;
+      losses.cut += episode.length > 0 ? 1 : 0;
       truncate(i, agent);
     }
-    return cut;
   }
 
  private:
@@ -108,18 +114,87 @@ class Stepper {
     agent.end(requests_[i].stream);
   }
 
-  bool persist_environment(Archive& archive, Index i) {
-    std::optional<std::vector<std::byte>> state;
+  void reset(Index i) {
+    batch_.reset(i, derive_seed(episodes_[i].seed, episodes_[i].count++), out_);
+  }
+
+  // The agent checks every value, and a call that it refuses has changed nothing. So these two look
+  // for the cause only after a refusal, which costs a sound step nothing.
+
+  template <class AgentLike>
+  void act(AgentLike& agent, EventBuffer& events) {
+    while (true) {
+      try {
+        return agent.act(requests_, actions_);
+      } catch (const InputError&) {
+        bool found = false;
+        for (Index i = 0; i < size(); ++i) {
+          if (episodes_[i].length > 0 || !is_bad(i, 0, events)) continue;
+          reset(i);
+          found = true;
+        }
+        if (!found) throw;
+      }
+    }
+  }
+
+  /// Returns whether any step was sound.
+  template <class AgentLike>
+  bool observe(AgentLike& agent, EventBuffer& events) {
+    for (Index i = 0; i < size(); ++i) {
+      StepReport& outcome = reports_[i];
+      outcome.reward = out_.rewards[i];
+      outcome.terminated = out_.terminated[i] != 0;
+      outcome.truncated = out_.truncated[i] != 0;
+    }
     try {
-      if (!archive.loading() && episodes_[i].count > 0) state = batch_.save_state(i);
-    } catch (...) {
-      // It may be the one that has just failed.
-      if (!abandoned_) throw;
+      agent.observe(reports_);
+    } catch (const InputError&) {
+      std::vector<Index> sound;
+      for (Index i = 0; i < size(); ++i)
+        is_bad(i, episodes_[i].length + 1, events) ? truncate(i, agent) : sound.push_back(i);
+      if (std::ssize(sound) == size()) throw;
+      for (const Index i : sound) {
+        agent.observe({&reports_[i], 1});
+        record(i, events);
+      }
+      return !sound.empty();
+    }
+    for (Index i = 0; i < size(); ++i) record(i, events);
+    return true;
+  }
+
+  /// Counts and reports the episode if it is.
+  bool is_bad(Index i, std::int64_t step, EventBuffer& events) {
+    const std::optional<std::string> message =
+        find_bad_value(spec_, out_, i,
+                       {"training", options_.first + i,
+                        derive_seed(episodes_[i].seed, episodes_[i].count - 1), step});
+    if (!message) return false;
+    require_bad_episodes(++bad_episodes_, options_.max_bad_episodes, *message);
+    events.add_bad_episode(*message);
+    return true;
+  }
+
+  /// Returns whether the environment's state was saved, or has been restored. The agent is worth
+  /// more than an episode, so the environment's own failure is only noted.
+  bool persist_environment(Archive& archive, Index i, StateLosses& losses) {
+    std::optional<std::vector<std::byte>> state;
+    if (!archive.loading() && episodes_[i].count > 0) {
+      const Result<bool> saved =
+          attempt([&] { return (state = batch_.save_state(i)).has_value(); });
+      // After a failure it may be the very one that has just failed.
+      if (!saved && !abandoned_) losses.failure = "save_state() failed: " + saved.error();
     }
     if (!archive.flag("saved", state.has_value())) return false;
     archive.sequence("state", state ? *state : state.emplace());
-    if (archive.loading()) batch_.load_state(i, *state);
-    return true;
+    if (!archive.loading()) return true;
+    const Result<bool> loaded = attempt([&] {
+      batch_.load_state(i, *state);
+      return true;
+    });
+    if (!loaded) losses.failure = "load_state() failed: " + loaded.error();
+    return static_cast<bool>(loaded);
   }
 
   void record(Index i, EventBuffer& events) {
@@ -139,6 +214,7 @@ class Stepper {
   }
 
   EnvironmentBatch& batch_;
+  EnvironmentSpec spec_;
   StepperOptions options_;
   StepStorage storage_;
   StepBuffers out_;
@@ -147,6 +223,7 @@ class Stepper {
   std::vector<ActRequest> requests_;
   std::vector<StepReport> reports_;
   std::vector<Episode> episodes_;
+  std::int64_t bad_episodes_ = 0;
   bool abandoned_ = false;
 };
 

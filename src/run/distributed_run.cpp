@@ -12,6 +12,7 @@ Json description_of(const SamplerSpec& spec, const TrainOptions& options) {
   if (spec.options) spec.options(writer);
   Json all = writer.document();
   all["steps"] = options.steps;
+  all["max_bad_episodes"] = options.max_bad_episodes;
   all["environments"] = options.environments ? Json(*options.environments) : Json();
   all["policy"] = parse_json(write_policy_spec(spec.policy), "the spec");
   return all;

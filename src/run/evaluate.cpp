@@ -1,71 +1,168 @@
 #include "tandem/run/evaluate.hpp"
 
 #include <cmath>
+#include <map>
 
 #include "env/field_order.hpp"
+#include "rollout/bad_episode.hpp"
+#include "run/evaluation_episodes.hpp"
 #include "tandem/math/detail/moments.hpp"
 
 namespace tandem::detail {
+namespace {
 
-std::optional<Evaluation> evaluate(const Policy& policy, EnvironmentBatch& given,
-                                   const EvaluateOptions& options, SeedUse use,
-                                   const std::atomic<bool>* interrupt) {
-  validated(options);
-  const auto view = reordered(given, policy.training_spec());
-  EnvironmentBatch& batch = view ? *view : given;
-  const EnvironmentSpec spec = batch.spec();
-  if (spec != policy.training_spec()) require_same(policy.spec(), spec, "the policy");
-  StepStorage storage(spec, batch.size());
-  const StepBuffers out = storage.buffers();
-  Matrix actions(batch.size(), policy.spec().action.size());
+/// Episodes are numbered as they start, and the first ones count, so short ones are not favoured. A
+/// copy that has run out of those plays on unscored, because a batch steps together.
+class EpisodePlayer {
+ public:
+  EpisodePlayer(const Policy& policy, EnvironmentBatch& batch, const EvaluateOptions& options,
+                const EvaluationControl& control)
+      : policy_(policy),
+        batch_(batch),
+        options_(options),
+        control_(control),
+        spec_(batch.spec()),
+        storage_(spec_, batch.size()),
+        out_(storage_.buffers()),
+        actions_(batch.size(), policy.spec().action.size()),
+        plays_(batch.size()) {
+    if (spec_ != policy.training_spec()) require_same(policy.spec(), spec_, "the policy");
+  }
 
-  // Episodes are numbered as they start, and the first ones count, so short ones are not favoured.
-  // A copy that has run out of those plays on unscored, because a batch steps together.
+  std::optional<PlayedEpisodes> run() {
+    for (std::int64_t steps = 0; !done(); steps += batch_.size()) {
+      if (control_.interrupt != nullptr && *control_.interrupt) return std::nullopt;
+      if (control_.on_step) control_.on_step(std::ssize(scores_), steps);
+      for (Index i = 0; i < batch_.size(); ++i) {
+        while (!done() && !act(i)) {
+        }
+      }
+      if (done()) break;
+      batch_.step(actions_, out_);
+      for (Index i = 0; i < batch_.size(); ++i) observe(i);
+    }
+    summarize();
+    return std::move(played_);
+  }
+
+ private:
+  enum class Ending : std::uint8_t { natural, limit, bad };
   struct Play {
     Policy::State state;
     std::int64_t episode = 0;
     std::int64_t steps = 0;
     double total = 0;
   };
-  std::vector<Play> plays(batch.size());
-  std::int64_t started = 0;
-  Evaluation result{.returns = std::vector<double>(options.episodes)};
-  for (std::int64_t finished = 0; finished < options.episodes;) {
-    if (interrupt != nullptr && *interrupt) return std::nullopt;
-    for (Index i = 0; i < batch.size(); ++i) {
-      Play& play = plays[i];
-      if (play.steps == 0) {
-        play.episode = started++;
-        play.total = 0;
-        play.state.reset();
-        batch.reset(i, derive_seed(options.seed, use, play.episode), out);
-      }
-      copy_row(policy.act(play.state, out.observations.row(i), out.masks.row(i)),
-               actions.row(i).data());
+  struct Score {
+    double total;
+    std::int64_t length;
+    Ending ending;
+  };
+
+  bool done() const {
+    return std::ssize(scores_) == options_.episodes ||
+           played_.unfinished >= control_.most_unfinished;
+  }
+  std::uint64_t seed_of(const Play& play) const {
+    return derive_seed(options_.seed, control_.use, play.episode);
+  }
+
+  /// Returns false if the observation was bad, which ends its episode.
+  bool act(Index i) {
+    Play& play = plays_[i];
+    if (play.steps == 0) {
+      play.episode = started_++;
+      play.total = 0;
+      play.state.reset();
+      batch_.reset(i, seed_of(play), out_);
     }
-    batch.step(actions, out);
-    for (Index i = 0; i < batch.size(); ++i) {
-      Play& play = plays[i];
-      if (!std::isfinite(out.rewards[i]))
-        refuse("the reward is ", out.rewards[i], ", but must be finite as a float");
-      play.total += out.rewards[i];
-      const bool ended = out.terminated[i] != 0 || out.truncated[i] != 0;
-      if (++play.steps < options.episode_limit && !ended) continue;
-      const std::int64_t length = std::exchange(play.steps, 0);
-      if (play.episode >= options.episodes) continue;
-      result.returns[play.episode] = play.total;
-      result.mean_length += static_cast<double>(length);
-      result.cut_off += ended ? 0 : 1;
-      ++finished;
+    try {
+      copy_row(policy_.act(play.state, out_.observations.row(i), out_.masks.row(i)),
+               actions_.row(i).data());
+      return true;
+    } catch (const InputError&) {
+      if (!cut_off_if_bad(i)) throw;
+      return false;
     }
   }
 
-  Moments moments;
-  for (const double value : result.returns) moments.add(value);
-  result.mean_length /= moments.count;
-  result.mean_return = moments.mean;
-  result.std_return = std::sqrt(moments.variance());
-  return result;
+  void observe(Index i) {
+    Play& play = plays_[i];
+    ++play.steps;
+    if (!std::isfinite(out_.rewards[i]) && cut_off_if_bad(i)) return;
+    play.total += out_.rewards[i];
+    if (out_.terminated[i] != 0 || out_.truncated[i] != 0) {
+      finish(play, Ending::natural);
+    } else if (play.steps >= options_.episode_limit) {
+      finish(play, Ending::limit);
+    }
+  }
+
+  bool cut_off_if_bad(Index i) {
+    Play& play = plays_[i];
+    const auto message =
+        find_bad_value(spec_, out_, i, {"evaluation", i, seed_of(play), play.steps});
+    if (!message) return false;
+    played_.bad.push_back(*message);
+    require_bad_episodes(control_.earlier_bad_episodes + std::ssize(played_.bad),
+                         options_.max_bad_episodes, *message);
+    finish(play, Ending::bad);
+    return true;
+  }
+
+  void finish(Play& play, Ending ending) {
+    const std::int64_t length = std::exchange(play.steps, 0);
+    if (play.episode >= options_.episodes) return;
+    scores_[play.episode] = {play.total, length, ending};
+    played_.unfinished += ending == Ending::limit ? 1 : 0;
+    played_.sound += ending == Ending::bad ? 0 : 1;
+  }
+
+  void summarize() {
+    // Breaking the simulator must not pay, as it would where every step costs something.
+    double worst = infinity;
+    for (const auto& [episode, score] : scores_) {
+      if (score.ending != Ending::bad) worst = std::min(worst, score.total);
+    }
+    Evaluation& result = played_.result;
+    Moments moments;
+    for (const auto& [episode, score] : scores_) {
+      moments.add(result.returns.emplace_back(
+          score.ending == Ending::bad ? std::min(score.total, worst) : score.total));
+      result.mean_length += static_cast<double>(score.length);
+      result.cut_off += score.ending == Ending::natural ? 0 : 1;
+    }
+    result.mean_length /= moments.count;
+    result.mean_return = moments.mean;
+    result.std_return = std::sqrt(moments.variance());
+  }
+
+  const Policy& policy_;
+  EnvironmentBatch& batch_;
+  const EvaluateOptions& options_;
+  const EvaluationControl& control_;
+  EnvironmentSpec spec_;
+  StepStorage storage_;
+  StepBuffers out_;
+  Matrix actions_;
+  std::vector<Play> plays_;
+  std::int64_t started_ = 0;
+  std::map<std::int64_t, Score> scores_;  // By episode.
+  PlayedEpisodes played_;
+};
+
+}  // namespace
+
+std::optional<PlayedEpisodes> play_episodes(const Policy& policy, EnvironmentBatch& batch,
+                                            const EvaluateOptions& options,
+                                            const EvaluationControl& control) {
+  validated(options);
+  const auto view = reordered(batch, policy.training_spec());
+  return EpisodePlayer(policy, view ? *view : batch, options, control).run();
+}
+
+Evaluation evaluate(const Policy& policy, EnvironmentBatch& batch, const EvaluateOptions& options) {
+  return play_episodes(policy, batch, options, {}).value_or(PlayedEpisodes()).result;
 }
 
 }  // namespace tandem::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "run/bad_episode_count.hpp"
+#include "run/evaluation_episodes.hpp"
 #include "run/train_options.hpp"
 
 namespace tandem::detail {
@@ -10,28 +12,34 @@ class Evaluator {
   /// Finds an environment to evaluate in, or makes one. `source` has to outlive any call of `due`
   /// or `environment_is_free`.
   Evaluator(AgentCore& agent, const TrainOptions& options, EnvironmentPool& environments,
-            const ExperienceSource& source);
+            const ExperienceSource& source, BadEpisodeCount& bad_episodes);
 
   /// False while the one environment that it shares with training is in an episode.
   bool environment_is_free() const { return !borrows_ || source_.between_episodes(); }
   /// Whether a periodic evaluation can and should run at that step of the run.
   bool due(std::int64_t steps) const {
-    return interval_ > 0 && steps / interval_ > steps_ / interval_ && environment_is_free();
+    return interval_ > 0 && (steps_ == owed || steps / interval_ > steps_ / interval_) &&
+           environment_is_free();
   }
   /// Whether the policy at that step has yet to compete for the best.
   bool lacks(std::int64_t steps) const { return interval_ > 0 && (!best_ || steps_ != steps); }
+
+  // Of `control`, the next three read the interrupt and `on_step`.
 
   struct Outcome {
     Evaluation result;
     bool best = false;
   };
   /// A periodic evaluation. It keeps the policy unless an earlier one did better; of equals, the
-  /// later has learned more. Empty if `interrupt` stopped it.
+  /// later has learned more. Empty if it was interrupted.
   std::optional<Outcome> compete(const Policy& policy, std::int64_t steps,
-                                 const std::atomic<bool>* interrupt);
+                                 const EvaluationControl& control);
+  /// Scores the best policy again if the environment or the settings may have changed since, as
+  /// across a resume. Returns false if it was interrupted.
+  bool refresh_best(const EvaluationControl& control);
   /// The final episodes, which play no part in choosing. Empty if there are none, or if
   /// interrupted.
-  std::optional<Evaluation> score(const Policy& policy, const std::atomic<bool>* interrupt);
+  std::optional<Evaluation> score(const Policy& policy, const EvaluationControl& control);
 
   /// The best policy, or the agent's last where periodic evaluation is off.
   Policy kept_policy() const { return interval_ > 0 && best_ ? *best_ : agent_.policy(); }
@@ -40,19 +48,28 @@ class Evaluator {
   void persist(Archive& archive);
 
  private:
-  std::optional<Evaluation> play(const Policy& policy, std::int64_t episodes, SeedUse use,
-                                 const std::atomic<bool>* interrupt);
+  /// In place of the latest evaluation's step: the next is due at once.
+  static constexpr std::int64_t owed = -1;
+
+  std::optional<PlayedEpisodes> play(const Policy& policy, EvaluateOptions options,
+                                     EvaluationControl control);
+  EvaluateOptions options_for(std::int64_t episodes) const;
 
   AgentCore& agent_;
   const ExperienceSource& source_;
+  BadEpisodeCount& bad_episodes_;
   std::optional<EvaluationSchedule> schedule_;
   std::int64_t interval_;
+  std::int64_t run_steps_;
   EnvironmentBatch* environment_ = nullptr;
   bool borrows_ = false;
-  bool warned_of_cut_off_ = false;
 
+  /// Whether an episode has shown that the environment has no time limit.
+  bool endless_ = false;
   std::optional<Policy> best_;
   double best_return_ = 0;
+  /// Whether that return may not be comparable with a new one.
+  bool stale_ = false;
   std::optional<double> latest_return_;
   /// Of the latest evaluation; 0 before the first.
   std::int64_t steps_ = 0;

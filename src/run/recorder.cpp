@@ -49,6 +49,7 @@ void Recorder::add(const EpisodeEvent& episode) {
 
 void Recorder::add(const Evaluation& evaluation) {
   evaluated_at_ = agent_.steps();
+  owes_start_ = evaluated_at_ == 0;
   evaluated_return_ = evaluation.mean_return;
   evaluated_length_ = evaluation.mean_length;
 }
@@ -56,7 +57,7 @@ void Recorder::add(const Evaluation& evaluation) {
 Flow Recorder::record(const Progress& progress, std::int64_t episodes,
                       const std::optional<Evaluation>& score) {
   const std::int64_t steps = agent_.steps();
-  if (steps <= recorded_at_) return Flow::proceed;
+  if (!std::exchange(owes_start_, false) && steps <= recorded_at_) return Flow::proceed;
   Metrics row;
   if (!returns_.empty()) {
     row.set("rollout/ep_rew_mean", recent_mean(returns_));
@@ -66,6 +67,8 @@ Flow Recorder::record(const Progress& progress, std::int64_t episodes,
     row.set("eval/mean_reward", evaluated_return_);
     row.set("eval/mean_ep_length", evaluated_length_);
   }
+  if (const auto bad = progress.metrics.find(bad_episodes_metric))
+    row.set(bad_episodes_metric, *bad);
   if (score) row.set("eval/final_reward", score->mean_return);
   row.set("time/fps", static_cast<double>(progress.steps) / std::max(progress.seconds, 1e-9));
   row.set("time/time_elapsed", progress.seconds);
@@ -76,7 +79,8 @@ Flow Recorder::record(const Progress& progress, std::int64_t episodes,
   }
   const Flow flow = options_.on_metrics({steps, row});
   rewind();
-  if (writer_) writer_->write(steps, row);
+  // A run that is resumed from step 0 may have this row already.
+  if (writer_ && (steps > 0 || !writer_->last_step())) writer_->write(steps, row);
   recorded_at_ = steps;
   recorded_updates_ = agent_.updates();
   plan_next();

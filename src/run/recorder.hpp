@@ -9,6 +9,8 @@
 
 namespace tandem::detail {
 
+inline constexpr std::string_view bad_episodes_metric = "rollout/bad_episodes";
+
 /// Makes a run's rows of metrics. When one is due and what it holds, times aside, follow from what
 /// a checkpoint keeps, so a resumed run writes the rows of one that never stopped. Steps are the
 /// agent's own.
@@ -24,7 +26,7 @@ class Recorder {
 
   /// `steps` is the agent's count.
   bool due(std::int64_t steps) const {
-    return steps >= next_ || (evaluated_at_ == steps && steps > recorded_at_);
+    return steps >= next_ || (evaluated_at_ == steps && steps > recorded_at_) || owes_start_;
   }
   /// Does nothing if this step has its row. `score` is the run's own, at its end.
   Flow record(const Progress& progress, std::int64_t episodes,
@@ -45,6 +47,8 @@ class Recorder {
   const TrainOptions& options_;
   std::optional<MetricsWriter> writer_;
   bool rewound_ = false;
+  /// Whether the policy that the run starts from has been evaluated, and has no row yet.
+  bool owes_start_ = false;
   std::int64_t next_ = 0;
 
   std::int64_t recorded_at_;

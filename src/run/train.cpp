@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <thread>
 
+#include "env/pipe_channel.hpp"
 #include "io/json.hpp"
 #include "run/checkpointer.hpp"
 #include "run/distributed_run.hpp"
@@ -49,6 +51,7 @@ class Trainer {
     bool ended = false;
     try {
       notify(options_.on_start, progress());
+      warn_of_idle_options(core_, options_, shape_);
       work();
       train_seconds = seconds() - overhead_seconds_;
       ended = !core_.driver().due() && (stopping_ || steps() >= options_.steps);
@@ -60,8 +63,10 @@ class Trainer {
       throw;
     }
     checkpoint();
+    source_->abandon();
     source_.reset();
     if (ended) evaluate_last();
+    if (ended) core_.learner().monitor().finish();
     report();
     core_.log().write(LogLevel::info, "trained for ", steps(), " steps and ", updates(),
                       " updates");
@@ -75,7 +80,7 @@ class Trainer {
                        .updates = updates(),
                        .episodes = episodes_,
                        .train_seconds = train_seconds};
-    result.score = evaluator_->score(result.policy, evaluation_interrupt());
+    in_environments([&] { result.score = evaluator_->score(result.policy, evaluation_control()); });
     // This row comes after the checkpoint, so a run that is given more steps replaces it.
     if (ended && !interrupted()) record(result.score);
     recorder_.close();
@@ -92,12 +97,18 @@ class Trainer {
     threads_.emplace(options_.threads - samplers);
     if (group_ == nullptr) {
       source_ = make_local_source(core_, environments_, *threads_, samplers, rollout);
+      shape_ = {source_->environments(), samplers};
     } else {
       const RankContext context(*group_, schedule, rollout, environments_, *threads_, &core_);
       source_ =
           schedule.on_policy ? replica_source(core_, context) : sampler_rank_source(core_, context);
+      shape_ = {context.environments, schedule.on_policy ? 0 : group_->size() - 1};
     }
-    evaluator_.emplace(core_, options_, environments_, *source_);
+    evaluator_.emplace(core_, options_, environments_, *source_, bad_episodes_);
+    if (environments_.has_unproven_copies())
+      core_.log().write(LogLevel::warning,
+                        "the environment does not repeat an episode from its seed, so its copies "
+                        "may share state unseen; pass a factory that creates each one");
   }
 
   /// Everything in here follows from what a checkpoint holds, so a resumed run does the same.
@@ -109,10 +120,7 @@ class Trainer {
       if (evaluator_->due(steps())) evaluate();
       if (recorder_.due(core_.steps()) && !stopping_ && !interrupted()) record();
       if (stopping_ || steps() >= pause || interrupted()) break;
-      advancing_ = true;
-      EventBuffer& events = source_->advance(pause - steps());
-      advancing_ = false;
-      run_callbacks(events);
+      if (!collect(pause - steps())) break;
       const bool learned = learn();
       if (stopping_ || steps() >= pause || interrupted()) continue;
       const bool looks = (options_.on_progress || checkpoints_.active()) && looks_at_clock(learned);
@@ -121,8 +129,39 @@ class Trainer {
     }
   }
 
+  /// Returns false if a signal has ended the environments.
+  bool collect(std::int64_t wanted) {
+    EventBuffer* events = nullptr;
+    advancing_ = true;
+    if (!in_environments([&] { events = &source_->advance(wanted); })) source_->abandon();
+    advancing_ = false;
+    if (events == nullptr) return false;
+    const std::vector<std::string> bad = events->take_bad_episodes();
+    run_callbacks(*events);
+    bad_episodes_.add(bad, core_.log());
+    return true;
+  }
+
+  /// A job scheduler signals every process, so an environment's own may end as the run is told to
+  /// pause. That is a pause too, and returns false.
+  template <class Work>
+  bool in_environments(const Work& work) {
+    try {
+      work();
+      return true;
+    } catch (const EnvironmentEnded& error) {
+      // The signals come one after the other, and this process's may be the later.
+      for (int waited = 0; options_.interrupt != nullptr && waited < 50 && !interrupted(); ++waited)
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      if (!interrupted() || group_ != nullptr) throw;
+      core_.log().write(LogLevel::info, error.what(), ", as the run was pausing");
+      return false;
+    }
+  }
+
   /// A run that only pauses has no closing evaluation, which one that never paused would lack.
   void evaluate_last() {
+    in_environments([&] { evaluator_->refresh_best(evaluation_control()); });
     if (evaluator_->lacks(steps())) evaluate();
   }
 
@@ -140,6 +179,7 @@ class Trainer {
     archive.add("first_step", first_step_, 0, core_.steps());
     archive.add("first_update", first_update_, 0, core_.driver().updates());
     archive.add("episodes", episodes_);
+    archive.add("bad_episodes", bad_episodes_.count);
     archive.add("evaluation", *evaluator_);
     archive.add("metrics", recorder_);
     source_->persist(archive, core_);
@@ -226,14 +266,31 @@ class Trainer {
     return true;
   }
 
-  const std::atomic<bool>* evaluation_interrupt() const {
-    return group_ != nullptr && group_->interrupted() ? &group_->interrupted() : options_.interrupt;
+  /// An evaluation that takes a while reports its own progress.
+  EvaluationControl evaluation_control() {
+    EvaluationControl control{.interrupt = group_ != nullptr && group_->interrupted()
+                                               ? &group_->interrupted()
+                                               : options_.interrupt};
+    if (!options_.on_progress) return control;
+    constexpr double patience = 1;
+    control.on_step = [this, next = seconds() + std::max(patience, options_.progress_seconds)](
+                          std::int64_t episodes, std::int64_t steps) mutable {
+      if (!looks_at_clock(false) || last_look_ < next) return;
+      next = last_look_ + options_.progress_seconds;
+      Progress made = progress();
+      made.metrics.set("eval/episodes_played", static_cast<double>(episodes));
+      made.metrics.set("eval/steps_played", static_cast<double>(steps));
+      notify(options_.on_progress, made);
+    };
+    return control;
   }
 
   void evaluate() {
     const Clock::time_point start = Clock::now();
     const Policy policy = agent_.policy();
-    if (const auto outcome = evaluator_->compete(policy, steps(), evaluation_interrupt())) {
+    std::optional<Evaluator::Outcome> outcome;
+    in_environments([&] { outcome = evaluator_->compete(policy, steps(), evaluation_control()); });
+    if (outcome) {
       recorder_.add(outcome->result);
       notify(options_.on_evaluation, {policy, outcome->result, steps(), outcome->best});
     }
@@ -261,6 +318,8 @@ class Trainer {
                   .episodes = recent_episodes_,
                   .evaluation = evaluator_->latest_return(),
                   .metrics = agent_.metrics()};
+    if (bad_episodes_.most > 0)
+      made.metrics.set(bad_episodes_metric, static_cast<double>(bad_episodes_.count));
     if (recent_episodes_ > 0)
       made.mean_return = recent_total_ / static_cast<double>(recent_episodes_);
     return made;
@@ -285,6 +344,8 @@ class Trainer {
   std::optional<ThreadPool> threads_;  // Those that are not samplers.
   // Declared after the environments and the pool, so that its threads stop before those go.
   std::unique_ptr<ExperienceSource> source_;
+  RunShape shape_;
+  BadEpisodeCount bad_episodes_{options_.max_bad_episodes};
   std::optional<Evaluator> evaluator_;
   ThreadTuner tuner_;
 

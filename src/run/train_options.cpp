@@ -1,5 +1,7 @@
 #include "run/train_options.hpp"
 
+#include "io/json.hpp"
+
 namespace tandem {
 
 void EvaluationSchedule::fields(Fields& table) {
@@ -12,8 +14,11 @@ void EvaluationSchedule::fields(Fields& table) {
             Range::between(1, 1e7));
   table.add("final_episodes", final_episodes, "Fresh episodes that score the kept policy.",
             Range::between(0, 1e7));
-  table.add("episode_limit", episode_limit, "The step at which an evaluation episode is cut off.",
-            Range::at_least(1));
+  table.add(
+      "episode_limit", episode_limit,
+      "The step at which an evaluation episode is cut off. At its default, episodes that never "
+      "end are cut off sooner, in proportion to the run.",
+      Range::at_least(1));
 }
 
 void CheckpointOptions::fields(Fields& table) {
@@ -49,6 +54,10 @@ void TrainOptions::fields(Fields& table) {
   table.add("evaluation", evaluation, "Unset: no evaluation, and the last policy is kept.");
   table.add("checkpoint", checkpoint, "When the run is saved, besides at its start and its end.");
   table.add("metrics", metrics, "When a row of metrics is written.");
+  table.add("max_bad_episodes", max_bad_episodes,
+            "Up to this many episodes that give a value which is not finite, in training and in "
+            "evaluation, are cut off and counted. One more ends the run.",
+            Range::at_least(0));
   if (samplers >= threads)
     table.refuse(detail::text("has ", *samplers, " samplers, which with the learner need ",
                               *samplers + 1, " threads, not ", threads));
@@ -66,7 +75,36 @@ RolloutOptions rollout_options(const TrainOptions& options) {
   return {.environments = options.environments,
           .threads = options.threads,
           .samplers = options.samplers,
-          .record_steps = static_cast<bool>(options.on_step)};
+          .record_steps = static_cast<bool>(options.on_step),
+          .max_bad_episodes = options.max_bad_episodes,
+          .interrupt = options.interrupt};
+}
+
+void warn_of_idle_options(AgentCore& agent, const TrainOptions& options, const RunShape& shape) {
+  const Json own = parse_json(options_as_json(agent.spec().options), "the options");
+  const auto count = [&](const char* key) -> std::int64_t {
+    return own.contains(key) && own[key].is_number_integer() ? own[key].get<std::int64_t>() : 0;
+  };
+  const auto warn = [&](const char* key, std::int64_t value, const auto&... why) {
+    agent.log().warn_once(key, key, " is ", value, ", but ", why...);
+  };
+  if (options.samplers > shape.samplers)
+    warn("samplers", *options.samplers, "there are environments for only ", shape.samplers,
+         "; pass a factory, and as many environments as samplers");
+  if (options.environments && *options.environments < shape.environments)
+    warn("environments", *options.environments, "each rank that collects needs one, which makes ",
+         shape.environments);
+  if (shape.samplers > 0 && count("policy_lag") > 1)
+    warn("policy_lag", count("policy_lag"),
+         "it has no effect with sampler threads or ranks, whose speed decides the lag");
+  if (!agent.schedule().fixed_rounds()) return;
+  const Index each = (agent.schedule().round_steps - 1) / shape.environments + 1;
+  if (count("sequence_steps") > each)
+    warn("sequence_steps", count("sequence_steps"), "a rollout has only ", each,
+         " steps of each environment; raise rollout_steps, or use fewer environments");
+  if (count("batch_size") > each * shape.environments)
+    warn("batch_size", count("batch_size"), "a rollout has only ", each * shape.environments,
+         " steps; raise rollout_steps");
 }
 
 void require_ready(AgentCore* agent, const TrainOptions& options) {

@@ -53,15 +53,15 @@ TEMPLATE_TEST_CASE("Bad values and misuse are refused before anything is stored"
   }
 }
 
-TEMPLATE_TEST_CASE("A last minibatch of one and a stuck sensor stay finite", "[agent]",
-                   EVERY_BACKEND) {
+TEMPLATE_TEST_CASE("A rollout of one step more than a minibatch and a stuck sensor stay finite",
+                   "[agent]", EVERY_BACKEND) {
   Ppo<TestType> agent({Box({2}), Box({1}, -1, 1)}, {.batch_size = 64,
                                                     .normalize_observations = true,
                                                     .normalize_rewards = true,
                                                     .rollout_steps = 65,
                                                     .epochs = 2});
   drive_sensors(agent, 3 * 65);
-  CHECK(agent.updates() == 3 * 2 * 2);
+  CHECK(agent.updates() == 3 * 2);
   CHECK(all_finite(agent.policy().weights()));
   CHECK(agent.policy().weights().at("normalizer.mean").values[1] == 1800);
 }

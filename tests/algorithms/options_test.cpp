@@ -68,7 +68,7 @@ const std::vector<Change> changes{
     {"target_noise_clip=0.05"},
     {"alpha=0.1"},
     {"learn_alpha=false"},
-    {"target_entropy=5"},
+    {"target_entropy=0.6"},
     {"population=4"},
     {"sigma=1"},
     {"network.embedder=shallow"},

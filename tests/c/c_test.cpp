@@ -60,6 +60,9 @@ TEST_CASE("Through C an agent does what it does in C++", "[c]") {
     REQUIRE(tandem_agent_observe_batch(c, streams.data(), 2, actions.data(), seen.data(), 2,
                                        masks.data(), 6, nullptr, ends.data()) == TANDEM_OK);
     agent.observe_batch(streams, {actions, seen, {}, ends, masks});
+    int was_open = -1;
+    REQUIRE(tandem_agent_discard(c, step % 7, &was_open) == TANDEM_OK);
+    CHECK(was_open == (agent.discard(step % 7) ? 1 : 0));
     REQUIRE(tandem_agent_end(c, 4) == TANDEM_OK);
     agent.end(4);
     std::int64_t done = -1;

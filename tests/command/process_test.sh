@@ -39,6 +39,16 @@ refused "add --env '{" eval run/policy.safetensors
 refused "cannot start: it holds at most 1024 copies" train config.json --set environments=2000 \
   --set "env.command=[\"$SIMULATOR\"]" --out large
 
+# A job scheduler signals every process. Here the environment's is the first to go.
+environment 'exec "$SIMULATOR"'
+"$tandem" train config.json --steps 1000000000 --out run >out 2>err &
+check await grep -qs '^[0-9]' run/metrics.csv
+# shellcheck disable=SC2046
+kill -s TERM $(tail -n 2 children) $!
+wait $!
+check test $? -eq 143
+check grep -q 'Paused at step' run/train.log
+
 environment 'exit 7'
 fails 1 "./child exited with status 7 before it answered a start"
 environment 'sleep 600 & kill -s SEGV $$'

@@ -40,8 +40,27 @@ succeeds train --resume "$run" --backend dense --json
 check test "$(field steps)" = 1700
 succeeds train dqn-cartpole "${small[@]}" --seed 9 --from "$run" --stop-after 0 --out child
 check cmp child/policy.safetensors "$run/policy.safetensors"
+check grep -q "\"from\": \".*/$run\"" child/config.json
+refused "'from' only says where a run starts" train --resume child --set from=elsewhere
+succeeds train child/config.json --out same --stop-after 0
+check cmp same/policy.safetensors "$run/policy.safetensors"
+check grep -q '^0,' same/metrics.csv
 refused "its network.hidden is [9]" train dqn-cartpole --from "$run" --out orphan
 check test ! -e orphan
+
+# A checkpoint, or a run that has nothing else, gives its latest policy.
+succeeds train ppo-cartpole --steps 1024 --set evaluation=null --set batch_size=1024 --out latest
+check grep -q 'batch_size is 1024, but a rollout has only 512' latest/report.html
+mv latest/policy.safetensors expected.safetensors
+succeeds eval expected.safetensors --json
+expected=$(<out)
+for source in latest latest/checkpoint.safetensors; do
+  succeeds eval $source --json
+  check test "$(<out)" = "$expected"
+  succeeds export $source --format header --output latest.h
+  succeeds train ppo-cartpole --from $source --stop-after 0 --out "from-${source##*/}"
+  check cmp "from-${source##*/}/policy.safetensors" expected.safetensors
+done
 
 cp -r "$run" kept
 refused "give a preset" train
@@ -86,7 +105,6 @@ for name in policy checkpoint; do
     rm -r bad
   done
 done
-refused "it is a 'tandem.checkpoint' file" eval kept/checkpoint.safetensors
 refused "it is a 'tandem.policy' file" train --resume kept/policy.safetensors
 
 # A failed save leaves the earlier checkpoint whole. A limit on the size of files stands in for a full disk.

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "distributed/process_group.hpp"
-#include "support/algorithms.hpp"
+#include "support/walk.hpp"
 #include "tandem/mpi.hpp"
 
 namespace tandem::test {
@@ -124,6 +124,26 @@ TEST_CASE("Normalisers hold what every rank has seen, once", "[distributed]") {
   CHECK(distance(weights.at("normalizer.scale").values[0], 1 / std::sqrt(68.75)) < 1e-6);
   CHECK(same_everywhere(world(), all_weights(agent)));
   CHECK(agent.updates() == 10);
+}
+
+TEST_CASE("Ranks keep segments whole, and count their bad episodes together", "[distributed]") {
+  const Walk endless{.length = 1000};
+  Ppo agent(endless.spec(), {.network = {.hidden = {4}}, .rollout_steps = 600, .epochs = 1});
+  train(agent, [&] { return endless; }, {.steps = 600, .ranks = &world()});
+  CHECK(driver_of<detail::EpochDriver>(agent).batch().segments.front().steps == 200);
+
+  for (const char* name : {"ppo", "es", "dqn"}) {
+    INFO(name);
+    const auto run = [&](std::int64_t allowed) {
+      // Ranks 1 and 2 have one each.
+      Walk walk;
+      if (world().rank() > 0) walk.meddle = once_at(3, [](Step<>& step) { step.reward = infinite; });
+      Agent own = small_algorithm(name).config().make_agent(walk.spec());
+      return train(own, [&] { return walk; }, {.steps = 2000, .ranks = &world(), .max_bad_episodes = allowed});
+    };
+    CHECK(run(2).updates > 0);
+    CHECK_REFUSED("more than max_bad_episodes", run(1));
+  }
 }
 
 TEST_CASE("Every algorithm learns from all the ranks, each with its own random numbers",

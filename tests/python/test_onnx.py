@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -100,20 +102,23 @@ def tandem_actions(tandem, inputs):
     return {name: np.array([answer[name] for answer in answers]) for name in answers[0]}
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_onnx_runtime_gives_the_policys_actions(tandem, kind):
-    random = np.random.default_rng(1)
-    spaces, unseen = shaken_policy(tandem, *KINDS[kind], random)
+def compare_with_onnx(tandem, spaces, unseen, random):
+    """For p.safetensors. Returns whether its actions varied at each scale of input."""
     tandem("export", "p.safetensors", "--format", "onnx", "--output", "p.onnx")
     onnx.checker.check_model("p.onnx", full_check=True)
     session = onnxruntime.InferenceSession("p.onnx")
 
+    varied = []
     for scale, tolerance in ((1, 1e-5), (30, 1e-3)):
         seen = [field for field in spaces["observation"] if field["name"] not in unseen]
         inputs = {field["name"] or "observation": draw(field, scale, random) for field in seen}
         if spaces["masked"]:
-            inputs["mask"] = random.random((ROWS, STEPS, 4)) < 0.5
-            inputs["mask"][..., 2] |= ~inputs["mask"].any(-1)
+            choices = next(x.shape[1] for x in session.get_inputs() if x.name == "mask")
+            inputs["mask"] = random.random((ROWS, STEPS, choices)) < 0.5
+            # A second element of the action has the choices from the fourth on.
+            for first, last in ((0, 3), (3, 5)) if choices == 5 else ((0, choices),):
+                part = inputs["mask"][..., first:last]
+                part[..., -1] |= ~part.any(-1)
         theirs, ours = onnx_actions(session, inputs), tandem_actions(tandem, inputs)
         assert set(theirs) == set(ours)
         for field in spaces["action"]:
@@ -121,9 +126,29 @@ def test_onnx_runtime_gives_the_policys_actions(tandem, kind):
             assert theirs[name].dtype == TYPES[field["kind"]]
             assert theirs[name].shape == (ROWS, STEPS, *field["shape"])
             gap = np.abs(theirs[name].ravel().astype(float) - ours[name].ravel()).max()
-            print(f"\n{kind} {name} x{scale}: {gap:.1e} over {len(np.unique(ours[name]))} values")
+            print(f"\n{name} x{scale}: {gap:.1e} over {len(np.unique(ours[name]))} values")
             assert gap <= tolerance
-        assert any(len(np.unique(values)) > 1 for values in ours.values())
+        varied.append(any(len(np.unique(values)) > 1 for values in ours.values()))
+    return all(varied)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_onnx_runtime_gives_the_policys_actions(tandem, kind):
+    random = np.random.default_rng(1)
+    assert compare_with_onnx(tandem, *shaken_policy(tandem, *KINDS[kind], random), random)
+
+
+@pytest.mark.skipif("TANDEM_POLICIES" not in os.environ, reason="./dev verify combinations sets it")
+def test_onnx_runtime_agrees_with_the_policies_of_drawn_combinations(tandem):
+    policies = sorted(Path(os.environ["TANDEM_POLICIES"]).glob("*.safetensors"))
+    assert policies
+    for policy in policies:
+        print(policy.name)
+        shutil.copy(policy, "p.safetensors")
+        spec = json.loads(safe_open(policy, "np").metadata()["spec"])
+        compare_with_onnx(
+            tandem, spec["environment"], spec["critic_only"], np.random.default_rng(1)
+        )
 
 
 def test_a_name_that_is_taken_gets_an_underscore(tandem):

@@ -1,3 +1,4 @@
+#include "run/evaluation_episodes.hpp"
 #include "support/testing.hpp"
 
 namespace tandem::test {
@@ -103,8 +104,10 @@ TEST_CASE("The kept policy is the best of the evaluations, and is scored on othe
   };
   const TrainResult result = train(agent, environment, options);
   const Evaluation selection =
-      *detail::evaluate(result.policy, detail::source_of(environment).any(),
-                        {.episodes = 4, .seed = 2}, detail::SeedUse::selection, nullptr);
+      detail::play_episodes(result.policy, detail::source_of(environment).any(),
+                            {.episodes = 4, .seed = 2}, {.use = detail::SeedUse::selection})
+          .value_or(detail::PlayedEpisodes())
+          .result;
   CHECK(selection.mean_return == best);
 
   const Evaluation score = result.score.value_or(Evaluation());

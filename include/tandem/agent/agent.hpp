@@ -44,7 +44,7 @@ class StreamIds {
 /// and refer to anything else until `observe` has read it.
 struct Outcome {
   double reward = 0;
-  /// The true next observation, at an episode's end too.
+  /// The true next observation, at an episode's end too. After a termination it need not be finite.
   detail::KeptValues next_observation{};
   bool terminated = false;
   bool truncated = false;
@@ -117,6 +117,13 @@ class Agent {
   /// Abandons a stream's episode: its finished steps are kept, and an unanswered action is dropped.
   void end(StreamId stream = 0);
   void end_all();
+  /// Abandons a stream's episode and forgets its steps, for one that you know was broken. Call it
+  /// in place of the `observe` that would end the episode. It returns false, and does nothing, if
+  /// the stream is not in an episode.
+  ///
+  /// It cannot take back updates that have already used those steps, what the steps added to the
+  /// normalisers' statistics, or their place in `steps()` and the schedules.
+  bool discard(StreamId stream = 0);
 
   /// Does the learning that is due, and returns the number of minibatches that took. However a
   /// budget slices a round of updates, it ends in the same weights, and acting takes them up whole.
@@ -127,6 +134,11 @@ class Agent {
 
   /// A copy of the deterministic policy, as of the last round that is complete.
   Policy policy() const;
+
+  /// The `observations` of a `NetworkInput` for the networks of `model()`: packed together with the
+  /// masks, and normalised if the options say so. Each row takes `history_len` observations, oldest
+  /// first, and a masked spec needs a mask for every observation.
+  Matrix network_input(const Values& observations, const Values& masks = {}) const;
 
   /// Writes a checkpoint of all that the agent has learned and holds, open episodes included. It
   /// replaces the file in one step, so that a failed save leaves the old one whole.
@@ -148,7 +160,7 @@ class Agent {
   std::int64_t updates() const;
   /// Streams that are in an episode.
   std::int64_t open_streams() const;
-  /// Diagnostics of the latest update, such as "train/loss".
+  /// Diagnostics such as "train/loss", as means over the latest round of updates.
   Metrics metrics() const;
 
  protected:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <optional>
@@ -115,7 +116,9 @@ class PolicyGradientAlgorithm {
                make_baseline(networks, options)},
         descent_(clipping_of(options)),
         entropy_coefficient_(options.entropy_coefficient),
-        value_coefficient_(options.value_coefficient) {
+        value_coefficient_(options.value_coefficient),
+        first_log_deviation_(
+            static_cast<float>(std::log(options.distribution.initial_deviation.value_or(1)))) {
     descent_.add(model_.policy.network(), options.optimizer, options.learning_rate);
     descent_.add(model_.policy.log_deviation(), options.optimizer, options.learning_rate);
     if (model_.baseline) detail::add_critic(descent_, model_.baseline->network(), options);
@@ -145,13 +148,20 @@ class PolicyGradientAlgorithm {
   template <class StepFunction>
   PolicyLosses backward(const RolloutBatch&, const Update&, const StepFunction&) = delete;
 
-  /// One step of the optimizer, along the gradient that `backward` left.
+  /// One step of the optimizer, along the gradient that `backward` left. An entropy bonus would
+  /// widen a Gaussian without end, so each deviation is then kept from 1e-6 to 100. Those limits
+  /// grow with an `initial_deviation` beyond 1, and shrink with one below it.
   void optimize(const Update& update) {
     update.step_and_log(descent_);
-    const std::span<const float> logs = model_.policy.log_deviation().values().span();
+    const std::span<float> logs = model_.policy.log_deviation().values().span();
     if (logs.empty()) return;
     double sum = 0;
-    for (const float log_deviation : logs) sum += std::exp(log_deviation);
+    for (float& log_deviation : logs) {
+      log_deviation =
+          std::clamp(log_deviation, (std::min)(first_log_deviation_, 0.0F) - std::log(1e6F),
+                     (std::max)(first_log_deviation_, 0.0F) + std::log(100.0F));
+      sum += std::exp(log_deviation);
+    }
     update.log("train/std", sum / static_cast<double>(logs.size()));
   }
 
@@ -246,6 +256,7 @@ class PolicyGradientAlgorithm {
   Descent descent_;
   Schedule entropy_coefficient_;
   double value_coefficient_;
+  float first_log_deviation_;
   // A number for each row of the batch.
   std::vector<float> ratios_;
   std::vector<float> shares_;

@@ -48,8 +48,10 @@ struct SacOptions {
 
   void fields(Fields& table) {
     detail::add_actor_critic_fields(table, *this);
-    table.add("alpha", alpha, "The temperature at the start: what entropy is worth in reward.",
-              Range::between(1e-30, 1e30));
+    table.add(
+        "alpha", alpha,
+        "The temperature: what entropy is worth in reward. With learn_alpha, where it starts.",
+        Range::between(1e-30, 1e30));
     table.add("learn_alpha", learn_alpha,
               "Moves the temperature until the entropy meets its target.");
     table.add("target_entropy", target_entropy,
@@ -67,6 +69,13 @@ class SacAlgorithm : public ActorCriticAlgorithm<B> {
   using Options = SacOptions;
 
   static PolicySpec policy(const EnvironmentSpec& environment, const Options& options) {
+    // No squashed Gaussian has more, so the temperature would rise for ever.
+    const double most_entropy = 0.68 * static_cast<double>(environment.action.size());
+    if (options.target_entropy > most_entropy) {
+      refuse("target_entropy is ", *options.target_entropy, ", but a policy over ",
+             environment.action.size(), " bounded numbers cannot reach more than ",
+             static_cast<float>(most_entropy), "; the usual target is minus their count");
+    }
     // The further outputs are the log-deviations.
     return bounded_policy("sac", environment, options, environment.action.size());
   }
@@ -77,7 +86,8 @@ class SacAlgorithm : public ActorCriticAlgorithm<B> {
   // The paper halves the critics' squared errors.
   SacAlgorithm(const NetworkFactory<B>& networks, const Options& options)
       : ActorCriticAlgorithm<B>(networks, options, 0.5),
-        log_alpha_("log_alpha", {{1}, {static_cast<float>(std::log(options.alpha))}}),
+        first_log_alpha_(static_cast<float>(std::log(options.alpha))),
+        log_alpha_("log_alpha", {{1}, {first_log_alpha_}}),
         learn_alpha_(options.learn_alpha),
         target_entropy_(options.target_entropy.value_or(
             -static_cast<double>(networks.environment().action.size()))) {
@@ -92,6 +102,8 @@ class SacAlgorithm : public ActorCriticAlgorithm<B> {
 
   QReport update(const Transitions& batch, const Update& update) {
     auto& networks = this->model();
+    // A checkpoint may have brought another.
+    if (!learn_alpha_) log_alpha_.values().span()[0] = first_log_alpha_;
     const float alpha = std::exp(log_alpha_.values().span()[0]);
     const Index rows = batch.observations.rows();
 
@@ -120,6 +132,7 @@ class SacAlgorithm : public ActorCriticAlgorithm<B> {
   }
 
  private:
+  float first_log_alpha_;
   Parameter<> log_alpha_;
   bool learn_alpha_;
   double target_entropy_;

@@ -18,8 +18,8 @@ namespace detail {
 SamplerSpec sampler_spec(const Config& config, const EnvironmentSpec& spec);
 }  // namespace detail
 
-/// A checked description of a run. Its JSON keys are `algorithm`, `env`, `backend` and `device`,
-/// with the members of `TrainOptions` and of the algorithm's options beside them.
+/// A checked description of a run. Its JSON keys are `algorithm`, `env`, `from`, `backend` and
+/// `device`, with the members of `TrainOptions` and of the algorithm's options beside them.
 class Config {
  public:
   /// Each override is `a.b=VALUE`, where VALUE is JSON or a bare word.
@@ -33,6 +33,9 @@ class Config {
   const std::string& algorithm() const { return algorithm_; }
   /// The environment's name; or, where it has options or is a command, its JSON.
   const std::string& env() const { return env_; }
+  /// The run or the policy whose weights the command starts from; empty for random ones. In C++,
+  /// call `Agent::start_from` with it.
+  const std::string& from() const { return from_; }
   const std::string& backend() const { return backend_; }
   const std::string& device() const { return device_; }
   std::int64_t seed() const { return entry_.seed(options_); }
@@ -57,6 +60,7 @@ class Config {
 
   std::string algorithm_;
   std::string env_;
+  std::string from_;
   std::string backend_;
   std::string device_ = "cpu";
   TrainOptions train_{.evaluation = EvaluationSchedule()};

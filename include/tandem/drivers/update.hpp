@@ -29,12 +29,11 @@ class Update {
   double step(Descent& descent) const;
   /// The same, and logs train/gradient_norm and train/learning_rate.
   void step_and_log(Descent& descent) const;
-  /// Sets a metric, such as "train/loss".
+  /// Reports a metric, such as "train/loss". What users see is its mean over the round's updates.
   void log(std::string_view name, double value) const;
 
-  /// Shifts and scales a number for each row, such as its advantage, to mean 0 and deviation 1. In
-  /// a
-  /// `RolloutBatch` the last row of each segment is no step, so it is left out.
+  /// Shifts and scales a number for each row, such as its advantage, to mean 0 and deviation 1.
+  /// In a `RolloutBatch` the last row of each segment is no step, so it is left out.
   void standardize(std::span<float> values) const;
   /// Turns sums over the steps that this update was given into means over the whole minibatch.
   void average(std::span<double> sums) const;

@@ -131,8 +131,6 @@ class Descent {
                                   learning_rate_.at(environment_steps), count);
     }
 
-    /// Each array of the state is in the backend's own order. Lending it the gradient's place lets
-    /// the parts say which of its numbers are whose.
     void persist(detail::Archive& archive) override {
       const std::string own = optimizer_.state_size() > 0 ? detail::family_of(optimizer_) : "none";
       std::string saved = own;
@@ -140,6 +138,31 @@ class Descent {
       if (saved != own)
         detail::refuse("its optimizer's state is of the kind '", saved, "', but the agent's is '",
                        own, "'; keep the optimizer, or start a new run from the policy");
+      if constexpr (std::same_as<A, HostArray>) {
+        persist_slices(archive);
+      } else {
+        archive.timed(detail::Archive::Timing::at_once, [&] { persist_through_gradient(archive); });
+      }
+    }
+
+   private:
+    /// Each array of the state is laid out like the gradient.
+    void persist_slices(detail::Archive& archive) {
+      const std::span<const float> whole = parameter_.gradient().span();
+      for (Index slot = 0; slot < optimizer_.state_size(); ++slot) {
+        archive.group(detail::text("state", slot), [&] {
+          for (const Parameter<A>& part : parts_) {
+            const Index first =
+                slot * std::ssize(whole) + (part.gradient().span().data() - whole.data());
+            detail::persist(archive, shaped_like(part, state_.slice(first, part.values().size())));
+          }
+        });
+      }
+    }
+
+    /// For arrays that have no slices. Lending the state the gradient's place lets the parts say
+    /// which of its numbers are whose.
+    void persist_through_gradient(detail::Archive& archive) {
       const A& place = parameter_.gradient();
       std::vector<float> gradient(place.size());
       std::vector<float> state(state_.size());
@@ -150,7 +173,8 @@ class Descent {
           const auto numbers = std::span(state).subspan(slot * place.size(), place.size());
           place.write(numbers);
           archive.group(detail::text("state", slot), [&] {
-            for (const Parameter<A>& part : parts_) detail::persist(archive, gradient_of(part));
+            for (const Parameter<A>& part : parts_)
+              detail::persist(archive, shaped_like(part, part.gradient()));
           });
           place.read(numbers);
         }
@@ -162,7 +186,6 @@ class Descent {
       if (archive.loading()) state_.write(state);
     }
 
-   private:
     Parameter<A> parameter_;
     std::vector<Parameter<A>> parts_;
     AnyOptimizer optimizer_;

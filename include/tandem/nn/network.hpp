@@ -16,6 +16,8 @@ namespace tandem {
 
 /// A batch in host memory, a sample a row. A network copies what it needs of it.
 struct NetworkInput {
+  /// Packed rows, in which masks and byte fields take a byte an element. `Agent::network_input`
+  /// builds them.
   ConstMatrixView observations{};
   /// A critic's second input.
   ConstMatrixView actions{};

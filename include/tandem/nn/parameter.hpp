@@ -91,10 +91,9 @@ class Parameter {
   }
 
  private:
-  /// The gradient in the place of the values.
-  friend Parameter gradient_of(const Parameter& parameter) {
-    return {parameter.name_, parameter.shape_, parameter.gradient(), std::nullopt,
-            parameter.storage_};
+  /// Other numbers under the same name and in the same order.
+  friend Parameter shaped_like(const Parameter& parameter, A values) {
+    return {parameter.name_, parameter.shape_, std::move(values), std::nullopt, parameter.storage_};
   }
 
   ArrayData read_from(const A& array) const {
@@ -135,9 +134,11 @@ struct StateOf {
 
 template <Array A>
 void persist(Archive& archive, const Parameter<A>& parameter) {
-  ArrayData data = parameter.read();
-  archive.array(parameter.name(), std::span(data.values), data.shape);
-  if (archive.loading()) parameter.write(data);
+  archive.bulk(parameter.name(),
+               {parameter.shape(), [parameter] { return parameter.read().values; },
+                [parameter](std::vector<float> values) {
+                  parameter.write({parameter.shape(), std::move(values)});
+                }});
 }
 
 template <Array A>

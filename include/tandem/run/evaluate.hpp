@@ -1,8 +1,6 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "tandem/env/detail/source.hpp"
@@ -16,12 +14,16 @@ struct EvaluateOptions {
   std::int64_t seed = 0;
   /// An episode is cut off here, so that one that never ends cannot hang the run.
   std::int64_t episode_limit = 100'000;
+  /// Up to this many episodes that give a value which is not finite are cut off there.
+  std::int64_t max_bad_episodes = 0;
 
   void fields(Fields& table) {
     table.add("episodes", episodes, "Episodes to play.", Range::between(1, 1e7));
     table.add("seed", seed, "Decides the starting states.", Range::at_least(0));
     table.add("episode_limit", episode_limit, "The step at which an episode is cut off.",
               Range::at_least(1));
+    table.add("max_bad_episodes", max_bad_episodes,
+              "Episodes that may give a value which is not finite.", Range::at_least(0));
   }
 };
 
@@ -32,23 +34,20 @@ struct Evaluation {
   std::vector<double> returns{};
   /// In steps.
   double mean_length = 0;
-  /// The episodes that only `episode_limit` ended.
+  /// The episodes that only `episode_limit` or a bad value ended. A bad episode counts with its
+  /// return so far, but with no more than the worst sound episode's.
   std::int64_t cut_off = 0;
 };
 
 namespace detail {
-/// Gives up once `interrupt`, unless null, is set.
-std::optional<Evaluation> evaluate(const Policy& policy, EnvironmentBatch& batch,
-                                   const EvaluateOptions& options, SeedUse use,
-                                   const std::atomic<bool>* interrupt);
+Evaluation evaluate(const Policy& policy, EnvironmentBatch& batch, const EvaluateOptions& options);
 }  // namespace detail
 
 /// Plays deterministic episodes of an `Environment`, of one that an `EnvironmentFactory` makes, or
 /// of an `EnvironmentBatch`.
 template <class Source>
 Evaluation evaluate(const Policy& policy, Source&& source, const EvaluateOptions& options = {}) {
-  return *detail::evaluate(policy, detail::source_of(std::forward<Source>(source)).any(), options,
-                           detail::SeedUse::score, nullptr);
+  return detail::evaluate(policy, detail::source_of(std::forward<Source>(source)).any(), options);
 }
 
 }  // namespace tandem

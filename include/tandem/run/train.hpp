@@ -79,9 +79,12 @@ struct TrainOptions {
   /// Save the best policy here, and a failed run cannot lose it.
   Callback<EvaluationEvent> on_evaluation{};
   Callback<MetricsEvent> on_metrics{};
-  /// About every `progress_seconds`, and once at the end.
+  /// About every `progress_seconds`, and once at the end. During a long evaluation its metrics also
+  /// have "eval/episodes_played" and "eval/steps_played".
   Callback<Progress> on_progress{};
   Callback<CheckpointEvent> on_checkpoint{};
+
+  std::int64_t max_bad_episodes = 0;
 
   void fields(Fields& table);
 };
@@ -115,7 +118,8 @@ TrainResult run_training(Agent& agent, const EnvironmentSource& source,
 /// `source` is one of these:
 ///
 /// - An `Environment`. It is stepped alone, and evaluated between its episodes. If the options ask
-///   for more than one instance can do, plain data is copied and anything else needs a factory.
+///   for more than one instance can do, plain data is copied, once a short trial has shown that the
+///   copies share no state. Anything else needs a factory.
 /// - An `EnvironmentFactory`, which is called on the caller's thread for as many as are needed.
 /// - An `EnvironmentBatch`.
 template <class Source>

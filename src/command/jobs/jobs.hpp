@@ -77,8 +77,11 @@ Config load_config(const std::string& source, const std::vector<std::string>& ov
 /// The same for a job that does not train, and so needs no `steps`.
 Config load_agent_config(const std::string& source, const std::vector<std::string>& overrides,
                          const Registry& registry);
-/// From a run's folder or a policy file.
+/// From a run's folder, a policy file or a checkpoint.
 Policy open_policy(const std::string& source, const Registry& registry);
+/// For a run that is resumed from the checkpoint `resume`, or that starts afresh if that is empty.
+Agent starting_agent(const Config& config, const std::filesystem::path& resume,
+                     const Registry& registry);
 
 void bench_job(const Arguments& arguments, const Registry& registry);
 void train_job(const Arguments& arguments, const Registry& registry);

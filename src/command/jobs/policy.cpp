@@ -3,12 +3,14 @@
 #include <filesystem>
 #include <iostream>
 
+#include "command/checkpoint_policy.hpp"
 #include "command/jobs/jobs.hpp"
 #include "command/json_samples.hpp"
 #include "command/progress.hpp"
 #include "command/run_folder.hpp"
 #include "config/environment_choice.hpp"
 #include "io/files.hpp"
+#include "run/evaluation_episodes.hpp"
 #include "tandem/export/export.hpp"
 
 namespace tandem::detail {
@@ -20,7 +22,11 @@ std::filesystem::path policy_path(const std::filesystem::path& source) {
       !seeds.empty() && !std::filesystem::exists(source / policy_file, ignored))
     refuse(source.string(), " holds several seeds; give one of them, such as ",
            seeds.front().string());
-  return std::filesystem::is_directory(source, ignored) ? source / policy_file : source;
+  if (!std::filesystem::is_directory(source, ignored)) return source;
+  // A run that failed before its first evaluation has only its checkpoint.
+  const bool only_checkpoint = !std::filesystem::exists(source / policy_file, ignored) &&
+                               std::filesystem::exists(source / checkpoint_file, ignored);
+  return source / (only_checkpoint ? checkpoint_file : policy_file);
 }
 
 }  // namespace
@@ -36,7 +42,13 @@ Policy open_policy(const std::string& source, const Registry& registry) {
     return std::any_cast<CustomModule>(
         find_named(entries.parts.at(std::string(CustomModule::kind)), "module", name));
   };
-  return load_policy(policy_path(source), make, find);
+  const std::filesystem::path path = policy_path(source);
+  if (!is_checkpoint(path)) return load_policy(path, make, find);
+  Policy policy = load_checkpoint_policy(path, make, find);
+  const std::filesystem::path config = path.parent_path() / config_file;
+  if (std::error_code ignored; std::filesystem::exists(config, ignored))
+    policy.set_environment(Config::load(config.string(), {}, registry).env());
+  return policy;
 }
 
 std::string describe(const Evaluation& evaluation) {
@@ -52,12 +64,24 @@ void eval_job(const Arguments& arguments, const Registry& registry) {
     refuse("the policy does not name its environment; give --env with one of: ",
            keys_of(entries_of(registry).environments));
   // A run's folder is trusted like its config, but a lone file may be anyone's.
+  // A checkpoint's environment comes from the config beside it.
   if (choice.names_code() && arguments.env.empty() &&
-      policy_path(arguments.source) == arguments.source)
+      policy_path(arguments.source) == arguments.source && !is_checkpoint(arguments.source))
     refuse("a policy file may not start a program by itself; to allow its environment, add --env ",
            for_shell(choice.written()));
-  const Evaluation result =
-      tandem::evaluate(policy, choice.find(entries_of(registry)), arguments.evaluation);
+  const auto batch = make_batch(choice.find(entries_of(registry)), 1);
+  EvaluationControl control;
+  if (arguments.evaluation.episode_limit == EvaluateOptions().episode_limit)
+    control.most_unfinished = 3;
+  const PlayedEpisodes played =
+      play_episodes(policy, *batch, arguments.evaluation, control).value_or(PlayedEpisodes());
+  for (const std::string& message : played.bad) arguments.log.warning(message + ". It is cut off");
+  if (played.unfinished > 0)
+    arguments.log.warning(text(played.unfinished, " episodes did not end within --episode-limit",
+                               played.unfinished == control.most_unfinished
+                                   ? ", so no more were played; set a lower one"
+                                   : ""));
+  const Evaluation& result = played.result;
   print(arguments.json ? dump_json({{"episodes", result.returns.size()},
                                     {"mean_return", result.mean_return},
                                     {"std_return", result.std_return}})

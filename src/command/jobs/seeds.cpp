@@ -31,7 +31,7 @@ struct SeedRun {
     const std::string prefix = text("seed ", config.seed(), ": ");
     const fs::path resume = started() ? folder / checkpoint_file : fs::path();
     try {
-      Agent agent = config.make_agent();
+      Agent agent = starting_agent(config, resume, registry);
       CommandTrainer run(folder, config, agent, registry, arguments, prefix);
       summary = run.summary(run.train(resume, arguments.stop_after));
       summary["seed"] = config.seed();
@@ -147,7 +147,8 @@ void train_seeds(const Arguments& arguments, const Registry& registry) {
   FieldVisitor().add("--seeds", count, {}, Range::between(1, 1000));
   if (config.seed() > std::numeric_limits<std::int64_t>::max() - count)
     refuse("the seeds would pass 2^63; start lower");
-  if (!resumes) config.make_agent();  // Refuses what every seed would, before there are folders.
+  // This refuses what every seed would, before there are folders.
+  if (!resumes) starting_agent(config, {}, registry);
 
   const SignalWatch watch;
   const fs::path root =

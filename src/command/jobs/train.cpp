@@ -35,28 +35,10 @@ std::string config_source(const Arguments& arguments) {
   return source.string();
 }
 
-/// Weights fit one order of the named fields, so an agent that takes stored ones takes their order.
-Agent starting_agent(const Config& config, const fs::path& resume, const Arguments& arguments,
-                     const Registry& registry) {
-  EnvironmentSpec spec = make_batch(config.environment_factory(), 1)->spec();
-  std::optional<Policy> start;
-  if (!arguments.from.empty()) {
-    start = open_policy(arguments.from, registry);
-    spec = ordered_like(spec, start->training_spec());
-  }
-  if (!resume.empty() && (spec.observation.named() || spec.action.named())) {
-    const std::string stored = open_checkpoint(resume, resume_failure).metadata("spec");
-    spec = ordered_like(spec, read_policy_spec(stored).environment);
-  }
-  Agent agent = config.make_agent(spec);
-  if (start) agent.start_from(*start);
-  return agent;
-}
-
 void train_one(const Config& config, const Arguments& arguments, const Registry& registry,
                Ranks* ranks = nullptr) {
   const fs::path resume = arguments.resume.empty() ? fs::path() : checkpoint_path(arguments.resume);
-  Agent agent = starting_agent(config, resume, arguments, registry);
+  Agent agent = starting_agent(config, resume, registry);
 
   std::optional<SignalWatch> watch;
   if (ranks == nullptr) watch.emplace();
@@ -64,8 +46,7 @@ void train_one(const Config& config, const Arguments& arguments, const Registry&
   const fs::path folder =
       fresh ? claim_folder(arguments.out, arguments.source, config) : folder_of(resume, arguments);
   if (!fresh && resume.empty())
-    arguments.log.warning(
-        "the run has no checkpoint yet, so it starts from its config, without any --from");
+    arguments.log.warning("the run has no checkpoint yet, so it starts from its config");
   CommandTrainer run(folder, config, agent, registry, arguments);
   try {
     const TrainResult result = run.train(resume, arguments.stop_after, ranks);
@@ -122,6 +103,23 @@ bool train_distributed(const Arguments& arguments, const Registry& registry) {
 }
 
 }  // namespace
+
+// Weights fit one order of the named fields, so an agent that takes stored ones takes their order.
+Agent starting_agent(const Config& config, const fs::path& resume, const Registry& registry) {
+  EnvironmentSpec spec = make_batch(config.environment_factory(), 1)->spec();
+  std::optional<Policy> start;
+  if (resume.empty() && !config.from().empty()) {
+    start = open_policy(config.from(), registry);
+    spec = ordered_like(spec, start->training_spec());
+  }
+  if (!resume.empty() && (spec.observation.named() || spec.action.named())) {
+    const std::string stored = open_checkpoint(resume, resume_failure).metadata("spec");
+    spec = ordered_like(spec, read_policy_spec(stored).environment);
+  }
+  Agent agent = config.make_agent(spec);
+  if (start) agent.start_from(*start);
+  return agent;
+}
 
 void train_job(const Arguments& arguments, const Registry& registry) {
   if (arguments.source.empty() && arguments.resume.empty())

@@ -3,6 +3,7 @@
 #include "command/report/report.hpp"
 
 #include <charconv>
+#include <fstream>
 #include <set>
 
 #include "command/jobs/jobs.hpp"
@@ -114,7 +115,7 @@ Json as_rows(const Curve& curve) {
 /// far. Null unless the task is a bundled one, so a report never runs the user's own code.
 Json play_episode(const fs::path& folder, const Registry& registry) {
   try {
-    Policy policy = open_policy(folder.string(), registry);
+    Policy policy = open_policy((folder / policy_file).string(), registry);
     const Registry stock;
     const auto task = entries_of(stock).environments.find(policy.environment());
     if (task == entries_of(stock).environments.end()) return nullptr;
@@ -144,6 +145,22 @@ Json play_episode(const fs::path& folder, const Registry& registry) {
   }
 }
 
+/// The first different warnings of a run's log.
+Json warnings_of(const fs::path& folder) {
+  constexpr std::size_t most = 20;
+  constexpr std::size_t longest = 600;
+  constexpr std::string_view label = " [warning] ";
+  Json warnings = Json::array();
+  std::ifstream log(folder / log_file);
+  for (std::string line; warnings.size() < most && std::getline(log, line);) {
+    const std::size_t at = line.find(label);
+    if (at == std::string::npos || at + 1 != line.find('[')) continue;
+    const Json message = line.substr(at + label.size(), longest);
+    if (std::ranges::find(warnings, message) == warnings.end()) warnings.push_back(message);
+  }
+  return warnings;
+}
+
 std::string label_of(const SeedGroup& group) {
   const fs::path& first = group.folders.front();
   const bool of_seeds = first.filename().string().starts_with(seed_prefix);
@@ -170,6 +187,7 @@ Json describe_group(const SeedGroup& group, std::size_t points) {
     const RunCurves& run = runs.emplace_back(read_curves(group.folders[i] / metrics_file, points));
     Json& about =
         made["runs"].emplace_back(Json{{"seed", group.seeds[i]}, {"steps", run.last_step}});
+    about["warnings"] = warnings_of(group.folders[i]);
     for (const auto& [name, curve] : run.by_name) {
       if (name == score_metric) {
         about["score"] = scores.emplace_back(curve.back().value);

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "tandem/core/detail/text.hpp"
@@ -52,8 +54,14 @@ class Archive {
   virtual bool loading() const = 0;
   /// While saving: whether the user wants the replay in it.
   virtual bool keeps_replay() const { return true; }
-  /// While loading: passes over a group.
+  /// While loading: passes over a group or a tensor.
   virtual void skip(std::string_view /*name*/) {}
+  /// While loading a file: whether it has no such group or tensor. For state that an option adds.
+  virtual bool lacks(std::string_view /*name*/) const { return false; }
+  /// The opposite, and just as false for anything but a file that is being loaded.
+  virtual bool has(std::string_view /*name*/) const { return false; }
+  /// Runs `work` once the postponed arrays are in place, which may be at once.
+  virtual void when_loaded(const std::function<void()>& work) { work(); }
 
   /// Refuses the state unless `holds`. `what` is the part of it that would be wrong.
   void require(bool holds, std::string_view what) const {
@@ -125,11 +133,40 @@ class Archive {
     move({text(path_, name), number_type<T>(), std::as_writable_bytes(values), shape});
   }
 
-  /// Rows that may have bytes packed into them. If `borrowed` they stay as they are until the file
-  /// has been written, and so are not copied.
-  enum class Keeping : std::uint8_t { copied, borrowed };
-  void words(std::string_view name, std::span<float> values, Keeping keeping = Keeping::copied) {
-    move({text(path_, name), NumberType::i32, std::as_writable_bytes(values), {}, keeping});
+  /// Rows that may have bytes packed into them.
+  void words(std::string_view name, std::span<float> values) {
+    move({text(path_, name), NumberType::i32, std::as_writable_bytes(values), {}});
+  }
+
+  /// An array that its owner copies out, and in, as a whole.
+  struct Bulk {
+    Shape shape;
+    std::function<std::vector<float>()> read;
+    std::function<void(std::vector<float>)> write;
+  };
+  void bulk(std::string_view name, const Bulk& owned) {
+    if (postponing_ && postpone(name, owned)) return;
+    auto values = loading() ? std::vector<float>(element_count(owned.shape)) : owned.read();
+    array(name, std::span(values), owned.shape);
+    if (loading()) owned.write(std::move(values));
+  }
+
+  /// The same for packed rows that lie side by side. `require_valid` sees each one that is loaded.
+  using RowCheck = std::function<void(const float* row)>;
+  void bulk(std::string_view name, MatrixView rows, const RowCheck& require_valid) {
+    if (postponing_ && postpone(name, rows, require_valid)) return;
+    words(name, {rows.data(), static_cast<std::size_t>(rows.rows() * rows.columns())});
+    for (Index i = 0; loading() && i < rows.rows(); ++i) require_valid(rows.row(i).data());
+  }
+
+  /// With `postponed`, a file may move the bulk arrays of `body` after everything else, one at a
+  /// time, and so needs no copy of them all. Their owners have to last, untouched, until then.
+  enum class Timing : std::uint8_t { at_once, postponed };
+  template <class Body>
+  void timed(Timing timing, const Body& body) {
+    const bool before = std::exchange(postponing_, timing == Timing::postponed);
+    body();
+    postponing_ = before;
   }
 
   /// A vector or a string of any length.
@@ -166,7 +203,6 @@ class Archive {
     NumberType type;
     std::span<std::byte> bytes;
     Shape shape;
-    Keeping keeping = Keeping::copied;
   };
 
   Archive() = default;
@@ -178,8 +214,15 @@ class Archive {
   virtual void move(const Item& item) = 0;
   /// While loading: refuses unless `count` things of `bytes` each are left in that tensor.
   virtual void expect(std::string_view /*name*/, Index /*count*/, Index /*bytes*/) {}
+  /// These return whether they have taken the array on.
+  virtual bool postpone(std::string_view /*name*/, const Bulk& /*owned*/) { return false; }
+  virtual bool postpone(std::string_view /*name*/, MatrixView /*rows*/,
+                        const RowCheck& /*require_valid*/) {
+    return false;
+  }
 
   std::string path_;
+  bool postponing_ = false;
 };
 
 }  // namespace tandem::detail

@@ -51,7 +51,8 @@ class RowLayout {
 
   enum class State : std::uint8_t { live, terminal };
 
-  /// Checks an observation and writes its frame. A terminal state needs no mask.
+  /// Checks an observation and writes its frame. A terminal state needs no mask. Nor does it
+  /// need its observation, so one that is not finite leaves the frame's observation as it is.
   void pack(const Values& observation, const Values& mask, State state,
             std::span<float> frame) const;
   /// Refuses a frame whose mask leaves an element of the action no choice.

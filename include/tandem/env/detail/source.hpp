@@ -34,7 +34,13 @@ BatchFactory batch_factory([[maybe_unused]] F make) {
       };
       std::vector<decltype(make_pointer())> copies;
       copies.reserve(size);
-      for (Index i = 0; i < size; ++i) copies.push_back(make_pointer());
+      for (Index i = 0; i < size; ++i) {
+        copies.push_back(make_pointer());
+        const void* made = std::addressof(*copies.back());
+        if (i > 0 && made == std::addressof(*copies.front()))
+          refuse(
+              "the factory returned one environment twice; it has to create a new one each time");
+      }
       return std::make_unique<BatchOf<decltype(make_pointer())>>(std::move(copies));
     };
   }
@@ -56,6 +62,8 @@ struct EnvironmentSource {
   BatchFactory factory{};
   /// What `given` points to, unless that is the caller's.
   std::unique_ptr<EnvironmentBatch> owned{};
+  /// Whether the factory only copies the caller's instance, so that its copies may share state.
+  bool copies = false;
 
   /// The caller's own, or else one new environment.
   EnvironmentBatch& any() {
@@ -76,8 +84,10 @@ EnvironmentSource source_of(Source&& source) {
     made.given = made.owned.get();
     // Not just copy_constructible: a class with a vector of unique_ptrs claims that, and then fails
     // to compile.
-    if constexpr (std::is_trivially_copy_constructible_v<Given>)
+    if constexpr (std::is_trivially_copy_constructible_v<Given>) {
       made.factory = batch_factory([&source] { return std::remove_const_t<Given>(source); });
+      made.copies = true;
+    }
   } else if constexpr (std::invocable<std::decay_t<Source>&> ||
                        EnvironmentFactory<std::decay_t<Source>>) {
     made.factory = batch_factory(std::forward<Source>(source));

@@ -9,6 +9,7 @@
 #include "tandem/core/detail/row_layout.hpp"
 #include "tandem/core/random.hpp"
 #include "tandem/memory/detail/by_slot.hpp"
+#include "tandem/memory/detail/outlier_filter.hpp"
 #include "tandem/memory/detail/priorities.hpp"
 #include "tandem/memory/detail/segment.hpp"
 #include "tandem/memory/replay.hpp"
@@ -28,9 +29,16 @@ class Replay final : public SegmentSink {
   Index size() const { return usable_; }
   /// Draws with replacement. A transition spans `n_step` steps, or as many as its episode has so
   /// far. `steps` is for the schedule. The views live until the next draw.
-  Transitions sample(Index count, Random& random, std::int64_t steps = 0);
+  /// `outliers`, unless null, limits the observations and each step's reward.
+  Transitions sample(Index count, Random& random, std::int64_t steps = 0,
+                     OutlierFilter* outliers = nullptr);
   /// Sets the priorities of the last draw, before anything more is stored.
   void prioritize(std::span<const float> errors);
+
+  /// Makes the steps of that slot's latest episode undrawable.
+  void discard(std::uint64_t slot);
+  /// Shows the filter all that it holds, oldest first.
+  void show(OutlierFilter& outliers) const;
 
   void clear();
   void persist(Archive& archive);
@@ -44,7 +52,7 @@ class Replay final : public SegmentSink {
     std::int32_t next;
     float reward;
     bool terminated;
-    /// Whether a frame of its history has been overwritten.
+    /// Whether a frame of its history has been overwritten, or its episode discarded.
     bool broken;
 
     bool usable() const { return next != none && !broken; }
@@ -58,6 +66,7 @@ class Replay final : public SegmentSink {
   bool intact(std::int64_t serial) const;
   void persist_links(Archive& archive, Index filled);
   void persist_priorities(Archive& archive, Index filled);
+  void retire(std::int32_t at);
   void evict(std::int32_t at);
   std::int64_t add_frame(std::span<const float> frame, std::int32_t previous);
   std::int64_t add_row(std::span<const float> row);

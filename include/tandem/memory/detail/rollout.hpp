@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "tandem/memory/detail/segment.hpp"
@@ -38,6 +39,22 @@ class Rollout final : public SegmentSink {
     return {entry.head, observations_.view().row_range(entry.first_row, entry.steps + 1),
             records_.view().row_range(entry.first_row, entry.steps),
             std::span(rewards_).subspan(entry.first_row, entry.steps), states_.row(index)};
+  }
+
+  /// Removes the segments of that slot's latest episode. Returns whether its first was among them.
+  bool discard(std::uint64_t slot) {
+    Index first = size();
+    bool whole = false;
+    while (first > 0 && !whole) {
+      const SegmentHead& head = entries_[--first].head;
+      whole = head.slot == slot && head.starts;
+    }
+    Rollout kept;
+    for (Index i = 0; i < size(); ++i) {
+      if (i < first || entries_[i].head.slot != slot) kept.accept(segment(i));
+    }
+    *this = std::move(kept);
+    return whole;
   }
 
   void send_to(SegmentSink& sink) const {
@@ -125,6 +142,13 @@ class SegmentQueue final : public SegmentSink {
     }
     if (steps_ < before) compact();
     return before - steps_;
+  }
+
+  /// Removes what still waits of that slot's latest episode.
+  void discard(std::uint64_t slot) {
+    forget_taken();
+    waiting_.discard(slot);
+    steps_ = waiting_.steps();
   }
 
   void persist(Archive& archive, std::string_view name, const SegmentShape& shape) {

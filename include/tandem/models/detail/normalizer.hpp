@@ -15,8 +15,19 @@ namespace tandem::detail {
 
 inline constexpr float normalized_limit = 10;
 
+inline constexpr double variance_epsilon = 1e-8;
+
 inline float inverse_deviation(const Moments& moments) {
-  return static_cast<float>(1 / std::sqrt(moments.variance() + 1e-8));
+  return static_cast<float>(1 / std::sqrt(moments.variance() + variance_epsilon));
+}
+
+/// A sensor that has varied by no more than rounding gives no scale. It is divided by its own size,
+/// so that a small change in it stays small.
+inline float observation_scale(const Moments& moments) {
+  const double size = std::abs(moments.mean);
+  const double rounding = 1e-7 + 2.5e-7 * size;
+  return moments.variance() > rounding * rounding ? inverse_deviation(moments)
+                                                  : static_cast<float>(1 / (std::max)(size, 1.0));
 }
 
 /// Turns each real element of an observation into clip((x - mean) * scale). Empty when unused.
@@ -91,7 +102,7 @@ class ObservationStatistics {
     merge_over_ranks(moments_, ranks);
     for (std::size_t i = 0; i < moments_.size(); ++i) {
       to.means[i] = static_cast<float>(moments_[i].mean);
-      to.scales[i] = inverse_deviation(moments_[i]);
+      to.scales[i] = observation_scale(moments_[i]);
     }
     if (is_secondary(ranks)) forget();
   }
@@ -103,7 +114,8 @@ class ObservationStatistics {
     moments_.clear();
     for (std::size_t i = 0; i < given.words.size(); ++i) {
       const double deviation = 1 / (std::max)(1e-30, double{given.scales[i]});
-      moments_.push_back({count, given.means[i], count * deviation * deviation});
+      const double variance = (std::max)(0.0, deviation * deviation - variance_epsilon);
+      moments_.push_back({count, given.means[i], count * variance});
     }
   }
 

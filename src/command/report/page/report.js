@@ -24,6 +24,7 @@ const diagnostics = new Map([
   ["train/clip_range", ["Clip range", ""]],
   ["rollout/ep_len_mean", ["Training episode length", ""]],
   ["eval/mean_ep_length", ["Evaluation episode length", ""]],
+  ["rollout/bad_episodes", ["Bad episodes", "Cut off at a value that was not finite"]],
   ["time/fps", ["Steps a second", "Since the start, evaluation included"]],
 ]);
 const counters = ["time/time_elapsed", "time/episodes", "train/n_updates"];
@@ -66,6 +67,12 @@ function summary(group) {
     runs.length > 1 ? element("small", {}, `By seed, ${bySeed.join(" · ")}`) : null);
 }
 
+function warnings(group) {
+  const whose = (run) => [groups.length > 1 ? group.label : "", group.runs.length > 1 ? `seed ${run.seed}` : ""].filter(Boolean).join(", ");
+  return group.runs.flatMap((run) => run.warnings.map((message) =>
+    element("p", { class: "warning" }, whose(run) ? `${whose(run)}: ${message}` : message)));
+}
+
 function optionTable() {
   const rows = keysOf("options").map((key) => {
     const values = groups.map((group) => group.options.get(key) ?? "");
@@ -98,9 +105,10 @@ document.title = `${heading} · Tandem`;
 document.querySelector("main").replaceChildren(
   element("p", {}, "Tandem report"), element("h1", {}, heading),
   element("div", { class: groups.length > 1 ? "grid roomy" : "grid wide" }, groups.map(summary)),
+  ...section("Warnings", "From the run's log.", "card", groups.flatMap(warnings)),
   ...section("Learning", `Against environment steps. ${bands}`, "grid wide", charts(learning)),
   ...section("The policy", "One deterministic episode of the saved policy.", "grid roomy", groups.filter((group) => group.episode).map(player)),
-  ...section("Diagnostics", "Of the latest update before each row.", "grid", charts(diagnostics)),
+  ...section("Diagnostics", "Means over the latest round of updates before each row.", "grid", charts(diagnostics)),
   ...section("Other metrics", "", "grid", others.map((name) => chart(name, [name, ""]))),
   ...section("Config", groups.length > 1 ? "What differs comes first." : "", `card options ${groups.length > 1 ? "" : "single"}`, optionTable()));
 redrawAll();

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <atomic>
 #include <mutex>
+#include <set>
+#include <string>
 #include <utility>
 
 #include "tandem/core/detail/text.hpp"
@@ -23,17 +24,19 @@ class AgentLog {
     if (sink_) sink_(level, text(parts...));
   }
 
-  void warn_of_dropping() {
-    if (warned_.exchange(true)) return;
-    write(LogLevel::warning,
-          "steps arrive faster than they are learned from, so some are being dropped; "
-          "the metric train/dropped_steps counts them");
+  /// Only the first warning about each `topic` is written.
+  template <class... Parts>
+  void warn_once(std::string_view topic, const Parts&... parts) {
+    const std::scoped_lock lock(mutex_);
+    if (!sink_ || topics_.contains(topic)) return;
+    topics_.emplace(topic);
+    sink_(LogLevel::warning, text(parts...));
   }
 
  private:
   std::mutex mutex_;
   LogSink sink_;
-  std::atomic<bool> warned_ = false;
+  std::set<std::string, std::less<>> topics_;
 };
 
 }  // namespace tandem::detail

@@ -1,0 +1,44 @@
+#include "command/checkpoint_policy.hpp"
+
+#include <array>
+#include <fstream>
+
+#include "agent/checkpoint.hpp"
+#include "policy/policy_data.hpp"
+#include "policy/policy_spec_json.hpp"
+
+namespace tandem::detail {
+
+bool is_checkpoint(const std::filesystem::path& path) {
+  // Reading a pipe would use it up.
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return false;
+  // Tandem writes the format among the first keys.
+  std::array<char, 128> start{};
+  std::ifstream(path, std::ios::binary).read(start.data(), start.size());
+  return std::string_view(start.data(), start.size()).find(checkpoint_format.name) !=
+         std::string_view::npos;
+}
+
+Policy load_checkpoint_policy(const std::filesystem::path& path, const NetworkMaker& make,
+                              const ModuleFinder& find) {
+  constexpr std::string_view failure = "cannot take the policy of the checkpoint ";
+  TensorFile file = open_checkpoint(path, failure);
+  try {
+    CheckpointReader reader(file);
+    PolicySpec spec = read_policy_spec(file.metadata("spec"), find);
+    const std::string root = reader.peek<bool>("acting/held") ? "acting/policy" : "policy";
+    Weights weights;
+    for (const std::string& group : {root, root + "/network"}) {
+      for (const auto& [name, shape] : reader.shapes_in(group)) {
+        if (name == "log_deviations") continue;
+        ArrayData& data = weights[name] = {shape, std::vector<float>(element_count(shape))};
+        reader.array(text(group, "/", name), std::span(data.values));
+      }
+    }
+    return make_policy(std::move(spec), std::move(weights), make);
+  } catch (const InputError& error) {
+    refuse(failure, path.string(), ": ", error.what());
+  }
+}
+
+}  // namespace tandem::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <string>
+
+#include "tandem/run/evaluate.hpp"
+
+namespace tandem::detail {
+
+struct EvaluationControl {
+  SeedUse use = SeedUse::score;
+  /// The bad episodes that count against `max_bad_episodes` already.
+  std::int64_t earlier_bad_episodes = 0;
+  /// It plays no further episodes once `episode_limit` has ended this many.
+  std::int64_t most_unfinished = std::numeric_limits<std::int64_t>::max();
+  const std::atomic<bool>* interrupt = nullptr;
+  /// Called before each step, with the episodes and the steps that have been played.
+  std::function<void(std::int64_t episodes, std::int64_t steps)> on_step{};
+};
+
+struct PlayedEpisodes {
+  Evaluation result{};
+  /// Those that `episode_limit` ended, and those that were not bad.
+  std::int64_t unfinished = 0;
+  std::int64_t sound = 0;
+  /// A message for each bad episode.
+  std::vector<std::string> bad{};
+};
+
+/// Empty if it was interrupted.
+std::optional<PlayedEpisodes> play_episodes(const Policy& policy, EnvironmentBatch& batch,
+                                            const EvaluateOptions& options,
+                                            const EvaluationControl& control);
+
+}  // namespace tandem::detail
