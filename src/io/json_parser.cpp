@@ -155,9 +155,11 @@ std::optional<Json> verbatim_number(std::string_view word) {
     return held(negative ? "-Infinity" : "Infinity");
 
   const std::string_view digits = negative ? word : body;
+  const char* const first = digits.data();
+  const char* const last = first + digits.size();
   const auto overflows = [&](auto whole) {
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), whole);
-    return error == std::errc::result_out_of_range && end == digits.data() + digits.size();
+    const auto [end, error] = std::from_chars(first, last, whole);
+    return error == std::errc::result_out_of_range && end == last;
   };
   if (!body.starts_with('0') && (negative ? overflows(std::int64_t{}) : overflows(std::uint64_t{})))
     return held(digits);

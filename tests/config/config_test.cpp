@@ -27,19 +27,20 @@ TEST_CASE("A misspelt or misplaced option is refused with the valid name", "[con
 TEST_CASE("Another library's name is refused with the algorithm's own", "[config]") {
   CHECK_REFUSED("'rollout_steps'. It counts the steps of all environments together",
                 least_config({"n_steps=24"}));
-  for (const auto& [algorithm, theirs, ours] :
-       std::vector<std::array<std::string, 3>>{{"dqn", "n_steps", "n_step"},
-                                               {"impala", "n_steps", "unroll_steps"},
-                                               {"ppo", "ent_coef", "entropy_coefficient"},
-                                               {"sac", "ent_coef", "alpha"},
-                                               {"es", "Num-Envs", "environments"},
-                                               {"td3", "buffer_size", "replay.capacity"},
-                                               {"ppo", "network.net_arch", "network.hidden"},
-                                               {"ppo", "train_batch_size", "rollout_steps"},
-                                               {"sac", "train_batch_size", "batch_size"}}) {
+  const auto check_advice = [](const std::string& algorithm, const std::string& theirs,
+                               const std::string& ours) {
     CHECK_REFUSED("Tandem's name for it is '" + ours + "'",
                   least_config({"algorithm=" + algorithm, theirs + "=1"}));
-  }
+  };
+  check_advice("dqn", "n_steps", "n_step");
+  check_advice("impala", "n_steps", "unroll_steps");
+  check_advice("ppo", "ent_coef", "entropy_coefficient");
+  check_advice("sac", "ent_coef", "alpha");
+  check_advice("es", "Num-Envs", "environments");
+  check_advice("td3", "buffer_size", "replay.capacity");
+  check_advice("ppo", "network.net_arch", "network.hidden");
+  check_advice("ppo", "train_batch_size", "rollout_steps");
+  check_advice("sac", "train_batch_size", "batch_size");
   CHECK_REFUSED("an option that ppo does not have", least_config({"buffer_size=1"}));
   CHECK_REFUSED("an option that es does not have", least_config({"algorithm=es", "n_steps=1"}));
 }

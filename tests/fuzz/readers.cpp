@@ -198,6 +198,7 @@ detail::RunCurves curves_of(const std::string& table, const fs::path& path) {
 void read_metrics(const std::string& input, const fs::path& path) {
   const detail::RunCurves run = curves_of(input, path);
   std::vector<const detail::Curve*> seeds;
+  seeds.reserve(run.by_name.size());
   for (const auto& [name, curve] : run.by_name) seeds.push_back(&curve);
   for (const auto& point : seeds.empty() ? detail::Curve() : detail::median_curve(seeds))
     require(std::isfinite(point.value) && point.low <= point.high, "a median has its quartiles");
