@@ -37,6 +37,29 @@ TEMPLATE_TEST_CASE("IMPALA's update is V-trace's gradient on the lagged policy's
   CHECK(distance(logits.read().values, {std::log(p[0]) - ascent, std::log(p[1]) + ascent}) < 1e-6);
 }
 
+TEMPLATE_TEST_CASE("PPO's step shrinks with advantages that are under the floor", "[algorithms]",
+                   EVERY_BACKEND) {
+  // A uniform policy took each action once, with the advantages 3 - gap and 3 + gap. The returns'
+  // root mean square is 5. One step of SGD moves the second logit by gap / divisor / 2.
+  const auto moved = [](float gap, std::optional<double> floor) {
+    Ppo<TestType> agent({Box({1}), Discrete(2)}, {.learning_rate = 1,
+                                                  .network = {.hidden = {}},
+                                                  .optimizer = Sgd{},
+                                                  .max_gradient_norm = {},
+                                                  .advantage_floor = floor});
+    const Matrix records = matrix(2, 2, {0.0F, std::log(0.5F), 1.0F, std::log(0.5F)});
+    std::vector advantages{3 - gap, 3 + gap};
+    std::vector returns{-1.0F, 7.0F};
+    driver_of<detail::EpochDriver>(agent).update(
+        minibatch_of(Matrix(2, 1), records, advantages, returns), 0);
+    return agent.model().policy.network().parameter("output.bias").read().values[1];
+  };
+  CHECK(distance(moved(0.125F, {}), 0.5 / std::sqrt(2)) < 1e-6);
+  CHECK(distance(moved(0.125F, 0.2), 0.125 / (0.2 * 5) / 2) < 1e-6);
+  CHECK(moved(0, 0.2) == 0);
+  CHECK(moved(2, 0.2) == moved(2, {}));
+}
+
 TEST_CASE("PPO leaves a rollout once the KL passes its target", "[algorithms]") {
   const auto updates = [](std::optional<double> target) {
     Ppo agent(CartPole::spec(), {.learning_rate = 0.01,

@@ -3,9 +3,10 @@
 // Proximal policy optimisation (Schulman et al., 2017), with Stable-Baselines3's additions:
 // advantages standardised in each minibatch, gradient clipping, and optional value clipping and KL
 // early stop. Unlike there, observation statistics change only between rollouts, so every ratio
-// starts at 1.
+// starts at 1. `advantage_floor` is Tandem's own.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <optional>
@@ -46,6 +47,7 @@ struct PpoOptions {
   std::optional<double> target_kl{};
   bool normalize_advantages = true;
   std::optional<std::int64_t> sequence_steps{};
+  std::optional<double> advantage_floor{};
 
   void fields(Fields& table) {
     detail::add_leading_fields(table, *this);
@@ -67,8 +69,13 @@ struct PpoOptions {
     table.add("normalize_advantages", normalize_advantages, "Standardises them in each minibatch.");
     table.add("sequence_steps", sequence_steps,
               "How far back a recurrent policy's gradient reaches. Unset: 32.", detail::a_count);
+    table.add("advantage_floor", advantage_floor,
+              "The least divisor of the advantages, as a share of the returns' root mean square.",
+              Range::above(0));
     if (sequence_steps && !network.recurrent)
       table.refuse("has sequence_steps, which needs network.recurrent");
+    if (advantage_floor && (!normalize_advantages || batch_size < 2))
+      table.refuse("has advantage_floor, which needs normalize_advantages and a batch_size over 1");
   }
 };
 
@@ -98,7 +105,7 @@ class PpoAlgorithm : public PolicyGradientAlgorithm<B> {
   Flow update(const Minibatch& batch, const Update& update) {
     const auto clip = static_cast<float>(options_.clip_range.at(update.steps()));
     const auto value_clip = static_cast<float>(options_.value_clip_range.value_or(infinity));
-    if (options_.normalize_advantages) update.standardize(batch.advantages);
+    if (options_.normalize_advantages) standardize_advantages(batch, update);
 
     const PolicyLosses mean = this->backward(batch, update, [=](const PolicyStep& step) {
       return StepLoss{
@@ -115,6 +122,24 @@ class PpoAlgorithm : public PolicyGradientAlgorithm<B> {
   }
 
  private:
+  /// Once a task is solved, the advantages are only the value network's error. The floor keeps
+  /// that noise from being scaled up to the size of a real signal.
+  void standardize_advantages(const Minibatch& batch, const Update& update) const {
+    if (!options_.advantage_floor) return update.standardize(batch.advantages);
+    std::array<double, 3> moments{};
+    auto& [mean, mean_square, mean_square_return] = moments;
+    for (Index row = 0; row < batch.rows(); ++row) {
+      mean += batch.advantages[row];
+      mean_square += double{batch.advantages[row]} * batch.advantages[row];
+      mean_square_return += double{batch.returns[row]} * batch.returns[row];
+    }
+    update.average(moments);
+    const double least = *options_.advantage_floor * std::sqrt(mean_square_return);
+    if (mean_square - mean * mean >= least * least) return update.standardize(batch.advantages);
+    for (float& advantage : batch.advantages)
+      advantage = static_cast<float>((advantage - mean) / (least + 1e-8));
+  }
+
   Options options_;
 };
 
