@@ -59,6 +59,7 @@ const std::vector<Change> changes{
     {"n_step=3"},
     {"n_critics=3"},
     {"dueling=true"},
+    {"target_epsilon=0.5"},
     {"replay.prioritized={}"},
     {"replay.prioritized.alpha=1", "replay.prioritized={}"},
     {"replay.prioritized.beta=1", "replay.prioritized={}"},
@@ -86,6 +87,7 @@ const std::vector<Change> changes{
     {"value_clip_range=0.001"},
     {"target_kl=1e-9"},
     {"normalize_advantages=false"},
+    {"advantage_floor=5"},
     {"unroll_steps=2"},
     {"rho_bar=0.5"},
     {"c_bar=0.5"},
@@ -156,6 +158,8 @@ TEST_CASE("An option that is out of range or would be ignored is refused in C++ 
   CHECK_REFUSED("learning_rate.from is nan",
                 Dqn(CartPole::spec(), {.learning_rate = not_a_number}));
   CHECK_REFUSED("optimizer.beta1 is 1", Impala(CartPole::spec(), {.optimizer = Adam{.beta1 = 1}}));
+  CHECK_REFUSED("needs normalize_advantages",
+                Ppo(CartPole::spec(), {.normalize_advantages = false, .advantage_floor = 0.1}));
   CHECK_REFUSED("ornstein_uhlenbeck", Ddpg(Pendulum::spec(), {.noise = {.theta = 0.2}}));
   CHECK_REFUSED("applies to Gaussian actions",
                 Ppo(CartPole::spec(), {.distribution = {.initial_deviation = 2}}));

@@ -39,6 +39,33 @@ TEMPLATE_TEST_CASE("Double Q picks with the online network and values with the t
   CHECK(distance(learn({.loss = SquaredError{}}), {3, 9, -6, 0}) == 0);
 }
 
+TEMPLATE_TEST_CASE("target_epsilon gives the mean target of epsilon-greedy legal actions",
+                   "[models]", EVERY_BACKEND) {
+  const EnvironmentSpec spec{.observation = Box({1}), .action = Discrete(4), .masked = true};
+  const detail::RowLayout layout(spec);
+  Matrix rows(1, layout.width());
+  layout.pack(0, {1, 1, 0, 1}, detail::RowLayout::State::live, rows.row(0));
+  const std::vector values{2.0F, 8.0F, 50.0F, 4.0F};
+  const std::array legal{0, 1, 3};
+
+  for (const bool double_q : {false, true}) {
+    QModel model(spec, constant_network<TestType>(values, 4),
+                 {.double_q = double_q, .target_epsilon = 0.3});
+    model.online().parameter("output.bias").write({{4}, {9, 1, 20, 0}});
+    const int greedy = double_q ? 0 : 1;
+    Random random(1);
+    constexpr int draws = 100'000;
+    double sampled = 0;
+    for (int i = 0; i < draws; ++i) {
+      const int action = random.uniform(0, 1) < 0.3 ? legal.at(i % 3) : greedy;
+      sampled += (1 + 0.5 * values[action]) / draws;
+    }
+    const float target =
+        model.targets({rows, Matrix(1, 1), std::vector{1.0F}, std::vector{0.5F}, rows})[0];
+    CHECK(std::abs(target - sampled) < 0.02);
+  }
+}
+
 TEST_CASE("Models refuse a network or a batch that does not fit", "[models]") {
   CHECK_REFUSED("needs 3 outputs, not 2",
                 QModel({Box({1}), Discrete(3)}, constant_network<Dense>({0, 0})));

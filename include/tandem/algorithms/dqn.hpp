@@ -36,6 +36,7 @@ struct DqnOptions {
   Schedule epsilon = Schedule::linear(1, 0.05, 10'000);
   bool double_q = true;
   bool dueling = false;
+  double target_epsilon = 0;
 
   void fields(Fields& table) {
     detail::add_leading_fields(table, *this);
@@ -47,6 +48,9 @@ struct DqnOptions {
     table.add("double_q", double_q,
               "Picks the next action with the online network, against overestimation.");
     table.add("dueling", dueling, "Learns the state's value apart from each action's advantage.");
+    table.add("target_epsilon", target_epsilon,
+              "The chance of a random next action that the Q target assumes (Expected Sarsa).",
+              Range::between(0, 1));
   }
 };
 
@@ -72,7 +76,8 @@ class DqnAlgorithm {
                {.double_q = options.double_q,
                 .loss = options.loss,
                 .target = {options.target_every, options.tau},
-                .dueling = options.dueling}),
+                .dueling = options.dueling,
+                .target_epsilon = options.target_epsilon}),
         descent_(clipping_of(options)),
         epsilon_(options.epsilon) {
     descent_.add(model_.online(), options.optimizer, options.learning_rate);

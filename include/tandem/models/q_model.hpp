@@ -24,8 +24,14 @@ struct QModelOptions {
   TargetSyncOptions target{};
   /// The network's outputs are advantages, and one more is the state's value (Wang et al., 2016).
   bool dueling = false;
+  /// The target values an epsilon-greedy next action, as Expected Sarsa does. 0 is Q-learning.
+  double target_epsilon = 0;
 
-  void fields(Fields& table) { table.add("loss", loss, "The loss on the error of a Q value."); }
+  void fields(Fields& table) {
+    table.add("loss", loss, "The loss on the error of a Q value.");
+    table.add("target_epsilon", target_epsilon, "The chance of a random next action in the target.",
+              Range::between(0, 1));
+  }
 };
 
 /// What a batch of Q learning came to.
@@ -57,7 +63,8 @@ class QModel {
   N& target() { return target_; }
   TargetSync<N>& sync() { return sync_; }
 
-  /// reward + discount * the value of the best legal next action. Lives until the next call.
+  /// reward + discount * the value of the best legal next action. The mean over the legal actions
+  /// takes the share `target_epsilon` of that value. Lives until the next call.
   std::span<const float> targets(const Transitions& batch) {
     return targets_beside(batch, [] {}, 0);
   }
@@ -111,16 +118,20 @@ class QModel {
       if (i == 1) values = target_.evaluate({batch.next_observations});
     });
     if (!options_.double_q) choosing = values;
+    const auto epsilon = static_cast<float>(options_.target_epsilon);
     targets_.resize(rows);
     for (Index row = 0; row < rows; ++row) {
       const detail::Mask mask = layout_.mask(batch.next_observations.row(row));
-      float best = 0;
+      float next = 0;
       for (Index i = 0; i < heads_.size(); ++i) {
         const detail::Head& head = heads_[i];
-        best += q_value(values.row(row), head,
-                        detail::masked_argmax(head.of(choosing.row(row)), head.legal(mask)));
+        const detail::Mask legal = head.legal(mask);
+        const float greedy = q_value(values.row(row), head,
+                                     detail::masked_argmax(head.of(choosing.row(row)), legal));
+        next += greedy;
+        if (epsilon > 0) next += epsilon * (mean_q_value(values.row(row), head, legal) - greedy);
       }
-      targets_[row] = batch.rewards[row] + batch.discounts[row] * best / head_count();
+      targets_[row] = batch.rewards[row] + batch.discounts[row] * next / head_count();
     }
     return targets_;
   }
@@ -130,6 +141,18 @@ class QModel {
     if (!options_.dueling) return own[choice];
     return outputs.back() + own[choice] -
            std::accumulate(own.begin(), own.end(), 0.0F) / static_cast<float>(head.width);
+  }
+
+  float mean_q_value(std::span<const float> outputs, const detail::Head& head,
+                     detail::Mask legal) const {
+    float sum = 0;
+    float count = 0;
+    for (Index choice = 0; choice < head.width; ++choice) {
+      if (!legal.empty() && legal[choice] == 0) continue;
+      sum += q_value(outputs, head, choice);
+      ++count;
+    }
+    return sum / count;
   }
 
   void add_gradient(std::span<float> at_outputs, const detail::Head& head, Index choice,
