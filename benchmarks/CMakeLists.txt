@@ -1,4 +1,4 @@
-foreach(name background bridges cliffs scaling time_to_score)
+foreach(name background bridges cliffs glitches scaling time_to_score)
   tandem_executable(benchmark_${name} SOURCES ${name}.cpp LINK tandem::tandem)
 endforeach()
 if(TANDEM_TORCH)

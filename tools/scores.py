@@ -20,6 +20,16 @@ from typing import Any
 
 # Presets are tuned on lower seeds.
 FIRST_SEED = 1001
+# These groups also score the last policy, which is the checkpoint's.
+WITH_LAST = ("presets", "gymnasium")
+
+
+def last_return(command: list[str], run: Path, seed: int) -> float:
+    """On the very episodes that scored the kept policy."""
+    episodes = json.loads((run / "config.json").read_text())["evaluation"]["final_episodes"]
+    words = ["eval", run / "checkpoint.safetensors", "--episodes", episodes, "--seed", seed]
+    answer = subprocess.check_output([*command, *map(str, words), "--json"])
+    return float(json.loads(answer)["mean_return"])
 
 
 @dataclass
@@ -57,7 +67,10 @@ class Row:
         )
         if done.returncode != 0:
             print(f"{self.label}, seed {seed}: {done.stderr[-1000:]}", file=sys.stderr)
-        (out / "result.json").write_text(done.stdout if done.returncode == 0 else "{}")
+        result = json.loads(done.stdout) if done.returncode == 0 else {}
+        if result and self.group in WITH_LAST:
+            result["last_return"] = last_return(command, out, seed)
+        (out / "result.json").write_text(json.dumps(result))
         (out / "checkpoint.safetensors").unlink(missing_ok=True)
 
     def trained(self) -> bool:
@@ -82,12 +95,15 @@ class Row:
         known = [score for score in scores if score is not None]
         shown = ["no score" if score is None else f"{score:.4g}" for score in scores]
         seconds = max(result.get("train_seconds", 0) for result in self.results())
+        last = [result["last_return"] for result in self.results() if "last_return" in result]
+        met = sum(map(self.meets, last))
         return {
             "Run": f"`{self.label}`",
             "Bar": self.bar,
             "Published": "" if self.published is None else f"{self.published:g}",
             "Median": f"{statistics.median(known):.4g}" if known else "",
             "Meet the bar": f"{sum(map(self.meets, scores))} of {len(scores)}",
+            "Last policy": f"{statistics.median(last):.4g}, {met} of {len(scores)}" if last else "",
             "Longest": f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s",
             f"By seed, from {FIRST_SEED}": ", ".join(
                 text if self.meets(score) else f"**{text}**" for score, text in zip(scores, shown)

@@ -141,6 +141,20 @@ verify_endurance() {
   bash tests/command/soak_test.sh "$tandem" 10000000
 }
 
+verify_glitches() {
+  build_targets base benchmark_glitches
+  "$build/bin/benchmark_glitches" || fail "a glitch moved a median score below every clean run's"
+}
+
+# combinations [CASES]
+verify_combinations() {
+  build_targets torch tests_run tandem_command tandem_command_torch
+  require_python base
+  export TANDEM_CASES=${1:-3000} TANDEM_POLICIES=$scratch OMP_NUM_THREADS=1
+  "$build/bin/tests_run" 'Any combination*'
+  TANDEM=$tandem "$python" -m pytest --quiet -k drawn_combinations
+}
+
 verify_outside() {
   local way
   build_targets base all
@@ -148,7 +162,7 @@ verify_outside() {
   [[ $(sed -n 's/.*the action is//p' "$scratch/outside" | sort -u | wc -l) -le 1 ]] || fail "the library's vector flags changed the results"
 }
 
-parts=(scores torch-scores speed embedding bridges peers ranks debian platforms threads memory fuzz endurance outside)
+parts=(scores torch-scores speed embedding bridges peers ranks debian platforms threads memory fuzz glitches combinations endurance outside)
 if [[ $# -eq 0 ]]; then
   # Each in a process of its own, so that one failure does not hide the rest.
   failed=()

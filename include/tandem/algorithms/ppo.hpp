@@ -100,8 +100,7 @@ class PpoAlgorithm : public PolicyGradientAlgorithm<B> {
   void prepare(const RolloutBatch& rollout) { gae(rollout, static_cast<float>(options_.lambda)); }
 
   /// One gradient step on the clipped objective (equation 7) and the value error. `backward`
-  /// weights
-  /// the value error and adds the entropy bonus, which makes equation 9.
+  /// weights the value error and adds the entropy bonus, which makes equation 9.
   Flow update(const Minibatch& batch, const Update& update) {
     const auto clip = static_cast<float>(options_.clip_range.at(update.steps()));
     const auto value_clip = static_cast<float>(options_.value_clip_range.value_or(infinity));
