@@ -1,5 +1,6 @@
-// Trains every algorithm on a small task, clean and with one glitch, and on a task whose only signal
-// is a rare reward. It fails if a glitch moves the median score below the clean runs' spread.
+// Trains every algorithm on a small task, clean and with one glitch, and on a task whose only
+// signal is a rare reward. It fails if a glitch moves the median score below the clean runs'
+// spread.
 
 #include <algorithm>
 #include <cmath>
@@ -23,7 +24,8 @@ struct Walk {
   int time = 0;
 
   tandem::EnvironmentSpec spec() const {
-    return {tandem::Box({1}), discrete ? tandem::Space(tandem::Discrete(2)) : tandem::Box({1}, -1, 1)};
+    return {tandem::Box({1}),
+            discrete ? tandem::Space(tandem::Discrete(2)) : tandem::Box({1}, -1, 1)};
   }
   double reset(std::uint64_t seed) {
     time = 0;
@@ -86,7 +88,8 @@ int main() {
     const double reading = scores_of(run, Task::wild_reading)[2];
     const double reward = scores_of(run, Task::wild_reward)[2];
     std::printf("| `%s`%s | %.3f to %.3f | %.3f | %.3f |", run.algorithm,
-                run.setting == normalized ? ", normalised" : "", clean.front(), clean.back(), reading, reward);
+                run.setting == normalized ? ", normalised" : "", clean.front(), clean.back(),
+                reading, reward);
     for (const double score : scores_of(run, Task::rare_reward)) std::printf(" %.0f", score);
     std::puts(" |");
     static_cast<void>(std::fflush(stdout));

@@ -88,35 +88,24 @@ void RolloutDriver::end_rollout(Index batch_size) {
   for (const auto& network : other_networks()) average_buffers(*network);
 }
 
-/// Moves the running statistics by one step, toward their mean over blocks of the rollout. A block
-/// is every n-th row, so that each is a fair sample.
+/// Moves the running statistics, a minibatch at a time. A minibatch is every n-th row, so that each
+/// is a fair sample.
 void RolloutDriver::update_batch_norm(AnyNetwork& network, Index batch_size) {
   constexpr Index fewest_rows = 32;
   const ConstMatrixView all = rollout_.observations();
-  const Index blocks = std::max<Index>(1, all.rows() / std::max(batch_size, fewest_rows));
-  std::vector<float> before;
-  std::vector<float> after;
-  network.save(before);
-  std::vector<double> sums(before.size() - network.parameter_count());
+  const Index count = std::max<Index>(1, all.rows() / std::max(batch_size, fewest_rows));
   Matrix rows;
   Matrix states;
   network.set_mode(Mode::training);
-  for (Index block = 0; block < blocks; ++block) {
-    rows.assign({all.row(block).data(), (all.rows() - block + blocks - 1) / blocks, all.columns(),
-                 blocks * all.stride()});
+  for (Index first = 0; first < count; ++first) {
+    rows.assign({all.row(first).data(), (all.rows() - first + count - 1) / count, all.columns(),
+                 count * all.stride()});
     // Batch norm comes before any recurrent layer, so the states make no difference.
     states.resize(rows.rows(), network.state_size());
     states.fill(0);
     network.forward({.observations = rows, .states = states});
-    network.save(after);
-    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += after[network.parameter_count() + i];
-    network.load(before);
   }
   network.set_mode(Mode::evaluation);
-  for (std::size_t i = 0; i < sums.size(); ++i)
-    before[network.parameter_count() + i] =
-        static_cast<float>(sums[i] / static_cast<double>(blocks));
-  network.load(before);
 }
 
 /// Such as batch norm's statistics, which each rank has taken from its own rows.

@@ -106,8 +106,12 @@ TEST_CASE("A discarded episode is not learned from, in the foreground or the bac
       const SmallAlgorithm algorithm = small_algorithm(name);
       const bool replays = algorithm.settings.front().starts_with("warmup");
       const auto run = [&](double broken_reward) {
-        Agent agent = algorithm.config({replays ? "replay.prioritized={}" : "batch_size=32"})
-                          .make_agent(Walk{.actions = algorithm.action()}.spec());
+        // No update may use the steps before they are discarded.
+        const auto settings =
+            replays ? std::vector<std::string>{"replay.prioritized={}", "warmup_steps=30"}
+                    : std::vector<std::string>{"batch_size=32"};
+        Agent agent =
+            algorithm.config(settings).make_agent(Walk{.actions = algorithm.action()}.spec());
         std::optional<BackgroundLearner> learner;
         if (background) learner.emplace(agent);
         play_rewarded(agent, 1, 3, 1, true);

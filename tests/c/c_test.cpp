@@ -73,7 +73,8 @@ TEST_CASE("Through C an agent does what it does in C++", "[c]") {
   agent.update();
   std::array<std::int64_t, 2> counts{};
   REQUIRE(tandem_agent_counts(c, counts.data(), &counts[1]) == TANDEM_OK);
-  CHECK(counts == std::array<std::int64_t, 2>{36, 24});
+  CHECK(counts == std::array<std::int64_t, 2>{36, agent.updates()});
+  CHECK(agent.updates() > 0);
   double metric = 0;
   CHECK((tandem_agent_metric(c, "train/value_loss", &metric) == TANDEM_OK &&
          metric == agent.metrics().find("train/value_loss")));

@@ -61,8 +61,10 @@ TEST_CASE("A run that is not learning says which sign it shows", "[diagnostics]"
       diagnose("impala", {"distribution=gaussian", "distribution.initial_deviation=100"},
                lottery(Box({1}, -1, 1)));
   CHECK(saturated.count("action[0] is saturated") == 1);
-  CHECK(saturated.count("the critic explains nothing") == 1);
   CHECK(saturated.count("entropy") == 0);
+
+  const Warnings blind = diagnose("ppo", {"epochs=1", "gamma=0"}, lottery(Discrete(2)), 30'000);
+  CHECK(blind.count("the critic explains nothing") == 1);
 
   const Warnings collapsed = diagnose("impala", {"learning_rate=3", "entropy_coefficient=0"},
                                       lottery(Discrete(2)), 30'000);

@@ -18,7 +18,8 @@ Resumed resume_changed(const char* name, const std::vector<std::string>& before,
   train(first, walk, {.steps = 100, .checkpoint = {.path = folder / "run"}});
   Agent second = algorithm.config(after).make_agent(walk.spec());
   const Warnings warnings(second);
-  CHECK(train(second, walk, {.steps = 200, .resume = folder / "run"}).updates > first.updates());
+  const TrainResult result = train(second, walk, {.steps = 200, .resume = folder / "run"});
+  CHECK(result.updates > first.updates());
   return {second.metrics(), warnings.text()};
 }
 

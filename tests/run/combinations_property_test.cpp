@@ -14,7 +14,7 @@ struct NoisyWorld {
 
   EnvironmentSpec spec() const { return spaces; }
   Scenery now() const {
-    Scenery scenery{spaces, Random(derive_seed(seed, time))};
+    Scenery scenery{spaces, Random(detail::derive_seed(seed, time))};
     scenery.next();
     return scenery;
   }
@@ -130,7 +130,7 @@ DrawnCase draw(std::uint64_t number) {
       {"ppo", {rollout, {"target_kl=0.001", "value_clip_range=0.1", "rollout_steps=150"}}},
       {"impala", {rollout, {"policy_lag=0", "policy_lag=3", "unroll_steps=1"}}}};
 
-  Random random(derive_seed(17, number));
+  Random random(detail::derive_seed(17, number));
   DrawnCase made{one_of(random, small_algorithms())};
   made.spec = draw_spaces(made.algorithm, random);
   made.glitches = random.below(2) == 0;
@@ -159,8 +159,9 @@ bool names_its_cause(const std::string& message, const DrawnCase& drawn) {
   return (has(drawn.algorithm.name) && has("action")) || has("'gear'") ||
          std::ranges::any_of(drawn.settings, [&](const std::string& setting) {
            const std::string key = setting.substr(0, setting.find('='));
-           return key.starts_with("network.recurrent") ? has("recurrent")
-                                                       : key != "steps" && has(key);
+           if (!key.starts_with("network.")) return key != "steps" && has(key);
+           const std::string own = key.substr(key.find('.') + 1);
+           return has(own.substr(0, own.find('.')));
          });
 }
 

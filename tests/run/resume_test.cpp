@@ -93,7 +93,8 @@ TEST_CASE("Runs on several threads resume, also on another number of them", "[ru
       Agent agent = config.make_agent();
       std::string warnings;
       agent.set_log([&](LogLevel level, std::string_view line) {
-        warnings += level == LogLevel::warning ? line : "";
+        // IMPALA's policy_lag has no effect on threads, which draws a warning of its own.
+        warnings += level == LogLevel::warning && !line.starts_with("policy_lag") ? line : "";
       });
       const auto at_start = [&](const Progress& progress) { CHECK(progress.steps == steps); };
       steps = train(agent, config.environment_factory(),
