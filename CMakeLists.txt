@@ -59,9 +59,13 @@ set(policy_reader_sources
   src/io/json.cpp
   src/io/json_parser.cpp
   src/io/tensor_file.cpp
+  src/nn/embedders.cpp
+  src/nn/graph_builder.cpp
   src/nn/layers.cpp
   src/nn/plan.cpp
   src/nn/spec.cpp
+  src/dense/placement.cpp
+  src/dense/row_lowering.cpp
   src/policy/policy_file.cpp
   src/policy/policy_spec_json.cpp)
 tandem_objects(tandem_policy_reader -Os ${policy_reader_sources})
@@ -69,13 +73,14 @@ tandem_library(policy ${policy_sources} $<TARGET_OBJECTS:tandem_policy_reader>)
 tandem_add_kernels(tandem_policy row_kernels src/math/kernels/row_table.cpp)
 
 # Trains, without LibTorch. It has what is left of these folders.
-tandem_glob(training_sources core platform io math nn dense memory env models policy export diagnostics agent drivers
+tandem_glob(training_sources core platform io math nn dense dense/steps memory env models policy export diagnostics agent drivers
   algorithms rollout distributed metrics run config)
 list(REMOVE_ITEM training_sources ${policy_sources} ${policy_reader_sources}
   src/distributed/mpi.cpp src/config/mpi_registration.cpp src/config/torch_agents.cpp)
 tandem_library(tandem ${training_sources} src/command/json_samples.cpp)
 set_target_properties(tandem_tandem PROPERTIES OUTPUT_NAME tandem)
 tandem_add_kernels(tandem_tandem kernels src/math/kernels/table.cpp)
+tandem_add_kernels(tandem_tandem layer_kernels src/math/kernels/layer_table.cpp)
 tandem_embed(tandem_tandem presets/*.json src/env/*.py src/command/report/page/*)
 target_link_libraries(tandem_tandem
   PUBLIC tandem::policy Threads::Threads
@@ -91,7 +96,8 @@ endif()
 
 if(TANDEM_TORCH)
   include(cmake/libtorch.cmake)
-  tandem_library(torch src/torch/array.cpp src/torch/engine.cpp src/torch/graph.cpp src/config/torch_agents.cpp)
+  tandem_library(torch src/torch/array.cpp src/torch/engine.cpp src/torch/graph.cpp src/torch/pass.cpp
+    src/config/torch_agents.cpp)
   target_link_libraries(tandem_torch PUBLIC tandem::tandem torch)
   if(PROJECT_IS_TOP_LEVEL) # Not with the other tests, since tools/cuda_check.sh needs no Catch2.
     tandem_executable(tandem_device_tests SOURCES tests/cuda/device_tests.cpp LINK tandem::torch)

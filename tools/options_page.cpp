@@ -98,6 +98,8 @@ int main() {
       NetworkOptions());
   print_section("embedder", "`Embedder`, also for each of `embedders`.", Embedder());
   print_section("layers", "Each is a `Layer`, or just its size.", Layer{.size = 1}, {{"size", ""}});
+  print_section("pool", "`Pooling`, or just its kernel.", Pooling());
+  print_section("entities", "`Entities`, or just its pool.", Entities());
   print_section("recurrent", "`Recurrence`.", Recurrence());
   print_section("distribution", "`DistributionOptions`.", DistributionOptions());
   print_section("replay", "`ReplayOptions`.", ReplayOptions());

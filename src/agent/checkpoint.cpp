@@ -28,22 +28,28 @@ class Backup {
 
 void load(AgentCore& agent, TensorFile& file, const RunLoader& run,
           std::unique_lock<std::mutex>& lock) {
-  require_same_policy(agent.spec().policy, read_policy_spec(file.metadata("spec")));
+  const std::string saved = file.metadata("options");
+  const OptionChanges changes(saved.empty() ? agent.earlier_options() : saved,
+                              options_as_json(agent.spec().options));
+  const auto naming_changes = [&](const auto& work) {
+    try {
+      work();
+    } catch (const InputError& error) {
+      refuse(error.what(), changes.describe());
+    }
+  };
+  naming_changes(
+      [&] { require_same_policy(agent.spec().policy, read_policy_spec(file.metadata("spec"))); });
   CheckpointReader reader(file);
   if (run && reader.lacks(run_group))
     refuse("it holds an agent but no run; load() it, and then train without 'resume'");
 
-  const std::string saved = file.metadata("options");
-  const OptionChanges changes(saved.empty() ? agent.earlier_options() : saved,
-                              options_as_json(agent.spec().options));
   const Backup backup(agent);
   try {
-    try {
+    naming_changes([&] {
       agent.persist(reader);
       reader.require_read_outside(run_group);
-    } catch (const InputError& error) {
-      refuse(error.what(), changes.describe());
-    }
+    });
     if (run) {
       lock.unlock();
       reader.group(run_group, [&] { run(reader, file); });
@@ -68,7 +74,7 @@ void load(AgentCore& agent, TensorFile& file, const RunLoader& run,
 void save_checkpoint(AgentCore& agent, const std::filesystem::path& path, Contents contents,
                      Metadata metadata, const std::function<void(Archive&)>& run) {
   const auto lock = agent.lock_learner("save()");
-  metadata["spec"] = write_policy_spec(agent.spec().policy);
+  metadata["spec"] = write_policy_spec(agent.spec().policy).json;
   metadata["options"] = options_as_json(agent.spec().options);
   try {
     ArchiveWriter writer(contents);

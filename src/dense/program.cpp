@@ -1,283 +1,232 @@
-#include "tandem/dense/detail/program.hpp"
+#include "dense/program.hpp"
 
 #include <algorithm>
 
-#include "tandem/math/detail/kernels.hpp"
-#include "tandem/platform/detail/parallel_for.hpp"
+#include "dense/steps/basic.hpp"
+#include "dense/steps/convolution.hpp"
+#include "dense/steps/norms.hpp"
+#include "dense/steps/pooling.hpp"
+#include "dense/steps/recurrence.hpp"
 
 namespace tandem::detail {
-namespace {
 
-constexpr Index floats_per_cache_line = 16;
+/// Turns each operation into a step, or into a part of its neighbour's.
+class ProgramBuilder {
+ public:
+  ProgramBuilder(Program& program, const Plan& plan, const DenseWeights& weights)
+      : program_(program),
+        plan_(plan),
+        weights_(weights),
+        placement_(plan),
+        reaches_(plan.nodes.size()) {}
 
-bool is_thin(Index inputs, Index outputs) { return outputs < 8 && inputs > outputs; }
-
-Block as_block(MatrixView view) {
-  return {view.data(), view.rows(), view.columns(), view.stride()};
-}
-
-void narrow(Product& product, bool by_columns, Share share) {
-  const Index corner = by_columns ? share.first : share.first * product.c_stride;
-  product.c += corner;
-  if (product.outputs != nullptr) product.outputs += corner;
-  if (by_columns) {
-    product.columns = share.length;
-    product.b += product.b_transposed ? share.first * product.b_stride : share.first;
-    if (product.bias != nullptr) product.bias += share.first;
-  } else {
-    product.rows = share.length;
-    product.a += share.first * product.a_row_stride;
-  }
-}
-
-}  // namespace
-
-Program::Program(std::shared_ptr<const Plan> plan, InstructionSet set)
-    : plan_(std::move(plan)), kernels_(&kernels(set)) {
-  if (!plan_->needs_torch.empty()) {
-    refuse("the dense backend cannot run ", plan_->needs_torch, "; use the torch backend, or ",
-           plan_->dense_alternative, " instead");
-  }
-  for (const PlannedParameter& parameter : plan_->parameters) {
-    offsets_.push_back(block_size_);
-    const Index lines =
-        (element_count(parameter.shape) + floats_per_cache_line - 1) / floats_per_cache_line;
-    block_size_ += lines * floats_per_cache_line;
-  }
-
-  // Each layer writes straight into its columns of the next one's input, so nothing is joined
-  // later.
-  Slice from = add_matrix(plan_->trunk.front().inputs());
-  Index column = 0;
-  for (const PlannedInput& input : plan_->inputs) {
-    const Slice place{from.matrix, column, input.outputs()};
-    Slice current = input.layers.empty() ? place : add_matrix(element_count(input.shape));
-    encoded_.push_back(current);
-    for (const PlannedLayer& layer : input.layers) {
-      const Slice to = &layer == &input.layers.back() ? place : add_matrix(layer.outputs());
-      add_step(layer, current, to);
-      current = to;
-    }
-    column += place.width;
-  }
-  const std::vector<PlannedLayer>& trunk = plan_->trunk;
-  for (std::size_t i = 0; i < trunk.size(); ++i) {
-    const PlannedLayer& layer = trunk[i];
-    if (layer.actions > 0) actions_ = {from.matrix, from.width - layer.actions, layer.actions};
-    const Slice next = add_matrix(i + 1 < trunk.size() ? trunk[i + 1].inputs() : layer.outputs());
-    add_step(layer, from, {next.matrix, 0, layer.outputs()});
-    from = next;
-  }
-  differentiated_ = actions_.width > 0 ? actions_ : encoded_.front();
-  link_steps();
-}
-
-Program::Slice Program::add_matrix(Index width) {
-  widths_.push_back(width);
-  deepest_ = std::max(deepest_, width);
-  return {widths_.size() - 1, 0, width};
-}
-
-void Program::add_step(const PlannedLayer& layer, Slice from, Slice to) {
-  const auto offset_of = [&](const char* suffix) {
-    const auto found =
-        std::ranges::find(plan_->parameters, layer.name + suffix, &PlannedParameter::name);
-    return found == plan_->parameters.end() ? 0 : offsets_[found - plan_->parameters.begin()];
-  };
-  steps_.push_back({.from = from,
-                    .to = to,
-                    .activation = layer.activation,
-                    .layer_norm = layer.layer_norm,
-                    .weight = offset_of(".weight"),
-                    .bias = offset_of(".bias"),
-                    .gain = offset_of(".norm.weight"),
-                    .gain_bias = offset_of(".norm.bias"),
-                    .thin = is_thin(from.width, to.width)});
-}
-
-void Program::link_steps() {
-  for (Step& step : steps_) {
-    step.differentiated = differentiated_.within(step.from);
-    for (Step& earlier : steps_) {
-      if (!earlier.to.within(step.from)) continue;
-      step.fed = true;
-      step.differentiated = step.differentiated || earlier.differentiated;
-      if (earlier.to == step.from) {
-        step.fused_derivative = earlier.activation;
-        earlier.derivative_is_fused = true;
+  void build() {
+    program_.widths_ = placement_.widths;
+    program_.output_ = placement_.nodes.back().to;
+    for (index_ = 0; index_ < plan_.nodes.size(); ++index_) {
+      for (const NodePlaces::Copy& copy : places().copies)
+        add(std::make_unique<CopyStep>(copy), reaches_[copy.node], reaches_[copy.node]);
+      below_ = {};
+      for (const std::size_t input : node().inputs) {
+        below_.parameters = below_.parameters || reaches_[input].parameters;
+        below_.input = below_.input || reaches_[input].input;
       }
+      reaches_[index_] = below_;
+      std::visit(*this, node().operation);
     }
   }
+
+  void operator()(const op::Encode& encode) {
+    if (plan_.spec.actions == 0 && encode.input == 0) differentiate_here();
+    if (starts_byte_convolution(index_)) return drop_buffer();
+    add_source([&plan = plan_, encode](const NetworkInput& input, MatrixView to) {
+      plan.encode(plan.inputs[encode.input], input.observations, to);
+    });
+  }
+  void operator()(const op::Presence& presence) {
+    add_source([&plan = plan_, presence](const NetworkInput& input, MatrixView to) {
+      plan.find_entities(plan.inputs[presence.input], input.observations, to);
+    });
+  }
+  void operator()(const op::Actions& /*actions*/) {
+    differentiate_here();
+    add_source([](const NetworkInput& input, MatrixView to) { copy_rows(input.actions, to); });
+  }
+  void operator()(const op::Reshape& /*reshape*/) {
+    if (starts_byte_convolution(node().inputs[0])) return drop_buffer();
+    if (from() != to()) add_step<TurnStep>(from(), to(), Turn(input(), node()));
+  }
+  /// Its parts were written into their columns.
+  void operator()(const op::Join& /*join*/) {}
+
+  void operator()(const op::Linear& linear) {
+    const bool after_activation = index_ > 0 && is_applied_by_next(index_ - 1);
+    add_layer<LinearStep>(
+        LinearMap(weights_, linear.parameters), from(), to(),
+        LinearStep::Fused{after_activation ? activation_at(index_ - 1) : Activation::identity,
+                          activation_after(index_)});
+  }
+  void operator()(const op::Convolution& convolution) {
+    const bool of_bytes = index_ >= 2 && starts_byte_convolution(index_ - 2);
+    add_layer<ConvolutionStep>(LinearMap(weights_, convolution.parameters), convolution.window,
+                               from(), to(), activation_after(index_), plan_,
+                               of_bytes ? &input_at(index_ - 2) : nullptr);
+  }
+  void operator()(const op::Pool& pool) { add_step<PoolingStep>(places(), pool.type, pool.window); }
+  void operator()(const op::PoolEntities& pool) {
+    add_step<PoolingStep>(places(), pool.type, window_over_entities(input()));
+  }
+  void operator()(const op::Attend& attend) {
+    add_step<AttendStep>(places(), node(), attend.heads);
+  }
+  void operator()(const op::Activate& activate) {
+    const Reach reach = is_applied_by_next(index_) ? Reach{} : below_;
+    add(std::make_unique<ActivateStep>(to(), activate.activation), reach, reach);
+    if (activation_after(index_ - 1) != Activation::identity) program_.forward_.pop_back();
+  }
+  void operator()(const op::LayerNorm& norm) {
+    add_layer<LayerNormStep>(to(), Gains(weights_, norm.parameters));
+  }
+  void operator()(const op::BatchNorm& norm) { add_layer<BatchNormStep>(to(), weights_, norm); }
+  void operator()(const op::Dropout& dropout) {
+    add_step<DropoutStep>(from(), to(), dropout.share);
+  }
+  void operator()(const op::Add& /*add*/) { add_step<AddStep>(from(), to()); }
+  void operator()(const op::Recur& recur) {
+    add_layer<RecurrentStep>(weights_, recur, plan_.state_size, from(), to());
+  }
+  void operator()(const op::Module& module) const {
+    refuse("the dense backend cannot run the module '", module.recipe.name,
+           "'; use the torch backend, or hidden layers instead");
+  }
+
+ private:
+  /// What a value depends on, and so which backward passes need its gradient.
+  struct Reach {
+    bool parameters = false;
+    bool input = false;
+  };
+
+  const Node& node() const { return plan_.nodes[index_]; }
+  const Node& input() const { return plan_.nodes[node().inputs[0]]; }
+  const NodePlaces& places() const { return placement_.nodes[index_]; }
+  Slice from() const { return places().from[0]; }
+  Slice to() const { return places().to; }
+
+  /// Identity, unless that node is an activation that a product can apply.
+  Activation activation_at(std::size_t index) const {
+    const auto* activate = plan_.nodes[index].as<op::Activate>();
+    return activate != nullptr && is_fusable(activate->activation) ? activate->activation
+                                                                   : Activation::identity;
+  }
+  /// The activation that a node's own product applies.
+  Activation activation_after(std::size_t index) const {
+    const bool product =
+        plan_.nodes[index].is<op::Linear>() || plan_.nodes[index].is<op::Convolution>();
+    return product && plan_.feeds<op::Activate>(index) ? activation_at(index + 1)
+                                                       : Activation::identity;
+  }
+  /// Whether the next node's backward product applies this activation's derivative.
+  bool is_applied_by_next(std::size_t index) const {
+    return activation_at(index) != Activation::identity && plan_.feeds<op::Linear>(index);
+  }
+
+  const PlannedInput& input_at(std::size_t index) const {
+    return plan_.inputs[plan_.nodes[index].as<op::Encode>()->input];
+  }
+  /// Such an image is never held as floats. The convolution takes it from the batch.
+  bool starts_byte_convolution(std::size_t index) const {
+    return plan_.nodes[index].is<op::Encode>() && input_at(index).field.kind == Kind::byte &&
+           plan_.feeds<op::Reshape>(index) && plan_.feeds<op::Convolution>(index + 1);
+  }
+  void drop_buffer() { program_.widths_[to().buffer] = 0; }
+
+  void differentiate_here() {
+    reaches_[index_].input = true;
+    program_.differentiated_ = to();
+  }
+
+  void add(std::unique_ptr<DenseStep> step, Reach own, Reach below) {
+    program_.forward_.push_back(step.get());
+    if (own.parameters) program_.to_parameters_.push_back({step.get(), below.parameters});
+    if (below.input) program_.to_input_.push_back({step.get(), true});
+    program_.steps_.push_back(std::move(step));
+  }
+  template <class Kind, class... Arguments>
+  void add_step(Arguments&&... arguments) {
+    add(std::make_unique<Kind>(std::forward<Arguments>(arguments)...), reaches_[index_], below_);
+  }
+  /// A step with parameters of its own.
+  template <class Kind, class... Arguments>
+  void add_layer(Arguments&&... arguments) {
+    reaches_[index_].parameters = true;
+    add_step<Kind>(std::forward<Arguments>(arguments)...);
+  }
+  template <class Write>
+  void add_source(Write write) {
+    add_step<SourceStep<Write>>(to(), write);
+  }
+
+  Program& program_;
+  const Plan& plan_;
+  const DenseWeights& weights_;
+  Placement placement_;
+  std::vector<Reach> reaches_;
+  std::size_t index_ = 0;
+  Reach below_;  // Of the current node's inputs.
+};
+
+Program::Program(const Plan& plan, const DenseWeights& weights, InstructionSet set)
+    : space_(set, static_cast<Index>(plan.multiply_adds())) {
+  ProgramBuilder(*this, plan, weights).build();
+  space_.values.resize(widths_.size());
+  space_.gradients.resize(widths_.size());
 }
 
-HostArray Program::make_block() const { return HostArray(block_size_, kernels_->set); }
-
-std::vector<Parameter<HostArray>> Program::name_parts(
-    const HostArray& weights, const std::optional<HostArray>& gradients) const {
-  std::vector<Parameter<HostArray>> parts;
-  for (std::size_t i = 0; i < offsets_.size(); ++i) {
-    const Shape& shape = plan_->parameters[i].shape;
-    const Index size = element_count(shape);
-    const bool transposed = shape.size() == 2 && !is_thin(shape[1], shape[0]);
-    parts.emplace_back(
-        plan_->parameters[i].name, shape, weights.slice(offsets_[i], size),
-        gradients ? std::optional(gradients->slice(offsets_[i], size)) : std::nullopt,
-        transposed ? Storage::transposed : Storage::as_shaped);
+ConstMatrixView Program::run(const NetworkInput& input) {
+  space_.input = &input;
+  if (input.observations.rows() != space_.rows) {
+    // It stays 0 if an allocation fails.
+    space_.rows = 0;
+    for (std::size_t i = 0; i < widths_.size(); ++i)
+      space_.values[i].resize(input.observations.rows(), widths_[i]);
+    space_.rows = input.observations.rows();
   }
-  return parts;
+  for (DenseStep* step : forward_) step->forward(space_);
+  return space_.value(output_);
 }
 
-/// With threads at hand, each takes some of C. A weight gradient is divided by rows, as the
-/// optimizer will divide it, and any other wide C by columns, so that each thread needs only its
-/// part of B. If a pass is worth dividing, so are its thin layers, whose numbers are in those
-/// threads' caches.
-void Program::multiply(const Product& product, Workspace& space, const Block& summed,
-                       float* sums) const {
-  constexpr Index least_rows = 12;
-  const Index work = space.rows * block_size_ / 4;
-  const bool by_columns = product.columns >= 2 * widest_panel &&
-                          (product.a_depth_stride == 1 || product.rows < 2 * least_rows);
-  const Index size = by_columns ? product.columns : product.rows;
-  const Index parts = share_count(size, by_columns ? widest_panel : least_rows, work);
-  space.scratch.resize(parts, std::max(space.rows, deepest_) * widest_panel);
-  parallel_for(parts, work, [&](Index part) {
-    Product own = product;
-    own.scratch = space.scratch.row(part).data();
-    if (parts > 1)
-      narrow(own, by_columns, Share(part, parts, size, by_columns ? floats_per_cache_line : 1));
-    kernels_->multiply(own);
-    if (sums == nullptr) return;
-    const auto [first, count] = Share(part, parts, summed.columns, floats_per_cache_line);
-    kernels_->column_sums({summed.data + first, summed.rows, count, summed.stride}, sums + first);
-  });
+ConstMatrixView Program::evaluate(const NetworkInput& input) {
+  space_.records = false;
+  space_.training = nullptr;
+  return run(input);
 }
 
-ConstMatrixView Program::forward(const float* weights, const NetworkInput& input,
-                                 Workspace& space) const {
-  const Index rows = input.observations.rows();
-  if (rows != space.rows) {
-    space.values.resize(widths_.size());
-    for (std::size_t i = 0; i < widths_.size(); ++i) space.values[i].resize(rows, widths_[i]);
-    space.normalized.resize(steps_.size());
-    space.inverse_deviations.resize(steps_.size());
-    space.rows = rows;
-  }
-  for (std::size_t i = 0; i < encoded_.size(); ++i) {
-    plan_->encode(plan_->inputs[i], input.observations, encoded_[i].of(space.values));
-  }
-  if (actions_.width > 0) copy_rows(input.actions, actions_.of(space.values));
-
-  for (std::size_t i = 0; i < steps_.size(); ++i) {
-    const Step& step = steps_[i];
-    const MatrixView from = step.from.of(space.values);
-    const MatrixView to = step.to.of(space.values);
-    multiply({.rows = rows,
-              .columns = to.columns(),
-              .depth = from.columns(),
-              .a = from.data(),
-              .a_row_stride = from.stride(),
-              .b = weights + step.weight,
-              .b_stride = step.thin ? from.columns() : to.columns(),
-              .b_transposed = step.thin,
-              .c = to.data(),
-              .c_stride = to.stride(),
-              .bias = weights + step.bias,
-              .activation = step.layer_norm ? Activation::identity : step.activation},
-             space);
-    if (!step.layer_norm) continue;
-    space.normalized[i].resize(rows, to.columns());
-    space.inverse_deviations[i].resize(rows, 1);
-    kernels_->layer_norm(as_block(to),
-                         {weights + step.gain, space.normalized[i].flat().data(),
-                          space.inverse_deviations[i].flat().data()},
-                         weights + step.gain_bias);
-    kernels_->activate(as_block(to), step.activation);
-  }
-  return space.values.back();
+ConstMatrixView Program::forward(const NetworkInput& input, Random* training) {
+  space_.records = true;
+  space_.training = training;
+  return run(input);
 }
 
-void Program::prepare_backward(ConstMatrixView output_gradient, Workspace& space) const {
-  space.gradients.resize(widths_.size());
+void Program::retrace(const std::vector<Call>& calls, ConstMatrixView output_gradient) {
   for (std::size_t i = 0; i < widths_.size(); ++i)
-    space.gradients[i].resize(space.rows, widths_[i]);
-  copy_rows(output_gradient, space.gradients.back());
+    space_.gradients[i].resize(space_.rows, widths_[i]);
+  copy_rows(output_gradient, space_.gradient(output_));
+  std::for_each(calls.rbegin(), calls.rend(),
+                [&](const Call& call) { call.step->backward(space_, call.carries); });
 }
 
-/// Turns the gradient at a step's output into the one at its product, in place.
-void Program::through_activation(std::size_t index, const float* weights, Workspace& space,
-                                 float* gradients) const {
-  const Step& step = steps_[index];
-  const Block gradient = as_block(step.to.of(space.gradients));
-  if (!step.derivative_is_fused) {
-    kernels_->apply_derivative(gradient, step.to.of(space.values).data(), step.activation);
-  }
-  if (!step.layer_norm) return;
-  kernels_->layer_norm_backward(gradient,
-                                {weights + step.gain, space.normalized[index].flat().data(),
-                                 space.inverse_deviations[index].flat().data()},
-                                gradients != nullptr ? gradients + step.gain : nullptr,
-                                gradients != nullptr ? gradients + step.gain_bias : nullptr);
+void Program::backward(ConstMatrixView output_gradient) {
+  space_.differentiated.reset();
+  retrace(to_parameters_, output_gradient);
 }
 
-/// Carries the gradient at a step's product back to `part` of its input.
-void Program::to_inputs(const Step& step, Slice part, const float* weights,
-                        Workspace& space) const {
-  const MatrixView above = step.to.of(space.gradients);
-  const MatrixView below = part.of(space.gradients);
-  const Index first = part.column - step.from.column;
-  multiply({.rows = space.rows,
-            .columns = part.width,
-            .depth = above.columns(),
-            .a = above.data(),
-            .a_row_stride = above.stride(),
-            .b = weights + step.weight + (step.thin ? first : first * step.to.width),
-            .b_stride = step.thin ? step.from.width : step.to.width,
-            .b_transposed = !step.thin,
-            .c = below.data(),
-            .c_stride = below.stride(),
-            .activation = step.fused_derivative.value_or(Activation::identity),
-            .outputs = part.of(space.values).data()},
-           space);
-}
-
-void Program::backward(const float* weights, ConstMatrixView output_gradient, Workspace& space,
-                       float* gradients) const {
-  prepare_backward(output_gradient, space);
-  for (std::size_t i = steps_.size(); i-- > 0;) {
-    const Step& step = steps_[i];
-    through_activation(i, weights, space, gradients);
-    const MatrixView above = step.to.of(space.gradients);
-    const MatrixView input = step.from.of(space.values);
-    const MatrixView left = step.thin ? above : input;
-    const MatrixView right = step.thin ? input : above;
-    multiply({.rows = left.columns(),
-              .columns = right.columns(),
-              .depth = space.rows,
-              .a = left.data(),
-              .a_row_stride = 1,
-              .a_depth_stride = left.stride(),
-              .b = right.data(),
-              .b_stride = right.stride(),
-              .c = gradients + step.weight,
-              .c_stride = right.columns()},
-             space, as_block(above), gradients + step.bias);
-    if (step.fed) to_inputs(step, step.from, weights, space);
-  }
-}
-
-ConstMatrixView Program::input_gradient(const float* weights, ConstMatrixView output_gradient,
-                                        Workspace& space) const {
-  prepare_backward(output_gradient, space);
-  for (std::size_t i = steps_.size(); i-- > 0;) {
-    const Step& step = steps_[i];
-    if (!step.differentiated) continue;
-    through_activation(i, weights, space, nullptr);
-    to_inputs(step, differentiated_.within(step.from) ? differentiated_ : step.from, weights,
-              space);
-  }
-  // The next backward pass reuses the gradients' matrices, so the result gets one of its own.
-  space.input_gradient.assign(differentiated_.of(space.gradients));
-  return space.input_gradient;
+ConstMatrixView Program::input_gradient(ConstMatrixView output_gradient) {
+  space_.differentiated = differentiated_;
+  retrace(to_input_, output_gradient);
+  // The next backward pass reuses the gradients' buffers, so the result gets one of its own.
+  input_gradient_.assign(space_.gradient(differentiated_));
+  return input_gradient_;
 }
 
 }  // namespace tandem::detail

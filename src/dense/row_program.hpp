@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <vector>
 
@@ -9,44 +8,63 @@
 
 namespace tandem::detail {
 
+inline auto cell_kernel(const RowKernels& kernels, Cell cell) {
+  return cell == Cell::lstm ? kernels.lstm : cell == Cell::gru ? kernels.gru : kernels.mingru;
+}
+
+/// A layer's weights as a shipped policy applies them. Any batch norm after it is folded in, and a
+/// convolution's inputs are in the order of a patch.
+struct FixedWeights {
+  FixedWeights(const Plan& plan, const Weights& weights, std::size_t node, const op::Affine& own);
+
+  Index outputs;
+  Index inputs;
+  /// [outputs, inputs]
+  std::vector<float> weight;
+  std::vector<float> bias;
+};
+
 /// A network with fixed weights, as steps over one array of floats, the *arena*, for one row at a
-/// time. Batch norm is folded into the layer before it and dropout is left out. It never changes,
-/// so threads may share it. The C header is written from the same steps.
+/// time. It never changes, so threads may share it. The C header is written from the same steps.
 class RowProgram {
  public:
-  enum class Operation : std::uint8_t {
-    /// The plan's input number `from`, out of the row.
-    encode,
-    /// The same for one that needs no change. It starts at word `inputs`.
-    copy,
-    linear,
-    /// In place at `to`, with `weights` as the gain. `from` is room to work in.
-    layer_norm,
-    /// These change the state at `to`. The gates' shares of the input and of the state lie at
-    /// `from`, one after the other.
-    lstm,
-    gru,
-  };
+  /// A convolution takes this many output pixels' patches at a time.
+  static constexpr Index patch_rows = 8;
 
-  struct Step {
-    Operation operation = Operation::linear;
-    /// Places in the arena, and their widths.
-    Index from = 0;
+  struct Copy {
+    Index from;
+    Index to;
+    Index size;
+  };
+  /// In the kernels' order, and padded. A normalisation has its gain and its bias here.
+  struct Packed {
     Index inputs = 0;
-    Index to = 0;
     Index outputs = 0;
-    Activation activation = Activation::identity;
-    /// A linear layer's are [outputs, inputs].
-    std::vector<float> weights{};
-    /// Padded with zeros.
+    AlignedFloats weight{};
     AlignedFloats bias{};
-    AlignedFloats packed{};
   };
 
-  /// What about a plan only LibTorch can run; empty when there is nothing.
-  static std::string obstacle(const Plan& plan);
+  /// A node that has work to do, with places in the arena.
+  struct Step {
+    const Node* node = nullptr;
+    /// Of its inputs, to be made first.
+    std::vector<Copy> copies{};
+    Index from = 0;
+    /// Its second input, if it has one.
+    Index second = 0;
+    Index to = 0;
+    /// Room to work in.
+    Index room = 0;
+    // The node's.
+    Index size = 0;
+    Index positions = 0;
+    /// The one that follows a linear layer or a convolution, and then has no step of its own.
+    Activation activation = Activation::identity;
+    Packed weights{};
+    Packed state_weights{};
+  };
 
-  /// Refuses weights that are not the plan's.
+  /// Refuses weights that are not the plan's. The plan may have no module and no actions.
   RowProgram(std::shared_ptr<const Plan> plan, const Weights& weights,
              InstructionSet set = InstructionSet::automatic);
 
@@ -59,10 +77,7 @@ class RowProgram {
   std::span<const float> run(std::span<const float> row, float* arena) const;
 
  private:
-  Index reserve(Index width);
-  void add_layer(const PlannedLayer& layer, const Weights& weights, Index from, Index to);
-  void add_cell(const PlannedLayer& layer, const Weights& weights, Index from);
-  Step& add_linear(const ArrayData& weight, const ArrayData& bias, Index from, Index to);
+  friend class RowLowering;
 
   std::shared_ptr<const Plan> plan_;
   const RowKernels* kernels_;

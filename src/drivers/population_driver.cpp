@@ -4,6 +4,7 @@
 #include "drivers/plan_checks.hpp"
 #include "drivers/update_context.hpp"
 #include "drivers/weight_noise.hpp"
+#include "models/observation_statistics.hpp"
 #include "tandem/memory/detail/by_slot.hpp"
 
 namespace tandem::detail {
@@ -145,7 +146,7 @@ class PopulationDriver final : public Driver, public DataParallel {
   Rule<PopulationPlan> rule_;
   std::int64_t seed_;
   UpdateContext context_{*this};
-  ObservationStatistics statistics_;
+  ObservationStatistics statistics_{acting().spec()};
   BySlot<Episode> episodes_;
   /// Each member's return, and from the round's first slice on its fitness.
   std::vector<double> scores_;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "drivers/update_context.hpp"
+#include "models/observation_statistics.hpp"
 #include "tandem/drivers/detail/drivers.hpp"
 #include "tandem/memory/detail/rollout.hpp"
 
@@ -67,7 +68,7 @@ class RolloutDriver : public Driver, public DataParallel {
   void average_buffers(AnyNetwork& network);
 
   Index record_size_;
-  ObservationStatistics statistics_;
+  ObservationStatistics statistics_{acting().spec()};
   std::optional<RewardNormalizer> reward_normalizer_;
   SegmentQueue waiting_;
   UpdateContext context_{*this};

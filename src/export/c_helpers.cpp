@@ -28,14 +28,12 @@ static inline float $_exp(float x) {
 }
 )"},
     {"tanh", R"(
-static inline float $_tanh(float x) {
-  const float s = x * x;
-  float e;
-  if (s < 0.0625f) {
-    return x + x * s * (-1.0f / 3 + s * (2.0f / 15 + s * (-17.0f / 315 + s * (62.0f / 2835))));
-  }
-  e = $_exp(x < 0.0f ? 2.0f * x : -2.0f * x);
-  return (x < 0.0f ? e - 1.0f : 1.0f - e) / (1.0f + e);
+/* A ratio of polynomials, fitted to a relative error of 3e-8. */
+static inline float $_tanh(float given) {
+  const float x = $_clamp(given, -9.0f, 9.0f), s = x * x;
+  const float above = 1.0f + s * (0.133839805f + s * (3.49899632e-3f + s * (2.06612667e-5f + s * 1.34198277e-8f)));
+  const float below = 1.0f + s * (0.46717302f + s * (2.58902073e-2f + s * (3.29103878e-4f + s * 7.80473173e-7f)));
+  return x * above / below;
 }
 )"},
     {"logistic", R"(
@@ -45,7 +43,23 @@ static inline float $_logistic(float x) { return 0.5f + 0.5f * $_tanh(0.5f * x);
 static inline float $_relu(float x) { return x < 0.0f ? 0.0f : x; }
 )"},
     {"elu", R"(
-static inline float $_elu(float x) { return x > 0.0f ? x : $_exp(x) - 1.0f; }
+/* exp(x) - 1 is 2 t / (1 - t), with t = tanh(x / 2). */
+static inline float $_elu(float x) {
+  const float t = $_tanh(0.5f * (x > 0.0f ? 0.0f : x));
+  return $_relu(x) + 2.0f * t / (1.0f - t);
+}
+)"},
+    {"silu", R"(
+static inline float $_silu(float x) { return (x < -18.0f ? -18.0f : x) * $_logistic(x); }
+)"},
+    {"gelu", R"(
+/* The normal distribution function, as tanh of a polynomial that is fitted to an error of 7e-8. */
+static inline float $_gelu(float x) {
+  const float z = $_clamp(x, -6.0f, 6.0f), s = z * z;
+  float sum = -5.52779531e-5f + s * (3.97311483e-6f + s * (-1.33646971e-7f + s * 1.80936562e-9f));
+  sum = 0.797884493f + s * (3.63339113e-2f + s * (-3.2954725e-5f + s * sum));
+  return (x < z ? z : x) * (0.5f + 0.5f * $_tanh(z * sum));
+}
 )"},
     {"softplus", R"(
 /* log(1 + e) is 2 atanh(e / (2 + e)). */
@@ -140,12 +154,33 @@ static inline void $_rescale(float *x, long count, float divisor, float shift, f
 
 constexpr Helper layer_helpers[] = {
     {"linear", R"(
+/* The outputs come in groups of 16, then of 4, then of 1. A group has its weights side by side for
+ * each input, so that a compiler can keep its sums in vector registers. */
 static inline void $_linear(float *y, long outputs, const float *x, long inputs, const float *weight, const float *bias) {
-  long i, j;
-  for (j = 0; j < outputs; ++j) {
-    float sum = 0.0f;
-    for (i = 0; i < inputs; ++i) sum += *weight++ * x[i];
-    y[j] = sum + bias[j];
+  float a[4], b[4], c[4], d[4];
+  long i;
+  int k;
+  for (; outputs >= 16; outputs -= 16, y += 16, bias += 16) {
+    for (k = 0; k < 4; ++k) a[k] = bias[k], b[k] = bias[4 + k], c[k] = bias[8 + k], d[k] = bias[12 + k];
+    for (i = 0; i < inputs; ++i, weight += 16) {
+      for (k = 0; k < 4; ++k) a[k] += x[i] * weight[k];
+      for (k = 0; k < 4; ++k) b[k] += x[i] * weight[4 + k];
+      for (k = 0; k < 4; ++k) c[k] += x[i] * weight[8 + k];
+      for (k = 0; k < 4; ++k) d[k] += x[i] * weight[12 + k];
+    }
+    for (k = 0; k < 4; ++k) y[k] = a[k], y[4 + k] = b[k], y[8 + k] = c[k], y[12 + k] = d[k];
+  }
+  for (; outputs >= 4; outputs -= 4, y += 4, bias += 4) {
+    for (k = 0; k < 4; ++k) a[k] = bias[k];
+    for (i = 0; i < inputs; ++i, weight += 4) {
+      for (k = 0; k < 4; ++k) a[k] += x[i] * weight[k];
+    }
+    for (k = 0; k < 4; ++k) y[k] = a[k];
+  }
+  for (; outputs > 0; --outputs) {
+    float sum = *bias++;
+    for (i = 0; i < inputs; ++i) sum += x[i] * *weight++;
+    *y++ = sum;
   }
 }
 )"},
@@ -178,6 +213,98 @@ static inline void $_gru(float *state, long n, const float *x, const float *h) {
   for (i = 0; i < n; ++i, ++x, ++h) {
     const float fresh = $_tanh(x[2 * n] + $_logistic(x[0] + h[0]) * h[2 * n]);
     state[i] = fresh + $_logistic(x[n] + h[n]) * (state[i] - fresh);
+  }
+}
+)"},
+    {"mingru", R"(
+static inline void $_mingru(float *state, long n, const float *x) {
+  long i;
+  for (i = 0; i < n; ++i) state[i] += $_logistic(x[i]) * (x[n + i] - state[i]);
+}
+)"},
+};
+
+constexpr Helper image_and_list_helpers[] = {
+    {"transpose", R"(
+static inline void $_transpose(float *to, const float *from, long rows, long columns) {
+  long i, j;
+  for (i = 0; i < rows; ++i) {
+    for (j = 0; j < columns; ++j) to[j * rows + i] = *from++;
+  }
+}
+)"},
+    {"patch", R"(
+/* What a window of `lines` by `span` covers, with zeros off the image. Channels are last. */
+static inline void $_patch(float *to, const float *image, long height, long width, long channels, long top, long left, long lines, long span) {
+  const long first = left * channels, end = (left + span) * channels, line = width * channels;
+  long y, i;
+  for (y = top; y < top + lines; ++y) {
+    const int on_image = y >= 0 && y < height;
+    if (on_image && first >= 0 && end <= line) {
+      for (i = first; i < end; ++i) *to++ = image[y * line + i];
+    } else {
+      for (i = first; i < end; ++i) *to++ = on_image && i >= 0 && i < line ? image[y * line + i] : 0.0f;
+    }
+  }
+}
+)"},
+    {"pool", R"(
+/* Over the same window. Unless `present` is null, it says which pixels count. */
+static inline void $_pool(float *to, const float *image, long height, long width, long channels, long top, long left, long lines, long span, int average, const float *present) {
+  long y, x, c, count = 0;
+  for (c = 0; c < channels; ++c) to[c] = 0.0f;
+  for (y = top < 0 ? 0 : top; y < top + lines && y < height; ++y) {
+    for (x = left < 0 ? 0 : left; x < left + span && x < width; ++x) {
+      const float *pixel = image + (y * width + x) * channels;
+      if (present != 0 && !(present[y * width + x] > 0.0f)) continue;
+      if (average || count == 0) {
+        for (c = 0; c < channels; ++c) to[c] += pixel[c];
+      } else {
+        for (c = 0; c < channels; ++c) to[c] = to[c] > pixel[c] ? to[c] : pixel[c];
+      }
+      ++count;
+    }
+  }
+  if (present == 0) count = lines * span;
+  for (c = 0; average && count > 0 && c < channels; ++c) to[c] /= (float)count;
+}
+)"},
+    {"presence", R"(
+static inline void $_presence(float *to, const float *x, long entities, long features) {
+  long i;
+  for (; entities > 0; --entities, ++to, x += features) {
+    *to = 0.0f;
+    for (i = 0; i < features; ++i) *to = x[i] < 0.0f || x[i] > 0.0f ? 1.0f : *to;
+  }
+}
+)"},
+    {"attend", R"(
+/* Each entity of `x` has its queries, keys and values, `width` of each, in heads of `size`. */
+static inline void $_attend(float *to, const float *x, const float *present, long entities, long width, long size, float scale, float *shares) {
+  long own, head, other, i;
+  for (i = 0; i < entities * width; ++i) to[i] = 0.0f;
+  for (own = 0; own < entities; ++own) {
+    for (head = 0; head < width && present[own] > 0.0f; head += size) {
+      const float *query = x + own * 3 * width + head;
+      float *out = to + own * width + head, best = -3.4e38f, total = 0.0f;
+      for (other = 0; other < entities; ++other) {
+        const float *key = x + (other * 3 + 1) * width + head;
+        float score = 0.0f;
+        if (!(present[other] > 0.0f)) continue;
+        for (i = 0; i < size; ++i) score += query[i] * key[i];
+        shares[other] = scale * score;
+        best = shares[other] > best ? shares[other] : best;
+      }
+      for (other = 0; other < entities; ++other) {
+        const float *value = x + (other * 3 + 2) * width + head;
+        float share;
+        if (!(present[other] > 0.0f)) continue;
+        share = $_exp(shares[other] - best);
+        total += share;
+        for (i = 0; i < size; ++i) out[i] += share * value[i];
+      }
+      for (i = 0; i < size; ++i) out[i] /= total;
+    }
   }
 }
 )"},
@@ -222,7 +349,7 @@ static inline float $_stretch(float x, float low, float high) {
 std::map<std::string_view, std::string_view> c_helpers() {
   std::map<std::string_view, std::string_view> all;
   for (const auto group : std::initializer_list<std::span<const Helper>>{
-           arithmetic, input_helpers, layer_helpers, action_helpers})
+           arithmetic, input_helpers, layer_helpers, image_and_list_helpers, action_helpers})
     all.insert(group.begin(), group.end());
   return all;
 }

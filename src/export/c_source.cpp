@@ -93,6 +93,16 @@ std::string c_float(float value) {
   return digits + (digits.find_first_of(".e") == std::string::npos ? ".0f" : "f");
 }
 
+std::string c_place(std::string_view array, Index offset) {
+  return offset == 0 ? text(array) : text(array, " + ", offset);
+}
+
+std::string CSource::bounds_of(const Field& field) {
+  const std::string lows = array(std::vector<float>(field.lows.begin(), field.lows.end()));
+  const std::string highs = array(std::vector<float>(field.highs.begin(), field.highs.end()));
+  return text(lows, ", ", highs, field.lows.size() > 1 ? ", 1" : ", 0");
+}
+
 std::string CSource::array(std::span<const float> values) {
   constexpr std::size_t per_line = 6;
   std::string name = text("$_data", array_count_++);

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "tandem/core/detail/text.hpp"
+#include "tandem/core/space.hpp"
 
 namespace tandem::detail {
 
@@ -23,8 +24,11 @@ std::string c_comment(std::string_view name);
 /// A float literal with exactly that value. An infinity becomes the greatest float.
 std::string c_float(float value);
 
-/// The parts of a C file that are gathered while its functions are written. In all of its text, `$`
-/// stands for the file's prefix, and `@` for that in capitals.
+/// A pointer into an array.
+std::string c_place(std::string_view array, Index offset);
+
+/// A C file's constants, helpers and functions, which are gathered side by side. In all of its
+/// text, `$` stands for the file's prefix, and `@` for that in capitals.
 class CSource {
  public:
   /// Adds an array of constants, and returns its name.
@@ -37,8 +41,24 @@ class CSource {
     return text("$_", helper, "(", std::vector<std::string>{text(arguments)...}, ")");
   }
 
-  /// The arrays and the helpers so far.
-  std::string definitions() const { return arrays_ + helpers_; }
+  /// The last three arguments of the helpers for whole numbers.
+  std::string bounds_of(const Field& field);
+
+  // These add to the functions.
+  void append(std::string_view source) { functions_ += source; }
+  template <class... Parts>
+  void line(const Parts&... parts) {
+    functions_ += text("  ", parts..., "\n");
+  }
+  template <class... Arguments>
+  void run(std::string_view helper, const Arguments&... arguments) {
+    line(call(helper, arguments...), ";");
+  }
+  void copy(const std::string& to, const std::string& from, Index count) {
+    if (count > 0) run("copy", to, from, count);
+  }
+
+  std::string definitions() const { return arrays_ + helpers_ + functions_; }
 
   static std::string with_prefix(std::string_view source, std::string_view prefix);
 
@@ -48,6 +68,7 @@ class CSource {
   std::string arrays_;
   int array_count_ = 0;
   std::string helpers_;
+  std::string functions_;
   std::set<std::string, std::less<>> used_;
 };
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "export/c_source.hpp"
+#include "export/c_network.hpp"
 #include "export/probe.hpp"
 #include "tandem/export/export.hpp"
 
@@ -8,14 +8,17 @@ namespace tandem {
 namespace detail {
 namespace {
 
-using Operation = RowProgram::Operation;
+/// A policy that works in more floats than this does so in its state, and not on the stack.
+constexpr Index most_on_stack = 16384;
 
-constexpr std::string_view interface_text = R"(
+constexpr std::string_view state_text = R"(
 /* What one entity remembers. Zero it, or call $_reset, before each episode. */
 typedef struct {
   int started;
   float kept[@_KEPT_SIZE + 1];
-} $_state;
+)";
+
+constexpr std::string_view interface_text = R"(} $_state;
 
 static inline void $_reset($_state *state) { state->started = 0; }
 
@@ -36,9 +39,8 @@ static inline int $_self_test(void);
 )";
 
 constexpr std::string_view self_test_text = R"(
-  $_state first, second;
   unsigned char mask[@_MASK_SIZE + 1];
-  float got[@_OUTPUT_SIZE + @_ACTION_SIZE], bad[@_OBSERVATION_SIZE];
+  float got[@_OUTPUT_SIZE + @_ACTION_SIZE];
   long step, i;
   for (i = 0; i <= @_MASK_SIZE; ++i) mask[i] = 1;
   $_reset(&first);
@@ -52,10 +54,6 @@ constexpr std::string_view self_test_text = R"(
     }
   }
 )";
-
-std::string at(std::string_view array, Index offset) {
-  return offset == 0 ? text(array) : text(array, " + ", offset);
-}
 
 /// Macros for where each named field starts: one of its name's ASCII letters and digits, and one
 /// that spells out a name which is not ASCII or has none of those.
@@ -93,21 +91,23 @@ class HeaderWriter {
       : policy_(policy),
         program_(*policy.program),
         frame_(policy.shipped.observation.size()),
-        older_((policy.spec.history - 1) * frame_) {}
+        older_((policy.spec.history - 1) * frame_),
+        work_(program_.arena_size() + older_ + frame_) {}
 
   std::string write(const std::string& environment) {
     write_forward();
     write_act();
     write_self_test();
     const EnvironmentSpec& spec = policy_.shipped;
-    const Index stack =
-        (program_.arena_size() + older_ + frame_ + policy_.heads.outputs()) * Index{sizeof(float)};
-    const std::string body = text(
-        "#define @_OBSERVATION_SIZE ", frame_, "\n", field_macros("OBSERVATION", spec.observation),
-        "#define @_ACTION_SIZE ", spec.action.size(), "\n", field_macros("ACTION", spec.action),
-        "#define @_MASK_SIZE ", spec.mask_size(), "\n", "#define @_OUTPUT_SIZE ",
-        policy_.heads.outputs(), "\n", "#define @_KEPT_SIZE ", older_ + policy_.state_size, "\n",
-        interface_text, source_.definitions(), functions_);
+    const Index stack = ((is_large() ? 0 : work_) + policy_.heads.outputs()) * Index{sizeof(float)};
+    const std::string body =
+        text("#define @_OBSERVATION_SIZE ", frame_, "\n",
+             field_macros("OBSERVATION", spec.observation), "#define @_ACTION_SIZE ",
+             spec.action.size(), "\n", field_macros("ACTION", spec.action), "#define @_MASK_SIZE ",
+             spec.mask_size(), "\n", "#define @_OUTPUT_SIZE ", policy_.heads.outputs(), "\n",
+             "#define @_KEPT_SIZE ", older_ + policy_.state_size, "\n", state_text,
+             is_large() ? text("  float work[", work_, "]; /* Too large for a stack. */\n") : "",
+             interface_text, source_.definitions());
     return text("/* A policy exported by Tandem",
                 environment.empty() ? "" : ", for " + c_comment(environment),
                 ".\n * It is C99, and needs no library. An action takes about ", stack,
@@ -115,107 +115,57 @@ class HeaderWriter {
   }
 
  private:
-  template <class... Parts>
-  void line(const Parts&... parts) {
-    functions_ += text("  ", parts..., "\n");
-  }
-  template <class... Arguments>
-  void run(std::string_view helper, const Arguments&... arguments) {
-    line(source_.call(helper, arguments...), ";");
-  }
-  void copy(const std::string& to, const std::string& from, Index count) {
-    if (count > 0) run("copy", to, from, count);
-  }
+  bool is_large() const { return work_ > most_on_stack; }
 
   Index place_of(const Field& field) const {
     return policy_.shipped.observation.find(field.name).second;
   }
 
-  /// The last three arguments of the helpers for whole numbers.
-  std::string bounds_of(const Field& field) {
-    const std::string lows =
-        source_.array(std::vector<float>(field.lows.begin(), field.lows.end()));
-    const std::string highs =
-        source_.array(std::vector<float>(field.highs.begin(), field.highs.end()));
-    return text(lows, ", ", highs, field.lows.size() > 1 ? ", 1" : ", 0");
-  }
-
   void write_forward() {
-    functions_ +=
+    source_.append(
         "\nstatic inline int $_forward($_state *state, const float *observation, float *outputs) "
-        "{\n";
-    line("float row[", older_ + frame_, "], arena[", program_.arena_size(), "];");
-    line("long i;");
+        "{\n");
+    if (is_large()) {
+      source_.line("float *const arena = state->work, *const row = arena + ", program_.arena_size(),
+                   ";");
+    } else {
+      source_.line("float row[", older_ + frame_, "], arena[", program_.arena_size(), "];");
+    }
+    source_.line("long i;");
     write_frame();
-    line("for (i = 0; i < ", older_, "; ++i) row[i] = state->started ? state->kept[i] : row[",
-         older_, " + i % ", frame_, "];");
-    line("for (i = 0; i < ", policy_.state_size, "; ++i) arena[i] = state->started ? state->kept[",
-         older_, " + i] : 0.0f;");
-    for (const RowProgram::Step& step : program_.steps()) write_step(step);
+    source_.line("for (i = 0; i < ", older_,
+                 "; ++i) row[i] = state->started ? state->kept[i] : row[", older_, " + i % ",
+                 frame_, "];");
+    source_.line("for (i = 0; i < ", policy_.state_size,
+                 "; ++i) arena[i] = state->started ? state->kept[", older_, " + i] : 0.0f;");
+    write_c_network(policy_, source_);
     const RowProgram::Step& last = program_.steps().back();
-    line("if (!", source_.call("finite", at("arena", last.to), last.outputs), ") return 3;");
-    copy("outputs", at("arena", last.to), policy_.heads.outputs());
-    copy("state->kept", at("row", frame_), older_);
-    copy(at("state->kept", older_), "arena", policy_.state_size);
-    line("state->started = 1;");
-    functions_ += "  return 0;\n}\n";
+    source_.line("if (!", source_.call("finite", c_place("arena", last.to), last.size),
+                 ") return 3;");
+    source_.copy("outputs", c_place("arena", last.to), policy_.heads.outputs());
+    source_.copy("state->kept", c_place("row", frame_), older_);
+    source_.copy(c_place("state->kept", older_), "arena", policy_.state_size);
+    source_.line("state->started = 1;");
+    source_.append("  return 0;\n}\n");
   }
 
   void write_frame() {
     for (const Field& field : policy_.shipped.observation.fields()) {
-      const std::string values = at("observation", place_of(field));
-      line("if (!",
-           field.kind == Kind::real ? source_.call("finite", values, field.size())
-                                    : source_.call("whole", values, field.size(), bounds_of(field)),
-           ") return 1;");
+      const std::string values = c_place("observation", place_of(field));
+      source_.line("if (!",
+                   field.kind == Kind::real
+                       ? source_.call("finite", values, field.size())
+                       : source_.call("whole", values, field.size(), source_.bounds_of(field)),
+                   ") return 1;");
     }
-    copy(at("row", older_), "observation", frame_);
+    source_.copy(c_place("row", older_), "observation", frame_);
     for (const Field& field : policy_.shipped.observation.fields()) {
       if (!policy_.spec.normalized || field.kind != Kind::real) continue;
       const auto own = policy_.standardizer.of(policy_.spec.environment.observation, field.name);
       const std::string means = source_.array(own.means);
-      run("standardize", at("row", older_ + place_of(field)), field.size(), means,
-          source_.array(own.scales), c_float(normalized_limit));
+      source_.run("standardize", c_place("row", older_ + place_of(field)), field.size(), means,
+                  source_.array(own.scales), c_float(normalized_limit));
     }
-  }
-
-  void write_encoding(const PlannedInput& input, Index to, Index width) {
-    const Field& field = input.field;
-    const std::string bounds = field.kind == Kind::integer ? bounds_of(field) : "";
-    for (Index frame = 0; frame < policy_.spec.history; ++frame) {
-      const std::string place = at("arena", to + frame * width / policy_.spec.history);
-      const std::string values = at("row", frame * frame_ + place_of(field));
-      if (field.kind == Kind::integer) {
-        run("one_hot", place, values, field.size(), bounds);
-      } else {
-        copy(place, values, field.size());
-      }
-    }
-    if (!input.transforms()) return;
-    run("rescale", at("arena", to), width, c_float(input.rescale), c_float(input.shift),
-        c_float(input.low), c_float(input.high));
-  }
-
-  void write_step(const RowProgram::Step& step) {
-    const std::string to = at("arena", step.to);
-    const std::string from = at("arena", step.from);
-    if (step.operation == Operation::encode || step.operation == Operation::copy) {
-      write_encoding(program_.plan().inputs[step.from], step.to, step.outputs);
-    } else if (step.operation == Operation::lstm || step.operation == Operation::gru) {
-      run(step.operation == Operation::lstm ? "lstm" : "gru", to, step.outputs, from,
-          at("arena", step.from + step.inputs / 2));
-    } else {
-      const std::string weights = source_.array(step.weights);
-      const std::string bias = source_.array(std::span(step.bias).first(step.outputs));
-      if (step.operation == Operation::linear) {
-        run("linear", to, step.outputs, from, step.inputs, weights, bias);
-      } else {
-        run("layer_norm", to, step.outputs, weights, bias);
-      }
-    }
-    if (step.activation == Activation::identity) return;
-    line("for (i = ", step.to, "; i < ", step.to + step.outputs,
-         "; ++i) arena[i] = ", source_.call(name_of(step.activation), "arena[i]"), ";");
   }
 
   std::string decoded(const Head& head) {
@@ -227,62 +177,67 @@ class HeaderWriter {
         return source_.call("clamp", output + " > 0.0f ? 1.0f : 0.0f", low, high);
       case Decoding::categorical:
         return text(low, " + ",
-                    source_.call("best", at("outputs", head.first), head.width,
-                                 head.mask_width > 0 ? at("mask", head.mask_first) : "0"));
+                    source_.call("best", c_place("outputs", head.first), head.width,
+                                 head.mask_width > 0 ? c_place("mask", head.mask_first) : "0"));
       case Decoding::gaussian:
         return source_.call("clamp", output, low, high);
       case Decoding::beta:
         return source_.call(
             "stretch",
-            text("2.0f * ", source_.call("beta_mode", at("outputs", head.first)), " - 1.0f"), low,
-            high);
+            text("2.0f * ", source_.call("beta_mode", c_place("outputs", head.first)), " - 1.0f"),
+            low, high);
       default:
         return source_.call("stretch", source_.call("tanh", output), low, high);
     }
   }
 
   void write_act() {
-    functions_ +=
+    source_.append(
         "\nstatic inline int $_act($_state *state, const float *observation, const unsigned char "
-        "*mask, float *action) {\n";
-    line("float outputs[@_OUTPUT_SIZE];");
-    line("int status;");
-    line(policy_.shipped.masked ? "if (mask == 0) return 2;" : "(void)mask;");
+        "*mask, float *action) {\n");
+    source_.line("float outputs[@_OUTPUT_SIZE];");
+    source_.line("int status;");
+    source_.line(policy_.shipped.masked ? "if (mask == 0) return 2;" : "(void)mask;");
     for (Index i = 0; i < policy_.heads.size(); ++i) {
       const Head& head = policy_.heads[i];
       if (head.mask_width > 0)
-        line("if (!", source_.call("any", at("mask", head.mask_first), head.mask_width),
-             ") return 2;");
+        source_.line("if (!",
+                     source_.call("any", c_place("mask", head.mask_first), head.mask_width),
+                     ") return 2;");
     }
-    line("status = $_forward(state, observation, outputs);");
-    line("if (status != 0) return status;");
+    source_.line("status = $_forward(state, observation, outputs);");
+    source_.line("if (status != 0) return status;");
     for (Index i = 0; i < policy_.heads.size(); ++i)
-      line("action[", i, "] = ", decoded(policy_.heads[i]), ";");
-    functions_ += "  return 0;\n}\n";
+      source_.line("action[", i, "] = ", decoded(policy_.heads[i]), ";");
+    source_.append("  return 0;\n}\n");
   }
 
   void write_self_test() {
     const Probe probe(policy_);
-    functions_ += "\nstatic inline int $_self_test(void) {\n";
-    line("const float *observation = ", source_.array(probe.observations.flat()), ";");
-    line("const float *expected = ", source_.array(probe.expected.flat()), ";");
-    line("const float *tolerance = ", source_.array(probe.tolerances.flat()), ";");
-    functions_ += text("  const long steps = ", probe.observations.rows(), ";", self_test_text);
+    source_.append("\nstatic inline int $_self_test(void) {\n");
+    source_.line("const float *observation = ", source_.array(probe.observations.flat()), ";");
+    source_.line("const float *expected = ", source_.array(probe.expected.flat()), ";");
+    source_.line("const float *tolerance = ", source_.array(probe.tolerances.flat()), ";");
+    const char* const storage = is_large() ? "static " : "";
+    source_.line(storage, "$_state first, second;");
+    source_.line(storage, "float bad[@_OBSERVATION_SIZE];");
+    source_.append(text("  const long steps = ", probe.observations.rows(), ";", self_test_text));
     for (const Field& field : policy_.shipped.observation.fields()) {
-      copy("bad", "observation - @_OBSERVATION_SIZE", frame_);
-      line("if (!",
-           source_.call("refuses", "&second", "bad", place_of(field) + field.size() - 1, "mask"),
-           ") return 1;");
+      source_.copy("bad", "observation - @_OBSERVATION_SIZE", frame_);
+      source_.line(
+          "if (!",
+          source_.call("refuses", "&second", "bad", place_of(field) + field.size() - 1, "mask"),
+          ") return 1;");
     }
-    functions_ += "  return 0;\n}\n";
+    source_.append("  return 0;\n}\n");
   }
 
   const PolicyData& policy_;
   const RowProgram& program_;
   Index frame_;
   Index older_;
+  Index work_;
   CSource source_;
-  std::string functions_;
 };
 
 }  // namespace
@@ -291,9 +246,10 @@ class HeaderWriter {
 std::string export_header(const Policy& policy, const HeaderOptions& options) {
   const detail::PolicyData& data = detail::data_of(policy);
   if (!data.program) {
-    detail::refuse("a C header cannot hold ",
-                   detail::RowProgram::obstacle(detail::Plan(data.spec.network_spec())),
-                   "; run this policy through tandem::torch");
+    const detail::Plan plan(data.spec.network_spec());
+    detail::refuse("a C header cannot hold the module '",
+                   plan.find<detail::op::Module>()->recipe.name,
+                   "'; run this policy through tandem::torch");
   }
   std::string prefix = detail::c_identifier(options.name);
   if (prefix.empty() || prefix.front() <= '9') prefix = detail::c_identifier("policy_" + prefix);

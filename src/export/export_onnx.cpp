@@ -1,6 +1,6 @@
 #include <limits>
 
-#include "export/onnx_graph.hpp"
+#include "export/onnx_network.hpp"
 #include "io/files.hpp"
 #include "models/families.hpp"
 #include "policy/policy_data.hpp"
@@ -10,7 +10,7 @@ namespace tandem {
 namespace detail {
 namespace {
 
-/// Written from the plan, since a row program has no convolutions. Every value is rows of floats.
+/// Writes what is around the network: the inputs, the state and the choice of the action.
 class OnnxWriter {
  public:
   explicit OnnxWriter(const PolicyData& policy)
@@ -18,13 +18,13 @@ class OnnxWriter {
 
   std::string write(const std::string& environment) {
     declare();
-    std::vector<Value> parts;
-    parts.reserve(plan_.inputs.size());
-    for (std::size_t i = 0; i < plan_.inputs.size(); ++i)
-      parts.push_back(embed(plan_.inputs[i], observations_[i]));
-    Value outputs = graph_.join(parts);
-    for (const PlannedLayer& layer : plan_.trunk)
-      outputs = layer.cell ? recur(layer, outputs) : apply(layer, outputs);
+    std::vector<Value> fields(plan_.inputs.size());
+    for (std::size_t i = 0; i < fields.size(); ++i)
+      fields[i] = frames_of(plan_.inputs[i], observations_[i]);
+    const auto [outputs, state] =
+        write_onnx_network(graph_, plan_, policy_.weights, fields,
+                           plan_.state_size > 0 ? recall(plan_.state_size) : "");
+    kept_.insert(kept_.end(), state.begin(), state.end());
 
     Index first = 0;
     for (std::size_t i = 0; i < actions_.size(); ++i) {
@@ -56,7 +56,7 @@ class OnnxWriter {
       graph_.input(
           observations_.emplace_back(graph_.claim(field.name.empty() ? "observation" : field.name)),
           type_of(field), field.shape);
-      state_size_ += element_count(input.shape) / history * (history - 1);
+      state_size_ += input.size / history * (history - 1);
     }
     for (const Field& field : policy_.shipped.action.fields())
       actions_.push_back(graph_.claim(field.name.empty() ? "action" : field.name));
@@ -76,21 +76,12 @@ class OnnxWriter {
     return graph_.columns(state_, std::exchange(recalled_, recalled_ + count), count);
   }
 
-  Value weight(const std::string& name) {
-    const ArrayData& data = policy_.weights.at(name);
-    return graph_.floats(data.values, data.shape);
-  }
-
-  Value clip(const Value& value, float low, float high) {
-    return graph_.add("Clip", {value, graph_.scalar(low), graph_.scalar(high)});
-  }
-
   Value normalize(const PlannedInput& input, const Value& frame) {
     const auto [means, scales] =
         policy_.standardizer.of(policy_.spec.environment.observation, input.field.name);
     const Value centred = graph_.add("Sub", {frame, graph_.floats(means)});
-    return clip(graph_.add("Mul", {centred, graph_.floats(scales)}), -normalized_limit,
-                normalized_limit);
+    return graph_.clip(graph_.add("Mul", {centred, graph_.floats(scales)}), -normalized_limit,
+                       normalized_limit);
   }
 
   Value one_hot(const Field& field, const Value& frame) {
@@ -115,76 +106,13 @@ class OnnxWriter {
     return frames;
   }
 
-  Value embed(const PlannedInput& input, const Value& given) {
+  Value frames_of(const PlannedInput& input, const Value& given) {
     const Field& field = input.field;
     Value value = graph_.add(
         "Flatten", {field.kind == Kind::real ? given : graph_.cast(given, Type::float32)});
     if (field.kind == Kind::real && policy_.spec.normalized) value = normalize(input, value);
     if (field.kind == Kind::integer) value = one_hot(field, value);
-    if (policy_.spec.history > 1)
-      value = stack(value, element_count(input.shape) / policy_.spec.history);
-    if (input.rescale != 1) value = graph_.add("Div", {value, graph_.scalar(input.rescale)});
-    if (input.shift != 0) value = graph_.add("Sub", {value, graph_.scalar(input.shift)});
-    if (input.clips()) value = clip(value, input.low, input.high);
-    for (const PlannedLayer& layer : input.layers) value = apply(layer, value);
-    return value;
-  }
-
-  Value linear(const Value& value, const std::string& weights, const std::string& bias) {
-    return graph_.add("Gemm", {value, weight(weights), weight(bias)}, {{"transB", 1}});
-  }
-
-  /// ONNX's normalisations default to our epsilon, which is PyTorch's.
-  Value apply(const PlannedLayer& layer, Value value) {
-    if (layer.module)
-      refuse("ONNX cannot hold the module '", layer.module->name,
-             "', whose code Tandem does not know; load the "
-             "policy's weights into the same module in PyTorch, and export that");
-    const auto part = [&](const char* suffix) { return weight(layer.name + suffix); };
-    if (layer.kernel > 0) {
-      value =
-          graph_.add("Conv", {graph_.reshape(value, layer.input), part(".weight"), part(".bias")},
-                     {{.name = "strides", .values = {layer.stride, layer.stride}}});
-    } else {
-      value = linear(value, layer.name + ".weight", layer.name + ".bias");
-    }
-    if (layer.batch_norm)
-      value =
-          graph_.add("BatchNormalization", {value, part(".norm.weight"), part(".norm.bias"),
-                                            part(".norm.running_mean"), part(".norm.running_var")});
-    if (layer.layer_norm)
-      value = graph_.add("LayerNormalization", {value, part(".norm.weight"), part(".norm.bias")});
-    if (layer.activation != Activation::identity)
-      value = graph_.add(
-          std::array{"", "Relu", "Tanh", "Elu"}.at(static_cast<std::size_t>(layer.activation)),
-          {value});
-    return layer.kernel > 0 ? graph_.add("Flatten", {value}) : value;
-  }
-
-  Value recur(const PlannedLayer& layer, const Value& value) {
-    const Index units = layer.outputs();
-    const Value hidden = recall(units);
-    const Value of_input = linear(value, layer.name + ".weight_ih_l0", layer.name + ".bias_ih_l0");
-    const Value of_hidden =
-        linear(hidden, layer.name + ".weight_hh_l0", layer.name + ".bias_hh_l0");
-    const Value both = graph_.add("Add", {of_input, of_hidden});
-    const auto part = [&](const Value& gates, Index index) {
-      return graph_.columns(gates, index * units, units);
-    };
-    const auto gated = [&](Index gate, const Value& through) {
-      return graph_.add("Mul", {graph_.add("Sigmoid", {part(both, gate)}), through});
-    };
-    if (layer.cell == Cell::gru) {
-      const Value fresh = graph_.add(
-          "Tanh", {graph_.add("Add", {part(of_input, 2), gated(0, part(of_hidden, 2))})});
-      return kept_.emplace_back(
-          graph_.add("Add", {fresh, gated(1, graph_.add("Sub", {hidden, fresh}))}));
-    }
-    const Value cell =
-        graph_.add("Add", {gated(1, recall(units)), gated(0, graph_.add("Tanh", {part(both, 2)}))});
-    Value next = gated(3, graph_.add("Tanh", {cell}));
-    kept_.insert(kept_.end(), {next, cell});
-    return next;
+    return policy_.spec.history > 1 ? stack(value, input.size / policy_.spec.history) : value;
   }
 
   /// Elements with fewer choices repeat their first, and of equals the first is chosen.

@@ -44,6 +44,9 @@ class OnnxGraph {
   Value cast(const Value& value, Type type) {
     return add("Cast", {value}, {{"to", static_cast<Index>(type)}});
   }
+  Value clip(const Value& value, float low, float high) {
+    return add("Clip", {value, scalar(low), scalar(high)});
+  }
   Value reshape(const Value& value, Shape shape);
   /// These three work along the axis after the batch.
   Value columns(const Value& value, Index first, Index count);

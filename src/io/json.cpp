@@ -151,6 +151,12 @@ std::vector<std::string> JsonReader::given_keys() {
   return keys;
 }
 
+bool JsonReader::is_word(std::string_view word, bool /*current*/) {
+  if (node().is_string() && same_name(text_of(node()), word)) return true;
+  number(text("must be a number or \"", word, "\""));
+  return false;
+}
+
 std::size_t JsonReader::list(std::size_t /*size*/) {
   if (!node().is_array()) expected("must be a list, [...]");
   return node().size();
@@ -184,6 +190,11 @@ void JsonReader::real(double& value) { value = number("must be a number").get<do
 
 void JsonWriter::real(double& value) {
   node() = std::isinf(value) ? Json(text(value)) : Json(value);
+}
+
+bool JsonWriter::is_word(std::string_view word, bool current) {
+  if (current) node() = std::string(word);
+  return current;
 }
 
 bool JsonWriter::open_member(const Member& declared) {

@@ -84,6 +84,7 @@ class JsonReader : public FieldVisitor {
   void end_object() override;
   std::vector<std::string> given_keys() override;
   bool present(bool /*has_value*/) override { return !node().is_null(); }
+  bool is_word(std::string_view word, bool current) override;
   std::size_t list(std::size_t size) override;
   void boolean(bool& value) override;
   void string(std::string& value) override;
@@ -117,6 +118,7 @@ class JsonWriter : public FieldVisitor {
   void close() override { places_.pop_back(); }
   void begin_object(std::string_view shorthand) override;
   void end_object() override;
+  bool is_word(std::string_view word, bool current) override;
   std::size_t list(std::size_t size) override;
   void boolean(bool& value) override { node() = value; }
   void string(std::string& value) override { node() = value; }

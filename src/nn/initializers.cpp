@@ -44,7 +44,9 @@ void fill(const PlannedParameter& parameter, const NetworkOptions& options, Rand
   if (!drawn) return;
 
   using Place = PlannedParameter::Place;
-  const double scale = parameter.place == Place::last ? options.output_scale.value_or(1) : 1;
+  double scale = parameter.place == Place::last ? options.output_scale.value_or(1) : 1;
+  // A residual block starts near the identity, so that a stack of them keeps its input's scale.
+  if (parameter.place == Place::end_of_branch) scale = 0.1;
   const Index units = parameter.shape.front();
   if (initializer == Initializer::orthogonal) {
     fill_orthogonal({values.data(), units, std::ssize(values) / units},

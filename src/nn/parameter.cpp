@@ -5,6 +5,18 @@
 
 namespace tandem::detail {
 
+std::vector<float> reversed_axes(const std::vector<float>& values, Index first, Index middle) {
+  const Index last = std::ssize(values) / (first * middle);
+  std::vector<float> out(values.size());
+  auto next = values.begin();
+  for (Index i = 0; i < first; ++i) {
+    for (Index j = 0; j < middle; ++j) {
+      for (Index k = 0; k < last; ++k) out[(k * middle + j) * first + i] = *next++;
+    }
+  }
+  return out;
+}
+
 void require_fit(const std::string& name, const Shape& shape, const ArrayData& data) {
   if (data.shape != shape) refuse("'", name, "' has the shape ", shape, ", not ", data.shape);
   if (std::ssize(data.values) != element_count(shape)) {

@@ -2,87 +2,34 @@
 
 #include <algorithm>
 
-#include "nn/inputs.hpp"
+#include "nn/embedders.hpp"
 #include "platform/system.hpp"
 #include "tandem/core/detail/row_layout.hpp"
 
 namespace tandem::detail {
 namespace {
 
-using Start = PlannedParameter::Start;
-using Place = PlannedParameter::Place;
-
-void add_recurrent_parameters(const PlannedLayer& layer, Plan& plan) {
-  const Index units = layer.outputs();
-  const Index gates = (layer.cell == Cell::lstm ? 4 : 3) * units;
-  const auto add = [&](const char* suffix, Shape shape, Start start) {
-    plan.parameters.push_back(
-        {layer.name + suffix, std::move(shape), start, units, Place::recurrent});
-  };
-  add(".weight_ih_l0", {gates, layer.inputs()}, Start::weight);
-  add(".weight_hh_l0", {gates, units}, Start::weight);
-  add(".bias_ih_l0", {gates}, Start::bias);
-  add(".bias_hh_l0", {gates}, Start::bias);
-  plan.state_size = layer.cell == Cell::lstm ? 2 * units : units;
-}
-
-void add_parameters(const PlannedLayer& layer, Place place, Plan& plan) {
-  const Index units = layer.output.front();
-  if (layer.cell) {
-    add_recurrent_parameters(layer, plan);
-  } else if (!layer.module) {
-    const Shape shape = layer.kernel > 0
-                            ? Shape{units, layer.input.front(), layer.kernel, layer.kernel}
-                            : Shape{units, layer.inputs()};
-    const Index fan_in = element_count({shape.begin() + 1, shape.end()});
-
-    plan.parameters.push_back({layer.name + ".weight", shape, Start::weight, fan_in, place});
-    plan.parameters.push_back({layer.name + ".bias", {units}, Start::bias, fan_in, place});
-  }
-  if (layer.layer_norm || layer.batch_norm) {
-    plan.parameters.push_back({layer.name + ".norm.weight", {units}, Start::ones});
-    plan.parameters.push_back({layer.name + ".norm.bias", {units}, Start::zeros});
-  }
-  if (layer.batch_norm) {
-    plan.buffers.push_back({layer.name + ".norm.running_mean", {units}, Start::zeros});
-    plan.buffers.push_back({layer.name + ".norm.running_var", {units}, Start::ones});
-  }
-}
-
-/// What about a layer only the torch backend can run, and how to do without it.
-std::pair<std::string, std::string> beyond_dense(const PlannedLayer& layer) {
-  if (layer.module) return {text("the module '", layer.module->name, "'"), "hidden layers"};
-  if (layer.cell) return {"a recurrent layer", "history_len"};
-  if (layer.kernel > 0) return {"a convolution", "the embedder scheme 'empty'"};
-  if (layer.batch_norm) return {"batch norm", "layer_norm"};
-  if (layer.dropout > 0) return {"dropout", "an optimizer's weight_decay"};
-  return {};
-}
-
-void add_layer(const PlannedLayer& layer, Place place, Plan& plan) {
-  add_parameters(layer, place, plan);
-  if (plan.needs_torch.empty())
-    std::tie(plan.needs_torch, plan.dense_alternative) = beyond_dense(layer);
-}
-
-std::vector<PlannedLayer> plan_module(const NetworkSpec& spec, const Shape& input) {
+/// A lone field keeps its shape, so that a module can convolve it.
+void lower_module(GraphBuilder& graph, const std::vector<Embedded>& fields,
+                  std::vector<GraphBuilder::Value> values) {
+  const NetworkSpec& spec = graph.plan().spec;
   const NetworkOptions& options = spec.options;
   if (options.activation || options.initializer || options.output_scale || options.layer_norm ||
-      options.recurrent || options.action_layer > 0 ||
+      options.recurrent || options.action_layer > 0 || options.blocks > 0 ||
       !(options.hidden.empty() || options.hidden == NetworkOptions().hidden)) {
     refuse(
         "a network's 'module' replaces its layers, so hidden, activation, initializer, "
-        "output_scale, "
-        "layer_norm, recurrent and action_layer would do nothing; leave them out");
+        "output_scale, layer_norm, blocks, recurrent and action_layer would do nothing; leave them "
+        "out");
   }
-  return {{.name = "module",
-           .input = input,
-           .output = {spec.outputs},
-           .actions = spec.actions,
-           .module = options.module}};
+  if (fields.size() > 1) values = {graph.join(values)};
+  const Shape shape = fields.size() > 1 ? graph[values.front()].shape : fields.front().shape;
+  if (shape.size() > 1) values = {graph.add(op::Reshape{}, values, shape, Form::image)};
+  if (spec.actions > 0) values.push_back(graph.add(op::Actions{}, {}, {spec.actions}));
+  graph.add(op::Module{"module", *options.module, shape}, values, {spec.outputs});
 }
 
-std::vector<PlannedLayer> plan_trunk(const NetworkSpec& spec, Index width) {
+void check_trunk(const NetworkSpec& spec) {
   const NetworkOptions& options = spec.options;
   if (options.action_layer > 0 && spec.actions == 0) {
     refuse(
@@ -95,33 +42,47 @@ std::vector<PlannedLayer> plan_trunk(const NetworkSpec& spec, Index width) {
   }
   if (options.layer_norm && options.hidden.empty())
     refuse("layer_norm applies to hidden layers, and there are none; leave it out");
+  if (options.blocks > 0 && options.hidden.empty())
+    refuse("blocks follow the last hidden layer, and there is none; give 'hidden' their width");
   if (options.recurrent && spec.actions > 0)
     refuse("a critic of actions cannot be recurrent; use history_len");
+}
 
-  std::vector<PlannedLayer> trunk;
-  const auto add = [&](std::string name, Index units) -> PlannedLayer& {
-    return trunk.emplace_back(PlannedLayer{
-        .name = std::move(name), .input = {std::exchange(width, units)}, .output = {units}});
+void lower_trunk(GraphBuilder& graph, std::vector<GraphBuilder::Value> values) {
+  const NetworkSpec& spec = graph.plan().spec;
+  const NetworkOptions& options = spec.options;
+  check_trunk(spec);
+  const auto input_of = [&](Index layer) {
+    if (spec.actions > 0 && layer == options.action_layer)
+      values.push_back(graph.add(op::Actions{}, {}, {spec.actions}));
+    return graph.join(values);
   };
-  for (const Index units : options.hidden) {
-    PlannedLayer& layer = add(text("hidden.", trunk.size()), units);
-    layer.activation = options.activation.value_or(Activation::relu);
-    layer.layer_norm = options.layer_norm;
+  const auto depth = std::ssize(options.hidden);
+  for (Index i = 0; i < depth; ++i) {
+    values = {
+        graph.layer(text("hidden.", i), input_of(i),
+                    {.size = options.hidden[i], .blocks = i + 1 == depth ? options.blocks : 0},
+                    {.layer_norm = options.layer_norm, .activation = *options.activation})};
   }
-  if (options.recurrent) add("recurrent", options.recurrent->size).cell = options.recurrent->type;
-  add("output", spec.outputs);
-  trunk[options.action_layer].actions = spec.actions;
-  return trunk;
+  GraphBuilder::Value last = input_of(depth);
+  if (options.recurrent) last = graph.recur("recurrent", last, *options.recurrent);
+  graph.linear("output", last, spec.outputs, PlannedParameter::Place::last);
 }
 
 void require_few_layers(const NetworkSpec& spec) {
-  std::size_t count = spec.options.hidden.size();
-  if (spec.options.embedder)
-    count += spec.options.embedder->layers.size() *
-             (spec.observation.fields().size() - spec.options.embedders.size());
-  for (const auto& entry : spec.options.embedders) count += entry.second.layers.size();
+  Index count = std::ssize(spec.options.hidden) + 2 * spec.options.blocks;
+  for (const Field& field : spec.observation.fields()) {
+    const Embedder embedder = embedder_of(spec.options, field.name);
+    for (const Layer& layer : embedder.layers) count += 1 + 2 * layer.blocks;
+    if (embedder.entities) count += 4 * embedder.entities->attention;
+  }
   if (count > limits::layers)
     refuse("the network has ", count, " layers, which is over the limit of ", limits::layers);
+}
+
+/// Of entities, over all of a list's frames.
+double pairs_in(const Node& list) {
+  return static_cast<double>(list.positions()) * static_cast<double>(list.shape[1]);
 }
 
 void check_spec(NetworkSpec& spec) {
@@ -146,26 +107,34 @@ Plan::Plan(NetworkSpec wanted) : spec(std::move(wanted)) {
   require_few_layers(spec);
   resolve(spec.options);
 
-  Index joined = 0;
-  const std::vector<Index> offsets = RowLayout::offsets(spec.observation);
-  for (std::size_t i = 0; i < spec.observation.fields().size(); ++i) {
-    const Field& field = spec.observation.fields()[i];
-    if (std::ranges::find(spec.unseen, field.name) == spec.unseen.end())
-      joined += inputs.emplace_back(plan_input(spec, field, offsets[i])).outputs();
-  }
-  frame_width = offsets.back() + RowLayout::words_for_bytes(spec.mask_size);
-  if (inputs.empty())
+  const std::vector<Field>& fields = spec.observation.fields();
+  const auto is_seen = [&](const Field& field) {
+    return std::ranges::find(spec.unseen, field.name) == spec.unseen.end();
+  };
+  const auto seen = std::ranges::count_if(fields, is_seen);
+  if (seen == 0)
     refuse("every field of the observation is critic_only; leave the policy at least one");
 
-  const bool lone_field = inputs.size() == 1 && inputs.front().layers.empty();
-  trunk = spec.options.module ? plan_module(spec, lone_field ? inputs.front().shape : Shape{joined})
-                              : plan_trunk(spec, joined);
-  for (const PlannedInput& input : inputs) {
-    for (const PlannedLayer& layer : input.layers) add_layer(layer, Place::hidden, *this);
+  GraphBuilder graph(*this);
+  std::vector<Embedded> embedded;
+  std::vector<GraphBuilder::Value> values;
+  const std::vector<Index> offsets = RowLayout::offsets(spec.observation);
+  frame_width = offsets.back() + RowLayout::words_for_bytes(spec.mask_size);
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (!is_seen(fields[i])) continue;
+    const GraphBuilder::Value value =
+        embedded.emplace_back(embed(graph, fields[i], offsets[i])).value;
+    // Flattening at once keeps the parts of a join in the order in which they are worked out.
+    values.push_back(spec.options.module && seen == 1 ? value : graph.flatten(value));
   }
-  for (const PlannedLayer& layer : trunk)
-    add_layer(layer, &layer == &trunk.back() ? Place::last : Place::hidden, *this);
+  if (spec.options.module) {
+    lower_module(graph, embedded, values);
+  } else {
+    lower_trunk(graph, values);
+  }
   require_memory(sizeof(float) * weight_count(), text("a network of ", weight_count(), " weights"),
+                 "use narrower layers");
+  require_memory(sizeof(float) * activation_count(), "one pass through this network",
                  "use narrower layers");
 }
 
@@ -181,12 +150,33 @@ double Plan::weight_count() const {
 
 double Plan::activation_count() const {
   double total = 0;
-  const auto add = [&](const std::vector<PlannedLayer>& layers) {
-    for (const PlannedLayer& layer : layers) total += static_cast<double>(layer.inputs());
+  for (const Node& node : nodes) {
+    // These mostly write over their input, or into a later value.
+    if (node.is<op::Activate>() || node.is<op::Add>() || node.is<op::Join>() ||
+        node.is<op::Reshape>())
+      continue;
+    if (const auto* attend = node.as<op::Attend>())
+      total += pairs_in(node) * static_cast<double>(attend->heads);
+    total += static_cast<double>(node.size());
+    if (const auto* recur = node.as<op::Recur>())
+      total += static_cast<double>(parameters[recur->of_input.bias].shape.front() + state_size);
+  }
+  return total;
+}
+
+double Plan::multiply_adds() const {
+  double total = weight_count();
+  // A convolution's weights, and those of a list's layers, are used at further positions.
+  const auto repeat = [&](const Node& node, const op::Affine& own) {
+    total += static_cast<double>(element_count(parameters[own.weight].shape)) *
+             static_cast<double>(node.positions() - 1);
   };
-  for (const PlannedInput& input : inputs) add(input.layers);
-  add(trunk);
-  return total + static_cast<double>(spec.outputs);
+  for (const Node& node : nodes) {
+    if (node.is<op::Attend>()) total += 2 * pairs_in(node) * static_cast<double>(node.channels());
+    if (const auto* linear = node.as<op::Linear>()) repeat(node, linear->parameters);
+    if (const auto* convolution = node.as<op::Convolution>()) repeat(node, convolution->parameters);
+  }
+  return total;
 }
 
 bool Plan::plain_input() const {

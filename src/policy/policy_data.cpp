@@ -50,6 +50,21 @@ std::vector<float> take(Weights& weights, const std::string& name, Index size) {
   return std::move(entry.mapped().values);
 }
 
+/// Other statistics would turn empty rows into entities, or make their order matter.
+void require_lists_kept(const Plan& plan, const Standardizer& standardizer) {
+  for (const Node& node : plan.nodes) {
+    const auto* presence = node.as<op::Presence>();
+    if (presence == nullptr || plan.inputs[presence->input].field.kind != Kind::real) continue;
+    const Field& field = plan.inputs[presence->input].field;
+    const auto [means, scales] = standardizer.of(plan.spec.observation, field.name);
+    for (Index i = 0; i < field.size(); ++i) {
+      if (means[i] != 0 || scales[i] != scales[i % field.shape[1]])
+        refuse(describe_element("observation", field, i), " is in a list of entities, so its ",
+               means_name, " has to be 0, and its ", scales_name, " the same for every entity");
+    }
+  }
+}
+
 }  // namespace
 
 ShippedObservation::ShippedObservation(const PolicySpec& spec) {
@@ -93,14 +108,15 @@ PolicyData::PolicyData(PolicySpec described, Weights all, const NetworkMaker& ma
   }
 
   const auto plan = std::make_shared<const Plan>(spec.network_spec());
-  if (const std::string obstacle = RowProgram::obstacle(*plan); obstacle.empty()) {
+  if (spec.normalized) require_lists_kept(*plan, standardizer);
+  if (const auto* module = plan->find<op::Module>(); module == nullptr) {
     program.emplace(plan, all);
   } else if (make) {
     network = make(plan->spec);
     network->write(all);
   } else {
-    refuse("it needs LibTorch for ", obstacle,
-           "; link tandem::torch and call Policy::load(path, tandem::Torch(), modules)");
+    refuse("it needs LibTorch for the module '", module->recipe.name,
+           "'; link tandem::torch and call Policy::load(path, tandem::Torch(), modules)");
   }
   weights = std::move(all);
   if (spec.normalized) add_standardizer(weights, standardizer);

@@ -9,7 +9,7 @@ namespace tandem {
 namespace detail {
 namespace {
 
-constexpr FileFormat policy_format{.name = "tandem.policy", .version = 1};
+constexpr FileFormat policy_format{.name = "tandem.policy", .version = 2};
 
 Weights read_tensors(TensorFile& file) {
   Weights weights;
@@ -33,11 +33,17 @@ Policy decode(ByteSource source, std::string_view name, const NetworkMaker& make
   }
 }
 
+/// In the earliest version that can hold it, so that a game with an older Tandem loads what it can.
 void encode(const Policy& policy, const ByteSink& sink) {
-  write_tensor_file(
-      policy_format,
-      {{"spec", write_policy_spec(data_of(policy).spec)}, {"environment", policy.environment()}},
-      tensors_of(policy.weights()), sink);
+  const WrittenSpec spec = write_policy_spec(data_of(policy).spec);
+  // A convolution in one dimension needs no new option, and only a module could have one before.
+  const bool has_lines =
+      data_of(policy).program && std::ranges::any_of(policy.weights(), [](const auto& entry) {
+        return entry.second.shape.size() == 3;
+      });
+  write_tensor_file({policy_format.name, has_lines ? 2 : spec.version},
+                    {{"spec", spec.json}, {"environment", policy.environment()}},
+                    tensors_of(policy.weights()), sink);
 }
 
 }  // namespace

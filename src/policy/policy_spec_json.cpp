@@ -17,6 +17,17 @@ class SpecReader final : public JsonReader {
   const ModuleFinder& find_;
 };
 
+/// Leaves out the unused options that version 1 does not know, and would refuse.
+class SpecWriter final : public JsonWriter {
+ public:
+  bool since_version_2(bool used) override {
+    if (used) version = 2;
+    return used;
+  }
+
+  int version = 1;
+};
+
 Json as_json(PolicySpec spec) {
   JsonWriter writer;
   writer.visit(spec);
@@ -40,7 +51,11 @@ void require_same_members(const Json& agent, const Json& saved, const std::strin
 
 }  // namespace
 
-std::string write_policy_spec(PolicySpec spec) { return dump_json(as_json(std::move(spec))); }
+WrittenSpec write_policy_spec(PolicySpec spec) {
+  SpecWriter writer;
+  writer.visit(spec);
+  return {dump_json(writer.document()), writer.version};
+}
 
 PolicySpec read_policy_spec(std::string_view json, const ModuleFinder& find) {
   PolicySpec spec;

@@ -4,7 +4,13 @@
 
 namespace tandem::detail {
 
-std::string write_policy_spec(PolicySpec spec);
+struct WrittenSpec {
+  std::string json;
+  /// The earliest version of the policy format that has all of its options.
+  int version;
+};
+
+WrittenSpec write_policy_spec(PolicySpec spec);
 /// Without `find`, a module has its name and no factory.
 PolicySpec read_policy_spec(std::string_view json, const ModuleFinder& find = {});
 

@@ -14,7 +14,7 @@ Json description_of(const SamplerSpec& spec, const TrainOptions& options) {
   all["steps"] = options.steps;
   all["max_bad_episodes"] = options.max_bad_episodes;
   all["environments"] = options.environments ? Json(*options.environments) : Json();
-  all["policy"] = parse_json(write_policy_spec(spec.policy), "the spec");
+  all["policy"] = parse_json(write_policy_spec(spec.policy).json, "the spec");
   return all;
 }
 

@@ -9,7 +9,8 @@
 
 #include "tandem/core/random.hpp"
 #include "tandem/nn/detail/device.hpp"
-#include "torch/graph.hpp"
+#include "torch/pass.hpp"
+#include "torch/transfer.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -144,7 +145,7 @@ struct TorchEngine::State {
   std::vector<at::Tensor> gradient_places;  // Of each leaf, in the block.
   std::vector<Parameter<TorchArray>> parameters;
   std::vector<Parameter<TorchArray>> buffers;
-  Graph::Pass recorded;
+  TorchPass recorded;
   Matrix evaluated;
   Matrix forwarded;
   Matrix input_gradient;
@@ -164,7 +165,7 @@ ConstMatrixView TorchEngine::evaluate(const NetworkInput& input) {
   const GradientScope scope(Record::no);
   std::optional<at::AutoDispatchBelowADInplaceOrView> no_bookkeeping;
   if (!state_->graph.has_modules()) no_bookkeeping.emplace();
-  const Graph::Pass pass = state_->graph.run(input, Mode::evaluation, Gradient::parameters);
+  const TorchPass pass = run_pass(state_->graph, input, Mode::evaluation, Gradient::parameters);
   if (pass.next_states.defined()) download(pass.next_states, state_->next_states);
   return download(pass.outputs, state_->evaluated);
 }
@@ -175,7 +176,7 @@ ConstMatrixView TorchEngine::forward(const NetworkInput& input, Gradient wanted,
   if (mode == Mode::training && state_->graph.is_random()) {
     generators.emplace(state_->graph.device(), state_->random.bits());
   }
-  state_->recorded = state_->graph.run(input, mode, wanted);
+  state_->recorded = run_pass(state_->graph, input, mode, wanted);
   return download(state_->recorded.outputs, state_->forwarded);
 }
 
@@ -207,7 +208,7 @@ const std::vector<Parameter<TorchArray>>& TorchEngine::parameters() const {
 }
 const std::vector<Parameter<TorchArray>>& TorchEngine::buffers() const { return state_->buffers; }
 const Parameter<TorchArray>& TorchEngine::block() const { return state_->block; }
-Index TorchEngine::state_size() const { return state_->next_states.columns(); }
+
 ConstMatrixView TorchEngine::next_states() const { return state_->next_states; }
 Random* TorchEngine::random() const {
   return state_->graph.is_random() ? &state_->random : nullptr;

@@ -37,6 +37,8 @@ EnvironmentSpec spec_for(const std::string& feature, const SmallAlgorithm& algor
                              {"speed", Box({2, 2})}}),
                        actions.contains(feature) ? actions.at(feature) : algorithm.action(),
                        feature == "Action masks"};
+  if (feature.starts_with("Entities"))
+    spec.observation = Dict({{"foes", Box({4, 3})}, {"speed", Box({1})}});
   if (feature.starts_with("Image"))
     spec.observation = Dict({{"eye", Image({2, 9, 13})}, {"speed", Box({1})}});
   return spec;
@@ -59,14 +61,7 @@ void check_learns_and_ships(Agent agent) {
 
   const ScratchFolder folder;
   agent.policy().save(folder / "policy");
-#ifdef TANDEM_TEST_TORCH
-  const bool convolved = start.contains("embedders.eye.0.weight");
-  if (convolved) CHECK_REFUSED("needs LibTorch for a convolution", Policy::load(folder / "policy"));
-  Policy shipped =
-      convolved ? Policy::load(folder / "policy", Torch()) : Policy::load(folder / "policy");
-#else
   Policy shipped = Policy::load(folder / "policy");
-#endif
   GreedyTrainer trainer(agent);
   for (int step = 0; step < 25; ++step) {
     // The one field that may be critic-only comes first.
@@ -113,7 +108,7 @@ TEMPLATE_TEST_CASE("Every cell of the table of combinations is true", "[algorith
       const auto build = [&] {
         return algorithm.config(settings).make_agent(spec_for(row.front(), algorithm));
       };
-      if (row.at(column) == "yes" || row.at(column) == TestType::name) {
+      if (row.at(column) == "yes") {
         check_learns_and_ships(build());
       } else {
         check_advised(build);

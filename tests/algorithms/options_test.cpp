@@ -22,6 +22,7 @@ const std::vector<Change> changes{
     {"network.initializer=he"},
     {"network.output_scale=0.5"},
     {"network.layer_norm=true"},
+    {"network.blocks=1"},
     {"optimizer.type=adamw", "optimizer=adam"},
     {"optimizer.beta1=0.5"},
     {"optimizer.beta2=0.5"},

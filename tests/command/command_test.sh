@@ -95,16 +95,13 @@ check grep -q '^#define POLICY_9_ARM_ACTION_AT_BAY 1 ' robot.h
 refused "Did you mean 'header'?" export mixed --format heder --output robot.h
 refused "the policy itself" export mixed --format header --output mixed/policy.safetensors
 refused "not a safetensors file" export robot.h --format header --output again.h
-refused "use the torch backend" train dqn-catch --backend dense
-if [[ $2 == torch ]]; then
-  succeeds train ppo-memory --out memory --json
-  check at_least "$(field mean_return)" 0.95
-  for cue in -1 1; do
-    printf '%s\n' "[$cue, 0]" '[0, 0]'{,,,,,,,} '[0, 1]' null
-  done >episodes
-  succeeds act memory <episodes
-  check test "$(sed -n '10p;20p' out | xargs)" = "0 1"
-fi
+succeeds train ppo-memory --out memory --json
+check at_least "$(field mean_return)" 0.95
+for cue in -1 1; do
+  printf '%s\n' "[$cue, 0]" '[0, 0]'{,,,,,,,} '[0, 1]' null
+done >episodes
+succeeds act memory <episodes
+check test "$(sed -n '10p;20p' out | xargs)" = "0 1"
 
 succeeds train impala-cartpole --threads 2 --steps 5000 --json
 check at_least "$(field policy_lag)" 0

@@ -9,8 +9,9 @@ small=(--set 'network.hidden=[9]' --set 'evaluation={"every": 500, "episodes": 1
 
 # A run resumes bit for bit in another process.
 for backend in "${backends[@]}"; do
-  for preset in dqn-cartpole ddpg-pendulum td3-pendulum sac-pendulum ppo-cartpole impala-cartpole es-cartpole; do
+  for preset in dqn-cartpole ddpg-pendulum td3-pendulum sac-pendulum ppo-cartpole impala-cartpole es-cartpole ppo-memory dqn-catch; do
     flags=("$preset" --backend "$backend" --steps 2000 --set environments=1 "${small[@]}")
+    [[ $preset == dqn-catch ]] && flags+=(--set update_every=128 --set replay.capacity=1500)
     [[ $preset == *pendulum ]] && flags+=(--set update_every=16 --set warmup_steps=500)
     succeeds train "${flags[@]}" --out whole
     succeeds train "${flags[@]}" --out parts --stop-after 1003 --json
@@ -61,6 +62,9 @@ for source in latest latest/checkpoint.safetensors; do
   succeeds train ppo-cartpole --from $source --stop-after 0 --out "from-${source##*/}"
   check cmp "from-${source##*/}/policy.safetensors" expected.safetensors
 done
+
+mkdir game && cp latest/checkpoint.safetensors game && echo '{"window": "800x600"}' >game/config.json
+succeeds export game/checkpoint.safetensors --format header --output game.h
 
 cp -r "$run" kept
 refused "give a preset" train

@@ -80,6 +80,40 @@ TEST_CASE("A wide dense network does not allocate after warm-up") {
         }) == 0);
 }
 
+TEST_CASE("Nor does one with images, entities and memory, as it trains or once it has shipped") {
+  const detail::PolicySpec spec{
+      .environment = {Dict({{"eye", Image({2, 20, 20})}, {"foes", Box({5, 3})}}), Box({2})},
+      .decodings = {detail::Decoding::gaussian},
+      .network = {
+          .activation = Activation::gelu,
+          .embedders = {{"eye", {.scheme = Scheme::impala, .batch_norm = true, .dropout = 0.1}},
+                        {"foes", {.entities = {{.attention = 1}}}}},
+          .recurrent = {{Cell::gru, 9}}}};
+  DenseNetwork network(spec.network_spec());
+  const Matrix rows(20, spec.layout().width());
+  const Matrix states(20, 9);
+  const Matrix gradient(20, 2);
+  const std::vector<std::vector<Index>> layouts{std::vector<Index>(20, 1), {20}, {3, 9, 8}};
+  CHECK(after_warm_up([&] {
+          for (const std::vector<Index>& lengths : layouts) {
+            const NetworkInput input{
+                rows, {}, states.view().row_range(0, std::ssize(lengths)), lengths};
+            network.evaluate(input);
+            network.forward(input);
+            network.backward(gradient);
+          }
+        }) == 0);
+
+  const Policy policy = random_policy(spec);
+  Policy::State state(policy);
+  const std::vector<float> observation(policy.spec().observation.size(), 1);
+  std::array<float, 2> action{};
+  const std::int64_t before = allocations;
+  const bool acted = static_cast<bool>(policy.try_act(state, observation, action));
+  const std::int64_t made = allocations - before;
+  CHECK((made == 0 && acted));
+}
+
 TEST_CASE("Neither does an agent's whole loop") {
   for (const auto& entry : detail::entries_of(registry()).algorithms) {
     INFO(entry.first);

@@ -60,29 +60,20 @@ TEST_CASE("A metric is the mean over its round's updates", "[drivers]") {
   CHECK(std::abs(means[1] - std::accumulate(each.begin() + 4, each.end(), 0.0) / 4) < 1e-9);
 }
 
-#ifdef TANDEM_TEST_TORCH
-TEST_CASE("Batch norm's statistics move as far over minibatches as over the whole rollout",
-          "[drivers]") {
-  const auto statistics = [](std::int64_t batch_size) {
-    Walk walk;
-    Ppo<Torch> agent(
-        walk.spec(),
-        {.learning_rate = 0,
-         .network = {.hidden = {4},
-                     .embedders = {{"x", Embedder{.layers = {{3}}, .batch_norm = true}}}},
-         .batch_size = batch_size,
-         .rollout_steps = 1000,
-         .epochs = 1});
-    const Weights before = agent.policy().weights();
-    train(agent, walk, {.steps = 1000});
-    std::vector<float> moves = flat(agent.policy().weights());
-    std::ranges::transform(moves, flat(before), moves.begin(), std::minus());
-    return moves;
-  };
-  const std::vector<float> whole = statistics(1000);
-  CHECK(distance(whole, std::vector<float>(whole.size())) > 0.05);
-  CHECK(distance(statistics(80), whole) < 2e-3);
+TEST_CASE("Batch norm's statistics take a step for each minibatch of a rollout", "[drivers]") {
+  // The input never varies, so each step takes a tenth off the running variance.
+  for (const auto& [batch_size, steps] : {std::pair(1000, 1), {100, 10}}) {
+    Walk walk{.length = 2000};
+    Ppo agent(walk.spec(),
+              {.network = {.hidden = {4},
+                           .embedders = {{"idle", Embedder{.layers = {{1}}, .batch_norm = true}}}},
+               .batch_size = batch_size,
+               .rollout_steps = 1000,
+               .epochs = 1});
+    const Weights weights = train(agent, walk, {.steps = 1000}).policy.weights();
+    CHECK(distance(weights.at("embedders.idle.0.norm.running_var").values, std::pow(0.9, steps)) <
+          1e-5);
+  }
 }
-#endif
 
 }  // namespace tandem::test

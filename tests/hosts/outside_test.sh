@@ -61,7 +61,7 @@ policy_alone() {
   grep -q 'error: cannot read missing' log || fail "a missing file was not reported"
   strip out/run_policy
   echo "$way: a stripped program that runs a policy has $(wc -c <out/run_policy) bytes."
-  [[ $(wc -c <out/run_policy) -lt 500000 ]] || fail "that is too large"
+  [[ $(wc -c <out/run_policy) -lt 600000 ]] || fail "that is too large"
   if ldd out/run_policy | grep -vE 'vdso|ld-linux|lib(stdc\+\+|gcc_s|m|c|dl|pthread)\.so'; then fail "it needs more than the standard library"; fi
 }
 

@@ -64,7 +64,22 @@ TEST_CASE("An embedder that cannot work is refused with what would", "[nn]") {
   const auto with = [](const Embedder& embedder) {
     return weight_shapes(Box({5}), {.embedder = embedder});
   };
-  CHECK_REFUSED("needs an image before it", with({.layers = {{.size = 4, .kernel = 3}}}));
+  CHECK_REFUSED("needs an image before it", with({.layers = {{4}, {.size = 4, .kernel = 3}}}));
+  CHECK_REFUSED("kernel of 6, but its input's side is only 5", with({.layers = {{4, 6}}}));
+  CHECK_REFUSED("'padding', which needs a 'kernel'", with({.layers = {{.size = 4, .padding = 1}}}));
+  CHECK_REFUSED("over half its 'kernel'",
+                with({.layers = {{.pool = {{.kernel = 2, .padding = 2}}}}}));
+  CHECK_REFUSED("go inside 'pool'", with({.layers = {{.kernel = 2, .pool = Pooling()}}}));
+  CHECK_REFUSED("change 'dimensions'", with({.layers = {{4, 2}}, .dimensions = 2}));
+  CHECK_REFUSED("the pool of the layer embedders.0",
+                with({.layers = {{.size = 4, .kernel = 4, .pool = {{.kernel = 3}}}}}));
+  CHECK_REFUSED("no convolution or pool", with({.layers = {{4}}, .dimensions = 1}));
+  CHECK_REFUSED("there is none", weight_shapes(Box({5}), {.hidden = {}, .blocks = 1}));
+  CHECK_REFUSED(
+      "at least 6x6",
+      weight_shapes(
+          Image({5, 5}),
+          {.embedder = {{.layers = {{.size = 2, .kernel = 3, .pool = {{.kernel = 2}}}, {2, 2}}}}}));
   CHECK_REFUSED("both 'scheme' and 'layers'", with({.scheme = Scheme::deep, .layers = {Layer{4}}}));
   CHECK_REFUSED("one-hot", weight_shapes(Discrete(9), {.embedder = {{.clip_high = 5}}}));
   CHECK_FALSE(

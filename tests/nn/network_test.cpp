@@ -156,6 +156,25 @@ TEST_CASE("Initialisers have their stated spread", "[nn]") {
   }
 }
 
+TEST_CASE("Dropout drops its share, keeps the mean, and has the gradient of what it kept", "[nn]") {
+  constexpr Index width = 4000;
+  DenseNetwork network(
+      {Box({1}), 1, {.hidden = {}, .embedder = {{.layers = {{width}}, .dropout = 0.25}}}});
+  write_weights(network, {{"embedders.0.weight", {{width, 1}, std::vector<float>(width, 1)}},
+                          {"embedders.0.bias", {{width}, std::vector<float>(width)}},
+                          {"output.weight", {{1, width}, std::vector<float>(width, 1.0F / width)}},
+                          {"output.bias", {{1}, {0}}}});
+  const Matrix one = matrix(1, 1, {1});
+  const float dropped = network.forward({one})(0, 0);
+  network.backward(one);
+  const std::vector<float> gradient = network.parameter("embedders.0.bias").read_gradient().values;
+  CHECK(std::abs(std::ranges::count(gradient, 0.0F) - width / 4) < 100);
+  CHECK(distance(std::accumulate(gradient.begin(), gradient.end(), 0.0), dropped) < 1e-5);
+  CHECK(std::abs(dropped - 1) < 0.04);
+  CHECK(network.forward({one})(0, 0) != dropped);
+  CHECK(distance(network.evaluate({one})(0, 0), 1) < 1e-5);
+}
+
 TEST_CASE("A spec that cannot be built is refused", "[nn]") {
   CHECK_REFUSED("hidden[1] is 0",
                 DenseNetwork({.observation = Box({1}), .options = {.hidden = {4, 0}}}));

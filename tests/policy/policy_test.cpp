@@ -51,7 +51,7 @@ TEST_CASE("A damaged policy file is refused with what is wrong with it", "[polic
   CHECK_REFUSED("it is empty", load(""));
   CHECK_REFUSED("not a safetensors file", load("some other kind of file"));
   CHECK_REFUSED("not in the format", load(detail::encode_tensor_file({"other", 1}, {}, {})));
-  CHECK_REFUSED("version 2", load(detail::encode_tensor_file({"tandem.policy", 2}, {}, {})));
+  CHECK_REFUSED("version 3", load(detail::encode_tensor_file({"tandem.policy", 3}, {}, {})));
   const auto with_header = [](const std::string& header) {
     const std::uint64_t size = header.size();
     return std::string(reinterpret_cast<const char*>(&size), sizeof(size)) + header;
@@ -129,12 +129,11 @@ TEMPLATE_TEST_CASE("The single-row kernels give a network's outputs at any size"
         .observation = Dict({{"a", Box({width()})}, {"b", Box({1})}, {"c", Box({width()})}}),
         .outputs = 1 + random.below(20),
         .options = {.hidden = {width(), width()},
-                    .activation = static_cast<Activation>(trial % 4),
-                    .layer_norm = trial % 3 == 0,
+                    .activation = static_cast<Activation>(trial % 6),
+                    .layer_norm = trial % 5 == 0,
                     .embedders = {{"a", {.layers = {{width()}, {width()}}}},
                                   {"c", {.layers = {{width()}}}}}}};
-    if (!std::same_as<TestType, Dense>)
-      spec.options.recurrent = Recurrence{static_cast<Cell>(trial / 4 % 2), width()};
+    if (trial >= 6) spec.options.recurrent = Recurrence{static_cast<Cell>(trial / 6 - 1), width()};
     auto network = TestType().network(spec, trial);
     const Matrix row = random_matrix(1, spec.observation.size(), random);
     const Matrix state = random_matrix(1, network.state_size(), random);

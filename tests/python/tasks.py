@@ -103,6 +103,28 @@ class Dials(gymnasium.Env):
         return self.observe(), action["push"][0] + action["pick"][1], False, False, {}
 
 
+class Tabled(Sampled):
+    """Has the observation of an entry of tests/export/networks.json."""
+
+    def __init__(self, fields):
+        super().__init__()
+        named = {field.get("name"): self.space_of(field) for field in fields}
+        self.observation_space = named[None] if None in named else spaces.Dict(named)
+        self.action_space = spaces.Box(-1, 1, (5,))
+
+    @staticmethod
+    def space_of(field):
+        shape = tuple(field["shape"])
+        if field["kind"] == "integer":
+            return spaces.MultiDiscrete(np.full(shape, field["high"][0] + 1))
+        if field["kind"] == "boolean":
+            return spaces.MultiBinary(shape)
+        if field["kind"] == "byte":
+            return spaces.Box(0, 255, shape, np.uint8)
+        return spaces.Box(-np.inf, np.inf, shape)
+
+
+gymnasium.register("Tabled-v0", Tabled, max_episode_steps=10)
 gymnasium.register("Dials-v0", Dials, max_episode_steps=10)
 gymnasium.register("Sampled-v0", Sampled, max_episode_steps=10)
 gymnasium.register("Sensors-v0", Sampled, max_episode_steps=10, kwargs={"kind": "sensors"})

@@ -18,10 +18,6 @@ def sampled(kind):
     return {"name": "gym:tasks:Sampled-v0", "kwargs": {"kind": kind}}
 
 
-def on_torch(**network):
-    return {"backend": "torch", "network": network}
-
-
 EMBEDDER = {"layers": [7, 5], "rescale": 2, "offset": 0.1, "clip_high": 0.5, "batch_norm": True}
 FILTERS = {
     "layers": [{"size": 4, "kernel": 4, "stride": 2}, {"size": 3, "kernel": 2}, 6],
@@ -39,12 +35,13 @@ KINDS = {
     "masked": ("ppo", "Dispatch-v0", {"history_len": 2, "normalize_observations": True}),
     "critic_only": ("ppo", "Dispatch-v0", {"critic_only": ["zone"], "distribution": "categorical"}),
     "mixed": ("ppo", sampled("mixed"), {"history_len": 2, "normalize_observations": True}),
-    "lstm": ("ppo", "Dispatch-v0", {"history_len": 2, **on_torch(recurrent="lstm")}),
-    "gru": ("impala", "Pendulum-v1", on_torch(recurrent="gru", embedder=EMBEDDER)),
-    "dropout": ("sac", "Pendulum-v1", on_torch(embedder={"layers": [9], "dropout": 0.5})),
-    "images": ("dqn", "Catch-v0", {"backend": "torch", "replay": {"capacity": 100}}),
-    "frames": ("ppo", sampled("camera"), {"history_len": 2, **on_torch(embedder=FILTERS)}),
+    "lstm": ("ppo", "Dispatch-v0", {"history_len": 2, "network": {"recurrent": "lstm"}}),
+    "gru": ("impala", "Pendulum-v1", {"network": {"recurrent": "gru", "embedder": EMBEDDER}}),
+    "dropout": ("sac", "Pendulum-v1", {"network": {"embedder": {"layers": [9], "dropout": 0.5}}}),
+    "images": ("dqn", "Catch-v0", {"replay": {"capacity": 100}}),
+    "frames": ("ppo", sampled("camera"), {"history_len": 2, "network": {"embedder": FILTERS}}),
 }
+NETWORKS = json.loads((Path(__file__).parents[1] / "export/networks.json").read_text())
 
 
 def shaken_policy(tandem, algorithm, env, options, random):
@@ -69,9 +66,14 @@ def shaken_policy(tandem, algorithm, env, options, random):
 def draw(field, scale, random):
     shape = (ROWS, STEPS, *field["shape"])
     if field["kind"] == "real":
-        return (scale * random.normal(size=shape)).astype(np.float32)
-    low, high = (np.resize(field[end], field["shape"]).astype(int) for end in ("low", "high"))
-    return random.integers(low, high + 1, shape).astype(TYPES[field["kind"]])
+        values = scale * random.normal(size=shape)
+    else:
+        low, high = (np.resize(field[end], field["shape"]).astype(int) for end in ("low", "high"))
+        values = random.integers(low, high + 1, shape)
+    # A table may be a list of entities, so some of its rows are empty.
+    if len(field["shape"]) == 2 and field["kind"] != "integer":
+        values *= random.random((*shape[:-1], 1)) < 0.5
+    return values.astype(TYPES[field["kind"]])
 
 
 def onnx_actions(session, inputs):
@@ -136,6 +138,18 @@ def compare_with_onnx(tandem, spaces, unseen, random):
 def test_onnx_runtime_gives_the_policys_actions(tandem, kind):
     random = np.random.default_rng(1)
     assert compare_with_onnx(tandem, *shaken_policy(tandem, *KINDS[kind], random), random)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_onnx_runtime_runs_every_operation(tandem, name):
+    tabled, random = NETWORKS[name], np.random.default_rng(1)
+    env = {"name": "gym:tasks:Tabled-v0", "kwargs": {"fields": tabled["observation"]}}
+    # TD3 cannot be recurrent, and IMPALA refuses dropout.
+    algorithm = "impala" if "recurrent" in tabled["network"] else "td3"
+    options = {"network": tabled["network"], "history_len": tabled.get("history", 1)}
+    assert compare_with_onnx(
+        tandem, *shaken_policy(tandem, algorithm, env, options, random), random
+    )
 
 
 @pytest.mark.skipif("TANDEM_POLICIES" not in os.environ, reason="./dev verify combinations sets it")

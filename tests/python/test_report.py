@@ -42,12 +42,10 @@ def test_the_browser_notices_an_error_and_a_request(browser, tmp_path):
 
 def test_every_bundled_task_is_animated(tandem, browser):
     for task in TASKS:
-        backend = "torch" if task == "Catch-v0" else "dense"
         tandem.train(
             algorithm="ppo",
             env=task,
             steps=2100,
-            backend=backend,
             evaluation={"episodes": 1, "final_episodes": 2},
             out=f"runs/{task}",
         )

@@ -43,6 +43,8 @@ TEST_CASE("An option that cannot change on a resume is named", "[run]") {
   CHECK_REFUSED("population cannot change", resume_changed("es", {}, {"population=8"}));
   CHECK_REFUSED("saved ones: n_critics", resume_changed("td3", {}, {"n_critics=3"}));
   CHECK_REFUSED("saved ones: n_critics", resume_changed("td3", {}, {"n_critics=1"}));
+  CHECK_REFUSED("saved ones: shared_trunk", resume_changed("ppo", {}, {"shared_trunk=true"}));
+  CHECK_REFUSED("saved ones: history_len", resume_changed("dqn", {}, {"history_len=2"}));
   CHECK_REFUSED("critic_network", resume_changed("ppo", {}, {"critic_network.hidden=[5]"}));
 }
 
@@ -63,7 +65,7 @@ TEST_CASE("A fixed temperature follows its option, and a starting value says tha
 TEST_CASE("An option that a run cannot honour is warned about by name", "[run]") {
   const auto warned = [](const char* name, const std::vector<std::string>& settings,
                          const TrainOptions& options) {
-    const Walk walk{.actions = small_algorithm(name).action()};
+    Walk walk{.actions = small_algorithm(name).action()};
     Agent agent = small_algorithm(name).config(settings).make_agent(walk.spec());
     const Warnings warnings(agent);
     train(agent, [&] { return walk; }, options);
@@ -76,11 +78,9 @@ TEST_CASE("An option that a run cannot honour is warned about by name", "[run]")
   CHECK(warned("dqn", {}, {.steps = 64, .environments = 1, .threads = 3, .samplers = 2})
             .starts_with("samplers is 2"));
   CHECK(warned("impala", {"policy_lag=4"}, {.steps = 64}).empty());
-#ifdef TANDEM_TEST_TORCH
-  CHECK(warned("ppo", {"backend=torch", "network.recurrent.size=2", "sequence_steps=20"},
+  CHECK(warned("ppo", {"network.recurrent.size=2", "sequence_steps=20"},
                {.steps = 32, .environments = 2})
             .starts_with("sequence_steps is 20, but a rollout has only 16"));
-#endif
 }
 
 }  // namespace tandem::test

@@ -58,7 +58,6 @@ std::vector<Config> stateful_configs(const std::vector<std::string>& more = {}) 
   };
   for (const SmallAlgorithm& algorithm : small_algorithms()) {
     add(algorithm, own.at(algorithm.name));
-    if (std::same_as<B, Dense>) continue;
     if (algorithm.name == "ppo" || algorithm.name == "impala")
       add(algorithm, {"env=Recall-v0", R"(network.recurrent={"type": "lstm", "size": 3})"});
     if (algorithm.name == "dqn")

@@ -21,6 +21,12 @@ struct Scenery {
                                   : field.low(i) +
                                         static_cast<float>(random.below(field.choices(i))));
       }
+      // A table may be a list of entities, so some of its rows are empty.
+      for (Index row = 0;
+           field.shape.size() == 2 && field.kind != Kind::integer && row < field.shape[0]; ++row) {
+        if (random.below(2) == 0)
+          std::fill_n(observation.end() - (row + 1) * field.shape[1], field.shape[1], 0.0F);
+      }
     }
     if (spec.masked)
       mask = random.below(2) == 0 ? std::vector<float>{1, 0, 1, 0, 1}
@@ -41,6 +47,22 @@ struct Scenery {
   }
 };
 
+/// Moves the numbers that start as 0 or 1, and makes the others large enough to matter.
+inline void shake(Weights& weights) {
+  Random random(2);
+  for (auto& [name, data] : weights) {
+    const bool plain = name.find("norm") != std::string::npos;
+    for (float& value : data.values)
+      value = plain ? value + static_cast<float>(random.uniform(-0.5, 0.5)) : 2 * value;
+  }
+}
+
+inline Weights shaken_weights(const detail::Plan& plan) {
+  Weights weights = plan.initial_weights(1);
+  shake(weights);
+  return weights;
+}
+
 /// A policy of any kind with random weights, which needs no backend that could train it.
 inline Policy random_policy(const detail::PolicySpec& spec) {
   Weights weights = detail::Plan(spec.network_spec()).initial_weights(1);
@@ -49,12 +71,7 @@ inline Policy random_policy(const detail::PolicySpec& spec) {
     weights["normalizer.mean"] = {{std::ssize(plain.means)}, plain.means};
     weights["normalizer.scale"] = {{std::ssize(plain.scales)}, plain.scales};
   }
-  Random random(2);
-  for (auto& [name, data] : weights) {
-    const bool plain = name.find("norm") != std::string::npos;
-    for (float& value : data.values)
-      value = plain ? value + static_cast<float>(random.uniform(-0.5, 0.5)) : 2 * value;
-  }
+  shake(weights);
   return detail::make_policy(spec, weights, {});
 }
 

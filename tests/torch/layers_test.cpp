@@ -51,6 +51,7 @@ at::Tensor cell_step(Cell cell, const Leaves& leaves, const at::Tensor& x,
   const auto in =
       (x.mm(leaves.at("recurrent.weight_ih_l0").t()) + leaves.at("recurrent.bias_ih_l0"))
           .split(4, 1);
+  if (cell == Cell::mingru) return (1 - in[0].sigmoid()) * h + in[0].sigmoid() * in[1];
   const auto back =
       (h.mm(leaves.at("recurrent.weight_hh_l0").t()) + leaves.at("recurrent.bias_hh_l0"))
           .split(4, 1);
@@ -110,9 +111,9 @@ TEST_CASE("Stacked byte frames go through convolution, batch norm and the user's
   CHECK(all_finite(read_weights(network)));
 }
 
-TEST_CASE("LSTM and GRU follow their equations over sequences of unequal length", "[torch]") {
+TEST_CASE("Each cell follows its equations over sequences of unequal length", "[torch]") {
   Random random(3);
-  for (const Cell cell : {Cell::lstm, Cell::gru}) {
+  for (const Cell cell : {Cell::lstm, Cell::gru, Cell::mingru}) {
     TorchNetwork network({.observation = Box({3}),
                           .outputs = 2,
                           .options = {.hidden = {}, .recurrent = {{cell, 4}}}});
@@ -142,6 +143,61 @@ TEST_CASE("LSTM and GRU follow their equations over sequences of unequal length"
     leaves.check_gradients(network, 1e-5);
     CHECK_REFUSED("states of [8,", network.evaluate({.observations = rows, .states = states}));
   }
+}
+
+TEST_CASE("IMPALA's network and padding are those of the paper and of PyTorch", "[torch]") {
+  Random random(5);
+  DenseNetwork network(
+      {Box({2, 9, 12}), 2, {.hidden = {}, .embedder = {{.scheme = Scheme::impala}}}});
+  const Matrix rows = random_matrix(3, 216, random);
+  const at::Tensor images = tensor_of(rows).to(at::kDouble).view({3, 2, 9, 12});
+  const Leaves leaves(read_weights(network));
+  const auto convolve = [&](const std::string& name, const at::Tensor& x) {
+    return at::conv2d(x, leaves.at(name + ".weight"), leaves.at(name + ".bias"), 1, 1);
+  };
+  at::Tensor x = images;
+  for (const std::string stage : {"embedders.0", "embedders.1", "embedders.2"}) {
+    x = at::max_pool2d(convolve(stage, x), 3, 2, 1);
+    for (const std::string& block : {stage + ".blocks.0", stage + ".blocks.1"})
+      x = x + convolve(block + ".conv2", convolve(block + ".conv1", x.relu()).relu());
+  }
+  CHECK(distance(flat(network.evaluate({rows})),
+                 flat(leaves.linear("output", x.relu().flatten(1)))) < 1e-5);
+
+  DenseNetwork same(
+      {Box({2, 9, 12}),
+       2,
+       {.hidden = {},
+        .embedder = {{.layers = {{.size = 3, .kernel = 4, .padding = Padding::same()}}}}}});
+  const Leaves own(read_weights(same));
+  x = at::conv2d(images, own.at("embedders.0.weight"), own.at("embedders.0.bias"), 1, "same");
+  CHECK(distance(flat(same.evaluate({rows})), flat(own.linear("output", x.relu().flatten(1)))) <
+        1e-5);
+}
+
+TEST_CASE("Attention is PyTorch's, within a pre-norm transformer layer", "[torch]") {
+  Random random(6);
+  DenseNetwork network(
+      {Box({3, 6}),
+       2,
+       {.hidden = {},
+        .embedder = {{.scheme = Scheme::empty, .entities = {{PoolType::average, 1, 2}}}}}});
+  Matrix row = random_matrix(1, 18, random);
+  std::fill_n(&row(0, 6), 6, 0.0F);
+  const Weights weights = read_weights(network);
+  const std::string layer = "embedders.attention.0.";
+  torch::nn::MultiheadAttention attention(6, 2);
+  for (const auto& item : attention->named_parameters())
+    item.value().set_data(tensor_of(weights.at(layer + "self_attn." + item.key())));
+
+  const Leaves leaves(weights);
+  at::Tensor x = tensor_of(row).view({3, 6}).index_select(0, at::tensor({0, 2}));
+  const at::Tensor normed = at::layer_norm(x, {6}).unsqueeze(1);
+  x = x + std::get<0>(attention(normed, normed, normed)).squeeze(1);
+  x = x + leaves.linear(layer + "linear2",
+                        leaves.linear(layer + "linear1", at::layer_norm(x, {6})).relu());
+  CHECK(distance(flat(network.evaluate({row})), flat(leaves.linear("output", x.mean(0, true)))) <
+        1e-6);
 }
 
 TEST_CASE("An embedder's batch norm and dropout reach the target, which stays fixed", "[torch]") {

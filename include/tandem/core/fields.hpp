@@ -92,6 +92,15 @@ class FieldVisitor : public Fields {
     } else if constexpr (std::is_enum_v<T>) {
       const auto names = names_of(value);
       value = static_cast<T>(choose(static_cast<std::size_t>(value), names));
+    } else if constexpr (requires {
+                           T::word;
+                           value.number.reset();
+                         }) {
+      if (is_word(T::word, !value.number)) {
+        value.number.reset();
+      } else {
+        visit(value.number.emplace(value.number.value_or(0)), range);
+      }
     } else {
       if constexpr (requires { T::shorthand; }) {
         begin_object(T::shorthand);
@@ -141,6 +150,9 @@ class FieldVisitor : public Fields {
     end_object();
   }
 
+  /// Says whether an option has a value that version 1's policy files cannot hold. Returns whether
+  /// to visit a member that they lack.
+  virtual bool since_version_2(bool /*used*/) { return true; }
   /// Whether values flow into the struct.
   virtual bool reading() const { return false; }
   /// While reading: the length of the run in steps, where there is one.
@@ -166,6 +178,8 @@ class FieldVisitor : public Fields {
   virtual void end_object() {}
   virtual std::vector<std::string> given_keys() { return {}; }
   virtual bool present(bool has_value) { return has_value; }
+  /// Whether a value that is a number or `word` is the word.
+  virtual bool is_word(std::string_view /*word*/, bool current) { return current; }
   virtual std::size_t list(std::size_t size) { return size; }
   virtual void boolean(bool& /*value*/) {}
   virtual void string(std::string& /*value*/) {}

@@ -7,8 +7,8 @@
 
 namespace tandem {
 
-/// A multilayer perceptron on Tandem's own kernels. It allocates only for a batch larger than any
-/// before. Name a `Set` to pin its kernels.
+/// A network on Tandem's own kernels. It allocates only for a batch larger than any before. Name a
+/// `Set` to pin its kernels.
 template <InstructionSet Set = InstructionSet::automatic>
 class DenseNetwork : public detail::CheckedNetwork<detail::DenseEngine> {
  public:
@@ -16,6 +16,9 @@ class DenseNetwork : public detail::CheckedNetwork<detail::DenseEngine> {
       : CheckedNetwork(wanted, seed, Set) {}
 
   DenseNetwork twin() const { return matched(DenseNetwork(spec())); }
+
+ private:
+  friend Random* random_of(DenseNetwork& network) { return network.engine().random(); }
 };
 
 /// The dense backend. `Dense` is the one that picks its kernels at run time.

@@ -28,15 +28,12 @@ using Weights = std::map<std::string, ArrayData>;
 
 namespace detail {
 
+/// `transposed` holds a linear layer's weight as [inputs, outputs], and a convolution's as [places
+/// in the kernel, inputs, outputs].
 enum class Storage : std::uint8_t { as_shaped, transposed };
 
-inline std::vector<float> transposed(const std::vector<float>& values, Index rows, Index columns) {
-  std::vector<float> out(values.size());
-  for (Index i = 0; i < rows; ++i) {
-    for (Index j = 0; j < columns; ++j) out[j * rows + i] = values[i * columns + j];
-  }
-  return out;
-}
+/// Reverses the three axes of [first, middle, the rest].
+std::vector<float> reversed_axes(const std::vector<float>& values, Index first, Index middle);
 
 /// Refuses `data` unless it has that shape and is finite.
 void require_fit(const std::string& name, const Shape& shape, const ArrayData& data);
@@ -100,14 +97,14 @@ class Parameter {
     std::vector<float> values(array.size());
     array.read(values);
     if (storage_ == detail::Storage::transposed)
-      values = detail::transposed(values, shape_[1], shape_[0]);
+      values = detail::reversed_axes(values, array.size() / (shape_[0] * shape_[1]), shape_[1]);
     return {shape_, std::move(values)};
   }
 
   void write_to(const A& array, const ArrayData& data) const {
     detail::require_fit(name_, shape_, data);
     if (storage_ == detail::Storage::transposed) {
-      array.write(detail::transposed(data.values, shape_[0], shape_[1]));
+      array.write(detail::reversed_axes(data.values, shape_[0], shape_[1]));
     } else {
       array.write(data.values);
     }

@@ -43,6 +43,7 @@ struct NetworkOptions {
   std::map<std::string, Embedder> embedders{};
   Index action_layer = 0;
   std::optional<Recurrence> recurrent{};
+  Index blocks = 0;
 
   void fields(Fields& table);
 };
@@ -70,6 +71,9 @@ struct NetworkDefaults {
   Initializer initializer = Initializer::fan_in;
   double output_scale = 1;
 };
+
+/// The embedder that applies to a field.
+Embedder embedder_of(const NetworkOptions& options, const std::string& field);
 
 /// Fills in what `options` leaves unset.
 void resolve(NetworkOptions& options, const NetworkDefaults& defaults = {});

@@ -18,6 +18,8 @@ EIGEN_ALWAYS_INLINE void sweep_activation(const Block& block, Activation activat
   if (activation == Activation::relu) run(std::integral_constant<Activation, Activation::relu>{});
   if (activation == Activation::tanh) run(std::integral_constant<Activation, Activation::tanh>{});
   if (activation == Activation::elu) run(std::integral_constant<Activation, Activation::elu>{});
+  if (activation == Activation::silu) run(std::integral_constant<Activation, Activation::silu>{});
+  if (activation == Activation::gelu) run(std::integral_constant<Activation, Activation::gelu>{});
 }
 
 [[gnu::flatten, gnu::noinline]] inline void activate(const Block& block, Activation activation) {
@@ -27,13 +29,12 @@ EIGEN_ALWAYS_INLINE void sweep_activation(const Block& block, Activation activat
   });
 }
 
-[[gnu::flatten, gnu::noinline]] inline void apply_derivative(const Block& block,
-                                                             const float* outputs,
+[[gnu::flatten, gnu::noinline]] inline void apply_derivative(const Block& block, const float* at,
                                                              Activation activation) {
   float* const data = block.data;
   sweep_activation(block, activation, [=]<class Kind, class P>(Kind, P, std::int64_t i) {
     simd::store(data + i,
-                times_derivative<Kind::value>(simd::load<P>(data + i), simd::load<P>(outputs + i)));
+                times_derivative<Kind::value>(simd::load<P>(data + i), simd::load<P>(at + i)));
   });
 }
 

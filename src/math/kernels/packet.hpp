@@ -35,6 +35,20 @@ EIGEN_ALWAYS_INLINE void sweep(std::int64_t size, const Body& body) {
   for (; i < size; ++i) body(0.0F, i);
 }
 
+/// A sweep for short runs, which goes down through the narrower packets before it takes floats.
+template <class P = Widest, class Body>
+EIGEN_ALWAYS_INLINE void sweep_short(std::int64_t size, const Body& body, std::int64_t i = 0) {
+  for (; i + lanes<P> <= size; i += lanes<P>) body(simd::broadcast<P>(0.0F), i);
+  if constexpr (lanes<P> > 1) {
+    if (i < size) sweep_short<typename Narrower<P>::Type>(size, body, i);
+  }
+}
+
+template <class P>
+EIGEN_ALWAYS_INLINE void add_to(float* place, P value) {
+  simd::store(place, simd::add(simd::load<P>(place), value));
+}
+
 /// The sum of `term(zero, i)` over a sweep.
 template <class Term>
 EIGEN_ALWAYS_INLINE float sum(std::int64_t size, const Term& term) {
@@ -120,6 +134,33 @@ EIGEN_ALWAYS_INLINE P in_lanes(P x, const Function& function) {
   }
 }
 
+/// 1 / (1 + exp(-x)), which keeps its relative precision far below 0.
+EIGEN_ALWAYS_INLINE Widest sigmoid(Widest x) {
+  const Widest one = simd::broadcast<Widest>(1.0F);
+  return simd::divide(one, simd::add(one, simd::exp(simd::subtract(simd::zero_like(x), x))));
+}
+
+/// The standard normal distribution at a point.
+struct Normal {
+  /// By formula 7.1.26 of Abramowitz and Stegun, whose error is below 1e-7.
+  EIGEN_ALWAYS_INLINE explicit Normal(Widest x) {
+    const auto all = [](float value) { return simd::broadcast<Widest>(value); };
+    const Widest bell = simd::exp(simd::multiply(simd::multiply(x, all(-0.5F)), x));
+    const Widest t =
+        simd::divide(all(1), simd::multiply_add(simd::abs(x), all(0.231641888F), all(1)));
+    Widest tail = simd::multiply_add(t, all(0.5307027145F), all(-0.7265760135F));
+    tail = simd::multiply_add(t, tail, all(0.7107068705F));
+    tail = simd::multiply_add(t, tail, all(-0.142248368F));
+    tail = simd::multiply_add(t, tail, all(0.127414796F));
+    tail = simd::multiply(simd::multiply(t, tail), bell);
+    density = simd::multiply(bell, all(0.398942280F));
+    below = where_positive(x, simd::subtract(all(1), tail), tail);
+  }
+
+  Widest density;
+  Widest below;
+};
+
 template <Activation Kind, class P>
 EIGEN_ALWAYS_INLINE P activated(P x) {
   if constexpr (Kind == Activation::relu) {
@@ -127,6 +168,10 @@ EIGEN_ALWAYS_INLINE P activated(P x) {
     return simd::max(x, simd::zero_like(x));
   } else if constexpr (Kind == Activation::tanh) {
     return in_lanes(x, [](auto wide) { return simd::tanh(wide); });
+  } else if constexpr (Kind == Activation::silu) {
+    return simd::multiply(x, in_lanes(x, [](Widest wide) { return sigmoid(wide); }));
+  } else if constexpr (Kind == Activation::gelu) {
+    return simd::multiply(x, in_lanes(x, [](Widest wide) { return Normal(wide).below; }));
   } else {
     const P grown =
         in_lanes(simd::min(x, simd::zero_like(x)), [](auto wide) { return simd::exp(wide); });
@@ -134,16 +179,26 @@ EIGEN_ALWAYS_INLINE P activated(P x) {
   }
 }
 
-/// `gradient` times the activation's derivative at the point where it gave `output`.
+/// `gradient` times the activation's derivative. `at` is what the activation gave, or for SiLU and
+/// GELU what it was given.
 template <Activation Kind, class P>
-EIGEN_ALWAYS_INLINE P times_derivative(P gradient, P output) {
+EIGEN_ALWAYS_INLINE P times_derivative(P gradient, P at) {
   if constexpr (Kind == Activation::relu) {
-    return where_positive(output, gradient, simd::zero_like(output));
+    return where_positive(at, gradient, simd::zero_like(at));
   } else if constexpr (Kind == Activation::tanh) {
     return simd::multiply(gradient,
-                          simd::subtract(simd::broadcast<P>(1.0F), simd::multiply(output, output)));
+                          simd::subtract(simd::broadcast<P>(1.0F), simd::multiply(at, at)));
+  } else if constexpr (Kind == Activation::silu) {
+    const P gate = in_lanes(at, [](Widest wide) { return sigmoid(wide); });
+    const P slope = simd::multiply(gate, simd::subtract(simd::broadcast<P>(1.0F), gate));
+    return simd::multiply(gradient, simd::multiply_add(at, slope, gate));
+  } else if constexpr (Kind == Activation::gelu) {
+    return simd::multiply(gradient, in_lanes(at, [](Widest wide) {
+                            const Normal normal(wide);
+                            return simd::multiply_add(wide, normal.density, normal.below);
+                          }));
   } else {
-    return where_positive(output, gradient, simd::multiply_add(gradient, output, gradient));
+    return where_positive(at, gradient, simd::multiply_add(gradient, at, gradient));
   }
 }
 

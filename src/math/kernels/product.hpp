@@ -20,6 +20,7 @@ static_assert(std::int64_t{tile_vectors} * lanes<Widest> <= widest_panel);
 /// B is taken in panels of at most this many floats, which stay in the first-level cache while the
 /// tiles pass over them.
 inline constexpr std::int64_t panel_floats = 4608;
+static_assert(panel_floats * 5 / 3 <= panel_room);
 
 /// The columns of B under one column of tiles, for some of the depth.
 struct Panel {

@@ -77,47 +77,7 @@ inline void row_pack(const float* weights, std::int64_t outputs, std::int64_t in
   column = row_panels<4>(layer, in, out, column, end);
   column = row_panels<2>(layer, in, out, column, end);
   row_panels<1>(layer, in, out, column, end);
-  if (layer.activation == Activation::elu) activate({out, 1, end, end}, Activation::elu);
-}
-
-template <class P>
-EIGEN_ALWAYS_INLINE P logistic(P x) {
-  const P half = simd::broadcast<P>(0.5F);
-  return simd::multiply_add(activated<Activation::tanh>(simd::multiply(x, half)), half, half);
-}
-
-[[gnu::flatten]] inline void lstm_cell(const CellStep& cell) {
-  const std::int64_t units = cell.units;
-  sweep(units, [&]<class P>(P, std::int64_t i) {
-    const auto gate = [&](std::int64_t which) {
-      return simd::add(simd::load<P>(cell.from_input + which * units + i),
-                       simd::load<P>(cell.from_state + which * units + i));
-    };
-    const P memory =
-        simd::multiply_add(logistic(gate(1)), simd::load<P>(cell.state + units + i),
-                           simd::multiply(logistic(gate(0)), activated<Activation::tanh>(gate(2))));
-    simd::store(cell.state + units + i, memory);
-    simd::store(cell.state + i,
-                simd::multiply(logistic(gate(3)), activated<Activation::tanh>(memory)));
-  });
-}
-
-[[gnu::flatten]] inline void gru_cell(const CellStep& cell) {
-  const std::int64_t units = cell.units;
-  sweep(units, [&]<class P>(P, std::int64_t i) {
-    const auto input = [&](std::int64_t which) {
-      return simd::load<P>(cell.from_input + which * units + i);
-    };
-    const auto state = [&](std::int64_t which) {
-      return simd::load<P>(cell.from_state + which * units + i);
-    };
-    const P reset = logistic(simd::add(input(0), state(0)));
-    const P kept = logistic(simd::add(input(1), state(1)));
-    const P fresh = activated<Activation::tanh>(simd::multiply_add(reset, state(2), input(2)));
-    simd::store(
-        cell.state + i,
-        simd::multiply_add(kept, simd::subtract(simd::load<P>(cell.state + i), fresh), fresh));
-  });
+  if (layer.activation > Activation::tanh) activate({out, 1, end, end}, layer.activation);
 }
 
 }  // namespace tandem::detail::TANDEM_SET

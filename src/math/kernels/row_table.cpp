@@ -1,5 +1,8 @@
 // Compiled once for each instruction set.
 
+#include "math/kernels/attention.hpp"
+#include "math/kernels/cells.hpp"
+#include "math/kernels/image.hpp"
 #include "math/kernels/row.hpp"
 
 namespace tandem::detail {
@@ -14,6 +17,11 @@ constinit const RowKernels TANDEM_TABLE = {
     .layer_norm = set::layer_norm,
     .lstm = set::lstm_cell,
     .gru = set::gru_cell,
+    .mingru = set::mingru_cell,
+    .transpose = set::transpose,
+    .unfold = set::unfold,
+    .pool = set::pool,
+    .attend = set::attend,
 };
 
 }  // namespace tandem::detail

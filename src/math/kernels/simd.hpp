@@ -8,6 +8,7 @@
 // set's copy of an inline function for another's.
 
 #include <Eigen/Core>
+#include <cstdint>
 
 namespace tandem::detail::TANDEM_SET::simd {
 
@@ -35,6 +36,24 @@ EIGEN_ALWAYS_INLINE void store(float* to, P x) {
 template <class P>
 EIGEN_ALWAYS_INLINE P broadcast(float value) {
   return Eigen::internal::pset1<P>(value);
+}
+
+/// A byte for each lane.
+template <class P>
+EIGEN_ALWAYS_INLINE P load_bytes(const std::uint8_t* from) {
+#ifdef EIGEN_VECTORIZE_AVX512
+  if constexpr (lanes<P> == 16)
+    return _mm512_cvtepi32_ps(
+        _mm512_cvtepu8_epi32(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from))));
+#endif
+#ifdef EIGEN_VECTORIZE_AVX2
+  if constexpr (lanes<P> == 8)
+    return _mm256_cvtepi32_ps(
+        _mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(from))));
+#endif
+  float wide[lanes<P>];
+  for (int i = 0; i < lanes<P>; ++i) wide[i] = from[i];
+  return load<P>(wide);
 }
 
 // Lane by lane.

@@ -11,9 +11,10 @@ namespace tandem::detail {
 struct MemoryEstimate {
   /// Weights, gradients, two moments, and a target or the weights in use.
   static constexpr double trained_copies = 5;
-  /// Of the acting network, to evaluate and save it: the best policy and the latest, each with its
-  /// weights by name and in the kernels' order, and one more while a layer is rearranged.
-  static constexpr double policy_copies = 5;
+  /// Of the acting network, to evaluate and save it: the best policy with its weights by name and
+  /// in the kernels' order, and the network through which a checkpoint takes them, as that is
+  /// built.
+  static constexpr double policy_copies = 7;
 
   /// Copies of the acting network's weights.
   double copies = trained_copies;

@@ -33,11 +33,13 @@ struct Product {
   Activation activation = Activation::identity;
   /// What the activation gave in the forward pass, with C's shape and stride.
   const float* outputs = nullptr;
-  /// Room for `depth * widest_panel` floats, aligned to 64 bytes.
+  /// Room for `panel_room` floats, and for `depth * widest_panel` if B is transposed. It is aligned
+  /// to 64 bytes.
   float* scratch = nullptr;
 };
 
 inline constexpr std::int64_t widest_panel = 64;
+inline constexpr std::int64_t panel_room = 8192;
 
 /// A matrix that a kernel works on in place.
 struct Block {
@@ -97,8 +99,9 @@ struct Kernels {
   void (*multiply)(const Product& product);
   void (*column_sums)(const Block& block, float* sums);
   void (*activate)(const Block& block, Activation activation);
-  /// Multiplies by the activation's derivative at `outputs`, which has the block's stride.
-  void (*apply_derivative)(const Block& block, const float* outputs, Activation activation);
+  /// Multiplies by the activation's derivative. `at` has the block's stride, and holds what the
+  /// activation gave, or for SiLU and GELU what it was given.
+  void (*apply_derivative)(const Block& block, const float* at, Activation activation);
   void (*layer_norm)(const Block& block, const LayerNormState& state, const float* bias);
   /// Either both parameter gradients are null or neither is.
   void (*layer_norm_backward)(const Block& gradient, const LayerNormState& state,

@@ -84,51 +84,6 @@ struct Standardizer {
   }
 };
 
-/// The statistics behind a `Standardizer`. They reach it only on `publish`, so that a rollout is
-/// learned from with the very values that it was collected with.
-class ObservationStatistics {
- public:
-  void add(const RowLayout& layout, const Standardizer& covered, ConstMatrixView rows) {
-    moments_.resize(covered.words.size());
-    const Index newest = layout.width() - layout.frame_width();
-    for (Index row = 0; !moments_.empty() && row < rows.rows(); ++row) {
-      for (std::size_t i = 0; i < moments_.size(); ++i)
-        moments_[i].add(rows(row, newest + covered.words[i]));
-    }
-  }
-
-  void publish(Standardizer& to, Communicator* ranks = nullptr) {
-    if (ranks != nullptr) moments_.resize(to.words.size());
-    merge_over_ranks(moments_, ranks);
-    for (std::size_t i = 0; i < moments_.size(); ++i) {
-      to.means[i] = static_cast<float>(moments_[i].mean);
-      to.scales[i] = observation_scale(moments_[i]);
-    }
-    if (is_secondary(ranks)) forget();
-  }
-  void forget() { moments_.clear(); }
-
-  /// Goes on from a standardizer, as if that had come from many observations.
-  void assume(const Standardizer& given) {
-    constexpr double count = 100'000;
-    moments_.clear();
-    for (std::size_t i = 0; i < given.words.size(); ++i) {
-      const double deviation = 1 / (std::max)(1e-30, double{given.scales[i]});
-      const double variance = (std::max)(0.0, deviation * deviation - variance_epsilon);
-      moments_.push_back({count, given.means[i], count * variance});
-    }
-  }
-
-  void persist(Archive& archive, const Standardizer& covered) {
-    archive.list("normalizers/observations", moments_,
-                 [&](Moments& moments) { moments.persist(archive); });
-    archive.require(moments_.size() <= covered.words.size(), "normalizers/observations");
-  }
-
- private:
-  std::vector<Moments> moments_;
-};
-
 /// Divides rewards by the deviation of each stream's discounted running sum.
 class RewardNormalizer {
  public:

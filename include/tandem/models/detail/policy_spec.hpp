@@ -26,6 +26,13 @@ struct PolicySpec {
 
   /// Any network over this policy's observations, such as its critic.
   NetworkSpec network_spec(NetworkOptions options, Index outputs, Index actions = 0) const {
+    for (const Field& field : environment.observation.fields()) {
+      if (normalized && field.kind == Kind::real && embedder_of(options, field.name).entities &&
+          !embedder_of(network, field.name).entities)
+        refuse("normalize_observations would hide which entities of '", field.name,
+               "' are absent, because only the critic takes it as a list; give the field "
+               "'entities' in 'network' too");
+    }
     return {.observation = environment.observation,
             .outputs = outputs,
             .options = std::move(options),

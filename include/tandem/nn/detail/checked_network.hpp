@@ -60,7 +60,7 @@ class CheckedNetwork {
   }
 
   const NetworkSpec& spec() const { return plan_->spec; }
-  Index state_size() const { return engine_.state_size(); }
+  Index state_size() const { return plan_->state_size; }
   ConstMatrixView next_states() const { return engine_.next_states(); }
 
  protected:

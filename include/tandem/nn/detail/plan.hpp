@@ -7,55 +7,34 @@
 #include <string>
 #include <vector>
 
+#include "tandem/nn/detail/operations.hpp"
 #include "tandem/nn/parameter.hpp"
 #include "tandem/nn/spec.hpp"
 
 namespace tandem::detail {
-
-/// A linear layer, a convolution, a recurrent cell or the user's module; then any normalisation,
-/// the activation and any dropout.
-struct PlannedLayer {
-  std::string name{};
-  /// One sample's shape going in, and coming out.
-  Shape input{};
-  Shape output{};
-  /// The width of the actions that are joined to its input.
-  Index actions = 0;
-  Activation activation = Activation::identity;
-  bool layer_norm = false;
-  std::optional<CustomModule> module{};
-  /// 0 unless it is a convolution.
-  Index kernel = 0;
-  Index stride = 1;
-  bool batch_norm = false;
-  double dropout = 0;
-  std::optional<Cell> cell{};
-
-  Index inputs() const { return element_count(input) + actions; }
-  Index outputs() const { return element_count(output); }
-};
 
 /// One observation field on its way in: its frames side by side, and integers one-hot.
 struct PlannedInput {
   Field field{};
   /// The word of each frame at which the field starts.
   Index offset = 0;
-  Shape shape{};
+  /// How many numbers it makes.
+  Index size = 0;
   float rescale = 1;
   float shift = 0;
   float low = -std::numeric_limits<float>::infinity();
   float high = std::numeric_limits<float>::infinity();
-  std::vector<PlannedLayer> layers{};
+  /// Whether a row's words are its numbers as they stand.
+  bool verbatim = false;
 
   bool clips() const { return std::isfinite(low) || std::isfinite(high); }
   bool transforms() const { return rescale != 1 || shift != 0 || clips(); }
-
-  Index outputs() const { return layers.empty() ? element_count(shape) : layers.back().outputs(); }
 };
 
 struct PlannedParameter {
   enum class Start : std::uint8_t { weight, bias, zeros, ones };
-  enum class Place : std::uint8_t { hidden, recurrent, last };
+  /// `plain` is for weights that no activation of the network's follows.
+  enum class Place : std::uint8_t { hidden, plain, end_of_branch, last };
 
   std::string name{};
   /// In PyTorch's layout.
@@ -65,32 +44,49 @@ struct PlannedParameter {
   Place place = Place::hidden;
 };
 
-/// A checked spec, worked out into layers. Both backends build from it, so they agree on every
-/// name, shape and first weight.
+/// A checked spec, lowered into a graph of operations. The backends, the shipped policy and the
+/// exports all build from it, so they agree on every name, shape and first weight.
 struct Plan {
   explicit Plan(NetworkSpec wanted);
 
   NetworkSpec spec;
   Index frame_width = 0;
   std::vector<PlannedInput> inputs;
-  /// These take the inputs' outputs side by side. The last gives the network's.
-  std::vector<PlannedLayer> trunk;
+  /// In the order in which they run. The last gives the network's outputs.
+  std::vector<Node> nodes;
   std::vector<PlannedParameter> parameters;
   std::vector<PlannedParameter> buffers;
   Index state_size = 0;
-  /// A part that only the torch backend can run, and what could replace it; empty without one.
-  std::string needs_torch;
-  std::string dense_alternative;
 
   Index row_width() const { return frame_width * spec.history; }
-  /// These two leave out what is inside the user's modules. The second is for one row.
+  /// The first operation of that kind; null if there is none.
+  template <class Kind>
+  const Kind* find() const {
+    for (const Node& node : nodes) {
+      if (node.is<Kind>()) return node.as<Kind>();
+    }
+    return nullptr;
+  }
+  /// Whether the node after this one is of that kind, and is its only reader.
+  template <class Kind>
+  bool feeds(std::size_t node) const {
+    return nodes[node].readers == 1 && nodes[node + 1].is<Kind>() &&
+           nodes[node + 1].inputs[0] == node;
+  }
+  /// These three leave out what is inside the user's modules. The last two are for one row.
   double weight_count() const;
   double activation_count() const;
+  double multiply_adds() const;
   /// Whether the rows are the first layer's input as they stand.
   bool plain_input() const;
 
   /// Writes a field of `rows` as its first layer takes it.
   void encode(const PlannedInput& input, ConstMatrixView rows, MatrixView out) const;
+  /// Copies a field of bytes out of each frame of a row, and returns where they end.
+  std::uint8_t* copy_bytes(const PlannedInput& input, std::span<const float> row,
+                           std::uint8_t* out) const;
+  /// Writes what `op::Presence` gives.
+  void find_entities(const PlannedInput& input, ConstMatrixView rows, MatrixView out) const;
   Weights initial_weights(std::uint64_t seed) const;
 };
 

@@ -49,7 +49,7 @@ class TorchEngine {
   const std::vector<Parameter<Array>>& parameters() const;
   const std::vector<Parameter<Array>>& buffers() const;
   const Parameter<Array>& block() const;
-  Index state_size() const;
+
   ConstMatrixView next_states() const;
 
   std::string device() const;

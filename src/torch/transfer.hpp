@@ -1,0 +1,27 @@
+#pragma once
+
+#include <ATen/ATen.h>
+
+#include "tandem/core/matrix.hpp"
+
+namespace tandem::detail {
+
+/// Host memory to fill and `send`. For a GPU it is pinned, or the copy would wait for all the work
+/// that is queued there. LibTorch keeps it from reuse until the copy is done.
+inline at::Tensor staging(at::IntArrayRef shape, at::ScalarType type, const at::Device& device) {
+  return device.is_cuda() ? at::empty(shape, at::dtype(type).pinned_memory(true))
+                          : at::empty(shape, type);
+}
+
+inline at::Tensor send(const at::Tensor& staged, const at::Device& device) {
+  return device.is_cpu() ? staged : staged.to(device, staged.scalar_type(), /*non_blocking=*/true);
+}
+
+/// Copies host rows to a tensor that owns them.
+inline at::Tensor upload(ConstMatrixView rows, const at::Device& device) {
+  const at::Tensor host = staging({rows.rows(), rows.columns()}, at::kFloat, device);
+  copy_rows(rows, {host.data_ptr<float>(), rows.rows(), rows.columns()});
+  return send(host, device);
+}
+
+}  // namespace tandem::detail
