@@ -82,7 +82,7 @@ int main() {
                               {"impala", 100'000, true, normalized},
                               {"es", 100'000, true, normalized}};
   bool held = true;
-  std::puts("| Algorithm | Clean | A reading of 1e6 | A reward of -1e6 | Rare reward, by seed |");
+  std::puts("| Algorithm | Clean | A reading of 1e6 | A reward of -1e6 | Rare reward |");
   for (const Run& run : runs) {
     const std::vector<double> clean = scores_of(run, Task::clean);
     const double reading = scores_of(run, Task::wild_reading)[2];

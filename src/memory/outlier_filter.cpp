@@ -7,18 +7,15 @@
 namespace tandem::detail {
 namespace {
 
-/// What makes a value an outlier, and what it then counts as. Widths are those of its usual range.
+/// An outlier is further from its usual range than this many widths of it, and than `least`.
 struct OutlierRule {
-  /// An outlier is further from the range than this many widths, and than `least`.
   double widths;
   double least;
-  /// It counts as a value this many widths from the range.
-  double reach;
 };
-constexpr OutlierRule for_statistics{.widths = 20, .least = 0, .reach = 1};
-constexpr OutlierRule for_networks{.widths = 100, .least = 100, .reach = 1};
+constexpr OutlierRule for_statistics{.widths = 20, .least = 0};
+constexpr OutlierRule for_networks{.widths = 100, .least = 100};
 /// A reward of up to 1,000 is never touched, however rare.
-constexpr OutlierRule for_rewards{.widths = 100, .least = 1000, .reach = 10};
+constexpr OutlierRule for_rewards{.widths = 100, .least = 1000};
 
 /// A range starts at the smallest of this many values, so that a glitch cannot start it.
 constexpr std::int64_t first_frames = 3;
@@ -51,7 +48,9 @@ OutlierFilter::OutlierFilter(RowLayout layout, Observations observations)
 
 void OutlierFilter::add(const Segment& segment) {
   const Index newest = layout_.width() - layout_.frame_width();
-  for (Index row = 0; row <= segment.steps(); ++row) add_frame(&segment.observations(row, newest));
+  // Any other segment starts with the frame that the one before it ended with.
+  for (Index row = segment.head.starts ? 0 : 1; row <= segment.steps(); ++row)
+    add_frame(&segment.observations(row, newest));
   for (const float reward : segment.rewards) add_reward(reward);
 }
 
@@ -143,7 +142,8 @@ float OutlierFilter::limited(Index element, float value) {
   if (outside == 0) return value;
   // Small outliers are common where a sensor mostly rests, and while the ranges are young.
   if (outside > (frames_ < settling_frames ? for_rewards.least : 10)) warn(element, value);
-  const double reach = rule_for(element == reals_, observations_).reach * width(element);
+  // A critic fits a lone extreme reward, so that stays within the range, if there is one yet.
+  const double reach = element == reals_ && high_[element] > low_[element] ? 0 : width(element);
   return static_cast<float>(value > high_[element] ? high_[element] + reach
                                                    : low_[element] - reach);
 }

@@ -50,7 +50,8 @@ EnvironmentBatch& EnvironmentPool::make(Index size, std::string_view purpose) {
         "cannot be copied for ",
         purpose,
         ". Pass a factory that creates a new simulator each "
-        "time, such as [] { return MySimulator(); }");
+        "time, such as [] { return MySimulator(); }. A factory that copies this one would share "
+        "the state too");
   EnvironmentBatch& made = in_order(*owned_.emplace_back(make_batch(source_.factory, size)));
   require_same(spec_.environment, made.spec(), "the agent");
   return made;

@@ -30,7 +30,7 @@ class EventBuffer {
   }
 
   /// A bad episode has been cut off.
-  void add_bad_episode(std::string message) { bad_episodes_.push_back(std::move(message)); }
+  void add_bad_episode(const std::string& message) { bad_episodes_.push_back(message); }
   std::vector<std::string> take_bad_episodes() { return std::exchange(bad_episodes_, {}); }
 
   /// Adds all of `other`, and empties it.

@@ -33,13 +33,15 @@ class LockstepSource final : public ExperienceSource {
         worker.step();
     };
     threads_.run(std::ssize(workers_), Task(&collect_chunk), std::ssize(workers_));
-    for (const auto& worker : workers_) events_.take(worker->sampler.trajectories().events);
-    agent_.accept({}, events_.steps());
+    count_steps(events_);
     if (least_taken() >= full) deliver();
     return events_;
   }
 
   void abandon() override {
+    // A chunk that an exception cut short has steps that are yet to be counted.
+    EventBuffer unfinished;
+    count_steps(unfinished);
     for (const auto& worker : workers_) worker->abandon();
     deliver();
   }
@@ -57,6 +59,11 @@ class LockstepSource final : public ExperienceSource {
 
   Index least_taken() const {
     return (*std::ranges::min_element(workers_, {}, &Worker::taken))->taken;
+  }
+
+  void count_steps(EventBuffer& events) {
+    for (const auto& worker : workers_) events.take(worker->sampler.trajectories().events);
+    agent_.accept({}, events.steps());
   }
 
   void deliver() {

@@ -42,7 +42,8 @@ EvaluateOptions Evaluator::options_for(std::int64_t episodes) const {
 }
 
 /// A limit that the user has set holds as it is. Under the default one, a single episode may take
-/// as long as the run. If it does, the episodes from then on are fewer and shorter.
+/// as long as the run. If it does, the episodes from then on are fewer and shorter. The final score
+/// is what users report, so it tries whole episodes again, and for longer.
 std::optional<PlayedEpisodes> Evaluator::play(const Policy& policy, EvaluateOptions options,
                                               EvaluationControl control) {
   constexpr std::string_view remedy =
@@ -56,15 +57,17 @@ std::optional<PlayedEpisodes> Evaluator::play(const Policy& policy, EvaluateOpti
                              remedy);
     return played;
   }
-  if (!endless_) {
-    options.episode_limit = std::clamp<std::int64_t>(run_steps_, 10'000, given);
+  const bool selects = control.use == SeedUse::selection;
+  if (!endless_ || !selects) {
+    options.episode_limit =
+        std::clamp<std::int64_t>(std::min(run_steps_, given) * (selects ? 1 : 5), 10'000, given);
     control.most_unfinished = 1;
     auto played = play_episodes(policy, *environment_, options, control);
     if (!played || played->unfinished == 0) return played;
     endless_ = stale_ = true;
   }
   options.episode_limit = std::clamp<std::int64_t>(run_steps_ / 100, 1000, given);
-  control.most_unfinished = control.use == SeedUse::selection ? 3 : 20;
+  control.most_unfinished = selects ? 3 : 20;
   agent_.log().warn_once("episode_limit",
                          "an evaluation episode did not end, so episodes are now cut off after ",
                          options.episode_limit, " steps, and fewer are played; ", remedy,

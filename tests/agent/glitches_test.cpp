@@ -119,6 +119,8 @@ TEST_CASE("A discarded episode is not learned from, in the foreground or the bac
         play_rewarded(agent, 2, 2, 1, false);
         if (learner) learner->wait();
         play_rewarded(agent, 1, 4, broken_reward, false);
+        // A replay counts the steps that reach it, which must not depend on the threads' timing.
+        if (learner && replays) learner->wait();
         CHECK(agent.discard(1));
         CHECK_FALSE(agent.discard(1));
         learner.reset();

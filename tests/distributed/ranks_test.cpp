@@ -127,7 +127,7 @@ TEST_CASE("Normalisers hold what every rank has seen, once", "[distributed]") {
 }
 
 TEST_CASE("Ranks keep segments whole, and count their bad episodes together", "[distributed]") {
-  const Walk endless{.length = 1000};
+  Walk endless{.length = 1000};
   Ppo agent(endless.spec(), {.network = {.hidden = {4}}, .rollout_steps = 600, .epochs = 1});
   train(agent, [&] { return endless; }, {.steps = 600, .ranks = &world()});
   CHECK(driver_of<detail::EpochDriver>(agent).batch().segments.front().steps == 200);
@@ -137,9 +137,11 @@ TEST_CASE("Ranks keep segments whole, and count their bad episodes together", "[
     const auto run = [&](std::int64_t allowed) {
       // Ranks 1 and 2 have one each.
       Walk walk;
-      if (world().rank() > 0) walk.meddle = once_at(3, [](Step<>& step) { step.reward = infinite; });
+      if (world().rank() > 0)
+        walk.meddle = once_at(3, [](Step<>& step) { step.reward = infinite; });
       Agent own = small_algorithm(name).config().make_agent(walk.spec());
-      return train(own, [&] { return walk; }, {.steps = 2000, .ranks = &world(), .max_bad_episodes = allowed});
+      return train(own, [&] { return walk; },
+                   {.steps = 2000, .ranks = &world(), .max_bad_episodes = allowed});
     };
     CHECK(run(2).updates > 0);
     CHECK_REFUSED("more than max_bad_episodes", run(1));

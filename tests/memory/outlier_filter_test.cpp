@@ -51,6 +51,19 @@ TEST_CASE("A glitch in the very first reading does not become the usual range", 
   CHECK(watched.reading(1e6) < 4);
 }
 
+TEST_CASE("A wild reading counts once, although it ends one segment and starts the next",
+          "[memory]") {
+  OutlierFilter filter(detail::RowLayout({Box({1}), Discrete(2)}),
+                       OutlierFilter::Observations::raw);
+  const std::vector<float> readings{0, 1, -1, 0, 1e6, 0, 1e6, 0};
+  const std::vector<float> reward{0};
+  for (std::size_t step = 0; step + 1 < readings.size(); ++step)
+    filter.add({.head = {.starts = step == 0},
+                .observations = {&readings[step], 2, 1},
+                .rewards = reward});
+  CHECK(filter.limited(detail::as_row({&readings[4], 1}))(0, 0) < 4);
+}
+
 TEST_CASE("A simulation that blows up step by step does not take the range with it", "[memory]") {
   Watched watched(OutlierFilter::Observations::normalized);
   for (int step = 0; step < 30; ++step) watched.see(std::pow(3.0F, static_cast<float>(step)));
@@ -92,9 +105,9 @@ TEST_CASE("A replay limits a wild reward within an n-step return, and only that"
   replay.accept(segment);
   watched.filter.add(segment);
   const Transitions batch = replay.sample(20, watched.random, 0, &watched.filter);
-  // The range is [-1, 1], and the reward counts as ten widths below it.
+  // The range is [-1, 1], and the reward counts as its lower end.
   for (Index row = 0; row < 20; ++row)
-    CHECK(std::abs(batch.rewards[row] - (batch.observations(row, 0) == 0 ? -9.5F : -21)) < 0.2);
+    CHECK(std::abs(batch.rewards[row] - (batch.observations(row, 0) == 0 ? 0.5F : -1)) < 0.2);
 }
 
 }  // namespace tandem::test

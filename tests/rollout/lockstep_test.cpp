@@ -11,19 +11,34 @@ TEST_CASE("Threads keep segments as long as the plan allows", "[rollout]") {
   CHECK(rollout.segments.front().steps == 256);
 }
 
-#ifdef TANDEM_TEST_TORCH
+TEST_CASE("The steps of a chunk that fails are counted if they are kept", "[rollout]") {
+  Walk walk{.meddle = once_at(30, [](Step<>&) { throw Error("it broke"); })};
+  Ppo agent(walk.spec(), {.network = {.hidden = {2}}});
+  const ScratchFolder folder;
+  check_throws<Error>(
+      [&] {
+        train(agent, [&] { return walk; },
+              {.steps = 1000,
+               .environments = 2,
+               .threads = 2,
+               .checkpoint = {.path = folder / "run"}});
+      },
+      "it broke");
+  CHECK(agent.steps() >= 29);
+  CHECK(agent.steps() == detail::core_of(agent).driver().waiting_steps());
+}
+
 TEST_CASE("sequence_steps is honoured on threads", "[rollout]") {
   Walk walk{.length = 1000};
-  Ppo<Torch> agent(walk.spec(), {.network = {.hidden = {4}, .recurrent = Recurrence{Cell::gru, 2}},
-                                 .rollout_steps = 400,
-                                 .epochs = 1,
-                                 .sequence_steps = 100});
+  Ppo agent(walk.spec(), {.network = {.hidden = {4}, .recurrent = Recurrence{Cell::gru, 2}},
+                          .rollout_steps = 400,
+                          .epochs = 1,
+                          .sequence_steps = 100});
   train(agent, [&] { return walk; }, {.steps = 400, .threads = 2});
   const RolloutBatch rollout = driver_of<detail::EpochDriver>(agent).batch();
   CHECK(rollout.segments.size() == 4);
   for (const RolloutSegment& sequence : rollout.segments) CHECK(sequence.steps == 100);
 }
-#endif
 
 TEST_CASE("An interrupt stops threads within a step, and they resume to the same weights",
           "[rollout]") {
@@ -36,7 +51,7 @@ TEST_CASE("An interrupt stops threads within a step, and they resume to the same
   };
   std::atomic<bool> interrupt = false;
   std::atomic<int> later_steps = 0;
-  const Walk walk{.meddle = [&, count = std::make_shared<std::atomic<int>>()](Step<>&) {
+  Walk walk{.meddle = [&, count = std::make_shared<std::atomic<int>>()](Step<>&) {
     later_steps += interrupt ? 1 : 0;
     if (++*count == 150) interrupt = true;
   }};

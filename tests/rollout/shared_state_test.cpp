@@ -60,10 +60,10 @@ TEST_CASE("Plain data is still copied, and unseeded noise only draws a warning",
 }
 
 TEST_CASE("A factory that hands out one simulator is found out", "[rollout]") {
-  const auto only = std::make_shared<CGame>();
+  auto only = std::make_shared<CGame>();
   Ppo agent(CGame::spec());
   CHECK_REFUSED("one environment twice",
-                train(agent, [=] { return only; }, {.steps = 8, .environments = 2}));
+                train(agent, [&] { return only; }, {.steps = 8, .environments = 2}));
   CGame::State state;
   CHECK_FALSE(check_environment([&] { return CGame{.shared = &state}; }).passed());
   CHECK(check_environment([] { return CGame(); }).passed());

@@ -55,10 +55,10 @@ TEST_CASE("Bad episodes are cut off and counted, with every algorithm and way of
       INFO(algorithm.name << " on " << threads);
       const auto reading = once_at(23, break_reading);
       const auto reward = once_at(57, [](Step<>& step) { step.reward = infinite; });
-      const Walk walk{.actions = algorithm.action(), .meddle = [&](Step<>& step) {
-                        reading(step);
-                        reward(step);
-                      }};
+      Walk walk{.actions = algorithm.action(), .meddle = [&](Step<>& step) {
+                  reading(step);
+                  reward(step);
+                }};
       Agent agent = algorithm.config().make_agent(walk.spec());
       const Warnings warnings(agent);
       std::optional<double> counted;

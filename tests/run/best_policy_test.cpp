@@ -55,16 +55,26 @@ TEST_CASE("The policy that a run starts from competes at step 0", "[run]") {
 TEST_CASE("Evaluating a task that never ends costs a few times the run", "[run]") {
   const auto steps_with = [](EvaluationSchedule schedule) {
     std::int64_t steps = 0;
-    const Walk walk{.length = -1, .meddle = [&](Step<>&) { ++steps; }};
+    Walk walk{.length = -1, .meddle = [&](Step<>&) { ++steps; }};
     Ppo agent(walk.spec(), {.network = {.hidden = {2}}, .epochs = 1});
     const Warnings warnings(agent);
     train(agent, [&] { return walk; }, {.steps = 20'000, .evaluation = schedule});
     CHECK(warnings.count("evaluation.episode_limit") == 1);
     return steps - 20'000;
   };
-  // One episode as long as the run, 20 evaluations of 3 short ones, and 20 for the score.
-  CHECK(steps_with({}) == 20'000 + (20 * 3 + 20) * 1000);
-  CHECK(steps_with({.every = 0, .final_episodes = 30, .episode_limit = 2000}) == 30 * 2000);
+  // One episode as long as the run and 20 evaluations of 3 short ones. Then the score: one long
+  // episode, and 20 short ones.
+  CHECK(steps_with({}) == 20'000 + 20 * 3 * 1000 + 100'000 + 20 * 1000);
+  CHECK(steps_with({.every = 0, .final_episodes = 30, .episode_limit = 2000}) == 60'000);
+}
+
+TEST_CASE("The final score has whole episodes, although they were too long to choose by", "[run]") {
+  Walk walk{.length = 12'000, .meddle = [](Step<>& step) { step.reward = 1; }};
+  Ppo agent(walk.spec(), {.network = {.hidden = {2}}, .epochs = 1});
+  const TrainResult result =
+      train(agent, [&] { return walk; },
+            {.steps = 4096, .evaluation = {{.every = 2048, .final_episodes = 2}}});
+  CHECK(result.score.value().mean_return == 12'000);
 }
 
 TEST_CASE("An interrupt in the middle of a round leaves the last whole round's policy", "[run]") {

@@ -9,6 +9,7 @@
 #include "command/progress.hpp"
 #include "command/run_folder.hpp"
 #include "config/environment_choice.hpp"
+#include "core/attempt.hpp"
 #include "io/files.hpp"
 #include "run/evaluation_episodes.hpp"
 #include "tandem/export/export.hpp"
@@ -45,9 +46,10 @@ Policy open_policy(const std::string& source, const Registry& registry) {
   const std::filesystem::path path = policy_path(source);
   if (!is_checkpoint(path)) return load_policy(path, make, find);
   Policy policy = load_checkpoint_policy(path, make, find);
-  const std::filesystem::path config = path.parent_path() / config_file;
-  if (std::error_code ignored; std::filesystem::exists(config, ignored))
-    policy.set_environment(Config::load(config.string(), {}, registry).env());
+  // Outside its run's folder, a checkpoint may have no config beside it, or someone else's.
+  const Result<Config> config = attempt(
+      [&] { return Config::load((path.parent_path() / config_file).string(), {}, registry); });
+  if (config) policy.set_environment(config->env());
   return policy;
 }
 
