@@ -18,7 +18,7 @@ score() {
 verify_scores() {
   build_targets base tandem_command
   require_python mujoco
-  TANDEM_PYTHON=$python score presets,gymnasium,defaults,features "${1:-}" "$tandem"
+  TANDEM_PYTHON=$python score presets,gymnasium,defaults,features,networks "${1:-}" "$tandem"
 }
 
 verify_torch-scores() {
@@ -41,6 +41,24 @@ verify_speed() {
   TIMEFORMAT='tandem list takes %R s.'
   time "$build/bin/benchmark_memory" "$tandem" list | awk 'END { print "tandem list holds " $1 " MB."; exit !($1 < 20) }'
   "$build/bin/benchmark_scaling" || fail "something takes more than 11 times as long at ten times the size"
+}
+
+verify_networks() {
+  build_targets torch benchmark_workloads benchmark_memory benchmark_c_file benchmark_entities
+  local config backend
+  echo "Workload, then the best seconds of three runs and the MB: on the dense backend, and on LibTorch."
+  for config in benchmarks/workloads/*.json; do
+    for backend in dense torch dense torch dense torch; do
+      OMP_NUM_THREADS=1 "$build/bin/benchmark_memory" "$build/bin/benchmark_workloads" train "$config" --backend $backend \
+        --out "$(mktemp -d -p "$scratch")" --json 2>/dev/null | sed -E 's/.*"train_seconds":([^,]*).*/\1/' | xargs echo $backend
+    done | awk -v name="$(basename "$config" .json)" '
+      !($1 in time) || $2 < time[$1] { time[$1] = $2; held[$1] = $3 }
+      END { printf "%s %.2f %.0f %.2f %.0f\n", name, time["dense"], held["dense"], time["torch"], held["torch"]
+            exit !(time["dense"] < time["torch"] && held["dense"] <= held["torch"]) }' ||
+      fail "the dense backend is slower than LibTorch, or holds more memory"
+  done
+  (cd "$scratch" && TANDEM_KERNELS=baseline "$build/bin/benchmark_c_file" "${CC:-cc}") || fail "the C file takes over four times as long as the policy"
+  "$build/bin/benchmark_entities" || fail "a list of entities did not beat a flat vector"
 }
 
 verify_embedding() {
@@ -162,7 +180,7 @@ verify_outside() {
   [[ $(sed -n 's/.*the action is//p' "$scratch/outside" | sort -u | wc -l) -le 1 ]] || fail "the library's vector flags changed the results"
 }
 
-parts=(scores torch-scores speed embedding bridges peers ranks debian platforms threads memory fuzz glitches combinations endurance outside)
+parts=(scores torch-scores speed networks embedding bridges peers ranks debian platforms threads memory fuzz glitches combinations endurance outside)
 if [[ $# -eq 0 ]]; then
   # Each in a process of its own, so that one failure does not hide the rest.
   failed=()
