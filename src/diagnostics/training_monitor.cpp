@@ -11,6 +11,8 @@ namespace {
 constexpr Index window_steps = 4096;
 constexpr Index window_episodes = 4;
 constexpr int windows_in_a_row = 4;
+/// A task that needs memory can leave the critic blind for this long, and then be learned.
+constexpr int plateau_windows = 32;
 /// One step in this many is looked at closely. It is prime, so as not to keep time with a task.
 constexpr Index sampling_period = 31;
 constexpr Index input_rows = 64;
@@ -140,6 +142,7 @@ void TrainingMonitor::add(const Metrics& metrics, double largest_reward, double 
 
 void TrainingMonitor::finish() {
   check_experience(1000, 1000);
+  check_critic(windows_in_a_row);
   if (inputs_.rows() >= input_rows / 4) check_input_scales();
 }
 
@@ -227,6 +230,16 @@ bool TrainingMonitor::persists(Symptom symptom, bool shown) {
   return streaks_[symptom] == windows_in_a_row;
 }
 
+void TrainingMonitor::check_critic(int windows) {
+  if (streaks_[blind_critic] < windows) return;
+  log_.warn_once(
+      "critic",
+      "the return is not rising, and the critic explains nothing: its explained variance is ",
+      static_cast<float>(explained_variance_), ". Set ",
+      own({"normalize_rewards", "critic_learning_rate"}, "a higher learning rate"),
+      ", or history_len if one observation does not show the state");
+}
+
 void TrainingMonitor::close_window() {
   if (!first_returns_) first_returns_ = window_.returns;
   const std::optional<Index> saturated = saturated_element();
@@ -245,14 +258,10 @@ void TrainingMonitor::close_window() {
                    own({"entropy_coefficient", "target_entropy"}, "the entropy bonus"),
                    ", or lower learning_rate");
   }
-  if (window_.explained_variance.count > 0 &&
-      persists(blind_critic, window_.explained_variance.mean < 0.05)) {
-    log_.warn_once("critic",
-                   "the return is not rising, and the critic explains nothing: its explained "
-                   "variance is ",
-                   static_cast<float>(window_.explained_variance.mean), ". Set ",
-                   own({"normalize_rewards", "critic_learning_rate"}, "a higher learning rate"),
-                   ", or history_len if one observation does not show the state");
+  if (window_.explained_variance.count > 0) {
+    explained_variance_ = window_.explained_variance.mean;
+    persists(blind_critic, explained_variance_ < 0.05);
+    check_critic(plateau_windows);
   }
   std::ranges::fill(window_.at_bounds, std::array<Index, 2>{});
   window_ = {.at_bounds = std::move(window_.at_bounds)};

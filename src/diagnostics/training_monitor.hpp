@@ -54,6 +54,7 @@ class TrainingMonitor {
   bool persists(Symptom symptom, bool shown);
   void check_action_bounds();
   void check_input_scales();
+  void check_critic(int windows);
   void check_experience(Index least_steps, Index longest_episode);
   /// Those of them that the algorithm has, joined with "or"; else `otherwise`.
   std::string own(const std::vector<std::string>& options, const char* otherwise) const;
@@ -78,6 +79,7 @@ class TrainingMonitor {
   Window window_;
   std::optional<Moments> first_returns_;
   std::array<int, symptoms> streaks_{};
+  double explained_variance_ = 0;  // Of the latest window that had an update.
 };
 
 }  // namespace tandem::detail

@@ -97,6 +97,7 @@ refused "the policy itself" export mixed --format header --output mixed/policy.s
 refused "not a safetensors file" export robot.h --format header --output again.h
 succeeds train ppo-memory --out memory --json
 check at_least "$(field mean_return)" 0.95
+check test "$(grep -c warning err)" -eq 0
 for cue in -1 1; do
   printf '%s\n' "[$cue, 0]" '[0, 0]'{,,,,,,,} '[0, 1]' null
 done >episodes
