@@ -137,7 +137,7 @@ sanitized() {
   cmake --build "build/$1" --parallel "$jobs"
   ctest --test-dir "build/$1" --output-on-failure --no-tests=error --parallel "$jobs" --tests-regex "$2" --exclude-regex '^host_install$'
 }
-verify_threads() { sanitized thread-sanitizer '^(platform|agent|rollout|run|c|host_plugins)$'; }
+verify_threads() { sanitized thread-sanitizer '^(platform|export|agent|rollout|run|c|host_plugins)$'; }
 verify_memory() { sanitized address-sanitizer .; }
 
 # fuzz [SECONDS [READERS]]. Each reader's corpus and findings stay in build/fuzz/READER.

@@ -33,7 +33,7 @@ TEST_CASE("A bad value's message has the copy, the seed, the step and the field"
     std::vector<float> reset(std::uint64_t seed) { return Walk::reset(seeds->emplace_back(seed)); }
   };
   std::vector<std::uint64_t> seeds;
-  const Seeded walk{{.meddle = once_at(3 * 13 + 2, break_reading)}, &seeds};
+  Seeded walk{{.meddle = once_at(3 * 13 + 2, break_reading)}, &seeds};
   Ppo agent(walk.spec());
   std::string message;
   try {
@@ -125,7 +125,7 @@ TEST_CASE("Breaking the simulator does not improve an evaluation", "[run]") {
 TEST_CASE("An environment that fails to save or to load costs only its episodes", "[run]") {
   for (const bool fails_to_save : {false, true}) {
     const ScratchFolder folder;
-    const BrittleSaves walk{{}, fails_to_save};
+    BrittleSaves walk{{}, fails_to_save};
     const auto run = [&](const TrainOptions& options) {
       Dqn agent(walk.spec(), {.batch_size = 4, .warmup_steps = 10});
       const Warnings warnings(agent);
