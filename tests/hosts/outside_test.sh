@@ -47,7 +47,7 @@ first_program() {
   TIMEFORMAT="$way: the first program builds in %1R s."
   time compile first_program
   out/first_program
-  if ldd out/first_program | grep -E 'torch|c10'; then fail "it links LibTorch"; fi
+  if ldd out/first_program | grep -E 'lib(torch|c10)'; then fail "it links LibTorch"; fi
   "$tandem" eval cartpole.safetensors --env CartPole-v1 | grep -E 'Mean return (500|49.|48.|47[5-9])\.' || fail "it did not learn"
   local added
   added=$(grep '"command".*first_program' out/compile_commands.json | grep -oE ' -[fmWDO][^ ]*' | sort | xargs)
