@@ -107,8 +107,7 @@ void TrainingMonitor::sample(const Segment& segment, Index step) {
     const Head& head = heads_[i];
     const float near = (head.high - head.low) / 10;
     if (is_choice(head) || !std::isfinite(near) || near <= 0) continue;
-    window_.at_bounds[i][0] += action_[i] <= head.low + near ? 1 : 0;
-    window_.at_bounds[i][1] += action_[i] >= head.high - near ? 1 : 0;
+    if (action_[i] <= head.low + near || action_[i] >= head.high - near) ++window_.at_bounds[i];
   }
   if (inputs_.columns() == 0 || inputs_.rows() == input_rows) return;
   inputs_.resize(inputs_.rows() + 1, inputs_.columns());
@@ -219,15 +218,14 @@ bool TrainingMonitor::improved() const {
 
 std::optional<Index> TrainingMonitor::saturated_element() const {
   for (Index i = 0; i < heads_.size(); ++i) {
-    const auto [low, high] = window_.at_bounds[i];
-    if (10 * (low + high) > 9 * window_.sampled) return i;
+    if (10 * window_.at_bounds[i] > 9 * window_.sampled) return i;
   }
   return std::nullopt;
 }
 
-bool TrainingMonitor::persists(Symptom symptom, bool shown) {
+int TrainingMonitor::count_streak(Symptom symptom, bool shown) {
   streaks_[symptom] = shown && !trained_ && !improved() ? streaks_[symptom] + 1 : 0;
-  return streaks_[symptom] == windows_in_a_row;
+  return streaks_[symptom];
 }
 
 void TrainingMonitor::check_critic(int windows) {
@@ -243,7 +241,7 @@ void TrainingMonitor::check_critic(int windows) {
 void TrainingMonitor::close_window() {
   if (!first_returns_) first_returns_ = window_.returns;
   const std::optional<Index> saturated = saturated_element();
-  if (persists(saturation, saturated.has_value())) {
+  if (count_streak(saturation, saturated.has_value()) == windows_in_a_row) {
     log_.warn_once("saturation", "the return is not rising, and ",
                    name_element("action", policy_.environment.action, saturated.value_or(0)),
                    " is saturated: it nearly always lies at its bounds. Lower learning_rate",
@@ -251,7 +249,8 @@ void TrainingMonitor::close_window() {
                    ", or set network.layer_norm");
   }
   // A window without a round of updates says nothing of these two.
-  if (window_.entropy.count > 0 && persists(collapse, window_.entropy.mean < least_entropy_)) {
+  if (window_.entropy.count > 0 &&
+      count_streak(collapse, window_.entropy.mean < least_entropy_) == windows_in_a_row) {
     log_.warn_once("entropy",
                    "the return is not rising, and the policy's entropy has collapsed to ",
                    static_cast<float>(window_.entropy.mean), ", so it no longer explores. Raise ",
@@ -260,10 +259,10 @@ void TrainingMonitor::close_window() {
   }
   if (window_.explained_variance.count > 0) {
     explained_variance_ = window_.explained_variance.mean;
-    persists(blind_critic, explained_variance_ < 0.05);
+    count_streak(blind_critic, explained_variance_ < 0.05);
     check_critic(plateau_windows);
   }
-  std::ranges::fill(window_.at_bounds, std::array<Index, 2>{});
+  std::ranges::fill(window_.at_bounds, 0);
   window_ = {.at_bounds = std::move(window_.at_bounds)};
 }
 

@@ -41,8 +41,8 @@ class TrainingMonitor {
     Moments returns{};
     Moments entropy{};
     Moments explained_variance{};
-    /// For each element of the action, the sampled steps at each of its bounds.
-    std::vector<std::array<Index, 2>> at_bounds{};
+    /// For each element of the action, the sampled steps at either of its bounds.
+    std::vector<Index> at_bounds{};
     Index sampled = 0;
   };
 
@@ -50,8 +50,8 @@ class TrainingMonitor {
   void close_window();
   bool improved() const;
   std::optional<Index> saturated_element() const;
-  /// Whether it has now shown in enough windows in a row.
-  bool persists(Symptom symptom, bool shown);
+  /// Counts the window that is closing, and returns in how many in a row the symptom has shown.
+  int count_streak(Symptom symptom, bool shown);
   void check_action_bounds();
   void check_input_scales();
   void check_critic(int windows);
