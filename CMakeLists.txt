@@ -81,6 +81,8 @@ tandem_library(tandem ${training_sources} src/command/json_samples.cpp)
 set_target_properties(tandem_tandem PROPERTIES OUTPUT_NAME tandem)
 tandem_add_kernels(tandem_tandem kernels src/math/kernels/table.cpp)
 tandem_add_kernels(tandem_tandem layer_kernels src/math/kernels/layer_table.cpp)
+tandem_add_kernels(tandem_tandem distribution_kernels src/math/kernels/distribution_table.cpp)
+tandem_add_kernels(tandem_tandem bfloat16_kernels src/math/kernels/bfloat16_table.cpp -mavx512bf16 -mavx512bw)
 tandem_embed(tandem_tandem presets/*.json src/env/*.py src/command/report/page/*)
 target_link_libraries(tandem_tandem
   PUBLIC tandem::policy Threads::Threads
@@ -97,7 +99,7 @@ endif()
 if(TANDEM_TORCH)
   include(cmake/libtorch.cmake)
   tandem_library(torch src/torch/array.cpp src/torch/engine.cpp src/torch/graph.cpp src/torch/pass.cpp
-    src/config/torch_agents.cpp)
+    src/torch/queue.cpp src/config/torch_agents.cpp)
   target_link_libraries(tandem_torch PUBLIC tandem::tandem torch)
   if(PROJECT_IS_TOP_LEVEL) # Not with the other tests, since tools/cuda_check.sh needs no Catch2.
     tandem_executable(tandem_device_tests SOURCES tests/cuda/device_tests.cpp LINK tandem::torch)

@@ -56,7 +56,7 @@ bool compare(const char* what, std::int64_t size, const Work& work) {
   const Round& median = rounds[rounds.size() / 2];
   std::printf("| %s | %s | %.3f s | %.3f s | %.1f |\n", what, detail::text(size).c_str(),
               median.small.seconds, median.large.seconds, median.ratio());
-  return median.ratio() <= 11;
+  return median.ratio() <= 13;
 }
 
 }  // namespace

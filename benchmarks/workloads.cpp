@@ -1,11 +1,15 @@
 // The tandem command, with environments that cost next to nothing and have the spaces of real
-// tasks. The configs in workloads/ train on them.
+// tasks. The configs in workloads/ train on them. It uses only version 1's interface, so
+// that it builds against any release.
 
 #include <algorithm>
 #include <memory>
-#include <tandem/config/detail/torch_agents.hpp>
 #include <tandem/tandem.hpp>
 #include <vector>
+
+#ifdef TANDEM_WITH_TORCH
+#include <tandem/torch/network.hpp>
+#endif
 
 namespace {
 
@@ -54,11 +58,14 @@ class Slideshow : public EnvironmentBatch {
 
 int main(int argc, char** argv) {
   const std::map<std::string, EnvironmentSpec> tasks{{"Arcade", {Box({118}), Discrete(3)}},
+                                                     {"Legs", {Box({48}), Box({12}, -1, 1)}},
                                                      {"Cheetah", {Box({17}), Box({6}, -1, 1)}},
                                                      {"Grid", {Image({4, 10, 10}), Discrete(6)}},
                                                      {"Screen", {Image({4, 84, 84}), Discrete(6)}}};
   Registry registry;
+#ifdef TANDEM_WITH_TORCH
   add_backend<Torch>(registry);
+#endif
   for (const auto& [name, spaces] : tasks) {
     registry.add_environment(name, BatchFactory([own = spaces](Index copies) {
                                return std::make_unique<Slideshow>(own, copies);

@@ -22,12 +22,13 @@ function(tandem_kernel_set library table source set)
   set_property(GLOBAL APPEND PROPERTY TANDEM_KERNEL_OBJECTS ${table}_${set})
 endfunction()
 
+# Further arguments are flags for the AVX-512 copy.
 function(tandem_add_kernels library table source)
   tandem_kernel_set(${library} ${table} ${source} baseline)
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     tandem_kernel_set(${library} ${table} ${source} avx2 -mavx2 -mfma)
     # GCC's own AVX-512 intrinsics trip its warnings about uninitialised values.
-    tandem_kernel_set(${library} ${table} ${source} avx512 -mavx512f -mavx512dq -mfma
+    tandem_kernel_set(${library} ${table} ${source} avx512 -mavx512f -mavx512dq -mfma ${ARGN}
       "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
     target_compile_definitions(${library} PRIVATE TANDEM_X86_KERNELS)
   endif()

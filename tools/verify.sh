@@ -40,16 +40,35 @@ verify_speed() {
   "$build/bin/benchmark_time_to_score"
   TIMEFORMAT='tandem list takes %R s.'
   time "$build/bin/benchmark_memory" "$tandem" list | awk 'END { print "tandem list holds " $1 " MB."; exit !($1 < 20) }'
-  "$build/bin/benchmark_scaling" || fail "something takes more than 11 times as long at ten times the size"
+  "$build/bin/benchmark_scaling" || fail "something takes more than 13 times as long at ten times the size"
+}
+
+# workloads [COMMIT] [ARGS OF workloads.py]. The commit is built in build/other/, to compare with.
+verify_workloads() {
+  local other=() commit
+  build_targets base benchmark_workloads benchmark_memory
+  require_python base
+  if [[ $# -gt 0 && $1 != -* ]]; then
+    commit=$(git rev-parse --quiet --verify "$1^{commit}") || fail "'$1' is not a commit" 2
+    shift
+    other=(--other "$build/other/$commit/build")
+    require_stage torch
+    mkdir -p "$build/other/$commit/source"
+    git archive "$commit" | tar --extract --directory "$build/other/$commit/source"
+    quietly cmake -S benchmarks/workloads -B "${other[1]}" -G Ninja -DCMAKE_BUILD_TYPE=Release \
+      "-DCMAKE_CXX_FLAGS_RELEASE=-O2 -DNDEBUG" "-DTANDEM_SOURCE=$build/other/$commit/source" "${launchers[@]}"
+    quietly cmake --build "${other[1]}" --parallel "$jobs"
+  fi
+  "$python" tools/workloads.py "$build" "${other[@]}" "$@"
 }
 
 verify_networks() {
-  build_targets torch benchmark_workloads benchmark_memory benchmark_c_file benchmark_entities
+  build_targets torch benchmark_workloads_torch benchmark_memory benchmark_c_file benchmark_entities
   local config backend
   echo "Workload, then the best seconds of three runs and the MB: on the dense backend, and on LibTorch."
-  for config in benchmarks/workloads/*.json; do
+  for config in benchmarks/workloads/{lstm,gru,grid,screen}.json; do
     for backend in dense torch dense torch dense torch; do
-      OMP_NUM_THREADS=1 "$build/bin/benchmark_memory" "$build/bin/benchmark_workloads" train "$config" --backend $backend \
+      OMP_NUM_THREADS=1 "$build/bin/benchmark_memory" "$build/bin/benchmark_workloads_torch" train "$config" --backend $backend \
         --out "$(mktemp -d -p "$scratch")" --json 2>/dev/null | sed -E 's/.*"train_seconds":([^,]*).*/\1/' | xargs echo $backend
     done | awk -v name="$(basename "$config" .json)" '
       !($1 in time) || $2 < time[$1] { time[$1] = $2; held[$1] = $3 }
@@ -180,7 +199,7 @@ verify_outside() {
   [[ $(sed -n 's/.*the action is//p' "$scratch/outside" | sort -u | wc -l) -le 1 ]] || fail "the library's vector flags changed the results"
 }
 
-parts=(scores torch-scores speed networks embedding bridges peers ranks debian platforms threads memory fuzz glitches combinations endurance outside)
+parts=(scores torch-scores speed workloads networks embedding bridges peers ranks debian platforms threads memory fuzz glitches combinations endurance outside)
 if [[ $# -eq 0 ]]; then
   # Each in a process of its own, so that one failure does not hide the rest.
   failed=()

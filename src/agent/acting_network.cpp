@@ -1,5 +1,6 @@
 #include "tandem/agent/detail/acting_network.hpp"
 
+#include "models/observation_statistics.hpp"
 #include "policy/policy_data.hpp"
 #include "policy/policy_spec_json.hpp"
 
@@ -23,7 +24,7 @@ ActingNetwork::ActingNetwork(PolicySpec spec, std::unique_ptr<AnyNetwork> networ
 ConstMatrixView ActingNetwork::outputs(ConstMatrixView observations, MatrixView states) {
   if (!spec_.normalized) return network_->step(observations, states);
   standardized_.assign(observations);
-  standardizer_.apply(layout_, standardized_);
+  standardize_rows(standardizer_, layout_, standardized_);
   return network_->step(standardized_, states);
 }
 

@@ -34,7 +34,8 @@ Collector::Collector(const ActingNetwork& prototype, const SamplerSpec& spec, st
       record_size_(prototype.heads().size() + exploration_->extras_size()),
       worker_(worker),
       random_(derive_seed(spec.seed, SeedUse::exploration, worker)),
-      on_policy_(spec.schedule.on_policy) {}
+      on_policy_(spec.schedule.on_policy),
+      keeps_values_(spec.schedule.keeps_values) {}
 
 Index Collector::find(StreamId id, Index guess) const {
   if (guess != no_slot && guess < most_streams() && streams_[guess].id == id) return guess;
@@ -65,6 +66,7 @@ Index Collector::open(StreamId id) {
   stream.id = id;
   stream.head = {.slot = slot_name(slot), .starts = true};
   stream.observations.resize(1, layout_.width());
+  stream.values.clear();
   std::ranges::fill(slot_rows_.state.row(slot), 0.0F);
   return slot;
 }
@@ -77,8 +79,15 @@ void Collector::hand_over(Index slot, SegmentSink& sink) {
   Stream& stream = streams_[slot];
   if (stream.rewards.empty()) return;
   stream.head.group = on_policy_ ? group_ : group_++;
-  sink.accept({stream.head, stream.observations, stream.records, stream.rewards,
-               slot_rows_.first_state.row(slot)});
+  Segment segment{stream.head, stream.observations, stream.records, stream.rewards,
+                  slot_rows_.first_state.row(slot)};
+  if (std::ssize(stream.values) == segment.steps() + (stream.awaiting ? 1 : 0)) {
+    segment.values = std::span(stream.values).first(segment.steps());
+    segment.last_state = (stream.awaiting ? slot_rows_.acted_state : slot_rows_.state).row(slot);
+  }
+  sink.accept(segment);
+  stream.values.erase(stream.values.begin(),
+                      stream.values.end() - (stream.awaiting && !segment.values.empty() ? 1 : 0));
   open_steps_ -= std::ssize(stream.rewards);
   stream.head.starts = stream.head.after_gap = false;
   stream.head.version = stream.version;
@@ -95,7 +104,7 @@ inline void Collector::prefetch_ahead(Index row) const {
   constexpr Index distance = 4;
   if (row + distance >= std::ssize(staged_) || staged_[row + distance] == no_slot) return;
   const Stream& stream = streams_[staged_[row + distance]];
-  prefetch(std::to_address(stream.observations.flat().end()));
+  prefetch(std::span(std::to_address(stream.observations.flat().end()), layout_.width()));
   prefetch(std::to_address(stream.records.flat().end()));
   prefetch(std::to_address(stream.rewards.end()));
 }
@@ -107,10 +116,15 @@ void Collector::stage(Index row, const ActRequest& request) {
     refuse("act() was called twice", about(request.stream),
            "; answer the first action with observe(), or drop it with end()");
   }
-  const std::span frame = rows_.row(row).last(layout_.frame_width());
-  on_behalf_of(request.stream, [&] {
-    layout_.pack(request.observation, request.mask, RowLayout::State::live, frame);
-  });
+  const bool in_place =
+      request.as_reported && slot != no_slot && holders_[row] == slot && streams_[slot].row == row;
+  if (!in_place) {
+    holders_[row] = no_slot;
+    on_behalf_of(request.stream, [&] {
+      layout_.pack(request.observation, request.mask, RowLayout::State::live,
+                   rows_.row(row).last(layout_.frame_width()));
+    });
+  }
   if (slot == no_slot) {
     layout_.begin(rows_.row(row));
     std::ranges::fill(states_.row(row), 0.0F);
@@ -119,17 +133,20 @@ void Collector::stage(Index row, const ActRequest& request) {
   }
   // With noisy sensors, act()'s observation differs from the previous step's next observation. It
   // replaces that one, because the action was chosen from it.
-  copy_row(streams_[slot].newest().first(layout_.width() - layout_.frame_width()),
-           rows_.row(row).data());
+  if (!in_place)
+    copy_row(streams_[slot].newest().first(layout_.width() - layout_.frame_width()),
+             rows_.row(row).data());
   copy_row(slot_rows_.state.row(slot), states_.row(row).data());
   copy_row(slot_rows_.episode_state.row(slot), episode_states_.row(row).data());
 }
 
-void Collector::commit(Index row, StreamId id, std::int64_t version) {
-  if (staged_[row] == no_slot) staged_[row] = open(id);
+void Collector::commit(Index row, const ActRequest& request, std::int64_t version) {
+  if (staged_[row] == no_slot) staged_[row] = open(request.stream);
   const Index slot = staged_[row];
   Stream& stream = streams_[slot];
-  copy_row(rows_.row(row), stream.newest().data());
+  if (holders_[row] != slot) copy_row(rows_.row(row), stream.newest().data());
+  holders_[row] = slot;
+  stream.row = row;
   stream.version = version;
   if (stream.rewards.empty()) stream.head.version = version;
   if (state_size_ > 0) {
@@ -143,11 +160,25 @@ void Collector::commit(Index row, StreamId id, std::int64_t version) {
   stream.awaiting = true;
 }
 
+void Collector::keep_values(ConstMatrixView outputs) {
+  for (Index row = 0; row < outputs.rows(); ++row) {
+    Stream& stream = streams_[staged_[row]];
+    const float value = outputs.row(row).back();
+    if (stream.values.size() == stream.rewards.size() && std::isfinite(value))
+      stream.values.push_back(value);
+  }
+}
+
+void Collector::begin_batch(Index count) {
+  staged_.resize(count);
+  holders_.resize(count, no_slot);
+  rows_.resize(count, layout_.width());
+}
+
 void Collector::act(ActingNetwork& network, std::span<const ActRequest> requests,
                     std::int64_t steps, MatrixView actions) {
   const Index count = std::ssize(requests);
-  staged_.resize(count);
-  rows_.resize(count, layout_.width());
+  begin_batch(count);
   states_.resize(count, state_size_);
   episode_states_.resize(count, episode_state_size_);
   records_.resize(count, record_size_);
@@ -163,14 +194,14 @@ void Collector::act(ActingNetwork& network, std::span<const ActRequest> requests
   batch.steps_ = steps;
   exploration_->choose(batch, random_);
   // A recurrent state has to advance, even if no action needed the network.
-  if (state_size_ > 0) batch.outputs();
+  if (state_size_ > 0 || keeps_values_) batch.outputs();
   batch.require_valid();
   streams_.reserve(std::bit_ceil(requests.size()));
   for (Index row = 0; row < count; ++row) {
-    prefetch_ahead(row);
-    commit(row, requests[row].stream, network.version());
+    commit(row, requests[row], network.version());
     network.heads().to_environment(records_.row(row), actions.row(row));
   }
+  if (keeps_values_) keep_values(batch.outputs());
 }
 
 void Collector::stage(Index row, const StepReport& report) {
@@ -180,15 +211,17 @@ void Collector::stage(Index row, const StepReport& report) {
            "; call act() before each observe()");
   }
 
+  holders_[row] = no_slot;
+  const std::span frame = rows_.row(row).last(layout_.frame_width());
+  copy_row(streams_[slot].newest().subspan(layout_.frame_width()), rows_.row(row).data());
   // It stands in for a terminal observation that is not finite.
   if (report.terminated)
-    copy_row(streams_[slot].newest().last(layout_.frame_width()), frames_.row(row).data());
+    copy_row(streams_[slot].newest().last(layout_.frame_width()), frame.data());
   on_behalf_of(report.stream, [&] {
     if (!std::isfinite(static_cast<float>(report.reward)))
       refuse("the reward is ", report.reward, ", but must be finite as a float");
     layout_.pack(report.next_observation, report.next_mask,
-                 report.terminated ? RowLayout::State::terminal : RowLayout::State::live,
-                 frames_.row(row));
+                 report.terminated ? RowLayout::State::terminal : RowLayout::State::live, frame);
   });
 }
 
@@ -197,8 +230,9 @@ void Collector::commit(Index row, const StepReport& report, SegmentSink& sink) {
   Stream& stream = streams_[slot];
   Matrix& rows = stream.observations;
   rows.resize(rows.rows() + 1, rows.columns());
-  copy_row(rows.row(rows.rows() - 2).subspan(layout_.frame_width()), stream.newest().data());
-  copy_row(frames_.row(row), stream.newest().last(layout_.frame_width()).data());
+  copy_row(rows_.row(row), stream.newest().data());
+  holders_[row] = slot;
+  stream.row = row;
   stream.records.resize(stream.records.rows() + 1, record_size_);
   copy_row(slot_rows_.record.row(slot), stream.records.row(stream.records.rows() - 1).data());
   stream.rewards.push_back(static_cast<float>(report.reward));
@@ -212,8 +246,7 @@ void Collector::commit(Index row, const StepReport& report, SegmentSink& sink) {
 
 void Collector::observe(std::span<const StepReport> reports, SegmentSink& sink) {
   const Index count = std::ssize(reports);
-  staged_.resize(count);
-  frames_.resize(count, layout_.frame_width());
+  begin_batch(count);
   for (Index row = 0; row < count; ++row) stage(row, reports[row]);
   for (Index row = 0; row < count; ++row) {
     prefetch_ahead(row);
@@ -224,8 +257,8 @@ void Collector::observe(std::span<const StepReport> reports, SegmentSink& sink) 
 void Collector::end(StreamId id, SegmentSink& sink) {
   const Index slot = find(id);
   if (slot == no_slot) return;
-  streams_[slot].awaiting = false;
   hand_over(slot, sink);
+  streams_[slot].awaiting = false;
   close(id);
 }
 
@@ -284,6 +317,7 @@ void Collector::persist(Archive& archive, Index slot) {
   stream.head.persist(archive);
   archive.sequence("rewards", stream.rewards);
   segment_shape().persist(archive, std::ssize(stream.rewards), stream.observations, stream.records);
+  SegmentShape::persist_values(archive, stream.values);
   archive.add("awaiting", stream.awaiting);
   archive.add("acted_version", stream.version);
   archive.array("first_state", slot_rows_.first_state.row(slot));

@@ -16,6 +16,8 @@ struct ActRequest {
   StreamId stream = 0;
   Values observation{};
   Values mask{};
+  /// Whether both are just what the stream's last report gave, so that they need no second look.
+  bool as_reported = false;
 };
 
 /// A stream's `Outcome`, by reference.
@@ -90,7 +92,11 @@ class Collector {
     Matrix observations;  // One more than there are rewards.
     Matrix records;       // Each step's action, then its extras.
     std::vector<float> rewards;
+    /// Of each state that was acted on. There are too few if any is not known.
+    std::vector<float> values;
     bool awaiting = false;
+    /// The row of the batch that its newest observation was last copied from.
+    Index row = -1;
     /// Of the weights behind the latest action, which after a flush starts the next segment.
     std::int64_t version = 0;
 
@@ -124,7 +130,9 @@ class Collector {
   void hand_over(Index slot, SegmentSink& sink);
   void prefetch_ahead(Index row) const;
   void stage(Index row, const ActRequest& request);
-  void commit(Index row, StreamId id, std::int64_t version);
+  void commit(Index row, const ActRequest& request, std::int64_t version);
+  void keep_values(ConstMatrixView outputs);
+  void begin_batch(Index count);
   void stage(Index row, const StepReport& report);
   void commit(Index row, const StepReport& report, SegmentSink& sink);
 
@@ -137,6 +145,7 @@ class Collector {
   std::uint32_t worker_;
   Random random_;
   bool on_policy_;
+  bool keeps_values_;
   std::int64_t group_ = 0;
   Index open_steps_ = 0;
 
@@ -147,8 +156,10 @@ class Collector {
       free_slots_;  // Whole nodes, so that a new episode does not allocate.
 
   std::vector<Index> staged_;  // Each row's slot, or `no_slot`.
-  Matrix frames_;
+  /// The batch's observations. Those that are reported stay here for the network to act on.
   Matrix rows_;
+  /// For each row, the slot whose newest observation it has, or `no_slot`.
+  std::vector<Index> holders_;
   Matrix states_;
   Matrix episode_states_;
   Matrix records_;

@@ -43,6 +43,7 @@ void Learner::learn(BudgetTracker& budget, std::int64_t steps) {
 bool Learner::advance(std::int64_t steps) {
   // Schedules stay where the round began, so it does not matter how the host slices the round.
   if (!driver_->mid_round()) {
+    if (!notice_.empty()) log_.warn_once("backend", notice_);
     round_start_ = steps;
     driver_->forget_round();
   }

@@ -45,6 +45,7 @@ class Learner final : public SegmentSink {
   Learner(std::shared_ptr<Driver> driver, const SamplerSpec& spec)
       : driver_(std::move(driver)),
         schedule_(spec.schedule),
+        notice_(spec.notice),
         acting_(*driver_, publisher_, spec),
         monitor_(spec.policy, options_as_json(spec.options), log_) {}
 
@@ -79,6 +80,7 @@ class Learner final : public SegmentSink {
  private:
   std::shared_ptr<Driver> driver_;
   UpdateSchedule schedule_;
+  std::string notice_;
   WeightPublisher publisher_;
   ActingWeights acting_;
   AgentLog log_;

@@ -40,8 +40,8 @@ void SampleFromPolicy::choose(ActionBatch& batch, Random& random) {
   const detail::ActingNetwork& network = network_of(batch);
   if (!distribution_) distribution_.emplace(network.layout(), network.heads());
   distribution_->set(batch.outputs(), observations_of(batch), network.log_deviations());
-  for (Index row = 0; row < batch.size(); ++row)
-    batch.extras()(row, 0) = distribution_->sample(row, random, batch.actions().row(row));
+  distribution_->sample(random, batch.actions());
+  detail::copy_rows(detail::as_column(distribution_->log_probs()), batch.extras());
 }
 
 }  // namespace tandem

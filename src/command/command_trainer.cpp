@@ -27,6 +27,7 @@ CommandTrainer::CommandTrainer(std::filesystem::path folder, const Config& confi
 
 TrainResult CommandTrainer::train(const std::filesystem::path& resume,
                                   std::optional<std::int64_t> stop_after, Ranks* ranks) {
+  pass_on_threads(config_, registry_);
   TrainOptions options = config_.train_options();
   options.ranks = ranks;
   ranks_ = ranks != nullptr ? ranks->size() : 1;

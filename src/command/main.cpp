@@ -14,8 +14,10 @@
 int main(int argc, char** argv) {
   tandem::Registry registry;
 #ifdef TANDEM_WITH_TORCH
-  // Small networks lose time to LibTorch's own threads, and one thread keeps runs repeatable.
+  // Left to itself LibTorch takes every core, and its sums depend on how many there are.
   at::set_num_threads(1);
+  tandem::detail::set_thread_use(
+      registry, [](tandem::Index threads) { at::set_num_threads(static_cast<int>(threads)); });
   tandem::add_backend<tandem::Torch>(registry);
 #endif
 #ifdef TANDEM_WITH_MPI

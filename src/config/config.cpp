@@ -85,6 +85,8 @@ struct Config::Table {
     table.add("backend", config.backend_,
               "dense or torch. Unset: dense on the CPU, and torch elsewhere.");
     table.add("device", config.device_, "cpu, cuda or cuda:N.");
+    table.add("precision", config.precision_,
+              "float32, or bfloat16 for the factors of matrix products.");
     if (entries != nullptr) look_up(table, environment);
     if (detail::is_reading(table) || config.train_.steps > 0) config.train_.fields(table);
     config.entry_.fields(config.options_, table);
@@ -172,11 +174,11 @@ Agent Config::make_agent() const {
 }
 
 Agent Config::make_agent(const EnvironmentSpec& spec) const {
-  return builder().agent(spec, options_, device_);
+  return builder().agent(spec, options_, {device_, precision_});
 }
 
 detail::SamplerSpec detail::sampler_spec(const Config& config, const EnvironmentSpec& spec) {
-  return config.builder().sampler(spec, config.options_, config.device_);
+  return config.builder().sampler(spec, config.options_, {config.device_, config.precision_});
 }
 
 const detail::AlgorithmEntry::Builder& Config::builder() const {

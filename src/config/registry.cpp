@@ -27,6 +27,10 @@ const detail::RegistryEntries& detail::entries_of(const Registry& registry) {
   return registry.entries_;
 }
 
+void detail::set_thread_use(Registry& registry, std::function<void(Index threads)> use) {
+  registry.entries_.use_threads = std::move(use);
+}
+
 void detail::set_ranks(Registry& registry, std::function<std::unique_ptr<Ranks>()> make) {
   registry.entries_.ranks = std::move(make);
 }

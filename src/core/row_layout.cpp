@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "math/row_kernels.hpp"
+
 namespace tandem::detail {
 namespace {
 
@@ -23,18 +25,28 @@ void check_elements(const Field& field, std::span<const float> values, Index fir
   }
 }
 
+const RowKernels& packing_kernels() {
+  static const RowKernels& chosen = row_kernels(InstructionSet::automatic);
+  return chosen;
+}
+
+bool are_finite(std::span<float> values) {
+  return values.size() <= 8 ? all_finite(values)
+                            : packing_kernels().all_finite(values.data(), std::ssize(values));
+}
+
 bool are_finite(const Values& values) {
   std::array<float, 64> buffer{};
   for (Index done = 0; done < values.size(); done += std::ssize(buffer)) {
     const auto chunk =
         std::span(buffer).first(std::min<Index>(std::ssize(buffer), values.size() - done));
     values.copy_to(chunk, done);
-    if (!all_finite(chunk)) return false;
+    if (!are_finite(chunk)) return false;
   }
   return true;
 }
 
-/// Narrows `count` of `source`'s values to bytes, after `inspect(chunk, position)` has seen them.
+/// Narrows `count` of `source`'s values to bytes. `inspect(chunk, position, are_bytes)` sees them.
 template <class Inspect>
 void pack_bytes(const Values& source, Index first, Index count, float* words, Inspect inspect) {
   words[RowLayout::words_for_bytes(count) - 1] = 0;
@@ -43,9 +55,7 @@ void pack_bytes(const Values& source, Index first, Index count, float* words, In
   for (Index done = 0; done < count; done += std::ssize(buffer)) {
     const auto chunk = std::span(buffer).first(std::min<Index>(std::ssize(buffer), count - done));
     source.copy_to(chunk, first + done);
-    inspect(chunk, done);
-    std::ranges::transform(chunk, bytes + done,
-                           [](float value) { return static_cast<std::uint8_t>(value); });
+    inspect(chunk, done, packing_kernels().narrow(chunk.data(), std::ssize(chunk), bytes + done));
   }
 }
 
@@ -82,7 +92,7 @@ void RowLayout::pack(const Values& observation, const Values& mask, State state,
     // Finite reals are the usual case, and need no look at their field.
     const std::span words = frame.subspan(part.offset, part.kind == Kind::real ? part.size : 0);
     observation.copy_to(words, first);
-    if (part.kind != Kind::real || !all_finite(words))
+    if (part.kind != Kind::real || !are_finite(words))
       pack_field(index, observation, first, words.data());
     first += part.size;
   }
@@ -97,8 +107,12 @@ void RowLayout::pack(const Values& observation, const Values& mask, State state,
                                              Index first, float* words) const {
   const Field& field = spec_.observation.fields()[index];
   if (field.kind == Kind::byte) {
+    const bool any_byte = field.lows.size() == 1 && field.highs.size() == 1 && field.low(0) == 0 &&
+                          field.high(0) == 255;
     pack_bytes(observation, first, field.size(), words,
-               [&](std::span<float> chunk, Index done) { check_elements(field, chunk, done); });
+               [&](std::span<float> chunk, Index done, bool are_bytes) {
+                 if (!are_bytes || !any_byte) check_elements(field, chunk, done);
+               });
   } else {
     const std::span values(words, field.size());
     observation.copy_to(values, first);
@@ -116,12 +130,14 @@ void RowLayout::pack_mask(const Values& mask, State state, std::span<float> word
     refuse("the mask has ", mask.size(), " values, but the action ", describe(spec_.action),
            " needs ", mask_size_, ", one for each choice");
   }
-  pack_bytes(mask, 0, mask.size(), words.data(), [](std::span<float> chunk, Index done) {
-    for (const float value : chunk) {
-      if (value != 0 && value != 1) refuse("mask[", done, "] is ", value, ", but must be 0 or 1");
-      ++done;
-    }
-  });
+  pack_bytes(mask, 0, mask.size(), words.data(),
+             [](std::span<float> chunk, Index done, bool /*are_bytes*/) {
+               for (const float value : chunk) {
+                 if (value != 0 && value != 1)
+                   refuse("mask[", done, "] is ", value, ", but must be 0 or 1");
+                 ++done;
+               }
+             });
   require_choices(words.data() - mask_offset_);
 }
 

@@ -39,6 +39,9 @@ class ProgramBuilder {
   void operator()(const op::Encode& encode) {
     if (plan_.spec.actions == 0 && encode.input == 0) differentiate_here();
     if (starts_byte_convolution(index_)) return drop_buffer();
+    const PlannedInput& field = plan_.inputs[encode.input];
+    if (field.verbatim && plan_.feeds<op::Linear>(index_))
+      return add_step<InPlaceSourceStep>(to(), field.offset);
     add_source([&plan = plan_, encode](const NetworkInput& input, MatrixView to) {
       plan.encode(plan.inputs[encode.input], input.observations, to);
     });
@@ -60,6 +63,7 @@ class ProgramBuilder {
   void operator()(const op::Join& /*join*/) {}
 
   void operator()(const op::Linear& linear) {
+    if (node().form == Form::flat) spread_rows(from().buffer);
     const bool after_activation = index_ > 0 && is_applied_by_next(index_ - 1);
     add_layer<LinearStep>(
         LinearMap(weights_, linear.parameters), from(), to(),
@@ -139,6 +143,11 @@ class ProgramBuilder {
     return plan_.nodes[index].is<op::Encode>() && input_at(index).field.kind == Kind::byte &&
            plan_.feeds<op::Reshape>(index) && plan_.feeds<op::Convolution>(index + 1);
   }
+  /// A weight gradient reads its input down the columns. Rows that lie a power of two apart would
+  /// all fall into the same few sets of the cache.
+  void spread_rows(std::size_t buffer) {
+    if (program_.widths_[buffer] % 128 == 0) program_.widths_[buffer] += 16;
+  }
   void drop_buffer() { program_.widths_[to().buffer] = 0; }
 
   void differentiate_here() {
@@ -176,9 +185,10 @@ class ProgramBuilder {
   Reach below_;  // Of the current node's inputs.
 };
 
-Program::Program(const Plan& plan, const DenseWeights& weights, InstructionSet set)
-    : space_(set, static_cast<Index>(plan.multiply_adds())) {
+Program::Program(const Plan& plan, const DenseWeights& weights, Arithmetic arithmetic)
+    : space_(arithmetic, static_cast<Index>(plan.multiply_adds())) {
   ProgramBuilder(*this, plan, weights).build();
+  space_.storage.resize(widths_.size());
   space_.values.resize(widths_.size());
   space_.gradients.resize(widths_.size());
 }
@@ -188,8 +198,10 @@ ConstMatrixView Program::run(const NetworkInput& input) {
   if (input.observations.rows() != space_.rows) {
     // It stays 0 if an allocation fails.
     space_.rows = 0;
-    for (std::size_t i = 0; i < widths_.size(); ++i)
-      space_.values[i].resize(input.observations.rows(), widths_[i]);
+    for (std::size_t i = 0; i < widths_.size(); ++i) {
+      space_.storage[i].resize(input.observations.rows(), widths_[i]);
+      space_.values[i] = space_.storage[i];
+    }
     space_.rows = input.observations.rows();
   }
   for (DenseStep* step : forward_) step->forward(space_);
@@ -198,12 +210,14 @@ ConstMatrixView Program::run(const NetworkInput& input) {
 
 ConstMatrixView Program::evaluate(const NetworkInput& input) {
   space_.records = false;
+  space_.input_stays = true;
   space_.training = nullptr;
   return run(input);
 }
 
-ConstMatrixView Program::forward(const NetworkInput& input, Random* training) {
+ConstMatrixView Program::forward(const NetworkInput& input, Random* training, Input lifetime) {
   space_.records = true;
+  space_.input_stays = lifetime == Input::stays;
   space_.training = training;
   return run(input);
 }

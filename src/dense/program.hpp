@@ -12,13 +12,16 @@ namespace tandem::detail {
 /// its own thread.
 class Program {
  public:
+  /// Whether the input stays as it is until the backward pass, so that it need not be copied.
+  enum class Input : std::uint8_t { goes, stays };
+
   /// Both have to outlive it.
-  Program(const Plan& plan, const DenseWeights& weights, InstructionSet set);
+  Program(const Plan& plan, const DenseWeights& weights, Arithmetic arithmetic);
 
   /// Records nothing.
   ConstMatrixView evaluate(const NetworkInput& input);
   /// `training` is null in evaluation mode.
-  ConstMatrixView forward(const NetworkInput& input, Random* training);
+  ConstMatrixView forward(const NetworkInput& input, Random* training, Input lifetime);
   void backward(ConstMatrixView output_gradient);
   ConstMatrixView input_gradient(ConstMatrixView output_gradient);
   ConstMatrixView next_states() const { return space_.next_states; }

@@ -15,6 +15,13 @@ Parameter<HostArray> make_block(const Plan& plan, InstructionSet set) {
   return {"block", {size}, HostArray(size, set), HostArray(size, set)};
 }
 
+Parameter<HostArray> part_of(const Parameter<HostArray>& block, Index offset,
+                             const std::string& name, const Shape& shape) {
+  const Index size = element_count(shape);
+  return {name, shape, block.values().slice(offset, size), block.gradient().slice(offset, size),
+          storage_of(shape)};
+}
+
 }  // namespace
 
 Storage storage_of(const Shape& shape) {
@@ -22,24 +29,33 @@ Storage storage_of(const Shape& shape) {
   return shape.size() == 1 || thin ? Storage::as_shaped : Storage::transposed;
 }
 
-DenseWeights::DenseWeights(const Plan& plan, std::uint64_t seed, InstructionSet set)
+DenseWeights::DenseWeights(const Plan& plan, std::optional<std::uint64_t> seed, InstructionSet set)
     : block(make_block(plan, set)) {
-  const Weights first = plan.initial_weights(seed);
   Index offset = 0;
   for (const PlannedParameter& planned : plan.parameters) {
-    const Index size = element_count(planned.shape);
-    parameters
-        .emplace_back(planned.name, planned.shape, block.values().slice(offset, size),
-                      block.gradient().slice(offset, size), storage_of(planned.shape))
-        .write(first.at(planned.name));
+    parameters.push_back(part_of(block, offset, planned.name, planned.shape));
     offset += room_for(planned);
   }
   for (const PlannedParameter& planned : plan.buffers) {
-    buffers
-        .emplace_back(planned.name, planned.shape, HostArray(element_count(planned.shape), set),
-                      std::nullopt)
-        .write(first.at(planned.name));
+    buffers.emplace_back(planned.name, planned.shape, HostArray(element_count(planned.shape), set),
+                         std::nullopt);
   }
+  if (!seed) return;
+  const Weights first = plan.initial_weights(*seed);
+  for (const auto* list : {&parameters, &buffers}) {
+    for (const Parameter<HostArray>& each : *list) each.write(first.at(each.name()));
+  }
+}
+
+DenseWeights DenseWeights::with_own_gradient() const {
+  DenseWeights own = *this;
+  own.block = {block.name(), block.shape(), block.values(),
+               block.gradient().zeros(block.values().size())};
+  for (Parameter<HostArray>& each : own.parameters) {
+    each = part_of(own.block, each.values().span().data() - block.values().span().data(),
+                   each.name(), each.shape());
+  }
+  return own;
 }
 
 }  // namespace tandem::detail

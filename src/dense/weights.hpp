@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "tandem/nn/detail/plan.hpp"
@@ -12,7 +13,11 @@ Storage storage_of(const Shape& shape);
 
 /// A dense network's numbers, which all of its programs share.
 struct DenseWeights {
-  DenseWeights(const Plan& plan, std::uint64_t seed, InstructionSet set);
+  /// Without a seed, they are all 0.
+  DenseWeights(const Plan& plan, std::optional<std::uint64_t> seed, InstructionSet set);
+
+  /// The same values, with a gradient of their own.
+  DenseWeights with_own_gradient() const;
 
   float* values(std::size_t parameter) const {
     return parameters[parameter].values().span().data();

@@ -21,11 +21,25 @@ void narrow(Product& product, bool by_columns, Share share) {
 
 }  // namespace
 
-Workspace::Workspace(InstructionSet set, Index row_work)
-    : kernels(detail::kernels(set)),
-      forward_kernels(row_kernels(set)),
-      layer_kernels(detail::layer_kernels(set)),
+Workspace::Workspace(Arithmetic arithmetic, Index row_work)
+    : kernels(detail::kernels(arithmetic.set)),
+      forward_kernels(row_kernels(arithmetic.set)),
+      layer_kernels(detail::layer_kernels(arithmetic.set)),
+      bfloat16_(arithmetic.precision == Precision::bfloat16 ? bfloat16_kernels(arithmetic.set)
+                                                            : nullptr),
       row_work_(row_work) {}
+
+void Workspace::compute(Index part, Product product, bool rounded) {
+  const Index panel = std::max(panel_room, product.b_transposed ? product.depth * widest_panel : 0);
+  Matrix& scratch = scratch_[part];
+  scratch.resize(1, panel + (rounded ? room_for_pairs(product) : 0));
+  product.scratch = scratch.flat().data();
+  if (rounded) {
+    bfloat16_->multiply(product, product.scratch + panel);
+  } else {
+    kernels.multiply(product);
+  }
+}
 
 /// Each thread takes some of C. A weight gradient is divided by rows, as the optimizer will divide
 /// it, and any other wide C by columns, so that each thread needs only its part of B.
@@ -36,13 +50,11 @@ void Workspace::multiply(const Product& product, const Block& summed, float* sum
                           (product.a_depth_stride == 1 || product.rows < 2 * least_rows);
   const Index size = by_columns ? product.columns : product.rows;
   const Index parts = share_count(size, by_columns ? widest_panel : least_rows, work());
-  scratch_.resize(parts,
-                  std::max(panel_room, product.b_transposed ? product.depth * widest_panel : 0));
+  make_room(parts);
   parallel_for(parts, work(), [&](Index part) {
     Product own = product;
-    own.scratch = scratch_.row(part).data();
     if (parts > 1) narrow(own, by_columns, Share(part, parts, size, by_columns ? cache_line : 1));
-    kernels.multiply(own);
+    compute(part, own, rounds(product));
     if (sums == nullptr) return;
     const auto [first, count] = Share(part, parts, summed.columns, cache_line);
     kernels.column_sums({summed.data + first, summed.rows, count, summed.stride}, sums + first);

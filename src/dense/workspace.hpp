@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
 #include "dense/placement.hpp"
+#include "math/bfloat16_kernels.hpp"
 #include "math/layer_kernels.hpp"
+#include "tandem/math/precision.hpp"
 #include "tandem/nn/network.hpp"
 #include "tandem/platform/detail/parallel_for.hpp"
 
@@ -20,12 +23,18 @@ inline MatrixView by_position(MatrixView samples, Index channels) {
   return {samples.data(), samples.rows() * (samples.columns() / channels), channels};
 }
 
+/// Which kernels a network runs on.
+struct Arithmetic {
+  InstructionSet set;
+  Precision precision;
+};
+
 /// What the steps of one pass share. Its memory grows to the largest batch and stays.
 struct Workspace {
-  Workspace(InstructionSet set, Index row_work);
+  Workspace(Arithmetic arithmetic, Index row_work);
 
   MatrixView value(const Slice& slice) {
-    return values[slice.buffer].view().column_range(slice.column, slice.width);
+    return values[slice.buffer].column_range(slice.column, slice.width);
   }
   MatrixView gradient(const Slice& slice) {
     return gradients[slice.buffer].view().column_range(slice.column, slice.width);
@@ -36,11 +45,8 @@ struct Workspace {
   /// On whatever threads are at hand. It also writes the column sums of `summed`, if there is a
   /// place for them.
   void multiply(const Product& product, const Block& summed = {}, float* sums = nullptr);
-  /// Within a task of `divide`, for a B that is not transposed or has few columns.
-  void multiply_in(Index part, Product product) {
-    product.scratch = scratch_.row(part).data();
-    kernels.multiply(product);
-  }
+  /// Within a task of `divide`.
+  void multiply_in(Index part, const Product& product) { compute(part, product, rounds(product)); }
 
   /// Into how many parts `divide` deals that many tasks.
   Index parts_for(Index tasks) const { return share_count(tasks, 1, work()); }
@@ -48,7 +54,7 @@ struct Workspace {
   template <class Body>
   void divide(Index tasks, const Body& body) {
     const Index parts = parts_for(tasks);
-    scratch_.resize(parts, panel_room);
+    make_room(parts);
     parallel_for(parts, work(), [&](Index part) {
       const Share mine(part, parts, tasks, 1);
       for (Index task = mine.first; task < mine.first + mine.length; ++task) body(task, part);
@@ -64,12 +70,16 @@ struct Workspace {
   Index rows = 0;
   /// Whether a backward pass may follow.
   bool records = false;
+  /// Whether the input stays as it is for as long as this pass is used.
+  bool input_stays = false;
   /// What dropout draws from. It is null in evaluation mode.
   Random* training = nullptr;
   /// In a backward pass for the gradient at an input: that input.
   std::optional<Slice> differentiated;
 
-  std::vector<Matrix> values;
+  /// Each buffer: its `storage`, or a part of the input.
+  std::vector<MatrixView> values;
+  std::vector<Matrix> storage;
   std::vector<Matrix> gradients;
   /// The state after each sequence.
   Matrix next_states;
@@ -78,8 +88,17 @@ struct Workspace {
   /// If a pass is worth dividing, so are its thin layers, whose numbers are in the threads' caches.
   Index work() const { return rows * row_work_ / 4; }
 
+  void make_room(Index parts) { scratch_.resize(std::max<std::size_t>(scratch_.size(), parts)); }
+  /// Whether the product is taken in bfloat16. A thin one would spend more on rounding than it
+  /// saves.
+  bool rounds(const Product& product) const {
+    return bfloat16_ != nullptr && std::min({product.rows, product.columns, product.depth}) >= 16;
+  }
+  void compute(Index part, Product product, bool rounded);
+
+  const Bfloat16Kernels* bfloat16_;
   Index row_work_;
-  Matrix scratch_;
+  std::vector<Matrix> scratch_;  // For each part.
 };
 
 /// An operation of the graph at its places in a workspace, with whatever it keeps between passes.

@@ -7,17 +7,19 @@
 namespace tandem::detail {
 namespace {
 
+/// The first segment that starts at that row or later.
+Index segment_from(const RolloutBatch& rollout, Index row) {
+  return std::ranges::lower_bound(rollout.segments, row, {}, &RolloutSegment::first_row) -
+         rollout.segments.begin();
+}
+
 /// About `count` rows from `first` on. A recurrent policy's rows are whole segments.
 NetworkInput part_of(const RolloutBatch& rollout, Index first, Index count) {
   const NetworkInput& all = rollout.input;
   count = std::min(count, rollout.rows() - first);
   if (all.states.columns() == 0) return {all.observations.row_range(first, count)};
-  const auto segment_from = [&](Index row) -> Index {
-    return std::ranges::lower_bound(rollout.segments, row, {}, &RolloutSegment::first_row) -
-           rollout.segments.begin();
-  };
-  const Index begin = segment_from(first);
-  const auto lengths = all.lengths.subspan(begin, segment_from(first + count) - begin);
+  const Index begin = segment_from(rollout, first);
+  const auto lengths = all.lengths.subspan(begin, segment_from(rollout, first + count) - begin);
   return {.observations = all.observations.row_range(
               first, std::accumulate(lengths.begin(), lengths.end(), Index{0})),
           .states = all.states.row_range(begin, std::ssize(lengths)),
@@ -34,7 +36,7 @@ void EpochDriver::advance(std::int64_t steps) {
     value_more_rows();
     if (unvalued_rows_ == 0) begin_epochs();
   } else {
-    const Minibatch minibatch = minibatches_.next(batch(), plan_.batch_size, random());
+    const Minibatch minibatch = minibatches_.next(batch(), plan_, random());
     if (update(minibatch, steps) == Flow::stop) minibatches_.stop();
     if (!minibatches_.remain()) end_rollout(plan_.batch_size);
   }
@@ -46,17 +48,50 @@ Flow EpochDriver::update(const Minibatch& minibatch, std::int64_t steps) {
   return flow;
 }
 
-/// As many rows as cost about as much as a minibatch, and enough to be worth a call.
-void EpochDriver::value_more_rows() {
-  const RolloutBatch all = batch();
-  const Index first = all.rows() - unvalued_rows_;
-  const NetworkInput input = part_of(all, first, std::max<Index>(4 * plan_.batch_size, 384));
+std::span<const float> EpochDriver::values_of(const NetworkInput& input) {
   rule_.values(input, new_values_);
   if (std::ssize(new_values_) != input.observations.rows())
     refuse("the algorithm's values() gave ", new_values_.size(), " values for ",
            input.observations.rows(), " rows");
-  std::ranges::copy(new_values_, all.values.begin() + first);
-  unvalued_rows_ -= std::ssize(new_values_);
+  return new_values_;
+}
+
+/// As many rows as cost about as much as a minibatch, and enough to be worth a call.
+void EpochDriver::value_more_rows() {
+  const RolloutBatch all = batch();
+  const Index first = all.rows() - unvalued_rows_;
+  const Index most = std::max<Index>(4 * plan_.batch_size, 384);
+  Index count = reuse_values(all, first, most);
+  if (count == 0) {
+    const std::span<const float> values = values_of(part_of(all, first, most));
+    std::ranges::copy(values, all.values.begin() + first);
+    count = std::ssize(values);
+  }
+  unvalued_rows_ -= count;
+}
+
+/// Acting has valued every row of a segment but its last. It saw a wild observation as it was,
+/// where learning sees it limited, so nothing is reused once there has been one.
+Index EpochDriver::reuse_values(const RolloutBatch& all, Index first_row, Index most) {
+  const Index first = segment_from(all, first_row);
+  if (outliers().active() || first == rollout().size() ||
+      all.segments[first].first_row != first_row)
+    return 0;
+  last_rows_.clear();
+  last_states_.resize(0, 0);
+  for (Index i = first; i < std::min(first + most, rollout().size()); ++i) {
+    const Segment segment = rollout().segment(i);
+    if (segment.values.empty() || segment.head.version != updates()) break;
+    std::ranges::copy(segment.values, all.segments[i].of(all.values).begin());
+    last_rows_.push_back(all.segments[i].first_row + segment.steps());
+    last_states_.append(as_row(segment.last_state));
+  }
+  if (last_rows_.empty()) return 0;
+  gather_rows(all.input.observations, last_rows_, last_observations_);
+  const std::span<const float> values =
+      values_of({.observations = last_observations_, .states = last_states_});
+  for (std::size_t i = 0; i < values.size(); ++i) all.values[last_rows_[i]] = values[i];
+  return last_rows_.back() + 1 - first_row;
 }
 
 void EpochDriver::begin_epochs() {
@@ -100,7 +135,8 @@ UpdateSchedule schedule_of(const EpochPlan& plan, const PolicySpec& policy) {
       .segment_steps = policy.network.recurrent ? plan.sequence_steps : UpdateSchedule::unlimited,
       .round_steps = plan.rollout_steps,
       .on_policy = true,
-      .long_rounds = true};
+      .long_rounds = true,
+      .keeps_values = plan.values_from_acting};
 }
 
 MemoryEstimate memory_of(const EpochPlan& plan) {

@@ -21,7 +21,10 @@ class EpochDriver final : public RolloutDriver {
   Flow update(const Minibatch& minibatch, std::int64_t steps);
 
  private:
+  std::span<const float> values_of(const NetworkInput& input);
   void value_more_rows();
+  /// Values up to `most` segments from that row on, and returns how many rows they have.
+  Index reuse_values(const RolloutBatch& all, Index first_row, Index most);
   void begin_epochs();
   void drop_shared_round();
   void persist_position(Archive& archive) override;
@@ -30,6 +33,10 @@ class EpochDriver final : public RolloutDriver {
   Rule<EpochPlan> rule_;
   Index unvalued_rows_ = 0;
   std::vector<float> new_values_;
+  // Of the segments whose values are being reused.
+  std::vector<Index> last_rows_;
+  Matrix last_observations_;
+  Matrix last_states_;
   MinibatchSampler minibatches_;
 };
 

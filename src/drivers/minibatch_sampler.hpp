@@ -8,7 +8,7 @@
 
 #include "tandem/core/detail/communicator.hpp"
 #include "tandem/core/random.hpp"
-#include "tandem/drivers/batches.hpp"
+#include "tandem/drivers/plans.hpp"
 
 namespace tandem::detail {
 
@@ -44,12 +44,12 @@ class MinibatchSampler {
   bool remain() const { return epochs_left_ > 0; }
   void stop() { epochs_left_ = 0; }
 
-  /// At least `size` steps, or the rest of the epoch. A rest of under half that size joins the
-  /// minibatch before it, because it would take a whole step on next to no data. The views live
+  /// At least `batch_size` steps, or the rest of the epoch. A rest of under half that size joins
+  /// the minibatch before it, because it would take a whole step on next to no data. The views live
   /// until the next call.
-  Minibatch next(const RolloutBatch& rollout, Index size, Random& random) {
-    choose_rows(rollout, size, random);
-    gather_rows(rollout.input.observations, rows_, observations_);
+  Minibatch next(const RolloutBatch& rollout, const EpochPlan& plan, Random& random) {
+    choose_rows(rollout, plan.batch_size, random);
+    if (plan.gather_observations) gather_rows(rollout.input.observations, rows_, observations_);
     gather_rows(rollout.actions, rows_, actions_);
     gather_rows(rollout.extras, rows_, extras_);
     return {.input = {.observations = observations_, .states = states_, .lengths = lengths_},
@@ -57,7 +57,8 @@ class MinibatchSampler {
             .extras = extras_,
             .values = gather(rollout.values, values_),
             .advantages = gather(rollout.advantages, advantages_),
-            .returns = gather(rollout.returns, returns_)};
+            .returns = gather(rollout.returns, returns_),
+            .in_rollout = {rollout.input.observations, rows_}};
   }
 
   void persist(Archive& archive, const RolloutBatch& rollout) {

@@ -34,7 +34,7 @@ void RolloutDriver::begin_rollout(Index steps) {
                       outliers().limited(segment.observations.row_range(0, segment.steps())));
     if (reward_normalizer_) reward_normalizer_->add(segment);
   }
-  acting().standardizer().apply(acting().layout(), rollout_.observations());
+  standardize_rows(acting().standardizer(), acting().layout(), rollout_.observations());
   if (reward_normalizer_) reward_normalizer_->apply(rollout_.rewards(), ranks_);
 }
 

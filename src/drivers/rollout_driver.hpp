@@ -21,6 +21,7 @@ class RolloutDriver : public Driver, public DataParallel {
  public:
   void accept(const Segment& segment) final {
     outliers().add(segment);
+    if (!mid_round()) waiting_.recycle(rollout_);
     waiting_.accept(segment);
   }
   void discard(std::uint64_t slot) final { waiting_.discard(slot); }
@@ -33,7 +34,7 @@ class RolloutDriver : public Driver, public DataParallel {
   void leave() override;
   void synchronize(Index open_steps) final;
 
-  /// The latest rollout.
+  /// The latest rollout, until the steps of the next begin to arrive.
   RolloutBatch batch();
   /// Starts an update on the whole rollout.
   Update begin_update(std::int64_t steps) {

@@ -2,7 +2,7 @@
 
 #include "export/onnx_network.hpp"
 #include "io/files.hpp"
-#include "models/families.hpp"
+#include "models/beta_head.hpp"
 #include "policy/policy_data.hpp"
 #include "tandem/export/export.hpp"
 
@@ -133,13 +133,13 @@ class OnnxWriter {
     return graph_.cast(best, Type::float32);
   }
 
-  /// As `BetaFamily::mode`, but within [-1, 1].
+  /// As `BetaHead::mode`, but within [-1, 1].
   Value beta_mode(const std::vector<Head>& heads, const Value& outputs) {
     const Value pairs =
         graph_.reshape(graph_.columns(outputs, heads.front().first, 2 * std::ssize(heads)),
                        {std::ssize(heads), 2});
     const Value greater = graph_.add("ReduceMax", {pairs}, {{.name = "axes", .values = {2}}});
-    const Value least = graph_.scalar(BetaFamily::least_output);
+    const Value least = graph_.scalar(BetaHead::least_output);
     const Value raised = graph_.add("Add", {graph_.add("Sub", {pairs, greater}), least});
     const Value both = graph_.add(
         "Softplus", {graph_.add("Where", {graph_.add("Less", {greater, least}), raised, pairs})});

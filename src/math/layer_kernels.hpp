@@ -1,7 +1,7 @@
 #pragma once
 
-// What training needs for the layers that are not linear, beside the forward passes of
-// row_kernels.hpp.
+// What training needs for observations and for the layers that are not linear, beside the forward
+// passes of row_kernels.hpp.
 
 #include "math/row_kernels.hpp"
 
@@ -52,9 +52,16 @@ struct LayerKernels {
   /// For each column, adds its sum to `sums` and the sum of its products with `other`'s to
   /// `products`.
   void (*column_products)(const Block& block, const Block& other, float* sums, float* products);
+  bool (*any_outside)(const float* values, std::int64_t count, const float* lows,
+                      const float* highs);
+  /// clamp((x - mean) * scale, -limit, limit), with a mean and a scale for each column.
+  void (*standardize)(const Block& block, const float* means, const float* scales, float limit);
+  /// Adds each value's distance from its centre to its sum, and the square of that to its square.
+  void (*add_deviations)(const float* values, std::int64_t count, const double* centres,
+                         double* sums, double* squares);
 };
 
 /// Refuses a set that is not available.
-const LayerKernels& layer_kernels(InstructionSet set);
+const LayerKernels& layer_kernels(InstructionSet set = InstructionSet::automatic);
 
 }  // namespace tandem::detail

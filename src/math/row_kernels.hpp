@@ -71,6 +71,9 @@ struct RowKernels {
                  const Block& patches);
   void (*pool)(const PoolStep& step, float* out);
   void (*attend)(const AttentionStep& step, float* out);
+  bool (*all_finite)(const float* values, std::int64_t count);
+  /// Returns whether every value was a whole number from 0 to 255.
+  bool (*narrow)(const float* values, std::int64_t count, std::uint8_t* bytes);
 };
 
 /// Refuses a set that is not available.

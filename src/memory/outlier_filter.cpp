@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "math/layer_kernels.hpp"
+
 namespace tandem::detail {
 namespace {
 
@@ -56,7 +58,11 @@ void OutlierFilter::add(const Segment& segment) {
 
 void OutlierFilter::add_frame(const float* frame) {
   if (++frames_ <= first_frames) return begin_ranges(frame);
+  static const auto any_outside = layer_kernels().any_outside;
   for (const Part& part : parts_) {
+    if (part.size > 4 &&
+        !any_outside(frame + part.word, part.size, &seen_low_[part.first], &seen_high_[part.first]))
+      continue;
     for (Index i = 0; i < part.size; ++i) {
       const float value = frame[part.word + i];
       if (value < seen_low_[part.first + i] || value > seen_high_[part.first + i]) [[unlikely]]

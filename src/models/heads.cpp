@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/families.hpp"
+#include "models/beta_head.hpp"
 
 namespace tandem::detail {
 bool serves(Decoding decoding, const Field& field) {
@@ -63,7 +63,7 @@ void Heads::mode(std::span<const float> outputs, Mask mask, std::span<float> raw
         raw[i] = Bernoulli(outputs[head.first]).mode();
         break;
       case Decoding::beta:
-        raw[i] = BetaFamily::mode(head.of(outputs));
+        raw[i] = BetaHead::mode(head.of(outputs));
         break;
       case Decoding::gaussian:
       case Decoding::squashed_gaussian:

@@ -1,5 +1,7 @@
 #include "models/observation_statistics.hpp"
 
+#include "math/layer_kernels.hpp"
+
 namespace tandem::detail {
 
 ObservationStatistics::ObservationStatistics(const PolicySpec& policy) {
@@ -15,16 +17,36 @@ ObservationStatistics::ObservationStatistics(const PolicySpec& policy) {
 void ObservationStatistics::add(const RowLayout& layout, const Standardizer& covered,
                                 ConstMatrixView rows) {
   moments_.resize(covered.words.size());
+  const LayerKernels& kernels = layer_kernels();
   const Index newest = layout.width() - layout.frame_width();
   for (const auto& [first, size, features] : parts_) {
     const Index width = features > 0 ? features : size;
+    double count = 0;
+    sums_.assign(3 * width, 0);
+    double* const centres = &sums_[2 * width];
     for (Index row = 0; row < rows.rows(); ++row) {
       for (Index at = 0; at < size; at += width) {
         const auto values = rows.row(row).subspan(newest + covered.words[first] + at, width);
         if (features > 0 && std::ranges::count(values, 0.0F) == width) continue;
-        for (Index i = 0; i < width; ++i) moments_[first + i].add(values[i]);
+        if (count++ == 0) std::ranges::copy(values, centres);
+        kernels.add_deviations(values.data(), width, centres, sums_.data(), &sums_[width]);
       }
     }
+    for (Index i = 0; count > 0 && i < width; ++i)
+      moments_[first + i].merge(Moments::around(centres[i], count, sums_[i], sums_[width + i]));
+  }
+}
+
+void standardize_rows(const Standardizer& by, const RowLayout& layout, MatrixView rows) {
+  const std::vector<Field>& fields = layout.spec().observation.fields();
+  for (std::size_t index = 0, first = 0; first < by.words.size(); ++index) {
+    if (fields[index].kind != Kind::real) continue;
+    const Index size = fields[index].size();
+    for (Index word = layout.offset(index); word < rows.columns(); word += layout.frame_width()) {
+      layer_kernels().standardize({rows.data() + word, rows.rows(), size, rows.stride()},
+                                  &by.means[first], &by.scales[first], normalized_limit);
+    }
+    first += size;
   }
 }
 

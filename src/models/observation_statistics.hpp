@@ -34,6 +34,11 @@ class ObservationStatistics {
 
   std::vector<Part> parts_;
   std::vector<Moments> moments_;
+  /// While adding to a part: the deviations from its first values, their squares, and those values.
+  std::vector<double> sums_;
 };
+
+/// The same as `Standardizer::apply`, on the training kernels.
+void standardize_rows(const Standardizer& by, const RowLayout& layout, MatrixView rows);
 
 }  // namespace tandem::detail

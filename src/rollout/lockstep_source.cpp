@@ -67,8 +67,9 @@ class LockstepSource final : public ExperienceSource {
   }
 
   void deliver() {
+    const auto flush = [&](Index index) { workers_[index]->sampler.flush(); };
+    threads_.run(std::ssize(workers_), Task(&flush), std::ssize(workers_));
     for (const auto& worker : workers_) {
-      worker->sampler.flush();
       Rollout& experience = worker->sampler.trajectories().experience;
       agent_.accept(experience, 0);
       experience.clear();

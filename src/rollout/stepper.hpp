@@ -64,6 +64,7 @@ class Stepper {
   void step(AgentLike& agent, EventBuffer& events) {
     do {
       for (Index i = 0; i < size(); ++i) {
+        requests_[i].as_reported = episodes_[i].length > 0;
         if (episodes_[i].length == 0) reset(i);
       }
       act(agent, events);

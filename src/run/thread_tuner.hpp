@@ -23,7 +23,7 @@ class ThreadTuner {
     const double cost = length / static_cast<double>(std::exchange(minibatches_, 0));
     if (!trying_) {
       best_cost_ = best_cost_ > 0 ? (best_cost_ + cost) / 2 : cost;
-      until_trial_ -= length;
+      if (!pool_is_best_ || cost < surely_worthwhile) until_trial_ -= length;
       trying_ = until_trial_ <= 0;
       return;
     }
@@ -38,6 +38,8 @@ class ThreadTuner {
  private:
   /// Long enough for the weights to settle in the caches of whoever works on them.
   static constexpr double shortest_trial = 4e-3;
+  /// A minibatch that takes this long gains from the pool, and a trial would cost a whole round.
+  static constexpr double surely_worthwhile = 2e-3;
 
   bool pool_is_best_ = true;
   bool trying_ = false;

@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "nn/stock_optimizers.hpp"
+#include "torch/queue.hpp"
+#include "torch/transfer.hpp"
 
 namespace tandem {
 namespace {
@@ -40,6 +42,41 @@ void descend_through_host(const AnyOptimizer& optimizer, const TorchArray& weigh
   optimizer.update({host_weights, fetch(gradients), host_state, learning_rate, count});
   weights.write(host_weights);
   state.write(host_state);
+}
+
+/// A stock optimizer's step along `change`. Unless `allowed` is undefined, it is one bool, and the
+/// step leaves everything as it was if that is false.
+void take_step(const detail::StockStep& stock, const at::Tensor& weight, at::Tensor change,
+               const at::Tensor& state, const at::Tensor& allowed) {
+  using detail::StockStep;
+  const detail::MomentStep& step = stock.step;
+  const auto moment = [&](int index) {
+    return state.narrow(0, index * weight.numel(), weight.numel()).view(weight.sizes());
+  };
+  const auto unless_refused = [&](const at::Tensor& values) {
+    return allowed.defined() ? at::where(allowed, values, at::zeros({}, values.options())) : values;
+  };
+  const auto decay = [&](const at::Tensor& values, float factor) -> const at::Tensor& {
+    if (!allowed.defined()) return values.mul_(factor);
+    return values.mul_(
+        at::where(allowed, at::full({}, factor, values.options()), at::ones({}, values.options())));
+  };
+  if (step.coupled_decay != 0) change = change.add(weight, step.coupled_decay);
+  change = unless_refused(change);
+  at::Tensor divisor;
+  if (stock.second != StockStep::absent) {
+    const at::Tensor second = moment(stock.second);
+    decay(second, step.second_decay).addcmul_(change, change, step.second_gain);
+    divisor = second.sqrt().mul_(step.root_scale).add_(step.epsilon);
+  }
+  if (step.scale_first) change = change / divisor;
+  if (stock.first != StockStep::absent) {
+    const at::Tensor first = moment(stock.first);
+    change = decay(first, step.first_decay).add_(change, step.first_gain);
+  }
+  if (divisor.defined() && !step.scale_first) change = change / divisor;
+  if (step.keep != 1) decay(weight, step.keep);
+  weight.add_(unless_refused(change), -step.rate);
 }
 
 }  // namespace
@@ -140,26 +177,29 @@ void detail::descend_on_device(const AnyOptimizer& optimizer, const TorchArray& 
     return;
   }
   const c10::NoGradGuard no_gradient;
-  const MomentStep& step = stock->step;
-  const at::Tensor& weight = weights.tensor();
-  const auto moment = [&](int index) {
-    return state.tensor().narrow(0, index * weights.size(), weights.size()).view(weight.sizes());
-  };
-  at::Tensor change = gradients.tensor();
-  if (step.coupled_decay != 0) change = change.add(weight, step.coupled_decay);
-  at::Tensor divisor;
-  if (stock->second != StockStep::absent) {
-    const at::Tensor second = moment(stock->second);
-    second.mul_(step.second_decay).addcmul_(change, change, step.second_gain);
-    divisor = second.sqrt().mul_(step.root_scale).add_(step.epsilon);
-  }
-  if (step.scale_first) change = change / divisor;
-  if (stock->first != StockStep::absent) {
-    change = moment(stock->first).mul_(step.first_decay).add_(change, step.first_gain);
-  }
-  if (divisor.defined() && !step.scale_first) change = change / divisor;
-  if (step.keep != 1) weight.mul_(step.keep);
-  weight.add_(change, -step.rate);
+  take_step(*stock, weights.tensor(), gradients.tensor(), state.tensor(), {});
+}
+
+bool detail::DeviceSupport<TorchArray>::holds(const TorchArray& array) {
+  return !array.tensor().is_cpu();
+}
+
+void detail::DeviceSupport<TorchArray>::measure(Transfers& transfers, const TorchArray& gradient,
+                                                std::optional<double> most_value) {
+  TorchQueue::of(transfers).measure(gradient.tensor(), most_value);
+}
+
+void detail::DeviceSupport<TorchArray>::descend(Transfers& transfers, const AnyOptimizer& optimizer,
+                                                const Arrays& arrays, double learning_rate,
+                                                const StepSettings& settings) {
+  const GradientScope scope(Record::no);
+  const at::Tensor& gradient = arrays.gradients.tensor();
+  const at::Tensor squares = TorchQueue::of(transfers).squared_norms().to(gradient.device());
+  if (settings.most_value) gradient.clamp_(-*settings.most_value, *settings.most_value);
+  if (settings.most_norm)
+    gradient.mul_((squares[1].sqrt() + 1e-6).reciprocal().mul(*settings.most_norm).clamp_max(1));
+  take_step(stock_step(optimizer, learning_rate, settings.count).value(), arrays.weights.tensor(),
+            gradient, arrays.state.tensor(), squares[0] < infinity);
 }
 
 }  // namespace tandem

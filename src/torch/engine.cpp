@@ -48,22 +48,6 @@ class BorrowedGenerators {
   std::vector<std::pair<at::Generator, at::Tensor>> saved_;
 };
 
-/// Sets the gradient mode whatever the host's is, even inside its inference mode.
-struct GradientScope {
-  enum class Record : std::uint8_t { no, yes };
-  explicit GradientScope(Record record) : gradient(record == Record::yes) {}
-
-  c10::InferenceMode ordinary{false};
-  c10::AutoGradMode gradient;
-};
-using Record = GradientScope::Record;
-
-ConstMatrixView download(const at::Tensor& tensor, Matrix& to) {
-  to.resize(tensor.size(0), tensor.size(1));
-  TorchArray(tensor).read(to.flat());
-  return to;
-}
-
 Graph build_graph(const std::shared_ptr<const Plan>& plan, std::uint64_t seed,
                   const at::Device& device) {
   const BorrowedGenerators generators(device, seed);
@@ -97,9 +81,15 @@ std::string checked_device(std::string device) {
   return text("cuda:", index);
 }
 
+std::string_view obstacle_to(Precision precision, const std::string& device) {
+  return device == "cpu" ? obstacle_to(precision, InstructionSet::automatic) : "";
+}
+
 struct TorchEngine::State {
-  State(const std::shared_ptr<const Plan>& plan, std::uint64_t seed, const std::string& device)
+  State(const std::shared_ptr<const Plan>& plan, std::uint64_t seed, const std::string& device,
+        Precision wanted)
       : graph(build_graph(plan, seed, at::Device(checked_device(device)))),
+        precision(obstacle_to(wanted, device).empty() ? wanted : Precision::float32),
         block(make_block(graph)),
         random(seed) {
     const c10::NoGradGuard no_gradient;
@@ -128,6 +118,18 @@ struct TorchEngine::State {
     }
   }
 
+  TorchQueue* queue() const { return transfers != nullptr ? &TorchQueue::of(*transfers) : nullptr; }
+
+  ConstMatrixView download(const at::Tensor& tensor, Matrix& to) const {
+    to.resize(tensor.size(0), tensor.size(1));
+    if (transfers != nullptr) {
+      queue()->fetch(tensor, to);
+    } else {
+      TorchArray(tensor).read(to.flat());
+    }
+    return to;
+  }
+
   /// The gradients at `inputs`, undefined for any that the outputs do not depend on.
   std::vector<at::Tensor> differentiate(ConstMatrixView output_gradient,
                                         const std::vector<at::Tensor>& inputs) {
@@ -139,6 +141,8 @@ struct TorchEngine::State {
   }
 
   Graph graph;
+  Precision precision;
+  Transfers* transfers = nullptr;
   Parameter<TorchArray> block;
   Random random;
   std::vector<at::Tensor> leaves;
@@ -153,9 +157,9 @@ struct TorchEngine::State {
 };
 
 TorchEngine::TorchEngine(const std::shared_ptr<const Plan>& plan, std::uint64_t seed,
-                         const std::string& device) {
+                         const std::string& device, Precision precision) {
   const GradientScope scope(Record::yes);
-  state_ = std::make_unique<State>(plan, seed, device);
+  state_ = std::make_unique<State>(plan, seed, device, precision);
 }
 TorchEngine::TorchEngine(TorchEngine&&) noexcept = default;
 TorchEngine& TorchEngine::operator=(TorchEngine&&) noexcept = default;
@@ -165,9 +169,11 @@ ConstMatrixView TorchEngine::evaluate(const NetworkInput& input) {
   const GradientScope scope(Record::no);
   std::optional<at::AutoDispatchBelowADInplaceOrView> no_bookkeeping;
   if (!state_->graph.has_modules()) no_bookkeeping.emplace();
-  const TorchPass pass = run_pass(state_->graph, input, Mode::evaluation, Gradient::parameters);
-  if (pass.next_states.defined()) download(pass.next_states, state_->next_states);
-  return download(pass.outputs, state_->evaluated);
+  const TorchPass pass =
+      run_pass(state_->graph, input,
+               {Mode::evaluation, Gradient::parameters, state_->precision, state_->queue()});
+  if (pass.next_states.defined()) state_->download(pass.next_states, state_->next_states);
+  return state_->download(pass.outputs, state_->evaluated);
 }
 
 ConstMatrixView TorchEngine::forward(const NetworkInput& input, Gradient wanted, Mode mode) {
@@ -176,8 +182,9 @@ ConstMatrixView TorchEngine::forward(const NetworkInput& input, Gradient wanted,
   if (mode == Mode::training && state_->graph.is_random()) {
     generators.emplace(state_->graph.device(), state_->random.bits());
   }
-  state_->recorded = run_pass(state_->graph, input, mode, wanted);
-  return download(state_->recorded.outputs, state_->forwarded);
+  state_->recorded =
+      run_pass(state_->graph, input, {mode, wanted, state_->precision, state_->queue()});
+  return state_->download(state_->recorded.outputs, state_->forwarded);
 }
 
 void TorchEngine::backward(ConstMatrixView output_gradient) {
@@ -199,8 +206,8 @@ ConstMatrixView TorchEngine::input_gradient(ConstMatrixView output_gradient) {
   const GradientScope scope(Record::no);
   const at::Tensor leaf = state_->recorded.differentiated;
   const at::Tensor gradient = state_->differentiate(output_gradient, {leaf}).front();
-  return download((gradient.defined() ? gradient : at::zeros_like(leaf)).flatten(1),
-                  state_->input_gradient);
+  return state_->download((gradient.defined() ? gradient : at::zeros_like(leaf)).flatten(1),
+                          state_->input_gradient);
 }
 
 const std::vector<Parameter<TorchArray>>& TorchEngine::parameters() const {
@@ -213,6 +220,8 @@ ConstMatrixView TorchEngine::next_states() const { return state_->next_states; }
 Random* TorchEngine::random() const {
   return state_->graph.is_random() ? &state_->random : nullptr;
 }
+Transfers*& TorchEngine::transfers() const { return state_->transfers; }
+Precision TorchEngine::precision() const { return state_->precision; }
 std::string TorchEngine::device() const { return state_->graph.device().str(); }
 ::torch::nn::Module* TorchEngine::module() const { return state_->graph.trunk_module(); }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "tandem/math/detail/kernels.hpp"
+#include "torch/autocast.hpp"
 #include "torch/transfer.hpp"
 
 namespace tandem::detail {
@@ -67,13 +68,13 @@ class PaddedSequences {
 /// Every value has its node's shape, after the batch.
 class TorchRunner {
  public:
-  TorchRunner(const Graph& graph, const NetworkInput& input, Mode mode, Gradient wanted)
+  TorchRunner(const Graph& graph, const NetworkInput& input, const PassSettings& settings)
       : graph_(graph),
         plan_(graph.plan()),
         input_(input),
         rows_(input.observations.rows()),
-        training_(mode == Mode::training),
-        wanted_(wanted) {}
+        training_(settings.mode == Mode::training),
+        settings_(settings) {}
 
   TorchPass run() {
     values_.reserve(plan_.nodes.size());
@@ -100,7 +101,10 @@ class TorchRunner {
     });
   }
   at::Tensor operator()(const op::Actions& /*actions*/) {
-    return mark(upload(input_.actions, graph_.device()));
+    const at::Tensor drawn = kept({input_.actions.data(), rows_});
+    return mark(drawn.defined()
+                    ? drawn.to(graph_.device(), at::kFloat, /*non_blocking=*/false, /*copy=*/true)
+                    : upload(input_.actions, graph_.device()));
   }
   at::Tensor operator()(const op::Reshape& /*reshape*/) const {
     return node().form == Form::flat ? input().flatten(1) : input().unflatten(1, node().shape);
@@ -111,19 +115,25 @@ class TorchRunner {
     return at::cat(parts, 1);
   }
   at::Tensor operator()(const op::Linear& layer) const {
-    const auto& [weight, bias] = layer.parameters;
-    if (node().form == Form::flat) return at::addmm(parameter(bias), input(), parameter(weight));
-    return at::matmul(input(), parameter(weight)) + parameter(bias);
+    const at::Tensor& weights = parameter(layer.parameters.weight);
+    const at::Tensor& bias = parameter(layer.parameters.bias);
+    // LibTorch rounds a product's result too, which would leave the outputs only three digits.
+    const bool exact = settings_.precision == Precision::float32 || &node() == &plan_.nodes.back();
+    if (exact && node().form == Form::flat) return at::addmm(bias, input(), weights);
+    return in_precision([&] { return at::matmul(input(), weights); }) + bias;
   }
 
   at::Tensor operator()(const op::Convolution& layer) const {
-    const auto& [channels, down, across] = layer.window;
+    const Window::Axis& down = layer.window.down;
+    const Window::Axis& across = layer.window.across;
     const bool even = down.before == down.after && across.before == across.after;
     const at::Tensor weight = parameter(layer.parameters.weight);
-    return from_planes(at::conv2d(even ? planes() : padded(layer.window, 0),
-                                  weight.dim() == 3 ? weight.unsqueeze(2) : weight,
-                                  parameter(layer.parameters.bias), {down.stride, across.stride},
-                                  {even ? down.before : 0, even ? across.before : 0}));
+    return from_planes(in_precision([&] {
+      return at::conv2d(even ? planes() : padded(layer.window, 0),
+                        weight.dim() == 3 ? weight.unsqueeze(2) : weight,
+                        parameter(layer.parameters.bias), {down.stride, across.stride},
+                        {even ? down.before : 0, even ? across.before : 0});
+    }));
   }
   at::Tensor operator()(const op::Pool& pool) const {
     const std::array kernel{pool.window.down.kernel, pool.window.across.kernel};
@@ -199,8 +209,8 @@ class TorchRunner {
   at::Tensor operator()(const op::Module& planned) const {
     const BuiltModule& built = graph_.module(planned);
     built.module->train(training_);
-    const at::Tensor output =
-        built.forward(input(), node().inputs.size() > 1 ? input(1) : at::Tensor());
+    const at::Tensor output = in_precision(
+        [&] { return built.forward(input(), node().inputs.size() > 1 ? input(1) : at::Tensor()); });
     if (!output.defined() || output.dim() == 0 || output.size(0) != rows_ ||
         output.numel() != rows_ * node().size() || output.scalar_type() != at::kFloat) {
       refuse("a module returned ", output.defined() ? output.sizes().vec() : Shape(),
@@ -221,6 +231,19 @@ class TorchRunner {
   }
   const at::Tensor& parameter(std::size_t index) const { return graph_.parameters()[index].tensor; }
 
+  template <class Work>
+  at::Tensor in_precision(const Work& work) const {
+    if (settings_.precision == Precision::float32) return work();
+    const Autocast autocast(graph_.device());
+    const at::Tensor result = work();
+    return result.defined() && result.scalar_type() == at::kBFloat16 ? result.to(at::kFloat)
+                                                                     : result;
+  }
+
+  at::Tensor kept(const TorchQueue::Source& source) const {
+    return settings_.queue != nullptr ? settings_.queue->find(source) : at::Tensor();
+  }
+
   /// The node's value, which `write` makes on the host.
   template <class Write>
   at::Tensor written(const Write& write) const {
@@ -229,20 +252,31 @@ class TorchRunner {
     return send(host, graph_.device());
   }
 
-  /// Bytes cross to the device as they are, at a quarter of the size of floats.
-  at::Tensor encode_bytes(const PlannedInput& field) const {
+  /// Bytes cross to the device as they are, at a quarter of the size of floats, and once for all
+  /// the networks that read a batch.
+  at::Tensor bytes_of(const PlannedInput& field) const {
+    const TorchQueue::Source source{input_.observations.data(), rows_, field.offset};
+    at::Tensor bytes = kept(source);
+    if (bytes.defined() && bytes.device() == graph_.device() && bytes.size(1) == field.size)
+      return bytes;
     const at::Tensor host = staging({rows_, field.size}, at::kByte, graph_.device());
     auto* next = host.data_ptr<std::uint8_t>();
     for (Index row = 0; row < rows_; ++row)
       next = plan_.copy_bytes(field, input_.observations.row(row), next);
-    at::Tensor values = send(host, graph_.device()).to(at::kFloat).div_(field.rescale);
+    bytes = send(host, graph_.device());
+    if (settings_.queue != nullptr) settings_.queue->keep(source, bytes);
+    return bytes;
+  }
+
+  at::Tensor encode_bytes(const PlannedInput& field) const {
+    at::Tensor values = bytes_of(field).to(at::kFloat).div_(field.rescale);
     if (field.shift != 0) values.sub_(field.shift);
     if (field.clips()) values.clamp_(field.low, field.high);
     return values;
   }
 
   at::Tensor mark(const at::Tensor& leaf) {
-    if (wanted_ != Gradient::input) return leaf;
+    if (settings_.wanted != Gradient::input) return leaf;
     pass_.differentiated = leaf.set_requires_grad(true);
     // A module may work in place on its input, which a leaf forbids.
     return graph_.has_modules() ? leaf.clone() : leaf;
@@ -302,15 +336,15 @@ class TorchRunner {
   const NetworkInput& input_;
   Index rows_;
   bool training_;
-  Gradient wanted_;
+  PassSettings settings_;
   std::vector<Value> values_;  // Of the nodes so far.
   TorchPass pass_;
 };
 
 }  // namespace
 
-TorchPass run_pass(const Graph& graph, const NetworkInput& input, Mode mode, Gradient wanted) {
-  return TorchRunner(graph, input, mode, wanted).run();
+TorchPass run_pass(const Graph& graph, const NetworkInput& input, const PassSettings& settings) {
+  return TorchRunner(graph, input, settings).run();
 }
 
 }  // namespace tandem::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "torch/graph.hpp"
+#include "torch/queue.hpp"
 
 namespace tandem::detail {
 
@@ -12,7 +13,15 @@ struct TorchPass {
   at::Tensor next_states;
 };
 
+struct PassSettings {
+  Mode mode;
+  Gradient wanted;
+  Precision precision;
+  /// Unless null, it may have some of the input on the device already.
+  TorchQueue* queue;
+};
+
 /// Runs a plan's operations as LibTorch's.
-TorchPass run_pass(const Graph& graph, const NetworkInput& input, Mode mode, Gradient wanted);
+TorchPass run_pass(const Graph& graph, const NetworkInput& input, const PassSettings& settings);
 
 }  // namespace tandem::detail

@@ -1,10 +1,22 @@
 #pragma once
 
 #include <ATen/ATen.h>
+#include <c10/core/GradMode.h>
+#include <c10/core/InferenceMode.h>
 
 #include "tandem/core/matrix.hpp"
 
 namespace tandem::detail {
+
+/// Sets the gradient mode whatever the host's is, even inside its inference mode.
+struct GradientScope {
+  enum class Record : std::uint8_t { no, yes };
+  explicit GradientScope(Record record) : gradient(record == Record::yes) {}
+
+  c10::InferenceMode ordinary{false};
+  c10::AutoGradMode gradient;
+};
+using Record = GradientScope::Record;
 
 /// Host memory to fill and `send`. For a GPU it is pinned, or the copy would wait for all the work
 /// that is queued there. LibTorch keeps it from reuse until the copy is done.

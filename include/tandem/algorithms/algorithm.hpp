@@ -152,12 +152,15 @@ detail::SamplerSpec AgentOf<A, B>::sampler_spec(const EnvironmentSpec& environme
                                                 const Options& given, const B& backend) {
   const Options options = resolved(given);
   const PolicySpec policy = A<B>::policy(detail::checked(environment), options);
+  std::string notice;
+  if constexpr (requires { notice_of(backend); }) notice = notice_of(backend);
   return {.policy = policy,
           .network = detail::network_maker(backend),
           .exploration = [options] { return make_exploration(options); },
           .schedule = detail::schedule_of(A<B>::plan(options), policy),
           .seed = static_cast<std::uint64_t>(options.seed),
-          .options = [options](Fields& table) { Options(options).fields(table); }};
+          .options = [options](Fields& table) { Options(options).fields(table); },
+          .notice = notice};
 }
 
 }  // namespace tandem

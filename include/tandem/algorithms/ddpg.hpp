@@ -65,14 +65,10 @@ class DdpgAlgorithm : public ActorCriticAlgorithm<B> {
       : ActorCriticAlgorithm<B>(networks, options) {}
 
   QReport update(const Transitions& batch, const Update& update) {
-    auto& networks = this->model();
-    const MatrixView next_actions = networks.target_actions(batch.next_observations);
-    const auto next_values = networks.target_values(batch.next_observations, next_actions);
-    const QReport report = this->update_critics(batch, next_values, update);
-
-    this->step_actor(networks.actor_backward(batch.observations), update);
-    networks.update_targets();
-    return report;
+    const QReport report = this->update_critics(batch, {}, update);
+    this->update_actor(batch.observations, {}, 1, update);
+    this->model().update_targets();
+    return this->logged(report, update);
   }
 };
 

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "tandem/algorithms/detail/policy_block.hpp"
 #include "tandem/algorithms/exploration.hpp"
 #include "tandem/algorithms/network_factory.hpp"
 #include "tandem/algorithms/options.hpp"
@@ -115,6 +116,9 @@ class PolicyGradientAlgorithm {
       : model_{{networks.environment(), networks.policy(), options.distribution},
                make_baseline(networks, options)},
         descent_(clipping_of(options)),
+        scratch_{detail::PolicyBlock(
+            {detail::RowLayout(networks.environment(), options.history_len),
+             detail::stochastic_heads(networks.environment(), options.distribution)})},
         entropy_coefficient_(options.entropy_coefficient),
         value_coefficient_(options.value_coefficient),
         first_log_deviation_(
@@ -128,21 +132,24 @@ class PolicyGradientAlgorithm {
   /// losses. `loss` takes a `PolicyStep` and returns a `StepLoss`.
   template <class StepFunction>
   PolicyLosses backward(const Minibatch& batch, const Update& update, const StepFunction& loss) {
-    const Likelihood now = forward(batch);
-    const std::array all_rows{RolloutSegment{.steps = batch.rows()}};
-    return backward_from(now, batch, all_rows, batch.rows(), update, loss);
+    return backward_in_blocks(batch, batch.rows(), update, loss,
+                              [](const detail::RowBlock& block, detail::PolicyBlock& own) {
+                                own.segments.assign(1, {.steps = block.rows});
+                              });
   }
 
   /// Under a `RolloutPlan`: the same, after `estimate(block, ratios)` has filled the advantages and
   /// the returns. The block is a `RolloutBatch` of whole segments with the networks' current
-  /// values, and `ratios` has each of its rows' probability ratio.
+  /// values, and `ratios` has each of its rows' probability ratio. A segment's `next` is set only
+  /// if that one is in the block too.
   template <class EstimateFunction, class StepFunction>
   PolicyLosses backward(const RolloutBatch& rollout, const Update& update,
                         const EstimateFunction& estimate, const StepFunction& loss) {
-    const Likelihood now = forward(rollout);
-    std::ranges::copy(now.values, rollout.values.begin());
-    estimate(rollout, std::span<const float>(ratios_));
-    return backward_from(now, rollout, rollout.segments, rollout.steps(), update, loss);
+    return backward_in_blocks(rollout, rollout.steps(), update, loss,
+                              [&](const detail::RowBlock& block, detail::PolicyBlock& own) {
+                                estimate(own.part_of(rollout, block),
+                                         std::span<const float>(own.ratios));
+                              });
   }
   /// A whole rollout has no advantages yet, so it needs `estimate`.
   template <class StepFunction>
@@ -166,6 +173,9 @@ class PolicyGradientAlgorithm {
   }
 
  private:
+  /// A block sums the members of `PolicyLosses`, and then the gradient at each log-deviation.
+  static constexpr Index loss_count = 5;
+
   static bool has_own_critic(const auto& options) {
     return options.critic_network || options.critic_learning_rate || options.critic_optimizer ||
            !options.critic_only.empty();
@@ -188,59 +198,74 @@ class PolicyGradientAlgorithm {
                          [&](Index i) { i == 0 ? of_policy() : of_baseline(); });
   }
 
-  /// Also fills `ratios_`.
-  Likelihood forward(const Minibatch& batch) {
-    if (batch.extras.columns() == 0)
-      detail::refuse(
-          "a policy gradient needs each action's log-probability; explore with SampleFromPolicy");
-    Likelihood now;
-    std::span<const float> values;
-    both_networks(
-        batch.rows(), [&] { now = model_.policy.forward(batch.input, batch.actions); },
-        [&] { values = model_.baseline->forward({batch.input.observations}); });
-    if (model_.baseline) now.values = values;
-    ratios_.resize(batch.rows());
-    for (Index row = 0; row < batch.rows(); ++row)
-      ratios_[row] = std::exp(now.log_probs[row] - batch.extras(row, 0));
-    return now;
+  /// `find_segments` leaves the block's segments in its scratch, with their advantages ready. Rows
+  /// that are no step of any segment have no share in the loss.
+  template <class StepFunction, class FindSegments>
+  PolicyLosses backward_in_blocks(const Minibatch& batch, Index steps, const Update& update,
+                                  const StepFunction& loss, const FindSegments& find_segments) {
+    auto& policy = model_.policy.network();
+    const double entropy_weight = entropy_coefficient_.at(update.steps());
+    const float share = 1 / static_cast<float>(steps);
+    const auto learn = [&](const detail::RowBlock& block, detail::PolicyBlock& own) {
+      ConstMatrixView outputs;
+      ConstMatrixView values;
+      both_networks(
+          block.rows, [&] { outputs = block.forward(policy, block.input); },
+          [&] { values = block.forward(model_.baseline->network(), {block.input.observations}); });
+      block.wait();
+      own.score(block, batch, {outputs, values, model_.policy.log_deviation().values().span()});
+      find_segments(block, own);
+      add_losses(block, batch, own, loss, share);
+      both_networks(
+          block.rows,
+          [&] {
+            block.backward(policy, own.gradient(static_cast<float>(-entropy_weight) * share,
+                                                block.sums.subspan(loss_count)));
+          },
+          [&] { block.backward(model_.baseline->network(), detail::as_column(own.at_values)); });
+    };
+
+    const std::span<float> at_log_deviations = model_.policy.log_deviation().gradient().span();
+    scratch_.front().start(blocks_, batch, loss_count + std::ssize(at_log_deviations)).add(policy);
+    if (model_.baseline) blocks_.add(model_.baseline->network());
+    const std::span<const double> sums = blocks_.run(scratch_, learn);
+    for (std::size_t i = 0; i < at_log_deviations.size(); ++i)
+      at_log_deviations[i] = static_cast<float>(sums[loss_count + i]);
+    return log_means(sums, entropy_weight, update);
   }
 
-  /// Rows that are no step of any of the `segments` have no share in the loss.
+  /// Leaves the derivatives in `own`, and the sums in the block.
   template <class StepFunction>
-  PolicyLosses backward_from(const Likelihood& now, const Minibatch& batch,
-                             std::span<const RolloutSegment> segments, Index steps,
-                             const Update& update, const StepFunction& loss) {
-    for (auto* column : {&shares_, &at_log_probs_, &at_values_}) column->assign(batch.rows(), 0);
-    const float share = 1 / static_cast<float>(steps);
+  void add_losses(const detail::RowBlock& block, const Minibatch& batch, detail::PolicyBlock& own,
+                  const StepFunction& loss, float share) const {
     const float value_share = share * static_cast<float>(value_coefficient_);
+    const std::span<const float> log_probs = own.distribution.log_probs();
+    const std::span<const float> entropies = own.distribution.entropies();
     PolicyLosses sum;
-    for (const RolloutSegment& segment : segments) {
+    for (const RolloutSegment& segment : own.segments) {
       for (Index row = segment.first_row; row < segment.first_row + segment.steps; ++row) {
+        const Index step = block.first + row;
         const StepLoss term =
-            loss(PolicyStep{now.log_probs[row], ratios_[row], now.values[row], batch.values[row],
-                            batch.advantages[row], batch.returns[row]});
-        shares_[row] = share;
-        at_log_probs_[row] = share * term.policy.gradient;
-        at_values_[row] = value_share * term.value.gradient;
+            loss(PolicyStep{log_probs[row], own.ratios[row], own.values[row], batch.values[step],
+                            batch.advantages[step], batch.returns[step]});
+        own.at_log_probs[row] = share * term.policy.gradient;
+        own.at_values[row] = value_share * term.value.gradient;
 
         sum.policy += term.policy.value;
         sum.value += term.value.value;
-        sum.entropy += now.entropies[row];
-        sum.kl += ratios_[row] - 1 - (now.log_probs[row] - batch.extras(row, 0));
+        sum.entropy += entropies[row];
+        sum.kl += own.ratios[row] - 1 - (log_probs[row] - batch.extras(step, 0));
         sum.clip_fraction += term.clipped ? 1 : 0;
       }
     }
-    const double entropy_weight = entropy_coefficient_.at(update.steps());
-    both_networks(
-        batch.rows(),
-        [&] { model_.policy.backward({at_log_probs_, entropy_weight, shares_, at_values_}); },
-        [&] { model_.baseline->backward(at_values_); });
-    return log_means(sum, entropy_weight, update);
+    std::ranges::copy(std::array{sum.policy, sum.value, sum.entropy, sum.kl, sum.clip_fraction},
+                      block.sums.begin());
   }
 
-  PolicyLosses log_means(const PolicyLosses& sum, double entropy_weight,
+  PolicyLosses log_means(std::span<const double> sums, double entropy_weight,
                          const Update& update) const {
-    std::array all{sum.policy, sum.value, sum.entropy, sum.kl, sum.clip_fraction};
+    std::array<double, loss_count> all{};
+    std::copy_n(sums.begin(), loss_count, all.begin());
     update.average(all);
     const PolicyLosses mean{all[0], all[1], all[2], all[3], all[4]};
     update.log("train/loss",
@@ -254,14 +279,11 @@ class PolicyGradientAlgorithm {
 
   Model model_;
   Descent descent_;
+  detail::Blocks blocks_;
+  std::vector<detail::PolicyBlock> scratch_;
   Schedule entropy_coefficient_;
   double value_coefficient_;
   float first_log_deviation_;
-  // A number for each row of the batch.
-  std::vector<float> ratios_;
-  std::vector<float> shares_;
-  std::vector<float> at_log_probs_;
-  std::vector<float> at_values_;
 };
 
 }  // namespace tandem

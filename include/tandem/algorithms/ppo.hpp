@@ -93,7 +93,9 @@ class PpoAlgorithm : public PolicyGradientAlgorithm<B> {
     return {.rollout_steps = options.rollout_steps,
             .epochs = options.epochs,
             .batch_size = options.batch_size,
-            .sequence_steps = options.sequence_steps.value_or(32)};
+            .sequence_steps = options.sequence_steps.value_or(32),
+            .gather_observations = false,
+            .values_from_acting = options.shared_trunk.value_or(false)};
   }
 
   /// Once for each rollout: the advantages (equations 11 and 12 of the paper).

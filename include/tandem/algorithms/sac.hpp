@@ -105,20 +105,15 @@ class SacAlgorithm : public ActorCriticAlgorithm<B> {
     // A checkpoint may have brought another.
     if (!learn_alpha_) log_alpha_.values().span()[0] = first_log_alpha_;
     const float alpha = std::exp(log_alpha_.values().span()[0]);
-    const Index rows = batch.observations.rows();
+    const auto fresh_draw = [&] {
+      draw_normal(noise_, batch.actions.rows(), batch.actions.columns(), update.random());
+      return ActionDraw{.noise = noise_, .temperature = alpha};
+    };
 
-    drawn_.draw(networks.actor().evaluate({batch.next_observations}), update.random());
-    const auto next_values = networks.target_values(batch.next_observations, drawn_.actions());
-    for (Index row = 0; row < rows; ++row) next_values[row] -= alpha * drawn_.log_probs()[row];
-    const QReport report = this->update_critics(batch, next_values, update);
-
-    drawn_.draw(networks.actor().forward({batch.observations}, Gradient::parameters),
-                update.random());
-    const ActionCritique critique =
-        networks.critique(batch.observations, drawn_.actions(), networks.critic_count());
-    const double entropy = drawn_.entropy();
-    networks.actor().backward(drawn_.gradient(critique.gradient, alpha / static_cast<float>(rows)));
-    this->step_actor(critique.loss - alpha * entropy, update);
+    const QReport report = this->update_critics(batch, fresh_draw(), update);
+    const double entropy =
+        this->update_actor(batch.observations, fresh_draw(), networks.critic_count(), update)
+            .entropy;
 
     if (learn_alpha_) {
       log_alpha_.gradient().span()[0] = static_cast<float>(entropy - target_entropy_);
@@ -128,7 +123,7 @@ class SacAlgorithm : public ActorCriticAlgorithm<B> {
 
     update.log("train/ent_coef", alpha);
     update.log("train/entropy_loss", -entropy);
-    return report;
+    return this->logged(report, update);
   }
 
  private:
@@ -137,7 +132,7 @@ class SacAlgorithm : public ActorCriticAlgorithm<B> {
   bool learn_alpha_;
   double target_entropy_;
   Descent alpha_descent_;
-  SquashedActions drawn_;
+  Matrix noise_;
 };
 
 }  // namespace detail

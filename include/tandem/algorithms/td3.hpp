@@ -82,29 +82,23 @@ class Td3Algorithm : public ActorCriticAlgorithm<B> {
   }
 
   QReport update(const Transitions& batch, const Update& update) {
-    auto& networks = this->model();
-    Random& random = update.random();
-    const MatrixView next_actions = networks.target_actions(batch.next_observations);
-    for (Index row = 0; row < next_actions.rows(); ++row) {
-      for (float& action : next_actions.row(row)) {
-        const double noise = std::clamp(noise_ * random.normal(), -clip_, clip_);
-        action = static_cast<float>(std::clamp(action + noise, -1.0, 1.0));
-      }
-    }
-    const auto next_values = networks.target_values(batch.next_observations, next_actions);
-    const QReport report = this->update_critics(batch, next_values, update);
+    draw_normal(smoothing_, batch.actions.rows(), batch.actions.columns(), update.random());
+    for (float& noise : smoothing_.flat())
+      noise = static_cast<float>(std::clamp(noise_ * noise, -clip_, clip_));
+    const QReport report = this->update_critics(batch, {.noise = smoothing_}, update);
 
     if (++critic_updates_ % delay_ == 0) {
-      this->step_actor(networks.actor_backward(batch.observations), update);
-      networks.update_targets();
+      this->update_actor(batch.observations, {}, 1, update);
+      this->model().update_targets();
     }
-    return report;
+    return this->logged(report, update);
   }
 
  private:
   std::int64_t delay_;
   double noise_;
   double clip_;
+  Matrix smoothing_;
   std::int64_t critic_updates_ = 0;
 };
 

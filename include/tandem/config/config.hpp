@@ -63,6 +63,7 @@ class Config {
   std::string from_;
   std::string backend_;
   std::string device_ = "cpu";
+  Precision precision_ = Precision::float32;
   TrainOptions train_{.evaluation = EvaluationSchedule()};
   std::any options_;
   detail::AlgorithmEntry entry_;

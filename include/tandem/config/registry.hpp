@@ -13,6 +13,7 @@
 #include "tandem/distributed/ranks.hpp"
 #include "tandem/env/detail/source.hpp"
 #include "tandem/math/losses.hpp"
+#include "tandem/math/precision.hpp"
 #include "tandem/nn/optimizers.hpp"
 
 namespace tandem {
@@ -21,12 +22,17 @@ class Registry;
 
 namespace detail {
 
+/// What a config says of its backend, besides the name.
+struct BackendSettings {
+  std::string device = "cpu";
+  Precision precision = Precision::float32;
+};
+
 struct AlgorithmEntry {
   /// The trainer, or the acting side alone.
   struct Builder {
-    Agent (*agent)(const EnvironmentSpec&, const std::any& options, const std::string& device);
-    SamplerSpec (*sampler)(const EnvironmentSpec&, const std::any& options,
-                           const std::string& device);
+    Agent (*agent)(const EnvironmentSpec&, const std::any& options, const BackendSettings&);
+    SamplerSpec (*sampler)(const EnvironmentSpec&, const std::any& options, const BackendSettings&);
   };
 
   std::any defaults{};
@@ -44,12 +50,15 @@ struct RegistryEntries {
   std::map<std::string, std::function<double()>> metrics{};
   /// Empty in a program without MPI.
   std::function<std::unique_ptr<Ranks>()> ranks{};
+  /// Tells LibTorch of a run's `threads`. Only the command sets it, since it owns its process.
+  std::function<void(Index threads)> use_threads{};
   /// Optimizers, losses and networks: by kind, then by name.
   std::map<std::string, std::map<std::string, std::any>> parts{};
 };
 
 const RegistryEntries& entries_of(const Registry& registry);
 void set_ranks(Registry& registry, std::function<std::unique_ptr<Ranks>()> make);
+void set_thread_use(Registry& registry, std::function<void(Index threads)> use);
 
 template <class Map>
 const auto& find_named(const Map& map, std::string_view what, const std::string& name) {
@@ -59,15 +68,25 @@ const auto& find_named(const Map& map, std::string_view what, const std::string&
 }
 
 template <Backend B>
-B backend_on(const std::string& device) {
-  if constexpr (std::constructible_from<B, std::string>) {
-    return B(device);
-  } else {
-    if (device != "cpu") {
-      refuse("the ", B::name, " backend runs only on the device 'cpu'; use the torch backend for '",
-             device, "'");
+B backend_on(const BackendSettings& settings) {
+  constexpr bool has_devices = std::constructible_from<B, std::string>;
+  if (!has_devices && settings.device != "cpu") {
+    refuse("the ", B::name, " backend runs only on the device 'cpu'; use the torch backend for '",
+           settings.device, "'");
+  }
+  if (settings.precision == Precision::float32) {
+    if constexpr (has_devices) {
+      return B(settings.device);
+    } else {
+      return B();
     }
-    return B();
+  }
+  if constexpr (std::constructible_from<B, std::string, Precision>) {
+    return B(settings.device, settings.precision);
+  } else if constexpr (std::constructible_from<B, Precision>) {
+    return B(settings.precision);
+  } else {
+    refuse("the ", B::name, " backend has only the precision 'float32'");
   }
 }
 
@@ -126,16 +145,17 @@ class Registry {
     if (entry.defaults.type() != typeid(Options))
       detail::refuse("the algorithm '", name, "' is already registered");
     entries_.backends.try_emplace(std::string(B::name), [](const std::string& device) {
-      return detail::network_maker(detail::backend_on<B>(device));
+      return detail::network_maker(detail::backend_on<B>({device}));
     });
     const detail::AlgorithmEntry::Builder builder{
         [](const EnvironmentSpec& spec, const std::any& options,
-           const std::string& device) -> Agent {
-          return A(spec, std::any_cast<const Options&>(options), detail::backend_on<B>(device));
+           const detail::BackendSettings& settings) -> Agent {
+          return A(spec, std::any_cast<const Options&>(options), detail::backend_on<B>(settings));
         },
-        [](const EnvironmentSpec& spec, const std::any& options, const std::string& device) {
+        [](const EnvironmentSpec& spec, const std::any& options,
+           const detail::BackendSettings& settings) {
           const auto& own = std::any_cast<const Options&>(options);
-          const B backend = detail::backend_on<B>(device);
+          const B backend = detail::backend_on<B>(settings);
           if constexpr (requires { A::sampler_spec(spec, own, backend); }) {
             return A::sampler_spec(spec, own, backend);
           } else {
@@ -149,6 +169,8 @@ class Registry {
  private:
   friend const detail::RegistryEntries& detail::entries_of(const Registry& registry);
   friend void detail::set_ranks(Registry& registry, std::function<std::unique_ptr<Ranks>()> make);
+
+  friend void detail::set_thread_use(Registry& registry, std::function<void(Index threads)> use);
 
   template <class Map, class Value>
   Registry& add(Map& map, std::string_view what, const std::string& name, const Value& value) {

@@ -27,6 +27,13 @@ struct Minibatch {
   /// The targets of the values, also for the algorithm to fill.
   std::span<float> returns{};
 
+  /// Under an `EpochPlan`: all the rollout's observations, and which of them are this minibatch's.
+  struct InRollout {
+    ConstMatrixView observations{};
+    std::span<const Index> rows{};
+  };
+  InRollout in_rollout{};
+
   Index rows() const { return actions.rows(); }
 };
 

@@ -45,6 +45,12 @@ struct EpochPlan {
   std::int64_t batch_size = 0;
   /// A recurrent policy's minibatches are whole sequences of at most this many steps.
   std::int64_t sequence_steps = 32;
+  /// False leaves `input.observations` empty, which saves a copy. `PolicyGradientAlgorithm` then
+  /// takes them from `in_rollout`, a block at a time.
+  bool gather_observations = true;
+  /// Whether `values` gives the policy network's last output. That is then kept as the policy acts,
+  /// and `values` is asked only for the rows that acting did not see with the current weights.
+  bool values_from_acting = false;
 };
 
 /// Minibatches drawn from a replay buffer, as in DQN and SAC. The members are the options of the

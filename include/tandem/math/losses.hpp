@@ -108,6 +108,15 @@ inline double detail::weighted_loss(const AnyLoss& loss, std::span<float> errors
   return loss.rule().weighted(errors, weights, static_cast<float>(scale));
 }
 
+namespace detail {
+
+/// Only these are known to be safe on several threads at once.
+inline bool is_stock(const AnyLoss& loss) {
+  return loss.get_if<SquaredError>() != nullptr || loss.get_if<Huber>() != nullptr;
+}
+
+}  // namespace detail
+
 /// PPO's -min(ratio * advantage, clip(ratio) * advantage). The derivative is at the log of the
 /// ratio.
 inline LossTerm clipped_surrogate(float ratio, float advantage, float clip_range) {

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "tandem/math/distributions.hpp"
 #include "tandem/models/detail/action_distribution.hpp"
 #include "tandem/models/detail/checks.hpp"
 #include "tandem/nn/network.hpp"
@@ -95,14 +96,16 @@ class DistributionModel {
   bool has_values() const { return network_.spec().outputs == recorded_.heads().outputs() + 1; }
   /// Empty unless the network gives values. The result lives until the next call.
   std::span<const float> values(const NetworkInput& input) {
-    return last_column(network_.evaluate(input), passing_values_);
+    const ConstMatrixView outputs = network_.evaluate(input);
+    if (has_values()) values_.assign(outputs.column_range(outputs.columns() - 1, 1));
+    return values_.flat();
   }
 
   /// Draws an action into each row of `actions`.
   void sample(const NetworkInput& input, Random& random, MatrixView actions) {
     detail::require_actions(actions, input.observations.rows(), passing_.heads().size());
     evaluate(input);
-    for (Index row = 0; row < actions.rows(); ++row) passing_.sample(row, random, actions.row(row));
+    passing_.sample(random, actions);
   }
 
   /// The mean over the rows of KL(this || other).
@@ -114,10 +117,7 @@ class DistributionModel {
     }
     evaluate(input);
     other.evaluate(input);
-    double total = 0;
-    for (Index row = 0; row < input.observations.rows(); ++row)
-      total += passing_.kl(row, other.passing_);
-    return total / static_cast<double>(input.observations.rows());
+    return passing_.kl(other.passing_) / static_cast<double>(input.observations.rows());
   }
 
   /// The result lives until the next call.
@@ -126,33 +126,25 @@ class DistributionModel {
     detail::require_actions(actions, rows, recorded_.heads().size());
     const ConstMatrixView outputs = network_.forward(input, Gradient::parameters);
     recorded_.set(outputs, input.observations, log_deviation_.values().span());
-    actions_.assign(actions);
-    log_probs_.resize(rows);
-    entropies_.resize(rows);
-    recorded_.score(actions_, log_probs_, entropies_);
-    return {log_probs_, entropies_, last_column(outputs, values_)};
+    recorded_.score(actions);
+    return {recorded_.log_probs(), recorded_.entropies(), recorded_.values()};
   }
 
   /// After `forward`: leaves the loss's gradient in the network and the log-deviations.
   void backward(const PolicyGradient& gradient) {
-    const Index rows = actions_.rows();
+    const Index rows = recorded_.rows();
     detail::require_rows("gradients", std::ssize(gradient.log_probs), rows);
     if (!gradient.shares.empty()) detail::require_rows("shares", std::ssize(gradient.shares), rows);
-    entropy_weights_.resize(rows);
-    for (Index row = 0; row < rows; ++row) {
+    if (has_values()) detail::require_rows("value gradients", std::ssize(gradient.values), rows);
+    if (rows == 0) detail::refuse("each backward() needs its own forward(input) before it");
+    entropy_weights_.resize(gradient.entropy_bonus != 0 ? rows : 0);
+    for (Index row = 0; row < std::ssize(entropy_weights_); ++row) {
       const float share =
           gradient.shares.empty() ? 1 / static_cast<float>(rows) : gradient.shares[row];
       entropy_weights_[row] = static_cast<float>(-gradient.entropy_bonus) * share;
     }
-    output_gradient_.resize(rows, network_.spec().outputs);
-    recorded_.gradient(actions_, gradient.log_probs, entropy_weights_, output_gradient_,
-                       log_deviation_.gradient().span());
-    if (has_values()) {
-      detail::require_rows("value gradients", std::ssize(gradient.values), rows);
-      detail::copy_rows(detail::as_column(gradient.values),
-                        output_gradient_.view().column_range(recorded_.heads().outputs(), 1));
-    }
-    network_.backward(output_gradient_);
+    network_.backward(recorded_.gradient({gradient.log_probs, entropy_weights_, gradient.values}));
+    log_deviation_.gradient().write(recorded_.at_log_deviations());
   }
 
  private:
@@ -162,10 +154,6 @@ class DistributionModel {
   static ArrayData filled(Index size, double value) {
     return {{size}, std::vector(size, static_cast<float>(value))};
   }
-  std::span<const float> last_column(ConstMatrixView outputs, Matrix& to) const {
-    if (has_values()) to.assign(outputs.column_range(outputs.columns() - 1, 1));
-    return to.flat();
-  }
   void evaluate(const NetworkInput& input) {
     passing_.set(network_.evaluate(input), input.observations, log_deviation_.values().span());
   }
@@ -174,13 +162,8 @@ class DistributionModel {
   detail::ActionDistribution recorded_;
   detail::ActionDistribution passing_;
   Parameter<> log_deviation_;
-  Matrix actions_;
-  std::vector<float> log_probs_;
-  std::vector<float> entropies_;
   std::vector<float> entropy_weights_;
   Matrix values_;
-  Matrix passing_values_;
-  Matrix output_gradient_;
 };
 
 }  // namespace tandem

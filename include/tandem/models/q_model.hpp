@@ -11,7 +11,7 @@
 #include "tandem/models/detail/checks.hpp"
 #include "tandem/models/detail/heads.hpp"
 #include "tandem/models/state_dict.hpp"
-#include "tandem/nn/network.hpp"
+#include "tandem/nn/detail/blocks.hpp"
 #include "tandem/nn/target_sync.hpp"
 #include "tandem/platform/detail/parallel_for.hpp"
 
@@ -66,37 +66,28 @@ class QModel {
   /// reward + discount * the value of the best legal next action. The mean over the legal actions
   /// takes the share `target_epsilon` of that value. Lives until the next call.
   std::span<const float> targets(const Transitions& batch) {
-    return targets_beside(batch, [] {}, 0);
+    start(batch).run(scratch_, [&](const detail::RowBlock& block, Scratch& /*own*/) {
+      find_targets(block, batch, [] {}, 0);
+    });
+    return targets_;
   }
 
   /// Leaves the gradient of the mean loss in the online network.
   QReport backward(const Transitions& batch) {
-    ConstMatrixView values;
-    const std::span<const float> wanted = targets_beside(
-        batch, [&] { values = online_.forward({batch.observations}, Gradient::parameters); },
-        detail::work_of(online_, batch.observations.rows()));
-    gradient_.resize(values.rows(), values.columns());
-    gradient_.fill(0);
-    errors_.assign(values.rows(), 0);
-    QReport report{.errors = errors_};
-    td_errors_.resize(values.rows());
-    for (Index i = 0; i < heads_.size(); ++i) {
-      for (Index row = 0; row < values.rows(); ++row) {
-        const float value =
-            q_value(values.row(row), heads_[i], heads_.checked_choice(i, batch.actions(row, i)));
-        td_errors_[row] = value - wanted[row];
-        errors_[row] += std::abs(td_errors_[row]) / head_count();
-        report.mean_value += value;
-      }
-      report.loss += detail::weighted_loss(options_.loss, td_errors_, batch.weights,
-                                           1 / static_cast<double>(values.rows() * heads_.size()));
-      for (Index row = 0; row < values.rows(); ++row)
-        add_gradient(gradient_.row(row), heads_[i], static_cast<Index>(batch.actions(row, i)),
-                     td_errors_[row]);
-    }
-    report.mean_value /= static_cast<double>(values.rows() * heads_.size());
-    online_.backward(gradient_);
-    return report;
+    detail::Blocks& blocks = start(batch);
+    errors_.assign(targets_.size(), 0);
+    const std::span<const double> sums =
+        blocks.run(scratch_, [&](const detail::RowBlock& block, Scratch& own) {
+          ConstMatrixView values;
+          find_targets(
+              block, batch, [&] { values = block.forward(online_, block.input); },
+              detail::work_of(online_, block.rows));
+          find_gradient(block, batch, values, own);
+          block.backward(online_, own.gradient);
+        });
+    return {.loss = sums[0],
+            .mean_value = sums[1] / static_cast<double>(std::ssize(targets_) * heads_.size()),
+            .errors = errors_};
   }
 
   /// For an algorithm that acts with this model: the online network as its policy, and the target.
@@ -106,22 +97,35 @@ class QModel {
   }
 
  private:
+  struct Scratch {
+    std::vector<float> td_errors;
+    Matrix gradient;
+  };
+
+  /// The blocks' sums are the loss and the values.
+  detail::Blocks& start(const Transitions& batch) {
+    targets_.resize(detail::checked_rows(batch, heads_.size()));
+    blocks_.start({batch.observations}, 2).add(online_).add(target_);
+    return detail::is_stock(options_.loss) ? blocks_ : blocks_.in_turn();
+  }
+
   /// `other` is a pass of the online network, which may run while the target's does.
   template <class Pass>
-  std::span<const float> targets_beside(const Transitions& batch, const Pass& other, Index work) {
-    const Index rows = detail::checked_rows(batch, heads_.size());
+  void find_targets(const detail::RowBlock& block, const Transitions& batch, const Pass& other,
+                    Index work) {
+    const NetworkInput next_input{block.of(batch.next_observations)};
     ConstMatrixView choosing;
     ConstMatrixView values;
-    if (options_.double_q) choosing = online_.evaluate({batch.next_observations});
+    if (options_.double_q) choosing = block.evaluate(online_, next_input);
     detail::parallel_for(2, work, [&](Index i) {
       if (i == 0) other();
-      if (i == 1) values = target_.evaluate({batch.next_observations});
+      if (i == 1) values = block.evaluate(target_, next_input);
     });
+    block.wait();
     if (!options_.double_q) choosing = values;
     const auto epsilon = static_cast<float>(options_.target_epsilon);
-    targets_.resize(rows);
-    for (Index row = 0; row < rows; ++row) {
-      const detail::Mask mask = layout_.mask(batch.next_observations.row(row));
+    for (Index row = 0, step = block.first; row < block.rows; ++row, ++step) {
+      const detail::Mask mask = layout_.mask(next_input.observations.row(row));
       float next = 0;
       for (Index i = 0; i < heads_.size(); ++i) {
         const detail::Head& head = heads_[i];
@@ -131,9 +135,33 @@ class QModel {
         next += greedy;
         if (epsilon > 0) next += epsilon * (mean_q_value(values.row(row), head, legal) - greedy);
       }
-      targets_[row] = batch.rewards[row] + batch.discounts[row] * next / head_count();
+      targets_[step] = batch.rewards[step] + batch.discounts[step] * next / head_count();
     }
-    return targets_;
+  }
+
+  void find_gradient(const detail::RowBlock& block, const Transitions& batch,
+                     ConstMatrixView values, Scratch& own) {
+    const ConstMatrixView actions = block.of(batch.actions);
+    const double share = 1 / static_cast<double>(std::ssize(targets_) * heads_.size());
+    own.gradient.resize(block.rows, values.columns());
+    own.gradient.fill(0);
+    own.td_errors.resize(block.rows);
+    double value_sum = 0;
+    for (Index i = 0; i < heads_.size(); ++i) {
+      for (Index row = 0; row < block.rows; ++row) {
+        const float value =
+            q_value(values.row(row), heads_[i], heads_.checked_choice(i, actions(row, i)));
+        own.td_errors[row] = value - targets_[block.first + row];
+        errors_[block.first + row] += std::abs(own.td_errors[row]) / head_count();
+        value_sum += value;
+      }
+      block.sums[0] +=
+          detail::weighted_loss(options_.loss, own.td_errors, block.of(batch.weights), share);
+      for (Index row = 0; row < block.rows; ++row)
+        add_gradient(own.gradient.row(row), heads_[i], static_cast<Index>(actions(row, i)),
+                     own.td_errors[row]);
+    }
+    block.sums[1] = value_sum;
   }
 
   float q_value(std::span<const float> outputs, const detail::Head& head, Index choice) const {
@@ -173,9 +201,9 @@ class QModel {
   N target_;
   TargetSync<N> sync_;
   std::vector<float> targets_;
-  std::vector<float> td_errors_;
   std::vector<float> errors_;
-  Matrix gradient_;
+  detail::Blocks blocks_;
+  std::vector<Scratch> scratch_ = std::vector<Scratch>(1);
 };
 
 }  // namespace tandem

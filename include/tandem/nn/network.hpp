@@ -87,12 +87,6 @@ void persist(Archive& archive, std::string_view name, N& network) {
   });
 }
 
-/// About the multiply-adds of one pass, for `parallel_for`.
-template <Network N>
-Index work_of(const N& network, Index rows) {
-  return network.block().values().size() * rows;
-}
-
 }  // namespace detail
 
 template <InstructionSet Set>

@@ -6,6 +6,7 @@
 
 #include "tandem/core/detail/containers.hpp"
 #include "tandem/nn/array.hpp"
+#include "tandem/nn/detail/descent_group.hpp"
 
 // Declared here so that only the files that touch tensors pay for LibTorch's headers.
 namespace at {
@@ -47,6 +48,26 @@ struct Foreign<at::Tensor> {
   static void write(const at::Tensor& tensor, std::span<const float> values) {
     TorchArray(tensor).write(values);
   }
+};
+
+template <>
+struct DeviceSupport<TorchArray> {
+  static constexpr bool exists = true;
+
+  struct Arrays {
+    TorchArray weights;
+    TorchArray gradients;
+    TorchArray state;
+  };
+
+  static bool holds(const TorchArray& array);
+  /// Adds a gradient to the norm that the queue's `end_norm` ends.
+  static void measure(Transfers& transfers, const TorchArray& gradient,
+                      std::optional<double> most_value);
+  /// After `end_norm`: clips by that norm and takes a stock optimizer's step, with no wait. Nothing
+  /// moves if the norm is not finite.
+  static void descend(Transfers& transfers, const AnyOptimizer& optimizer, const Arrays& arrays,
+                      double learning_rate, const StepSettings& settings);
 };
 
 /// `descend` as it runs where the tensors are not in host memory.

@@ -18,10 +18,12 @@ template <class Module = void>
 class TorchNetwork : public detail::CheckedNetwork<detail::TorchEngine> {
  public:
   explicit TorchNetwork(const NetworkSpec& wanted, std::uint64_t seed = 0,
-                        const std::string& on = "cpu")
-      : CheckedNetwork(wanted, seed, on) {}
+                        const std::string& on = "cpu", Precision precision = Precision::float32)
+      : CheckedNetwork(wanted, seed, on, precision) {}
 
-  TorchNetwork twin() const { return matched(TorchNetwork(spec(), 0, device())); }
+  TorchNetwork twin() const {
+    return matched(TorchNetwork(spec(), 0, device(), engine().precision()));
+  }
   std::string device() const { return engine().device(); }
 
   template <class Wanted = Module>
@@ -34,6 +36,16 @@ class TorchNetwork : public detail::CheckedNetwork<detail::TorchEngine> {
 
  private:
   friend Random* random_of(TorchNetwork& network) { return network.engine().random(); }
+  friend detail::BlockSupport<TorchNetwork>;
+};
+
+template <class Module>
+struct detail::BlockSupport<TorchNetwork<Module>> {
+  static constexpr bool has_lanes = false;
+  static constexpr bool defers = true;
+  static Transfers*& transfers(TorchNetwork<Module>& network) {
+    return network.engine().transfers();
+  }
 };
 
 /// The torch backend: `Ppo agent(spec, options, Torch("cuda"))`.
@@ -44,14 +56,20 @@ class Torch {
 
   Torch() = default;
   /// Refuses a device that this machine does not have.
-  explicit Torch(std::string device) : device_(detail::checked_device(std::move(device))) {}
+  explicit Torch(std::string device, Precision precision = Precision::float32)
+      : device_(detail::checked_device(std::move(device))), precision_(precision) {}
 
   Network network(const NetworkSpec& spec, std::uint64_t seed) const {
-    return Network(spec, seed, device_);
+    return Network(spec, seed, device_, precision_);
   }
 
  private:
+  friend std::string_view notice_of(const Torch& backend) {
+    return detail::obstacle_to(backend.precision_, backend.device_);
+  }
+
   std::string device_ = "cpu";
+  Precision precision_ = Precision::float32;
 };
 
 static_assert(Backend<Torch>);

@@ -101,6 +101,7 @@ void bench_job(const Arguments& arguments, const Registry& registry) {
   std::int64_t repeats = arguments.repeats;
   FieldVisitor().add("--repeats", repeats, {}, Range::at_least(1));
   std::vector<Timing> timings = chosen(arguments, registry);
+  pass_on_threads(timings.front().config, registry);
   double peak = 0;
   for (std::int64_t round = 1; round <= repeats; ++round) {
     arguments.log.info(text("Round ", round, " of ", repeats));

@@ -6,6 +6,7 @@
 #include "command/progress.hpp"
 #include "command/run_folder.hpp"
 #include "config/environment_choice.hpp"
+#include "platform/system.hpp"
 #include "tandem/policy/weights_file.hpp"
 
 namespace tandem::detail {
@@ -25,6 +26,11 @@ Config load_config(const std::string& source, const std::vector<std::string>& ov
   Config config = load_agent_config(source, overrides, registry);
   if (config.train_options().steps == 0) refuse("the config needs 'steps', such as 100000");
   return config;
+}
+
+void pass_on_threads(const Config& config, const Registry& registry) {
+  if (const auto& use = entries_of(registry).use_threads)
+    use(std::min(config.train_options().threads, usable_cores()));
 }
 
 void import_job(const Arguments& arguments, const Registry& registry) {

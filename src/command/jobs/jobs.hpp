@@ -73,6 +73,8 @@ std::string describe(const Evaluation& evaluation);
 /// Refuses one that cannot be run as it stands.
 Config load_config(const std::string& source, const std::vector<std::string>& overrides,
                    const Registry& registry);
+/// Gives LibTorch the threads of a run that is about to start.
+void pass_on_threads(const Config& config, const Registry& registry);
 
 /// The same for a job that does not train, and so needs no `steps`.
 Config load_agent_config(const std::string& source, const std::vector<std::string>& overrides,

@@ -59,7 +59,8 @@ void train_one(const Config& config, const Arguments& arguments, const Registry&
 }
 
 /// For a rank other than 0. A sampler builds no learner, and so no replay.
-void assist(const Config& config, Ranks& ranks) {
+void assist(const Config& config, const Registry& registry, Ranks& ranks) {
+  pass_on_threads(config, registry);
   TrainOptions options = config.train_options();
   options.ranks = &ranks;
   options.interrupt = &SignalWatch::flag();
@@ -92,7 +93,7 @@ bool train_distributed(const Arguments& arguments, const Registry& registry) {
       for (const char* key : {"backend", "device", "threads"}) description.erase(key);
       process_group_of(*ranks).require_same(description);
       ranks->rank() == 0 ? train_one(*config, arguments, registry, ranks.get())
-                         : assist(*config, *ranks);
+                         : assist(*config, registry, *ranks);
     });
   } catch (...) {
     if (ranks->rank() == 0) throw;

@@ -20,6 +20,27 @@ class SourceStep final : public DenseStep {
   Write write_;
 };
 
+/// Real observations that only a linear layer reads. It reads them where they are, if they stay.
+class InPlaceSourceStep final : public DenseStep {
+ public:
+  InPlaceSourceStep(Slice to, Index offset) : to_(to), offset_(offset) {}
+
+  void forward(Workspace& space) override {
+    const ConstMatrixView rows = space.input->observations.column_range(offset_, to_.width);
+    MatrixView& place = space.values[to_.buffer];
+    if (space.input_stays) {
+      place = {const_cast<float*>(rows.data()), rows.rows(), rows.columns(), rows.stride()};
+    } else {
+      place = space.storage[to_.buffer];
+      copy_rows(rows, place);
+    }
+  }
+
+ private:
+  Slice to_;
+  Index offset_;
+};
+
 inline void add_rows(const Workspace& space, ConstMatrixView from, MatrixView to) {
   for (Index row = 0; row < to.rows(); ++row)
     space.kernels.mix(to.columns(), to.row(row).data(), 1, from.row(row).data(), 1);

@@ -8,37 +8,6 @@
 
 namespace tandem::detail::TANDEM_SET {
 
-/// In the widest squares that fit. At a ragged edge the last square overlaps its neighbour.
-template <class P>
-EIGEN_ALWAYS_INLINE void transpose_by(const float* from, std::int64_t rows, std::int64_t columns,
-                                      float* to) {
-  constexpr int side = lanes<P>;
-  if constexpr (side == 1) {
-    for (std::int64_t i = 0; i < rows; ++i) {
-      for (std::int64_t j = 0; j < columns; ++j) to[j * rows + i] = from[i * columns + j];
-    }
-  } else if (rows < side || columns < side) {
-    transpose_by<typename Narrower<P>::Type>(from, rows, columns, to);
-  } else {
-    for (std::int64_t down = 0; down < rows; down += side) {
-      const std::int64_t i = down + side <= rows ? down : rows - side;
-      for (std::int64_t across = 0; across < columns; across += side) {
-        const std::int64_t j = across + side <= columns ? across : columns - side;
-        simd::Square<P, side> square;
-        unroll<side>(
-            [&](auto k) { square.packet[k] = simd::load<P>(from + (i + k) * columns + j); });
-        simd::transpose(square);
-        unroll<side>([&](auto k) { simd::store(to + (j + k) * rows + i, square.packet[k]); });
-      }
-    }
-  }
-}
-
-[[gnu::flatten]] inline void transpose(const float* from, std::int64_t rows, std::int64_t columns,
-                                       float* to) {
-  transpose_by<Widest>(from, rows, columns, to);
-}
-
 [[gnu::flatten]] inline void widen(const std::uint8_t* bytes, std::int64_t count,
                                    const Rescaling& rescaling, float* out) {
   sweep(count, [=, by = rescaling]<class P>(P, std::int64_t i) {

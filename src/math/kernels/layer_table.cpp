@@ -4,6 +4,7 @@
 #include "math/kernels/cells.hpp"
 #include "math/kernels/columns.hpp"
 #include "math/kernels/image.hpp"
+#include "math/kernels/readings.hpp"
 
 namespace tandem::detail {
 
@@ -20,6 +21,9 @@ constinit const LayerKernels TANDEM_TABLE = {
     .widen = set::widen,
     .blend_columns = set::blend_columns,
     .column_products = set::column_products,
+    .any_outside = set::any_outside,
+    .standardize = set::standardize,
+    .add_deviations = set::add_deviations,
 };
 
 }  // namespace tandem::detail

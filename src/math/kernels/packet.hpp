@@ -134,6 +134,32 @@ EIGEN_ALWAYS_INLINE P in_lanes(P x, const Function& function) {
   }
 }
 
+/// The constant term comes first.
+template <class P, class... Rest>
+EIGEN_ALWAYS_INLINE P polynomial(P x, float constant, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return simd::broadcast<P>(constant);
+  } else {
+    return simd::multiply_add(polynomial(x, rest...), x, simd::broadcast<P>(constant));
+  }
+}
+
+/// exp(x) - 1 for x of at most 0, to within 1e-7. A NaN passes through.
+EIGEN_ALWAYS_INLINE Widest exp_minus_one(Widest x) {
+  using Words = std::uint32_t __attribute__((vector_size(sizeof(Widest))));
+  const auto all = [](float value) { return simd::broadcast<Widest>(value); };
+  // Adding it rounds to a whole number n, and leaves the exponent of 2^n in the last bits.
+  const Widest shift = all(0x1.8p23F + 127);
+  const Widest bounded = simd::max(x, all(-20));
+  const Widest shifted = simd::multiply_add(bounded, all(1.44269504F), shift);
+  const Widest rest =
+      simd::multiply_add(simd::subtract(shifted, shift), all(-0.693147181F), bounded);
+  const auto power = __builtin_bit_cast(Widest, __builtin_bit_cast(Words, shifted) << 23U);
+  const Widest slope = polynomial(rest, 1.0F, 0.500000006F, 0.16666543F, 0.0416662822F,
+                                  0.0083665773F, 0.00139464391F);
+  return simd::multiply_add(simd::multiply(power, rest), slope, simd::subtract(power, all(1)));
+}
+
 /// 1 / (1 + exp(-x)), which keeps its relative precision far below 0.
 EIGEN_ALWAYS_INLINE Widest sigmoid(Widest x) {
   const Widest one = simd::broadcast<Widest>(1.0F);
@@ -173,9 +199,9 @@ EIGEN_ALWAYS_INLINE P activated(P x) {
   } else if constexpr (Kind == Activation::gelu) {
     return simd::multiply(x, in_lanes(x, [](Widest wide) { return Normal(wide).below; }));
   } else {
-    const P grown =
-        in_lanes(simd::min(x, simd::zero_like(x)), [](auto wide) { return simd::exp(wide); });
-    return where_positive(x, x, simd::subtract(grown, simd::broadcast<P>(1.0F)));
+    // Below 0 it is above x, and from there on it is 0.
+    return simd::max(x, in_lanes(simd::min(x, simd::zero_like(x)),
+                                 [](Widest wide) { return exp_minus_one(wide); }));
   }
 }
 

@@ -22,6 +22,14 @@ static_assert(std::int64_t{tile_vectors} * lanes<Widest> <= widest_panel);
 inline constexpr std::int64_t panel_floats = 4608;
 static_assert(panel_floats * 5 / 3 <= panel_room);
 
+/// What a tile does for each step of the depth.
+struct FloatStep {
+  template <class P>
+  EIGEN_ALWAYS_INLINE static P multiply_add(P a, P b, P sum) {
+    return simd::multiply_add(a, b, sum);
+  }
+};
+
 /// The columns of B under one column of tiles, for some of the depth.
 struct Panel {
   const float* data;
@@ -53,7 +61,7 @@ inline void finish(const Product& p, std::int64_t offset, std::int64_t rows, std
 
 /// Computes the rows from `row` on while a whole tile fits below `end`. One that `Copies` also
 /// leaves the panel in the scratch space, which costs next to nothing beside the arithmetic.
-template <class P, int Rows, int Vectors, bool Copies = false>
+template <class Step, class P, int Rows, int Vectors, bool Copies = false>
 [[gnu::flatten, gnu::noinline]] void tiles(const Product& p, const Panel& panel, std::int64_t row,
                                            std::int64_t end) {
   const auto each = [](const auto& body) {
@@ -96,7 +104,7 @@ template <class P, int Rows, int Vectors, bool Copies = false>
       unroll<Rows>([&](auto r) {
         const P down = simd::broadcast<P>(a[r * a_row_stride]);
         unroll<Vectors>(
-            [&](auto v) { sums[r][v] = simd::multiply_add(down, across[v], sums[r][v]); });
+            [&](auto v) { sums[r][v] = Step::multiply_add(down, across[v], sums[r][v]); });
       });
       a += a_depth_stride;
       b += b_stride;
@@ -152,7 +160,7 @@ template <class P, int Vectors>
 }
 
 /// Adds one panel's share to every row of C.
-template <class P, int Rows, int Vectors>
+template <class Step, class P, int Rows, int Vectors>
 void sweep_panel(const Product& p, Panel panel) {
   constexpr std::int64_t width = std::int64_t{Vectors} * lanes<P>;
   std::int64_t row = 0;
@@ -162,7 +170,7 @@ void sweep_panel(const Product& p, Panel panel) {
   if (p.b_transposed) {
     pack_transposed<P, Vectors>(p, panel);
   } else if constexpr (Rows > 2) {
-    if (copied) tiles<P, Rows, Vectors, true>(p, panel, 0, row = Rows);
+    if (copied) tiles<Step, P, Rows, Vectors, true>(p, panel, 0, row = Rows);
   }
   if (copied) {
     panel.data = p.scratch;
@@ -170,17 +178,18 @@ void sweep_panel(const Product& p, Panel panel) {
     panel.data_overlap = 0;
   }
   const std::int64_t left = p.rows % Rows;
-  if (p.rows >= Rows) tiles<P, Rows, Vectors>(p, panel, row, p.rows);
+  if (p.rows >= Rows) tiles<Step, P, Rows, Vectors>(p, panel, row, p.rows);
   unroll<Rows>([&]<class Left>(Left) {
     if constexpr (Left::value > 0) {
-      if (left == Left::value) tiles<P, Left::value, Vectors>(p, panel, p.rows - left, p.rows);
+      if (left == Left::value)
+        tiles<Step, P, Left::value, Vectors>(p, panel, p.rows - left, p.rows);
     }
   });
 }
 
 /// Computes `Vectors` packets of columns from `column` on, or as far as C goes, and returns where
 /// it stopped.
-template <class P, int Rows, int Vectors>
+template <class Step, class P, int Rows, int Vectors>
 std::int64_t panel_at(const Product& p, std::int64_t column) {
   constexpr std::int64_t width = std::int64_t{Vectors} * lanes<P>;
   constexpr std::int64_t deepest = panel_floats / width / 16 * 16;
@@ -194,7 +203,7 @@ std::int64_t panel_at(const Product& p, std::int64_t column) {
     // A little too deep is better than a sliver at the end.
     const std::int64_t left = p.depth - first;
     const std::int64_t depth = left < deepest + deepest * 2 / 3 || p.rows <= Rows ? left : deepest;
-    sweep_panel<P, Rows, Vectors>(
+    sweep_panel<Step, P, Rows, Vectors>(
         p, {p.b + first * p.b_stride + column, p.b_stride, column, first, depth, overlap, overlap});
     first += depth;
   }
@@ -210,67 +219,28 @@ void narrow_panels(const Product& p) {
       return;
     }
   }
-  for (std::int64_t column = 0; column < p.columns;) column = panel_at<P, 2, 1>(p, column);
+  for (std::int64_t column = 0; column < p.columns;)
+    column = panel_at<FloatStep, P, 2, 1>(p, column);
 }
 
 /// The widest tiles that fit, except that five packets are better as three and two.
-inline std::int64_t next_panel(const Product& p, std::int64_t column) {
+template <class Step>
+std::int64_t next_panel(const Product& p, std::int64_t column) {
   const std::int64_t packets = (p.columns - column + lanes<Widest> - 1) / lanes<Widest>;
   // Few rows need wider tiles to have enough independent sums in flight.
-  if (p.rows == 1 && packets >= 8 && !p.b_transposed) return panel_at<Widest, 1, 8>(p, column);
+  if (p.rows == 1 && packets >= 8 && !p.b_transposed)
+    return panel_at<Step, Widest, 1, 8>(p, column);
   if constexpr (tile_vectors == 4) {
-    if (packets >= 4 && packets != 5) return panel_at<Widest, tile_rows, 4>(p, column);
-    if (packets >= 3) return panel_at<Widest, tile_rows, 3>(p, column);
+    if (packets >= 4 && packets != 5) return panel_at<Step, Widest, tile_rows, 4>(p, column);
+    if (packets >= 3) return panel_at<Step, Widest, tile_rows, 3>(p, column);
   } else {
-    if (p.rows <= 2 && packets >= 4 && !p.b_transposed) return panel_at<Widest, 2, 4>(p, column);
+    if (p.rows <= 2 && packets >= 4 && !p.b_transposed)
+      return panel_at<Step, Widest, 2, 4>(p, column);
+    if (p.rows <= 4 && packets >= 3 && packets != 4 && !p.b_transposed)
+      return panel_at<Step, Widest, 4, 3>(p, column);
   }
-  return packets >= 2 ? panel_at<Widest, tile_rows, 2>(p, column)
-                      : panel_at<Widest, tile_rows, 1>(p, column);
-}
-
-/// One column of C as dot products, from `row` on while `Rows` rows remain.
-template <int Rows>
-[[gnu::flatten]] std::int64_t dots(const Product& p, std::int64_t row, std::int64_t column) {
-  const std::int64_t depth = p.depth;
-  const std::int64_t whole = depth - depth % lanes<Widest>;
-  const std::int64_t stride = p.a_row_stride;
-  const float* const b = p.b + column * p.b_stride;
-  const float bias = p.bias != nullptr ? p.bias[column] : 0.0F;
-  for (; row + Rows <= p.rows; row += Rows) {
-    const float* const a = p.a + row * stride;
-    Widest sums[Rows];
-    unroll<Rows>([&](auto r) { sums[r] = simd::broadcast<Widest>(0.0F); });
-    for (std::int64_t k = 0; k < whole; k += lanes<Widest>) {
-      const Widest weights = simd::load<Widest>(b + k);
-      unroll<Rows>([&](auto r) {
-        sums[r] = simd::multiply_add(simd::load<Widest>(a + r * stride + k), weights, sums[r]);
-      });
-    }
-    float totals[Rows];
-    sum_lanes<Rows>(sums, totals);
-    unroll<Rows>([&](auto r) {
-      float total = totals[r] + bias;
-      for (std::int64_t k = whole; k < depth; ++k) total += a[r * stride + k] * b[k];
-      p.c[(row + r) * p.c_stride + column] = total;
-    });
-  }
-  return row;
-}
-
-inline void multiply(const Product& p) {
-  constexpr std::int64_t few_columns = 8;
-  if (p.b_transposed && p.a_depth_stride == 1 && (p.columns < few_columns || p.rows == 1)) {
-    for (std::int64_t column = 0; column < p.columns; ++column) {
-      dots<1>(p, dots<4>(p, dots<8>(p, 0, column), column), column);
-    }
-    finish(p, 0, p.rows, p.columns);
-    return;
-  }
-  if (p.columns < lanes<Widest>) {
-    narrow_panels<typename Narrower<Widest>::Type>(p);
-    return;
-  }
-  for (std::int64_t column = 0; column < p.columns;) column = next_panel(p, column);
+  return packets >= 2 ? panel_at<Step, Widest, tile_rows, 2>(p, column)
+                      : panel_at<Step, Widest, tile_rows, 1>(p, column);
 }
 
 }  // namespace tandem::detail::TANDEM_SET

@@ -3,7 +3,9 @@
 #include "math/kernels/attention.hpp"
 #include "math/kernels/cells.hpp"
 #include "math/kernels/image.hpp"
+#include "math/kernels/readings.hpp"
 #include "math/kernels/row.hpp"
+#include "math/kernels/transpose.hpp"
 
 namespace tandem::detail {
 
@@ -22,6 +24,8 @@ constinit const RowKernels TANDEM_TABLE = {
     .unfold = set::unfold,
     .pool = set::pool,
     .attend = set::attend,
+    .all_finite = set::all_finite,
+    .narrow = set::narrow,
 };
 
 }  // namespace tandem::detail

@@ -116,6 +116,19 @@ EIGEN_ALWAYS_INLINE P less(P a, P b) {
   return Eigen::internal::pcmp_lt(a, b);
 }
 template <class P>
+EIGEN_ALWAYS_INLINE P equal(P a, P b) {
+  return Eigen::internal::pcmp_eq(a, b);
+}
+/// The bits that are set in both, and in either.
+template <class P>
+EIGEN_ALWAYS_INLINE P both(P a, P b) {
+  return Eigen::internal::pand(a, b);
+}
+template <class P>
+EIGEN_ALWAYS_INLINE P either(P a, P b) {
+  return Eigen::internal::por(a, b);
+}
+template <class P>
 EIGEN_ALWAYS_INLINE P select(P mask, P chosen, P other) {
   return Eigen::internal::pselect(mask, chosen, other);
 }
@@ -124,6 +137,15 @@ EIGEN_ALWAYS_INLINE P select(P mask, P chosen, P other) {
 template <class P>
 EIGEN_ALWAYS_INLINE float sum(P x) {
   return Eigen::internal::predux(x);
+}
+/// Of a mask.
+template <class P>
+EIGEN_ALWAYS_INLINE bool any(P mask) {
+  if constexpr (lanes<P> == 1) {
+    return __builtin_bit_cast(std::uint32_t, mask) != 0;
+  } else {
+    return Eigen::internal::predux_any(mask);
+  }
 }
 template <class P>
 EIGEN_ALWAYS_INLINE float first(P x) {

@@ -1,6 +1,6 @@
 // Compiled once for each instruction set, which TANDEM_SET names.
 
-#include "math/kernels/product.hpp"
+#include "math/kernels/multiply.hpp"
 
 namespace tandem::detail {
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 #include <memory>
+#include <string>
 
 #include "tandem/agent/exploration.hpp"
 #include "tandem/policy/policy.hpp"
@@ -29,6 +30,9 @@ struct UpdateSchedule {
   /// Whether further threads are samplers unless the user says otherwise.
   bool asynchronous = false;
 
+  /// Whether the policy network's last output is kept with each step, as its state's value.
+  bool keeps_values = false;
+
   /// Whether acting and learning alternate after a number of steps that is known beforehand.
   bool fixed_rounds() const { return on_policy && round_steps != unlimited; }
 };
@@ -42,6 +46,8 @@ struct SamplerSpec {
   std::uint64_t seed = 0;
   /// Lists the algorithm's options, for ranks to compare.
   std::function<void(Fields&)> options{};
+  /// What the backend has to tell the user, if anything.
+  std::string notice{};
 };
 
 }  // namespace tandem::detail

@@ -38,20 +38,31 @@ class ActorCriticAlgorithm {
       add_critic(critic_descent_, model_.critic(i), options);
   }
 
-  /// Steps the critics towards reward + discount * next value.
-  QReport update_critics(const Transitions& batch, std::span<const float> next_values,
-                         const Update& update) {
-    const QReport report = model_.critic_backward(batch, next_values);
-    update.log("train/gradient_norm", update.step(critic_descent_));
-    update.log("train/critic_loss", report.loss);
+  /// Steps the critics towards reward + discount * the value of a next action that is drawn so.
+  QReport update_critics(const Transitions& batch, const ActionDraw& next, const Update& update) {
+    const QReport report = model_.td_backward(batch, next);
+    // A GPU has just sent the norm of the actor's last step along with its outputs.
+    finish_step(actor_descent_, transfers_of(model_));
+    begin_step(critic_descent_, update.steps(), transfers_of(model_));
     return report;
   }
 
-  /// Steps the actor along the gradient that it holds.
-  void step_actor(double loss, const Update& update) {
-    update.step(actor_descent_);
-    update.log("train/actor_loss", loss);
+  /// Steps the actor towards actions that the least of the first `critics` values more.
+  ActorReport update_actor(ConstMatrixView observations, const ActionDraw& draw, Index critics,
+                           const Update& update) {
+    const ActorReport report = model_.actor_backward(observations, draw, critics);
+    finish_step(critic_descent_, transfers_of(model_));
+    begin_step(actor_descent_, update.steps(), transfers_of(model_));
+    update.log("train/actor_loss", report.loss);
     update.log("train/learning_rate", actor_descent_.learning_rate(update.steps()));
+    return report;
+  }
+
+  /// Ends an update, by when the critics' norm has come.
+  QReport logged(const QReport& critics, const Update& update) {
+    update.log("train/gradient_norm", finish_step(critic_descent_, transfers_of(model_)));
+    update.log("train/critic_loss", critics.loss);
+    return critics;
   }
 
  private:

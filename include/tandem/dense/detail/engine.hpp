@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "tandem/math/precision.hpp"
+#include "tandem/nn/detail/blocks.hpp"
 #include "tandem/nn/detail/plan.hpp"
-#include "tandem/nn/network.hpp"
 
 namespace tandem::detail {
 
@@ -14,8 +16,9 @@ class DenseEngine {
  public:
   using Array = HostArray;
 
-  /// Refuses a plan with a module of the user's.
-  DenseEngine(const std::shared_ptr<const Plan>& plan, std::uint64_t seed, InstructionSet set);
+  /// Refuses a plan with a module of the user's. Without a seed, the weights start at 0.
+  DenseEngine(const std::shared_ptr<const Plan>& plan, std::optional<std::uint64_t> seed,
+              InstructionSet set, Precision precision);
   DenseEngine(DenseEngine&& other) noexcept;
   DenseEngine& operator=(DenseEngine&& other) noexcept;
   ~DenseEngine();
@@ -30,6 +33,8 @@ class DenseEngine {
   const Parameter<Array>& block() const;
   ConstMatrixView next_states() const;
 
+  Lanes& lanes() const;
+  Precision precision() const;
   /// What its dropout draws from; null when it has none.
   Random* random() const;
 

@@ -58,7 +58,10 @@ inline double gamma_variate(double shape, Random& random) {
     const double x = random.normal();
     const double root = 1 + x / std::sqrt(9 * d);
     const double v = root * root * root;
-    if (v > 0 && std::log(1 - random.uniform()) <= x * x / 2 + d * (1 - v + std::log(v)))
+    if (v <= 0) continue;
+    // The first test is a cheap bound on the second, and settles nine draws in ten.
+    const double u = 1 - random.uniform();
+    if (u < 1 - 0.0331 * (x * x) * (x * x) || std::log(u) <= x * x / 2 + d * (1 - v + std::log(v)))
       return boost * d * v;
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -16,6 +17,8 @@ class Rollout final : public SegmentSink {
     SegmentHead head;
     Index first_row;
     Index steps;
+    /// Where its values start in `valued_`, if it has any.
+    std::optional<Index> valued{};
   };
 
   void accept(const Segment& segment) override {
@@ -26,19 +29,29 @@ class Rollout final : public SegmentSink {
     rewards_.insert(rewards_.end(), segment.rewards.begin(), segment.rewards.end());
     rewards_.push_back(0);
     states_.append(as_row(segment.state));
+    if (segment.values.empty()) return;
+    entries_.back().valued = std::ssize(valued_);
+    for (const auto part : {segment.values, segment.last_state})
+      valued_.insert(valued_.end(), part.begin(), part.end());
   }
 
   void clear() {
     entries_.clear();
     rewards_.clear();
+    valued_.clear();
     for (Matrix* matrix : {&observations_, &records_, &states_}) matrix->resize(0, 0);
   }
 
   Segment segment(Index index) const {
     const Entry& entry = entries_[index];
-    return {entry.head, observations_.view().row_range(entry.first_row, entry.steps + 1),
-            records_.view().row_range(entry.first_row, entry.steps),
-            std::span(rewards_).subspan(entry.first_row, entry.steps), states_.row(index)};
+    Segment found{entry.head, observations_.view().row_range(entry.first_row, entry.steps + 1),
+                  records_.view().row_range(entry.first_row, entry.steps),
+                  std::span(rewards_).subspan(entry.first_row, entry.steps), states_.row(index)};
+    if (entry.valued) {
+      found.values = std::span(valued_).subspan(*entry.valued, entry.steps);
+      found.last_state = std::span(valued_).subspan(*entry.valued + entry.steps, states_.columns());
+    }
+    return found;
   }
 
   /// Removes the segments of that slot's latest episode. Returns whether its first was among them.
@@ -78,6 +91,8 @@ class Rollout final : public SegmentSink {
     Matrix records;
     std::vector<float> rewards;
     std::vector<float> state(shape.state_size);
+    std::vector<float> values;
+    std::vector<float> last_state(shape.state_size);
     Index index = 0;
     archive.list(name, listed, [&](Entry& entry) {
       if (!archive.loading()) {
@@ -86,13 +101,19 @@ class Rollout final : public SegmentSink {
         records.assign(held.records);
         rewards.assign(held.rewards.begin(), held.rewards.end());
         state.assign(held.state.begin(), held.state.end());
+        values.assign(held.values.begin(), held.values.end());
+        std::ranges::copy(held.last_state, last_state.begin());
       }
       entry.head.persist(archive);
       archive.sequence("rewards", rewards);
       archive.require(!rewards.empty(), "rewards");
       shape.persist(archive, std::ssize(rewards), observations, records);
       archive.array<float>("state", state);
-      if (archive.loading()) accept({entry.head, observations, records, rewards, state});
+      SegmentShape::persist_values(archive, values);
+      archive.require(values.empty() || values.size() == rewards.size(), "values");
+      if (!values.empty()) archive.array<float>("last_state", last_state);
+      if (archive.loading())
+        accept({entry.head, observations, records, rewards, state, values, last_state});
     });
   }
 
@@ -102,6 +123,8 @@ class Rollout final : public SegmentSink {
   Matrix records_;
   std::vector<float> rewards_;
   Matrix states_;
+  /// The values of each segment that has them, and then its last state.
+  std::vector<float> valued_;
 };
 
 /// Segments waiting their turn, first in, first out.
@@ -124,6 +147,13 @@ class SegmentQueue final : public SegmentSink {
     while (out.steps() < wanted && next_ < waiting_.size()) out.accept(waiting_.segment(next_++));
     steps_ -= out.steps();
     compact();
+  }
+
+  /// If nothing waits, goes on in the memory of a rollout that is done with, which it empties.
+  void recycle(Rollout& spent) {
+    if (waiting_.size() > 0 || spent.size() == 0) return;
+    spent.clear();
+    std::swap(spent, waiting_);
   }
 
   /// Drops the oldest groups of segments while there are over `most` steps, but leaves `least`.

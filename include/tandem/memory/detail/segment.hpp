@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "tandem/core/detail/archive.hpp"
 #include "tandem/core/detail/row_layout.hpp"
@@ -55,6 +56,10 @@ struct SegmentShape {
       layout.require_choices(observations.row(row).last(layout.frame_width()).data());
     archive.array("records", archive.sized("records", records, steps, record_size));
   }
+  /// Version 1 did not keep these.
+  static void persist_values(Archive& archive, std::vector<float>& values) {
+    if (!archive.lacks("values.size")) archive.sequence("values", values);
+  }
 };
 
 /// The one form of experience: T consecutive steps of one stream. A segment never crosses a reset,
@@ -68,6 +73,10 @@ struct Segment {
   std::span<const float> rewards{};
   /// A recurrent policy's state before the first step.
   std::span<const float> state{};
+  /// Empty, or the value that acting gave each step's state. With them comes a recurrent policy's
+  /// state after the last step.
+  std::span<const float> values{};
+  std::span<const float> last_state{};
 
   Index steps() const { return std::ssize(rewards); }
 };

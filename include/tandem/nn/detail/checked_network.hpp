@@ -82,6 +82,10 @@ class CheckedNetwork {
   }
 
  private:
+  friend void require_input_of(const CheckedNetwork& network, const NetworkInput& input) {
+    network.require_input(input);
+  }
+
   static void require_shape(std::string_view what, ConstMatrixView given, Index rows,
                             Index columns) {
     if (given.columns() == columns && (columns == 0 || given.rows() == rows)) return;

@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "tandem/math/precision.hpp"
+#include "tandem/nn/detail/blocks.hpp"
 #include "tandem/nn/detail/plan.hpp"
-#include "tandem/nn/network.hpp"
 #include "tandem/torch/array.hpp"
 #include "tandem/torch/module_shape.hpp"
 
@@ -27,6 +28,9 @@ using ModuleFactory = std::function<BuiltModule(const ModuleShape&)>;
 /// Returns `device` once it is well formed and this machine has it.
 std::string checked_device(std::string device);
 
+/// Why that device will not multiply in that precision. It is empty if it will.
+std::string_view obstacle_to(Precision precision, const std::string& device);
+
 /// A module's parameters, then its buffers, each tensor once.
 std::vector<Parameter<TorchArray>> state_of(const ::torch::nn::Module& module);
 
@@ -36,7 +40,7 @@ class TorchEngine {
   using Array = TorchArray;
 
   TorchEngine(const std::shared_ptr<const Plan>& plan, std::uint64_t seed,
-              const std::string& device);
+              const std::string& device, Precision precision);
   TorchEngine(TorchEngine&& other) noexcept;
   TorchEngine& operator=(TorchEngine&& other) noexcept;
   ~TorchEngine();
@@ -52,6 +56,9 @@ class TorchEngine {
 
   ConstMatrixView next_states() const;
 
+  /// While it is set, outputs arrive with its `wait`.
+  Transfers*& transfers() const;
+  Precision precision() const;
   std::string device() const;
   /// The module that stands for the whole trunk; null when there is none.
   ::torch::nn::Module* module() const;
