@@ -26,8 +26,8 @@ struct HeadBatch {
 inline constexpr std::int64_t further_kept_lines = 4;
 
 /// To be called in this order. `prepare` does not read `raw`. It leaves in the first lines of
-/// `kept` what drawing needs: a Bernoulli's or each choice's probability, or alpha - 1 and beta
-/// - 1.
+/// `kept` what drawing needs: a Bernoulli's or each choice's probability, or a Beta's two shapes,
+/// each less 1.
 struct FamilyKernels {
   void (*prepare)(const HeadBatch& head);
   /// Adds to each row's sums. `entropies` is null if no gradient follows.

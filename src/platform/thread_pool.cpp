@@ -121,7 +121,9 @@ class alignas(128) ThreadPool::Worker {
   std::thread thread_;
 };
 
-ThreadPool::ThreadPool(Index size) : width_(std::min(size, usable_cores())) {
+ThreadPool::ThreadPool(Index size) : ThreadPool(size, usable_cores()) {}
+
+ThreadPool::ThreadPool(Index size, Index cores) : width_(std::min(size, cores)) {
   for (Index i = 1; i < size; ++i) workers_.push_back(std::make_unique<Worker>(i < width_));
 }
 

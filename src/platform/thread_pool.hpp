@@ -14,6 +14,8 @@ class ThreadPool {
  public:
   /// `size` counts the caller.
   explicit ThreadPool(Index size);
+  /// As on a machine with that many cores.
+  ThreadPool(Index size, Index cores);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();

@@ -124,7 +124,7 @@ TEST_CASE("Every option of every algorithm has an effect", "[algorithms]") {
     std::set<std::string> untried;
     list_options(defaults, "", untried);
     // These need other spaces or another backend, and have tests of their own.
-    for (const char* key : {"algorithm", "env", "backend", "device", "network.module",
+    for (const char* key : {"algorithm", "env", "backend", "device", "precision", "network.module",
                             "network.embedders", "network.action_layer", "network.recurrent",
                             "critic_only", "distribution.by_field", "sequence_steps"})
       untried.erase(key);

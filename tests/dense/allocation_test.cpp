@@ -60,6 +60,15 @@ std::int64_t after_warm_up(const Work& work) {
   return made;
 }
 
+void play(Agent& agent) {
+  for (int step = 0; step < 4096; ++step) {
+    agent.observe({.reward = agent.act({0, 1})[0],
+                   .next_observation = {0, 1},
+                   .terminated = step % 16 == 15});
+    agent.update();
+  }
+}
+
 }  // namespace
 
 TEST_CASE("A wide dense network does not allocate after warm-up") {
@@ -122,15 +131,23 @@ TEST_CASE("Neither does an agent's whole loop") {
     std::vector<std::string> settings{"algorithm=" + entry.first, "network.hidden=[8]"};
     if (entry.first != "es") settings.emplace_back("batch_size=20");
     Agent agent = Config::parse("{}", settings).make_agent(spec);
-    const auto loop = [&] {
-      for (int step = 0; step < 4096; ++step) {
-        agent.observe({.reward = agent.act({0, 1})[0],
-                       .next_observation = {0, 1},
-                       .terminated = step % 16 == 15});
-        agent.update();
-      }
-    };
-    CHECK(after_warm_up(loop) == 0);
+    CHECK(after_warm_up([&] { play(agent); }) == 0);
+    CHECK(agent.updates() > 0);
+  }
+}
+
+TEST_CASE("Nor does it with batches of several blocks, or with values kept from acting") {
+  const std::vector<std::vector<std::string>> cases{
+      {"algorithm=ppo", "rollout_steps=1024", "epochs=1"},
+      {"algorithm=ppo", "rollout_steps=1024", "epochs=1", "network.recurrent.size=4",
+       "normalize_observations=true"},
+      {"algorithm=impala"},
+      {"algorithm=sac", "update_every=256"}};
+  for (std::vector<std::string> settings : cases) {
+    INFO(detail::text(settings));
+    settings.insert(settings.end(), {"network.hidden=[8]", "batch_size=512"});
+    Agent agent = Config::parse("{}", settings).make_agent({Box({2}), Box({1}, -1, 1)});
+    CHECK(after_warm_up([&] { play(agent); }) == 0);
     CHECK(agent.updates() > 0);
   }
 }

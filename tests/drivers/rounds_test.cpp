@@ -27,7 +27,7 @@ TEST_CASE("No minibatch is under half the size, and an epoch still has every ste
     std::set<float> dealt;
     Index steps = 0;
     for (sampler.start(rollout, 1); sampler.remain();) {
-      const Minibatch batch = sampler.next(rollout, size, random);
+      const Minibatch batch = sampler.next(rollout, {.batch_size = size}, random);
       CHECK(batch.rows() >= std::min(size / 2, rollout.steps()));
       dealt.insert(batch.values.begin(), batch.values.end());
       steps += batch.rows();

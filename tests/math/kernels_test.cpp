@@ -1,13 +1,25 @@
+#include <set>
+
+#include "math/bfloat16_kernels.hpp"
 #include "support/testing.hpp"
 
 namespace tandem::test {
 namespace {
 
-double plain_entry(const detail::Product& p, Index i, Index j) {
+double as_it_is(float x) { return x; }
+
+/// Eight significant bits, with a tie going to the even number.
+double as_bfloat16(float x) {
+  int exponent = 0;
+  const double fraction = std::frexp(double{x}, &exponent);
+  return std::ldexp(std::nearbyint(256 * fraction), exponent - 8);
+}
+
+double plain_entry(const detail::Product& p, Index i, Index j, double (*read)(float)) {
   double sum = p.bias != nullptr ? p.bias[j] : 0;
   for (Index k = 0; k < p.depth; ++k) {
-    sum += double{p.a[i * p.a_row_stride + k * p.a_depth_stride]} *
-           p.b[p.b_transposed ? j * p.b_stride + k : k * p.b_stride + j];
+    sum += read(p.a[i * p.a_row_stride + k * p.a_depth_stride]) *
+           read(p.b[p.b_transposed ? j * p.b_stride + k : k * p.b_stride + j]);
   }
   const double y = p.outputs != nullptr ? p.outputs[i * p.c_stride + j] : 0;
   const std::array values{sum, std::max(sum, 0.0), std::tanh(sum), sum > 0 ? sum : std::expm1(sum)};
@@ -16,11 +28,9 @@ double plain_entry(const detail::Product& p, Index i, Index j) {
   return p.outputs != nullptr ? sum * derivatives.at(kind) : values.at(kind);
 }
 
-}  // namespace
-
-TEST_CASE("Every kind of product matches a plain loop and stays within its columns", "[math]") {
+template <class Multiply>
+void check_products(const Multiply& multiply, double (*read)(float), Index fewest_columns) {
   const std::array<Index, 16> sizes{1, 2, 3, 5, 7, 8, 12, 16, 17, 31, 40, 64, 65, 100, 131, 200};
-  for (const InstructionSet set : available_sets()) {
     Random random(6);
     const auto size = [&] { return sizes.at(random.below(sizes.size())); };
     for (int trial = 0; trial < 500; ++trial) {
@@ -28,6 +38,7 @@ TEST_CASE("Every kind of product matches a plain loop and stays within its colum
       // Deep enough for several panels with any kernels.
       if (trial % 10 == 0)
         p = {.rows = 1 + p.rows % 30, .columns = 1 + p.columns % 90, .depth = 1000 + p.depth};
+      p.columns = std::max(p.columns, fewest_columns);
       const bool a_transposed = random.below(2) == 0;
       p.b_transposed = random.below(2) == 0;
       p.activation = static_cast<Activation>(random.below(4));
@@ -52,12 +63,34 @@ TEST_CASE("Every kind of product matches a plain loop and stays within its colum
       Matrix expected = c;
       for (Index i = 0; i < p.rows * p.columns; ++i) {
         expected(i / p.columns, i % p.columns) =
-            static_cast<float>(plain_entry(p, i / p.columns, i % p.columns));
+            static_cast<float>(plain_entry(p, i / p.columns, i % p.columns, read));
       }
-      detail::kernels(set).multiply(p);
-      INFO(detail::name_of(set) << " trial " << trial);
+      multiply(p);
+      CAPTURE(trial);
       REQUIRE(distance(c.flat(), expected.flat()) < (p.depth > 1000 ? 1e-3 : 2e-4));
     }
+}
+
+}  // namespace
+
+TEST_CASE("Every kind of product matches a plain loop and stays within its columns", "[math]") {
+  for (const InstructionSet set : available_sets()) {
+    INFO(detail::name_of(set));
+    check_products(detail::kernels(set).multiply, as_it_is, 1);
+  }
+}
+
+TEST_CASE("A bfloat16 product is the plain one of its rounded factors", "[math]") {
+  std::set<const detail::Bfloat16Kernels*> tables;
+  for (const InstructionSet set : available_sets())
+    tables.insert({&detail::emulated_bfloat16_kernels(set), detail::bfloat16_kernels(set)});
+  tables.erase(nullptr);
+  for (const detail::Bfloat16Kernels* table : tables) {
+    const auto multiply = [&](const detail::Product& product) {
+      std::vector<float> pairs(detail::room_for_pairs(product), not_a_number);
+      table->multiply(product, pairs.data());
+    };
+    check_products(multiply, as_bfloat16, 16);
   }
 }
 

@@ -21,4 +21,22 @@ TEST_CASE("The learner uses the thread pool or its own thread, whichever is fast
   }
 }
 
+TEST_CASE("A long minibatch keeps the pool with no trials, unless one thread was faster", "[run]") {
+  detail::ThreadTuner tuner;
+  int alone = 0;
+  const auto run = [&](double together_seconds, double alone_seconds) {
+    alone = 0;
+    for (int i = 0; i < 2000; ++i) {
+      alone += tuner.use_pool() ? 0 : 1;
+      tuner.record(tuner.use_pool() ? together_seconds : alone_seconds, 1);
+    }
+  };
+  run(0.01, 0.02);
+  CHECK(alone == 0);
+  run(3e-4, 1e-4);
+  REQUIRE(alone > 1000);
+  run(0.01, 0.02);
+  CHECK(alone < 200);
+}
+
 }  // namespace tandem::test

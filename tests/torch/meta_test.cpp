@@ -92,15 +92,14 @@ Traffic traffic_of(Agent& agent) {
 
 }  // namespace
 
-TEST_CASE("An update stays on its device, and waits only for heads' outputs and gradients' norms",
-          "[torch]") {
+TEST_CASE("An update stays on its device, and waits for it at most twice", "[torch]") {
   torch::Library kernels(torch::Library::IMPL, "aten", c10::DispatchKey::Meta, __FILE__, __LINE__);
   kernels.impl("copy_", count_copy);
   kernels.impl("_local_scalar_dense", count_item);
   kernels.impl("relu_", +[](at::Tensor& values) -> at::Tensor& { return values; });
   for (const char* name :
        {"convolution", "convolution_backward", "native_layer_norm", "native_layer_norm_backward",
-        "native_batch_norm", "native_batch_norm_backward"})
+        "native_batch_norm", "native_batch_norm_backward", "where.self"})
     kernels.impl(name, torch::CppFunction::makeFromBoxedFunction<&shape_on_cpu>());
 
   constexpr Index rows = 8;
@@ -109,15 +108,15 @@ TEST_CASE("An update stays on its device, and waits only for heads' outputs and 
       .hidden = {33},
       .layer_norm = true,
       .embedders = {{"camera", {.layers = {{3, 4, 2}}, .batch_norm = true}}}};
-  const auto check = [&](const char* name, Agent agent, int passes, int other_reads) {
+  const auto check = [&](const char* name, Agent agent, int reads) {
     INFO(name);
     const Traffic found = traffic_of(agent);
     CAPTURE(found.on_host);
     CHECK(found.on_host.empty());
     CHECK(found.blocking_writes == 0);
-    CHECK(found.reads == passes + other_reads);
-    CHECK(found.most_floats_read <= 4 * rows);
-    CHECK(found.bytes_written >= passes * rows * 144);
+    CHECK(found.reads == reads);
+    CHECK(found.most_floats_read <= 12 * rows);
+    CHECK(found.bytes_written >= rows * 144);
     CHECK(found.floats_written < found.bytes_written / 10);
   };
   const Torch meta("meta");
@@ -131,16 +130,13 @@ TEST_CASE("An update stays on its device, and waits only for heads' outputs and 
     return options;
   };
   const EnvironmentSpec reals{seen, Box({1}, -1, 1)};
-  // The other reads are a norm for each network that steps, and each critic's gradient at the
-  // actions.
-  check("dqn", Dqn({seen, Discrete(2)}, small(DqnOptions{.target_every = 1}), meta), 3, 1);
-  check("ddpg", Ddpg(reals, small(DdpgOptions()), meta), 5, 3);
-  check("td3", Td3(reals, small(Td3Options{.policy_delay = 1}), meta), 7, 4);
-  check("sac", Sac(reals, small(SacOptions()), meta), 8, 5);
-  // These make one more pass for batch norm's statistics, and PPO another for the rollout's values.
+  check("dqn", Dqn({seen, Discrete(2)}, small(DqnOptions{.target_every = 1}), meta), 2);
+  check("ddpg", Ddpg(reals, small(DdpgOptions()), meta), 2);
+  check("td3", Td3(reals, small(Td3Options{.policy_delay = 1}), meta), 2);
+  check("sac", Sac(reals, small(SacOptions()), meta), 2);
   check("impala", Impala(reals, small(ImpalaOptions{.unroll_steps = rows, .policy_lag = 0}), meta),
-        3, 2);
-  check("ppo", Ppo(reals, small(PpoOptions{.rollout_steps = rows, .epochs = 1}), meta), 4, 2);
+        2);
+  check("ppo", Ppo(reals, small(PpoOptions{.rollout_steps = rows, .epochs = 1}), meta), 2);
 
   Agent on_cpu = Sac(reals, small(SacOptions()), Torch());
   CHECK(traffic_of(on_cpu).on_host.contains("aten::addmm"));

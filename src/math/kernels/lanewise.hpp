@@ -60,9 +60,8 @@ struct Softplus {
   Wide slope;
 };
 
-// What the gamma function's relatives have beyond their first terms, at z = 1 / r, for z of at
-// least
-// 1. Those first terms cancel in a Beta, and so are never computed.
+// What the gamma function's relatives have beyond their first terms, at z = 1 / r >= 1. Those first
+// terms cancel in a Beta, and so are never computed.
 
 /// log(gamma(z)) - (z - 1/2) log(z) + z - log(2 pi) / 2, to within 2e-8.
 EIGEN_ALWAYS_INLINE Wide log_gamma_rest(Wide r) {

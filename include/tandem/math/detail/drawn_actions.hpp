@@ -11,8 +11,7 @@ namespace tandem::detail {
 /// A batch of an actor's actions within [-1, 1], as a function of its outputs and of given noise.
 ///
 /// - A deterministic actor has an output for each element, and acts clamp(tanh(output) + noise).
-/// The
-///   noise may be empty.
+///   Its noise may be empty.
 /// - A stochastic one gives the means and then the log-deviations of squashed Gaussians, and acts
 ///   tanh(mean + deviation * noise).
 class DrawnActions {

@@ -119,8 +119,9 @@ class RowBlock {
 
 /// Carries a batch through some networks, a block at a time on each thread:
 ///
-///     blocks.start(input).add(network).run(scratch, [&](const RowBlock& block, Scratch& own)
-///     {...});
+///     blocks.start(input).add(network).run(scratch, [&](const RowBlock& block, Scratch& own) {
+///       ...
+///     });
 ///
 /// The blocks follow from the sizes alone, and their gradients and sums are added in order. So the
 /// result does not depend on the number of threads.
