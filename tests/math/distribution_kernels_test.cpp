@@ -86,7 +86,7 @@ void check_family(detail::FamilyKernels detail::DistributionKernels::* family, c
       double at_log_deviation = 0;
       for (std::size_t row = 0; row < cases.size(); ++row) {
         const Scored expected = exact(cases[row]);
-        INFO(detail::name_of(set) << ": " << detail::text(cases[row].outputs) << " at "
+        INFO(detail::name_of(set) << ": " << Catch::Detail::stringify(cases[row].outputs) << " at "
                                   << cases[row].raw);
         REQUIRE(distance(found[row].log_prob, expected.log_prob) < tolerance);
         REQUIRE(distance(found[row].entropy, expected.entropy) < tolerance);
