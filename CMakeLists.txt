@@ -39,7 +39,6 @@ tandem_require(nlohmann_json::nlohmann_json nlohmann_json 3.11)
 set(policy_sources
   src/core/fields.cpp
   src/core/random.cpp
-  src/core/row_layout.cpp
   src/core/sample.cpp
   src/core/text.cpp
   src/platform/system.cpp
@@ -49,6 +48,7 @@ set(policy_sources
   src/math/row_kernels.cpp
   src/nn/inputs.cpp
   src/nn/parameter.cpp
+  src/nn/row_layout.cpp
   src/dense/row_program.cpp
   src/models/heads.cpp
   src/policy/policy.cpp

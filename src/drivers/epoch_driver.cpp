@@ -1,11 +1,15 @@
 #include "drivers/epoch_driver.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "drivers/plan_checks.hpp"
 
 namespace tandem::detail {
 namespace {
+
+/// How far one row's value may differ between batches of different sizes.
+constexpr float value_rounding = 1e-4F;
 
 /// The first segment that starts at that row or later.
 Index segment_from(const RolloutBatch& rollout, Index row) {
@@ -71,27 +75,35 @@ void EpochDriver::value_more_rows() {
 }
 
 /// Acting has valued every row of a segment but its last. It saw a wild observation as it was,
-/// where learning sees it limited, so nothing is reused once there has been one.
+/// where learning sees it limited, so nothing is reused once there has been one. The host may have
+/// written weights since, which no version shows. So each segment's first row is valued again.
 Index EpochDriver::reuse_values(const RolloutBatch& all, Index first_row, Index most) {
   const Index first = segment_from(all, first_row);
   if (outliers().active() || first == rollout().size() ||
       all.segments[first].first_row != first_row)
     return 0;
-  last_rows_.clear();
-  last_states_.resize(0, 0);
-  for (Index i = first; i < std::min(first + most, rollout().size()); ++i) {
+  end_rows_.clear();
+  end_states_.resize(0, 0);
+  for (Index i = first, end = segment_from(all, first_row + most); i < end; ++i) {
     const Segment segment = rollout().segment(i);
     if (segment.values.empty() || segment.head.version != updates()) break;
     std::ranges::copy(segment.values, all.segments[i].of(all.values).begin());
-    last_rows_.push_back(all.segments[i].first_row + segment.steps());
-    last_states_.append(as_row(segment.last_state));
+    end_rows_.push_back(all.segments[i].first_row);
+    end_rows_.push_back(all.segments[i].first_row + segment.steps());
+    if (segment.last_state.empty()) continue;
+    end_states_.append(all.input.states.row_range(i, 1));
+    end_states_.append(as_row(segment.last_state));
   }
-  if (last_rows_.empty()) return 0;
-  gather_rows(all.input.observations, last_rows_, last_observations_);
+  if (end_rows_.empty()) return 0;
+  gather_rows(all.input.observations, end_rows_, end_observations_);
   const std::span<const float> values =
-      values_of({.observations = last_observations_, .states = last_states_});
-  for (std::size_t i = 0; i < values.size(); ++i) all.values[last_rows_[i]] = values[i];
-  return last_rows_.back() + 1 - first_row;
+      values_of({.observations = end_observations_, .states = end_states_});
+  for (std::size_t i = 0; i < values.size(); i += 2) {
+    const float kept = all.values[end_rows_[i]];
+    if (std::abs(values[i] - kept) > value_rounding * (1 + std::abs(kept))) return 0;
+    all.values[end_rows_[i + 1]] = values[i + 1];
+  }
+  return end_rows_.back() + 1 - first_row;
 }
 
 void EpochDriver::begin_epochs() {

@@ -23,7 +23,8 @@ class EpochDriver final : public RolloutDriver {
  private:
   std::span<const float> values_of(const NetworkInput& input);
   void value_more_rows();
-  /// Values up to `most` segments from that row on, and returns how many rows they have.
+  /// Values the segments that start in `most` rows from that one on, and returns how many rows
+  /// they have. It returns 0 if the values from acting are of no use.
   Index reuse_values(const RolloutBatch& all, Index first_row, Index most);
   void begin_epochs();
   void drop_shared_round();
@@ -33,10 +34,10 @@ class EpochDriver final : public RolloutDriver {
   Rule<EpochPlan> rule_;
   Index unvalued_rows_ = 0;
   std::vector<float> new_values_;
-  // Of the segments whose values are being reused.
-  std::vector<Index> last_rows_;
-  Matrix last_observations_;
-  Matrix last_states_;
+  // The first and the last row of each segment whose values are being reused.
+  std::vector<Index> end_rows_;
+  Matrix end_observations_;
+  Matrix end_states_;
   MinibatchSampler minibatches_;
 };
 

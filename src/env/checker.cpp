@@ -7,7 +7,7 @@
 #include <set>
 
 #include "env/shared_state.hpp"
-#include "tandem/core/detail/row_layout.hpp"
+#include "tandem/nn/detail/row_layout.hpp"
 #include "tandem/env/detail/random_action.hpp"
 
 namespace tandem::detail {

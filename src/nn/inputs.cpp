@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "tandem/core/detail/row_layout.hpp"
+#include "tandem/nn/detail/row_layout.hpp"
 #include "tandem/nn/detail/plan.hpp"
 
 namespace tandem::detail {

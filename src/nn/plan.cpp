@@ -4,7 +4,7 @@
 
 #include "nn/embedders.hpp"
 #include "platform/system.hpp"
-#include "tandem/core/detail/row_layout.hpp"
+#include "tandem/nn/detail/row_layout.hpp"
 
 namespace tandem::detail {
 namespace {

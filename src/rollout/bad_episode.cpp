@@ -1,6 +1,6 @@
 #include "rollout/bad_episode.hpp"
 
-#include "tandem/core/detail/row_layout.hpp"
+#include "tandem/nn/detail/row_layout.hpp"
 
 namespace tandem::detail {
 namespace {

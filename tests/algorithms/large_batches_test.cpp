@@ -172,4 +172,21 @@ TEMPLATE_TEST_CASE("The values kept from acting are those that the learner would
   }
 }
 
+TEST_CASE("They are not kept if the host has written weights since", "[algorithms]") {
+  AgentOf<Revaluing> agent({Box({3}), Discrete(2)}, {.shared_trunk = true, .rollout_steps = 64});
+  Revaluing<Dense>::all_rows = 0;
+  Scenery world{agent.spec()};
+  for (world.next(); !agent.update_due(); agent.observe(world.next())) {
+    if (agent.steps() == 40) {
+      const auto& bias = agent.model().policy.network().parameters().back();
+      ArrayData data = bias.read();
+      data.values.back() += 3;
+      bias.write(data);
+    }
+    agent.act(world.observation);
+  }
+  agent.update();
+  CHECK(Revaluing<Dense>::all_rows >= 64);
+}
+
 }  // namespace tandem::test

@@ -1,5 +1,7 @@
 // The kernels that check and normalise observations, at every length and at every place.
 
+#include <cfenv>
+
 #include "math/layer_kernels.hpp"
 #include "support/testing.hpp"
 
@@ -18,8 +20,10 @@ TEST_CASE("One bad number is found wherever it lies, and none past the end is re
           values[place] = bad;
           const bool inside = place < count;
           INFO(detail::name_of(set) << ": " << bad << " at " << place << " of " << count);
+          std::feclearexcept(FE_INVALID);
           REQUIRE(rows.all_finite(values.data(), count) == (!inside || std::isfinite(bad)));
           REQUIRE(rows.narrow(values.data(), count, bytes.data()) == !inside);
+          REQUIRE(std::fetestexcept(FE_INVALID) == 0);  // A host may trap it.
           REQUIRE(detail::layer_kernels(set).any_outside(values.data(), count, lows.data(),
                                                          highs.data()) ==
                   (inside && (bad < 0 || bad > 255)));

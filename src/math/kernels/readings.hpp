@@ -60,7 +60,10 @@ inline bool narrow(const float* __restrict values, std::int64_t count,
     const float shifted = values[i] + shift;
     const std::uint32_t whole =
         __builtin_bit_cast(std::uint32_t, shifted) ^ __builtin_bit_cast(std::uint32_t, shift);
-    wrong |= (whole >> 8U) | (__builtin_bit_cast(std::uint32_t, shifted - shift - values[i]) << 1U);
+    // Subtracting one infinity from another would raise a floating-point exception.
+    const std::uint32_t lost = __builtin_bit_cast(std::uint32_t, shifted - shift) ^
+                               __builtin_bit_cast(std::uint32_t, values[i]);
+    wrong |= (whole >> 8U) | (lost << 1U);
     bytes[i] = static_cast<std::uint8_t>(whole);
   });
   return wrong == 0;

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "tandem/core/detail/row_layout.hpp"
+#include "tandem/nn/detail/row_layout.hpp"
 #include "tandem/core/random.hpp"
 #include "tandem/memory/detail/by_slot.hpp"
 #include "tandem/memory/detail/outlier_filter.hpp"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "tandem/core/detail/archive.hpp"
-#include "tandem/core/detail/row_layout.hpp"
+#include "tandem/nn/detail/row_layout.hpp"
 #include "tandem/core/matrix.hpp"
 
 namespace tandem::detail {

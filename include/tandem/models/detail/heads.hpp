@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tandem/core/detail/row_layout.hpp"
+#include "tandem/nn/detail/row_layout.hpp"
 #include "tandem/core/space.hpp"
 
 namespace tandem::detail {

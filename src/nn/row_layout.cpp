@@ -1,4 +1,4 @@
-#include "tandem/core/detail/row_layout.hpp"
+#include "tandem/nn/detail/row_layout.hpp"
 
 #include <algorithm>
 #include <array>
