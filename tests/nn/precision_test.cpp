@@ -55,7 +55,7 @@ TEMPLATE_TEST_CASE("In bfloat16 a network's outputs and gradients are rounded, a
        .outputs = 3,
        .options = {.hidden = {32},
                    .activation = Activation::tanh,
-                   .embedders = {{"observation", {.layers = {{16, 3, 1}}}}}}}};
+                   .embedder = Embedder{.layers = {{16, 3, 1}}}}}};
   for (const NetworkSpec& spec : specs) {
     Random random(8);
     const Matrix rows = random_matrix(40, spec.observation.size(), random);

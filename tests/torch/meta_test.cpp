@@ -52,7 +52,7 @@ void shape_on_cpu(const c10::OperatorHandle& operation, torch::jit::Stack* stack
   const auto move_last = [&](std::size_t count, at::DeviceType device) {
     for (c10::IValue& value : std::span(*stack).last(count)) {
       if (value.isTensor() && value.toTensor().defined())
-        value = at::zeros(value.toTensor().sizes(), device);
+        value = at::zeros(value.toTensor().sizes(), value.toTensor().options().device(device));
     }
   };
   move_last(operation.schema().arguments().size(), at::kCPU);
@@ -136,7 +136,8 @@ TEST_CASE("An update stays on its device, and waits for it at most twice", "[tor
   check("sac", Sac(reals, small(SacOptions()), meta), 2);
   check("impala", Impala(reals, small(ImpalaOptions{.unroll_steps = rows, .policy_lag = 0}), meta),
         2);
-  check("ppo", Ppo(reals, small(PpoOptions{.rollout_steps = rows, .epochs = 1}), meta), 2);
+  // Three updates, after one wait for the rollout's values.
+  check("ppo", Ppo(reals, small(PpoOptions{.rollout_steps = rows, .epochs = 3}), meta), 1 + 3 * 2);
 
   Agent on_cpu = Sac(reals, small(SacOptions()), Torch());
   CHECK(traffic_of(on_cpu).on_host.contains("aten::addmm"));

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "tandem/nn/detail/blocks.hpp"
 #include "tandem/nn/network.hpp"
 
 namespace tandem::detail {
@@ -48,7 +49,10 @@ class ErasedNetwork final : public AnyNetwork {
   bool has_buffers() const override { return !network_.buffers().empty(); }
   void set_mode(Mode mode) override { network_.set_mode(mode); }
   void forward(const NetworkInput& input) override {
-    network_.forward(input, Gradient::parameters);
+    // The block never waits for its outputs, so they stay on a device.
+    std::vector<char> no_scratch(1);
+    Blocks().start(input).add(network_).run(
+        no_scratch, [&](const RowBlock& block, char) { block.forward(network_, block.input); });
   }
   void save(std::vector<float>& out) const override {
     out.clear();
