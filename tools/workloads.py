@@ -18,7 +18,17 @@ from pathlib import Path
 
 CONFIGS = Path(__file__).resolve().parent.parent / "benchmarks" / "workloads"
 # The matrix arithmetic that each workload needs.
-GFLOP = {"swarm": 285, "legs": 1142, "arcade": 99, "beta": 89, "sac256": 547, "lstm": 300, "gru": 44, "grid": 268, "screen": 444}
+GFLOP = {
+    "swarm": 285,
+    "legs": 1142,
+    "arcade": 99,
+    "beta": 89,
+    "sac256": 547,
+    "lstm": 300,
+    "gru": 44,
+    "grid": 268,
+    "screen": 444,
+}
 # What release 1.0 says of a network that its dense backend cannot run.
 NEEDS_TORCH = "torch backend"
 
@@ -38,7 +48,12 @@ class Entrant:
         flags = self.flags + ["--backend", "torch"] * self.on_torch
         with tempfile.TemporaryDirectory() as out:
             words = [program, "train", CONFIGS / f"{workload}.json", "--json", "--out", out, *flags]
-            done = subprocess.run([self.build / "bin" / "benchmark_memory", *words], capture_output=True, text=True, check=False)
+            done = subprocess.run(
+                [self.build / "bin" / "benchmark_memory", *words],
+                capture_output=True,
+                text=True,
+                check=False,
+            )
         if done.returncode != 0 and NEEDS_TORCH in done.stderr and not self.on_torch:
             self.on_torch = True
             self.run(workload)
@@ -51,21 +66,32 @@ class Entrant:
 
 
 def measure_peak(build: Path) -> float:
-    words = [build / "bin" / "benchmark_workloads", "bench", "bench-ppo", "--repeats", "1", "--json"]
-    return float(json.loads(subprocess.check_output(words, stderr=subprocess.DEVNULL))["peak_gflops"])
+    words = [
+        build / "bin" / "benchmark_workloads",
+        "bench",
+        "bench-ppo",
+        "--repeats",
+        "1",
+        "--json",
+    ]
+    return float(
+        json.loads(subprocess.check_output(words, stderr=subprocess.DEVNULL))["peak_gflops"]
+    )
 
 
-def cells_of(workload: str, entrants: dict[str, Entrant], peak: float, threads: int) -> dict[str, str]:
+def cells_of(
+    workload: str, entrants: dict[str, Entrant], peak: float, threads: int
+) -> dict[str, str]:
     own = entrants["own"]
     cells = {
         "Workload": f"`{workload}`",
         "Time": f"{own.seconds:.2f} s",
         "Share of peak": f"{GFLOP[workload] / own.seconds / peak:.0%}",
-        "Memory": f"{own.megabytes:.0f} MB",
+        "Memory": f"{own.megabytes:.1f} MB",
     }
     if other := entrants.get("other"):
         cells["Other's time"] = f"{other.seconds:.2f} s" + " (LibTorch)" * other.on_torch
-        cells["Other's memory"] = f"{other.megabytes:.0f} MB"
+        cells["Other's memory"] = f"{other.megabytes:.1f} MB"
         cells["Times as fast"] = f"{other.seconds / own.seconds:.2f}"
     if threaded := entrants.get("threaded"):
         gain = own.seconds / threaded.seconds
@@ -96,7 +122,9 @@ def main() -> None:
         if arguments.other:
             entrants["other"] = Entrant(arguments.other)
         if arguments.threads > 1:
-            entrants["threaded"] = Entrant(arguments.build, [*flags, "--threads", str(arguments.threads)])
+            entrants["threaded"] = Entrant(
+                arguments.build, [*flags, "--threads", str(arguments.threads)]
+            )
     for _ in range(arguments.repeats):
         for name, entrants in table.items():
             peak = max(peak, measure_peak(arguments.build))

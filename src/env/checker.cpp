@@ -7,8 +7,8 @@
 #include <set>
 
 #include "env/shared_state.hpp"
-#include "tandem/nn/detail/row_layout.hpp"
 #include "tandem/env/detail/random_action.hpp"
+#include "tandem/nn/detail/row_layout.hpp"
 
 namespace tandem::detail {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "tandem/nn/detail/row_layout.hpp"
 #include "tandem/nn/detail/plan.hpp"
+#include "tandem/nn/detail/row_layout.hpp"
 
 namespace tandem::detail {
 

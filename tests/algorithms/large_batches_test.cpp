@@ -38,21 +38,20 @@ std::vector<LargeCase> large_cases() {
   const std::string convolved = R"(network.embedders={"eye": {"layers": [{"size": 3, "kernel": 3}]},
       "foes": {"layers": [4], "entities": {"attention": 1}}})";
   const std::string batch_norm = R"(network.embedder={"layers": [6], "batch_norm": true})";
-  return {
-      {"dqn", {"replay.prioritized={}", "dueling=true", "n_step=2"}, choices, Box({3}), true},
-      {"dqn", {convolved}, Discrete(3), image},
-      {"dqn", {batch_norm}, Discrete(3)},
-      {"ddpg", {"replay.prioritized={}"}},
-      {"td3", {"policy_delay=1", "network.layer_norm=true"}},
-      {"sac", {"n_critics=3", R"(critic_only=["gear"])"}},
-      {"sac", {batch_norm}},
-      {"ppo", {"entropy_coefficient=0.1", "normalize_observations=true"}, mixed},
-      {"ppo", {"shared_trunk=true"}, choices, Box({3}), true},
-      {"ppo", {"network.recurrent={\"type\": \"lstm\", \"size\": 5}"}, mixed},
-      {"ppo", {convolved}, Discrete(3), image},
-      {"ppo", {batch_norm, "distribution=squashed_gaussian"}},
-      {"impala", {}, mixed},
-      {"impala", {"network.recurrent={\"type\": \"gru\", \"size\": 5}"}}};
+  return {{"dqn", {"replay.prioritized={}", "dueling=true", "n_step=2"}, choices, Box({3}), true},
+          {"dqn", {convolved}, Discrete(3), image},
+          {"dqn", {batch_norm}, Discrete(3)},
+          {"ddpg", {"replay.prioritized={}"}},
+          {"td3", {"policy_delay=1", "network.layer_norm=true"}},
+          {"sac", {"n_critics=3", R"(critic_only=["gear"])"}},
+          {"sac", {batch_norm}},
+          {"ppo", {"entropy_coefficient=0.1", "normalize_observations=true"}, mixed},
+          {"ppo", {"shared_trunk=true"}, choices, Box({3}), true},
+          {"ppo", {"network.recurrent={\"type\": \"lstm\", \"size\": 5}"}, mixed},
+          {"ppo", {convolved}, Discrete(3), image},
+          {"ppo", {batch_norm, "distribution=squashed_gaussian"}},
+          {"impala", {}, mixed},
+          {"impala", {"network.recurrent={\"type\": \"gru\", \"size\": 5}"}}};
 }
 
 /// How far each weight moves in a first round of two updates on 700 rows, or in IMPALA's one. Plain
@@ -63,13 +62,17 @@ Weights first_round(const LargeCase& one, const std::string& backend) {
     add_backend<Whole>(made);
     return made;
   }();
-  std::vector<std::string> settings{"algorithm=" + one.algorithm, "backend=" + backend,
-                                    "network.hidden=[16]",        "batch_size=700",
-                                    "optimizer=sgd",              "learning_rate=0.1"};
+  std::vector<std::string> settings{"algorithm=" + one.algorithm,
+                                    "backend=" + backend,
+                                    "network.hidden=[16]",
+                                    "batch_size=700",
+                                    "optimizer=sgd",
+                                    "learning_rate=0.1"};
   if (one.algorithm == "ppo") {
     settings.insert(settings.end(), {"rollout_steps=700", "epochs=2"});
   } else if (one.algorithm != "impala") {
-    settings.insert(settings.end(), {"warmup_steps=200", "updates_per_round=2", "replay.capacity=1000"});
+    settings.insert(settings.end(),
+                    {"warmup_steps=200", "updates_per_round=2", "replay.capacity=1000"});
   }
   settings.insert(settings.end(), one.settings.begin(), one.settings.end());
   Agent agent = Config::parse("{}", settings, with_whole)
@@ -77,7 +80,8 @@ Weights first_round(const LargeCase& one, const std::string& backend) {
   const auto numbers = [&] {
     Weights all;
     for (const auto& [name, bytes] : tensors_of(agent)) {
-      if (!name.ends_with(".weight") && !name.ends_with(".bias") && !name.ends_with("log_deviations"))
+      if (!name.ends_with(".weight") && !name.ends_with(".bias") &&
+          !name.ends_with("log_deviations"))
         continue;
       all[name].values.resize(bytes.size() / sizeof(float));
       std::ranges::copy(bytes, reinterpret_cast<std::byte*>(all[name].values.data()));

@@ -105,7 +105,9 @@ float of_any_size(Random& random, double most) {
 }
 
 Beta beta_of(const HeadCase& one) {
-  const auto shape = [](double x) { return 1 + std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); };
+  const auto shape = [](double x) {
+    return 1 + std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)));
+  };
   return {shape(one.outputs[0]), shape(one.outputs[1])};
 }
 
@@ -141,7 +143,8 @@ TEST_CASE("The Bernoulli and categorical kernels match the scalar distributions"
           HeadCase one{.outputs = {}, .raw = static_cast<float>(random.below(7))};
           for (int i = 0; i < 7; ++i) {
             one.outputs.push_back(of_any_size(random, 200));
-            if (masked) one.mask.push_back(i == static_cast<int>(one.raw) || random.below(2) == 0 ? 1 : 0);
+            if (masked)
+              one.mask.push_back(i == static_cast<int>(one.raw) || random.below(2) == 0 ? 1 : 0);
           }
           return one;
         },

@@ -31,44 +31,44 @@ double plain_entry(const detail::Product& p, Index i, Index j, double (*read)(fl
 template <class Multiply>
 void check_products(const Multiply& multiply, double (*read)(float), Index fewest_columns) {
   const std::array<Index, 16> sizes{1, 2, 3, 5, 7, 8, 12, 16, 17, 31, 40, 64, 65, 100, 131, 200};
-    Random random(6);
-    const auto size = [&] { return sizes.at(random.below(sizes.size())); };
-    for (int trial = 0; trial < 500; ++trial) {
-      detail::Product p{.rows = size(), .columns = size(), .depth = size()};
-      // Deep enough for several panels with any kernels.
-      if (trial % 10 == 0)
-        p = {.rows = 1 + p.rows % 30, .columns = 1 + p.columns % 90, .depth = 1000 + p.depth};
-      p.columns = std::max(p.columns, fewest_columns);
-      const bool a_transposed = random.below(2) == 0;
-      p.b_transposed = random.below(2) == 0;
-      p.activation = static_cast<Activation>(random.below(4));
-      const Index gap = random.below(3);
-      const Matrix a = random_matrix(a_transposed ? p.depth : p.rows,
-                                     (a_transposed ? p.rows : p.depth) + gap, random);
-      const Matrix b = random_matrix(p.b_transposed ? p.columns : p.depth,
-                                     (p.b_transposed ? p.depth : p.columns) + gap, random);
-      const Matrix extra = random_matrix(p.rows, p.columns + gap, random);
-      Matrix c = random_matrix(p.rows, p.columns + gap, random);
-      Matrix scratch(p.depth, detail::widest_panel);
-      p.a = a.flat().data();
-      p.a_row_stride = a_transposed ? 1 : a.columns();
-      p.a_depth_stride = a_transposed ? a.columns() : 1;
-      p.b = b.flat().data();
-      p.b_stride = b.columns();
-      p.c = c.flat().data();
-      p.c_stride = c.columns();
-      (random.below(2) == 0 ? p.bias : p.outputs) = extra.flat().data();
-      p.scratch = scratch.flat().data();
+  Random random(6);
+  const auto size = [&] { return sizes.at(random.below(sizes.size())); };
+  for (int trial = 0; trial < 500; ++trial) {
+    detail::Product p{.rows = size(), .columns = size(), .depth = size()};
+    // Deep enough for several panels with any kernels.
+    if (trial % 10 == 0)
+      p = {.rows = 1 + p.rows % 30, .columns = 1 + p.columns % 90, .depth = 1000 + p.depth};
+    p.columns = std::max(p.columns, fewest_columns);
+    const bool a_transposed = random.below(2) == 0;
+    p.b_transposed = random.below(2) == 0;
+    p.activation = static_cast<Activation>(random.below(4));
+    const Index gap = random.below(3);
+    const Matrix a = random_matrix(a_transposed ? p.depth : p.rows,
+                                   (a_transposed ? p.rows : p.depth) + gap, random);
+    const Matrix b = random_matrix(p.b_transposed ? p.columns : p.depth,
+                                   (p.b_transposed ? p.depth : p.columns) + gap, random);
+    const Matrix extra = random_matrix(p.rows, p.columns + gap, random);
+    Matrix c = random_matrix(p.rows, p.columns + gap, random);
+    Matrix scratch(p.depth, detail::widest_panel);
+    p.a = a.flat().data();
+    p.a_row_stride = a_transposed ? 1 : a.columns();
+    p.a_depth_stride = a_transposed ? a.columns() : 1;
+    p.b = b.flat().data();
+    p.b_stride = b.columns();
+    p.c = c.flat().data();
+    p.c_stride = c.columns();
+    (random.below(2) == 0 ? p.bias : p.outputs) = extra.flat().data();
+    p.scratch = scratch.flat().data();
 
-      Matrix expected = c;
-      for (Index i = 0; i < p.rows * p.columns; ++i) {
-        expected(i / p.columns, i % p.columns) =
-            static_cast<float>(plain_entry(p, i / p.columns, i % p.columns, read));
-      }
-      multiply(p);
-      CAPTURE(trial);
-      REQUIRE(distance(c.flat(), expected.flat()) < (p.depth > 1000 ? 1e-3 : 2e-4));
+    Matrix expected = c;
+    for (Index i = 0; i < p.rows * p.columns; ++i) {
+      expected(i / p.columns, i % p.columns) =
+          static_cast<float>(plain_entry(p, i / p.columns, i % p.columns, read));
     }
+    multiply(p);
+    CAPTURE(trial);
+    REQUIRE(distance(c.flat(), expected.flat()) < (p.depth > 1000 ? 1e-3 : 2e-4));
+  }
 }
 
 }  // namespace

@@ -56,7 +56,8 @@ TEST_CASE("The normaliser's kernels match plain loops", "[math]") {
                                                 sums.data(), squares.data());
       for (Index i = 0; i < count; ++i) {
         for (Index row = 0; row < 3; ++row)
-          expected(row, i) = std::clamp((given(row, i) - moments(0, i)) * moments(1, i), -1.5F, 1.5F);
+          expected(row, i) =
+              std::clamp((given(row, i) - moments(0, i)) * moments(1, i), -1.5F, 1.5F);
         const double deviation = given(0, i) - centres[i];
         CHECK(distance({sums[i], squares[i]}, {1 + deviation, 2 + deviation * deviation}) < 1e-7);
       }

@@ -82,7 +82,8 @@ TEMPLATE_TEST_CASE("A run in bfloat16 resumes exactly, and its checkpoint opens 
   for (const char* name : {"ppo", "sac"}) {
     const auto make = [&](const char* precision) {
       return small_algorithm(name)
-          .config({backend_setting<TestType>(), "network.hidden=[16, 16]", "batch_size=16", precision})
+          .config(
+              {backend_setting<TestType>(), "network.hidden=[16, 16]", "batch_size=16", precision})
           .make_agent({Box({3}), Box({1}, -1, 1)});
     };
     const auto play = [](Agent& agent, std::uint64_t seed) {

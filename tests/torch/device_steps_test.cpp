@@ -1,5 +1,5 @@
-// The step that a device takes by itself, with no wait for the gradient's norm. Here its tensors are
-// on the CPU, so that it can be compared with the host's.
+// The step that a device takes by itself, with no wait for the gradient's norm. Here its tensors
+// are on the CPU, so that it can be compared with the host's.
 
 #include "torch/libtorch.hpp"
 
@@ -20,7 +20,8 @@ TEST_CASE("A device clips and steps as the host does, and stays put if the norm 
       Descent descent(clipping);
       for (int part = 0; part < 2; ++part) {
         const TorchArray weights = numbers();
-        there.push_back({weights, weights.zeros(6), weights.zeros(Index{6} * optimizer.state_size())});
+        there.push_back(
+            {weights, weights.zeros(6), weights.zeros(Index{6} * optimizer.state_size())});
         here.emplace_back("part", Shape{6}, TorchArray(weights.tensor().clone()), weights.zeros(6));
         descent.add(here.back(), optimizer, 0.1);
       }
@@ -36,7 +37,8 @@ TEST_CASE("A device clips and steps as the host does, and stays put if the norm 
         }
         const auto squares = transfers.queue->end_norm();
         for (const Device::Arrays& arrays : there)
-          Device::descend(transfers, optimizer, arrays, 0.1, {0, count + 1, clipping.norm, clipping.value});
+          Device::descend(transfers, optimizer, arrays, 0.1,
+                          {0, count + 1, clipping.norm, clipping.value});
         transfers.wait();
 
         if (std::isfinite(first)) {
@@ -46,7 +48,8 @@ TEST_CASE("A device clips and steps as the host does, and stays put if the norm 
           CHECK(!std::isfinite(squares->front()));
         }
         for (int part = 0; part < 2; ++part)
-          CHECK(distance(flat(there[part].weights.tensor()), flat(here[part].values().tensor())) < 1e-6);
+          CHECK(distance(flat(there[part].weights.tensor()), flat(here[part].values().tensor())) <
+                1e-6);
       }
     }
   }

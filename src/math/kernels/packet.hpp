@@ -119,6 +119,12 @@ template <class P>
 EIGEN_ALWAYS_INLINE P where_positive(P test, P chosen, P other) {
   if constexpr (lanes<P> == 1) {
     return test > 0 ? chosen : other;
+#ifdef EIGEN_VECTORIZE_AVX512
+  } else if constexpr (lanes<P> == 16) {
+    // Eigen would turn the mask into a packet and back.
+    return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(test, simd::zero_like(test), _CMP_GT_OQ), other,
+                                chosen);
+#endif
   } else {
     return simd::select(simd::less(simd::zero_like(test), test), chosen, other);
   }

@@ -48,6 +48,9 @@ EIGEN_ALWAYS_INLINE std::int64_t packet_at(std::int64_t overlap) {
   return std::int64_t{V} * lanes<P> - (V + 1 == Vectors ? overlap : 0);
 }
 
+/// Keeps the compiler from working out every packet's address in advance, and spilling them all.
+EIGEN_ALWAYS_INLINE void hide_value(std::int64_t& offset) { asm("" : "+r"(offset)); }
+
 /// Applies the activation or its derivative to a finished part of C while that is still in cache.
 inline void finish(const Product& p, std::int64_t offset, std::int64_t rows, std::int64_t columns) {
   if (p.activation == Activation::identity) return;
@@ -64,9 +67,6 @@ inline void finish(const Product& p, std::int64_t offset, std::int64_t rows, std
 template <class Step, class P, int Rows, int Vectors, bool Copies = false>
 [[gnu::flatten, gnu::noinline]] void tiles(const Product& p, const Panel& panel, std::int64_t row,
                                            std::int64_t end) {
-  const auto each = [](const auto& body) {
-    unroll<Rows>([&](auto r) { unroll<Vectors>([&](auto v) { body(r, v); }); });
-  };
   const std::int64_t a_row_stride = p.a_row_stride;
   const std::int64_t a_depth_stride = p.a_depth_stride;
   const std::int64_t b_stride = panel.stride;
@@ -75,18 +75,28 @@ template <class Step, class P, int Rows, int Vectors, bool Copies = false>
   const auto in_b = [overlap = panel.data_overlap](auto v) {
     return packet_at<P, Vectors, v>(overlap);
   };
+  // Calls `body(r, v, at)` for each packet, with its offset in C.
+  const auto each = [&](std::int64_t at, const auto& body) {
+    unroll<Rows>([&](auto r) {
+      hide_value(at);
+      unroll<Vectors>([&](auto v) { body(r, v, at + in_c(v)); });
+      at += c_stride;
+    });
+  };
+  float* const c = p.c;
   const Activation activation =
       panel.first + panel.depth == p.depth ? p.activation : Activation::identity;
   for (; row + Rows <= end; row += Rows) {
     const std::int64_t corner = row * c_stride + panel.column;
-    float* const c = p.c + corner;
     P sums[Rows][Vectors];
     if (panel.first > 0) {
-      each([&](auto r, auto v) { sums[r][v] = simd::load<P>(c + r * c_stride + in_c(v)); });
+      each(corner, [&](auto r, auto v, auto at) { sums[r][v] = simd::load<P>(c + at); });
     } else if (p.bias != nullptr) {
-      each([&](auto r, auto v) { sums[r][v] = simd::load<P>(p.bias + panel.column + in_c(v)); });
+      each(corner, [&](auto r, auto v, auto) {
+        sums[r][v] = simd::load<P>(p.bias + panel.column + in_c(v));
+      });
     } else {
-      each([&](auto r, auto v) { sums[r][v] = simd::broadcast<P>(0.0F); });
+      each(corner, [&](auto r, auto v, auto) { sums[r][v] = simd::broadcast<P>(0.0F); });
     }
     const float* a = p.a + row * a_row_stride + panel.first * a_depth_stride;
     [[maybe_unused]] float* copy = p.scratch;
@@ -111,10 +121,8 @@ template <class Step, class P, int Rows, int Vectors, bool Copies = false>
     } while (b != b_end);
 
     const auto store = [&](const auto& last_step) {
-      each([&](auto r, auto v) {
-        const std::int64_t at = r * c_stride + in_c(v);
-        simd::store(c + at, last_step(sums[r][v], at));
-      });
+      each(corner,
+           [&](auto r, auto v, auto at) { simd::store(c + at, last_step(sums[r][v], at)); });
     };
     if (activation != Activation::relu) {
       store([](P value, std::int64_t) { return value; });
@@ -123,7 +131,7 @@ template <class Step, class P, int Rows, int Vectors, bool Copies = false>
     } else if (p.outputs == nullptr) {
       store([](P value, std::int64_t) { return activated<Activation::relu>(value); });
     } else {
-      store([outputs = p.outputs + corner](P value, std::int64_t at) {
+      store([outputs = p.outputs](P value, std::int64_t at) {
         return times_derivative<Activation::relu>(value, simd::load<P>(outputs + at));
       });
     }

@@ -6,7 +6,6 @@
 #include <span>
 #include <vector>
 
-#include "tandem/nn/detail/row_layout.hpp"
 #include "tandem/core/random.hpp"
 #include "tandem/memory/detail/by_slot.hpp"
 #include "tandem/memory/detail/outlier_filter.hpp"
@@ -14,6 +13,7 @@
 #include "tandem/memory/detail/segment.hpp"
 #include "tandem/memory/replay.hpp"
 #include "tandem/memory/transitions.hpp"
+#include "tandem/nn/detail/row_layout.hpp"
 
 namespace tandem::detail {
 

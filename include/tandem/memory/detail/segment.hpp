@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "tandem/core/detail/archive.hpp"
-#include "tandem/nn/detail/row_layout.hpp"
 #include "tandem/core/matrix.hpp"
+#include "tandem/nn/detail/row_layout.hpp"
 
 namespace tandem::detail {
 

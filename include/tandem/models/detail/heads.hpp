@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "tandem/nn/detail/row_layout.hpp"
 #include "tandem/core/space.hpp"
+#include "tandem/nn/detail/row_layout.hpp"
 
 namespace tandem::detail {
 

@@ -6,10 +6,10 @@
 #include <span>
 #include <vector>
 
-#include "tandem/nn/detail/row_layout.hpp"
 #include "tandem/math/detail/moments.hpp"
 #include "tandem/memory/detail/by_slot.hpp"
 #include "tandem/memory/detail/segment.hpp"
+#include "tandem/nn/detail/row_layout.hpp"
 
 namespace tandem::detail {
 
