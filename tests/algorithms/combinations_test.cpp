@@ -44,7 +44,7 @@ EnvironmentSpec spec_for(const std::string& feature, const SmallAlgorithm& algor
   return spec;
 }
 
-void check_learns_and_ships(Agent agent) {
+void check_learns_and_ships(Agent agent, double tolerance) {
   Scenery world{agent.spec()};
   const Weights start = agent.policy().weights();
   world.next();
@@ -68,7 +68,7 @@ void check_learns_and_ships(Agent agent) {
     const Action action = shipped.act(
         std::span(world.observation).last(shipped.spec().observation.size()), world.mask);
     world.check_legal(action);
-    CHECK(distance(action, trainer.act(world.observation, world.mask)) < 1e-5);
+    CHECK(distance(action, trainer.act(world.observation, world.mask)) < tolerance);
     const Outcome outcome = world.next();
     trainer.observe(outcome);
     if (outcome.terminated || outcome.truncated) shipped.reset();
@@ -109,7 +109,8 @@ TEMPLATE_TEST_CASE("Every cell of the table of combinations is true", "[algorith
         return algorithm.config(settings).make_agent(spec_for(row.front(), algorithm));
       };
       if (row.at(column) == "yes") {
-        check_learns_and_ships(build());
+        // A shipped policy computes in float32.
+        check_learns_and_ships(build(), row.front() == "bfloat16" ? 0.02 : 1e-5);
       } else {
         check_advised(build);
       }

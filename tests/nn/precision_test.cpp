@@ -76,6 +76,26 @@ TEMPLATE_TEST_CASE("In bfloat16 a network's outputs and gradients are rounded, a
   }
 }
 
+TEST_CASE("The processor's bfloat16 products agree with the emulated ones", "[nn]") {
+  Random random(9);
+  const Matrix rows = random_matrix(77, 45, random);
+  const Matrix at_outputs = random_matrix(77, 19, random);
+  const auto gradient = [&](const Dense& backend) {
+    auto network = backend.network(
+        {.observation = Box({45}), .outputs = 19, .options = {.hidden = {100, 33}}}, 1);
+    network.forward({rows});
+    network.backward(at_outputs);
+    return network.block().read_gradient().values;
+  };
+  const Dense rounding(Precision::bfloat16);
+  const bool has_instructions = notice_of(rounding).empty();
+  const std::vector<float> found = gradient(rounding);
+  const Emulation emulation;
+  const std::vector<float> emulated = gradient(rounding);
+  const std::vector<float> exact = gradient(Dense());
+  CHECK(gap_between(found, has_instructions ? emulated : exact) < gap_between(emulated, exact) / 20);
+}
+
 TEMPLATE_TEST_CASE("A run in bfloat16 resumes exactly, and its checkpoint opens in float32", "[nn]",
                    EVERY_BACKEND) {
   const Emulation emulation;
