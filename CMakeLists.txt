@@ -52,7 +52,8 @@ set(policy_sources
   src/dense/row_program.cpp
   src/models/heads.cpp
   src/policy/policy.cpp
-  src/policy/policy_data.cpp)
+  src/policy/policy_data.cpp
+  src/policy/sampling.cpp)
 # Reading a file is most of this library's code, and little of its time.
 set(policy_reader_sources
   src/core/space.cpp
@@ -73,7 +74,7 @@ tandem_library(policy ${policy_sources} $<TARGET_OBJECTS:tandem_policy_reader>)
 tandem_add_kernels(tandem_policy row_kernels src/math/kernels/row_table.cpp)
 
 # Trains, without LibTorch. It has what is left of these folders.
-tandem_glob(training_sources core platform io math nn dense dense/steps memory env models policy export diagnostics agent drivers
+tandem_glob(training_sources core platform io math nn dense dense/steps memory env env/process models policy export diagnostics agent drivers
   algorithms rollout distributed metrics run config)
 list(REMOVE_ITEM training_sources ${policy_sources} ${policy_reader_sources}
   src/distributed/mpi.cpp src/config/mpi_registration.cpp src/config/torch_agents.cpp)
@@ -83,7 +84,7 @@ tandem_add_kernels(tandem_tandem kernels src/math/kernels/table.cpp)
 tandem_add_kernels(tandem_tandem layer_kernels src/math/kernels/layer_table.cpp)
 tandem_add_kernels(tandem_tandem distribution_kernels src/math/kernels/distribution_table.cpp)
 tandem_add_kernels(tandem_tandem bfloat16_kernels src/math/kernels/bfloat16_table.cpp -mavx512bf16 -mavx512bw)
-tandem_embed(tandem_tandem presets/*.json src/env/*.py src/command/report/page/*)
+tandem_embed(tandem_tandem presets/*.json src/env/python/*.py src/command/report/page/*)
 target_link_libraries(tandem_tandem
   PUBLIC tandem::policy Threads::Threads
   PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -51,6 +51,8 @@ if(TANDEM_TESTS)
   tandem_example_expects(expected_sarsa PASS_REGULAR_EXPRESSION "\"mean_return\":[2-5][0-9][0-9]\\.")
 endif()
 
+tandem_executable(example_snake SOURCES snake/train.cpp snake/snake.c LINK tandem::tandem) # tests/command trains it.
+
 # A project of its own, which tests/docs builds. Here it only gives the linter its flags.
 add_library(example_rover OBJECT EXCLUDE_FROM_ALL rover/train.cpp rover/drive.cpp)
 target_link_libraries(example_rover PRIVATE tandem::tandem)
@@ -69,4 +71,11 @@ if(TANDEM_MUJOCO)
   target_compile_definitions(example_mujoco PRIVATE MODEL_PATH="${folder}/inverted_pendulum.xml")
   # A short run. Random actions last about 6 steps, and none at all about 25.
   tandem_example_expects(mujoco PASS_REGULAR_EXPRESSION "\"mean_return\":([5-9][0-9]|[0-9][0-9][0-9]+)\\.")
+endif()
+if(TANDEM_MUJOCO AND mujoco_VERSION VERSION_GREATER_EQUAL 3.2)
+  tandem_example(quadruped mujoco/quadruped.cpp "tandem::tandem;mujoco::mujoco"
+    train ${folder}/quadruped.json --steps 200000 --set evaluation.every=0 --set evaluation.best_by=return
+    --set evaluation.final_episodes=10 --json)
+  # A short run, in which it learns to stay up and to lift its feet in time.
+  tandem_example_expects(quadruped PASS_REGULAR_EXPRESSION "\"reward/gait\":(1[5-9][0-9]|2[0-9][0-9])\\.")
 endif()

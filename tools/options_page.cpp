@@ -60,6 +60,32 @@ void print_section(std::string_view title, std::string_view about, Options optio
   print_table(writer, defaults);
 }
 
+/// These tables list only the members that are set, so each is given a value here.
+void print_environment() {
+  const ProcessOptions process{.timeout = 1,
+                               .startup_timeout = 1,
+                               .channels = Channels::last,
+                               .exclusive = ProcessOptions::Exclusive::process,
+                               .setup = "module:function",
+                               .wrappers = {{"module:Class"}},
+                               .drop = {"field"},
+                               .mask = ProcessOptions::MaskSource::info,
+                               .info = {{"name", ProcessOptions::Reduction::sum}},
+                               .reseed = false};
+  Json defaults{{"reseed", true}};
+  for (const char* key : {"command", "timeout", "startup_timeout", "channels", "exclusive", "setup",
+                          "wrappers", "drop", "mask", "info", "curriculum"})
+    defaults[key] = nullptr;
+  print_section(
+      "env",
+      "A name alone, or an object. From `timeout` on, the keys are for [another "
+      "process](bridges.md), and from `setup` on for Gymnasium. Each entry of "
+      "`curriculum` is [a rule](simulators.md#curricula-and-randomisation).",
+      detail::EnvironmentChoice{
+          .command = {{"program"}}, .process = process, .curriculum = {{"name", {.choices = {1}}}}},
+      defaults);
+}
+
 void print_algorithms() {
   const Registry stock;
   for (const auto& [name, entry] : detail::entries_of(stock).algorithms) {
@@ -86,11 +112,7 @@ int main() {
                 CheckpointOptions());
   print_section("metrics", "`MetricsOptions`, which in C++ starts with a `folder`.",
                 MetricsOptions());
-  print_section("env",
-                "A name alone, or an object for [another process](bridges.md). The last three are "
-                "`ProcessOptions`.",
-                detail::EnvironmentChoice{.command = {{"program"}}, .process = {.timeout = 1}},
-                {{"command", nullptr}, {"timeout", nullptr}});
+  print_environment();
   print_algorithms();
   print_section(
       "network",

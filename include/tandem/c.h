@@ -123,7 +123,7 @@ tandem_status tandem_agent_update_within(tandem_agent* agent, int64_t minibatche
 tandem_status tandem_agent_start_background(tandem_agent* agent);
 tandem_status tandem_agent_stop_background(tandem_agent* agent);
 
-/** A copy of the agent's deterministic policy. */
+/** A copy of the agent's policy. */
 tandem_status tandem_agent_policy(const tandem_agent* agent, tandem_policy** policy);
 tandem_status tandem_policy_load(const char* path, tandem_policy** policy);
 tandem_status tandem_policy_from_bytes(const void* file, size_t size, tandem_policy** policy);
@@ -143,6 +143,21 @@ tandem_status tandem_policy_act(const tandem_policy* policy, tandem_state* state
                                 const float* observation, size_t observation_size,
                                 const uint8_t* mask, size_t mask_size, float* action,
                                 size_t action_size);
+
+/** Makes this state's later actions samples. A temperature of 0 gives the deterministic action, as
+ * a new state does, and 1 samples as in training. Acting then fails if the policy cannot sample. */
+tandem_status tandem_state_set_sampling(tandem_state* state, double temperature, uint64_t seed);
+/** `probabilities` gets their count: one for each choice of each discrete element of the action,
+ * and two for a bool. The other two get 0 or 1. */
+tandem_status tandem_policy_abilities(const tandem_policy* policy, size_t* probabilities,
+                                      int* can_sample, int* has_value);
+/** `tandem_policy_act`, which also writes the probabilities: those of the temperature, or of 1 when
+ * that is 0. For none, pass NULL and 0. `value` gets NaN from a policy that has none. */
+tandem_status tandem_policy_act_in_detail(const tandem_policy* policy, tandem_state* state,
+                                          const float* observation, size_t observation_size,
+                                          const uint8_t* mask, size_t mask_size, float* action,
+                                          size_t action_size, float* probabilities,
+                                          size_t probabilities_size, float* value);
 
 #ifdef __cplusplus
 }

@@ -25,6 +25,7 @@
 #include "tandem/env/pendulum.hpp"
 #include "tandem/env/process.hpp"
 #include "tandem/env/recall.hpp"
+#include "tandem/env/wrappers.hpp"
 #include "tandem/export/export.hpp"
 #include "tandem/math/bounded_distributions.hpp"
 #include "tandem/metrics/metrics_writer.hpp"

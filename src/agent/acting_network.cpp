@@ -60,11 +60,19 @@ void ActingNetwork::adopt(const Policy& policy) {
   standardizer_ = data.standardizer;
 }
 
+void ActingNetwork::become(const Policy& policy) {
+  adopt(policy);
+  if (const auto& learned = data_of(policy).log_deviations; !learned.empty())
+    log_deviations_.write(learned);
+}
+
 Policy ActingNetwork::policy() const {
   Weights weights = network_->read();
   if (spec_.normalized) add_standardizer(weights, standardizer_);
+  const auto learned = spec_.kind == PolicyKind::stochastic ? log_deviations() : std::span<float>();
   return make_policy(spec_, std::move(weights),
-                     [&](const NetworkSpec&) { return network_->twin(); });
+                     [&](const NetworkSpec&) { return network_->twin(); },
+                     {learned.begin(), learned.end()});
 }
 
 }  // namespace tandem::detail

@@ -3,6 +3,8 @@
 
 #include "agent/agent_core.hpp"
 #include "agent/checkpoint.hpp"
+#include "core/attempt.hpp"
+#include "policy/transfer.hpp"
 
 namespace tandem {
 namespace {
@@ -156,6 +158,15 @@ void Agent::save(const std::filesystem::path& path, const SaveOptions& options) 
 void Agent::load(const std::filesystem::path& path) { load_checkpoint(core(), path); }
 
 void Agent::start_from(const Policy& policy) { core().start_from(policy); }
+
+std::string Agent::adapt_from(const Policy& policy) {
+  const Policy fresh = core().policy();
+  const Result<detail::Transfer> carried =
+      detail::attempt([&] { return detail::transfer(policy, fresh); });
+  if (!carried) refuse("cannot start from this policy: ", carried.error());
+  core().start_from(carried->policy);
+  return carried->summary;
+}
 
 std::int64_t Agent::update(const UpdateBudget& budget) {
   if (budget.minibatches.value_or(0) < 0)

@@ -75,6 +75,7 @@ void save_checkpoint(AgentCore& agent, const std::filesystem::path& path, Conten
                      Metadata metadata, const std::function<void(Archive&)>& run) {
   const auto lock = agent.lock_learner("save()");
   metadata["spec"] = write_policy_spec(agent.spec().policy).json;
+  metadata[output_notes_key] = write_output_notes({agent.spec().policy.kind});
   metadata["options"] = options_as_json(agent.spec().options);
   try {
     ArchiveWriter writer(contents);

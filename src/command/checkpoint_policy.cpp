@@ -27,15 +27,18 @@ Policy load_checkpoint_policy(const std::filesystem::path& path, const NetworkMa
     CheckpointReader reader(file);
     PolicySpec spec = read_policy_spec(file.metadata("spec"), find);
     const std::string root = reader.peek<bool>("acting/held") ? "acting/policy" : "policy";
+    spec.kind = read_output_notes(file.metadata(output_notes_key)).kind;
     Weights weights;
     for (const std::string& group : {root, root + "/network"}) {
       for (const auto& [name, shape] : reader.shapes_in(group)) {
-        if (name == "log_deviations") continue;
         ArrayData& data = weights[name] = {shape, std::vector<float>(element_count(shape))};
         reader.array(text(group, "/", name), std::span(data.values));
       }
     }
-    return make_policy(std::move(spec), std::move(weights), make);
+    std::vector<float> log_deviations = std::move(weights["log_deviations"].values);
+    weights.erase("log_deviations");
+    if (spec.kind != PolicyKind::stochastic) log_deviations.clear();
+    return make_policy(std::move(spec), std::move(weights), make, std::move(log_deviations));
   } catch (const InputError& error) {
     refuse(failure, path.string(), ": ", error.what());
   }

@@ -38,22 +38,8 @@ class CommandLine {
     CLI::App& train = add_job("train", "Train an agent and save its policy", train_job);
     add_train_flags(train);
 
-    CLI::App& eval = add_job("eval", "Score a policy on deterministic episodes", eval_job);
-    add_policy_source(eval);
-    add_count(eval, "--episodes", arguments_.evaluation.episodes,
-              "Episodes to play (default: 200)");
-    add_count(eval, "--seed", arguments_.evaluation.seed,
-              "Decides the starting states (default: 0)");
-    add_count(eval, "--episode-limit", arguments_.evaluation.episode_limit,
-              "The step at which an episode is cut off (default: 100000)");
-    add_count(eval, "--max-bad-episodes", arguments_.evaluation.max_bad_episodes,
-              "Episodes that may give a value which is not finite (default: 0)");
-    eval.add_option("--env", arguments_.env,
-                    "A name, gym:ID or JSON (default: the one it was trained on)")
-        ->type_name("ID");
-    add_json_flag(eval);
-
-    add_policy_source(
+    add_eval_flags(add_job("eval", "Score a policy, and perhaps save an animation", eval_job));
+    add_act_flags(
         add_job("act", "Read a JSON observation a line and write an action a line", act_job));
     add_export_flags(
         add_job("export", "Write a policy in a form that runs without Tandem", export_job));
@@ -186,8 +172,45 @@ class CommandLine {
         ->required()
         ->type_name("RUN|POLICY");
   }
+  void add_temperature(CLI::App& job) {
+    add_count(job, "--temperature", arguments_.evaluation.temperature,
+              "0 is the deterministic action, and 1 samples as in training (default: 0)")
+        ->type_name("T");
+  }
+
+  void add_eval_flags(CLI::App& job) {
+    add_policy_source(job);
+    add_count(job, "--episodes", arguments_.evaluation.episodes, "Episodes to play (default: 200)");
+    add_count(job, "--seed", arguments_.evaluation.seed,
+              "Decides the starting states and any sampled actions (default: 0)");
+    add_temperature(job);
+    add_count(job, "--episode-limit", arguments_.evaluation.episode_limit,
+              "The step at which an episode is cut off (default: 100000)");
+    add_count(job, "--max-bad-episodes", arguments_.evaluation.max_bad_episodes,
+              "Episodes that may give a value which is not finite (default: 0)");
+    job.add_option("--env", arguments_.env,
+                   "A name, gym:ID or JSON (default: the one it was evaluated on in training)")
+        ->type_name("ID");
+    job.add_option_function<std::string>(
+           "--animation", [this](const std::string& file) { arguments_.animation = file; },
+           "Save the first episode as a GIF (default: episode.gif in the run's folder and report)")
+        ->expected(0, 1)
+        ->type_name("[FILE]");
+    add_json_flag(job);
+  }
+
+  void add_act_flags(CLI::App& job) {
+    add_policy_source(job);
+    add_temperature(job);
+    add_count(job, "--seed", arguments_.evaluation.seed,
+              "Decides the sampled actions (default: 0)");
+    job.add_flag("--details", arguments_.details, "Also write the probabilities and the value");
+  }
+
   void add_export_flags(CLI::App& job) {
     add_policy_source(job);
+    job.add_flag("--distribution", arguments_.distribution,
+                 "Give the ONNX model outputs to sample from, and any value");
     job.add_option("--format", arguments_.format, "An ONNX model, or one C99 file")
         ->required()
         ->type_name("onnx|header");

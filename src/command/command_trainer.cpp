@@ -2,23 +2,25 @@
 
 #include <cmath>
 
+#include "command/json_samples.hpp"
 #include "command/report/report.hpp"
 #include "command/run_folder.hpp"
 #include "command/signals.hpp"
 #include "config/environment_choice.hpp"
 #include "core/attempt.hpp"
 #include "io/files.hpp"
-#include "run/train_options.hpp"
+#include "run/recorder.hpp"
 #include "tandem/math/detail/kernels.hpp"
 
 namespace tandem::detail {
 
-CommandTrainer::CommandTrainer(std::filesystem::path folder, const Config& config, Agent& agent,
-                               const Registry& registry, const Arguments& arguments,
-                               const std::string& prefix)
+CommandTrainer::CommandTrainer(std::filesystem::path folder, const Config& config,
+                               StartingAgent& agent, const Registry& registry,
+                               const Arguments& arguments, const std::string& prefix)
     : folder_(std::move(folder)),
       config_(config),
-      agent_(agent),
+      agent_(agent.agent),
+      carried_(agent.carried),
       registry_(registry),
       program_(arguments.program),
       alone_(prefix.empty()),
@@ -33,22 +35,19 @@ TrainResult CommandTrainer::train(const std::filesystem::path& resume,
   ranks_ = ranks != nullptr ? ranks->size() : 1;
   options.checkpoint.path = folder_ / checkpoint_file;
   options.metrics.folder = folder_;
+  options.policies.folder = folder_;
   options.resume = resume;
   options.stop_after = stop_after;
   options.interrupt = &SignalWatch::flag();
   options.progress_seconds = display_.interval_seconds();
+  // The program's own callbacks stay. Its `on_start` comes once the log is open.
+  const Callback<Progress> own_start = options.on_start;
   options.on_start = [&](const Progress& progress) { start(progress, resume); };
-  options.on_progress = [&](const Progress& progress) { display_.show(progress); };
-  options.on_metrics = [&, own = options.on_metrics](const MetricsEvent& event) {
-    bad_episodes_ = event.metrics.find("rollout/bad_episodes");
-    return own(event);
-  };
-  options.on_checkpoint = [&](const CheckpointEvent& event) { saved_[event.path] = event.steps; };
-  if (evaluation_interval(options) > 0) {
-    options.on_evaluation = [&](const EvaluationEvent& event) {
-      if (event.best) save(event.policy);
-    };
-  }
+  chain(options.on_start, own_start);
+  chain(options.on_progress, [&](const Progress& progress) { display_.show(progress); });
+  chain(options.on_metrics, [&](const MetricsEvent& event) { note(event.metrics); });
+  chain(options.on_checkpoint,
+        [&](const CheckpointEvent& event) { saved_[event.path] = event.steps; });
   if (!resume.empty()) recall_options();
   agent_.set_log([&](LogLevel level, std::string_view message) {
     // The agent's routine messages would drown the progress, so they are the command's details.
@@ -63,11 +62,10 @@ TrainResult CommandTrainer::train(const std::filesystem::path& resume,
   };
   try {
     TrainResult result = tandem::train(agent_, config_.environment_factory(), options);
-    save(result.policy);
     wind_up();
     log_.record(LogLevel::info,
                 text(result.stopped ? "Paused" : "Finished", " at step ", result.steps, ".",
-                     result.score ? " " + describe(*result.score) : ""));
+                     result.score ? " " + describe(*result.score, final_info_) : ""));
     if (result.stopped) say_how_to_resume();
     return result;
   } catch (...) {
@@ -90,7 +88,16 @@ Json CommandTrainer::summary(const TrainResult& result) const {
             {"finished", !result.stopped}};
   if (const auto lag = agent_.metrics().find("train/policy_lag")) made["policy_lag"] = *lag;
   if (bad_episodes_) made["bad_episodes"] = std::llround(*bad_episodes_);
+  if (!final_info_.empty()) made["info"] = write_numbers(final_info_);
   return made;
+}
+
+void CommandTrainer::note(const Metrics& row) {
+  bad_episodes_ = row.find(bad_episodes_metric);
+  for (const auto& [name, value] : row) {
+    if (name.starts_with(final_info_prefix))
+      final_info_.set(name.substr(final_info_prefix.size()), value);
+  }
 }
 
 // A checkpoint of version 1 does not have its options, but the config beside it does.
@@ -118,6 +125,7 @@ void CommandTrainer::start(const Progress& progress, const std::filesystem::path
            ranks_ > 1 ? text(", ", ranks_, " ranks") : "", ") ",
            resume.empty() && !config_.from().empty() ? text("from ", config_.from(), " ") : "",
            resume.empty() ? "into " : text("at step ", progress.steps, " in "), folder_.string()));
+  if (!carried_.empty()) log_.info("The policy has other fields than this run. " + carried_);
   warn_of_standstill();
 }
 
@@ -133,11 +141,6 @@ void CommandTrainer::warn_of_standstill() {
                       " on, which stops learning; add --set ", key,
                       ".steps=", dump_json(options["steps"])));
   }
-}
-
-void CommandTrainer::save(Policy policy) const {
-  policy.set_environment(config_.env());
-  policy.save(folder_ / policy_file);
 }
 
 void CommandTrainer::say_how_to_resume() {

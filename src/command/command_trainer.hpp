@@ -17,7 +17,7 @@ namespace tandem::detail {
 class CommandTrainer {
  public:
   /// One seed of several has a `prefix` for its lines, and its caller says how to resume.
-  CommandTrainer(std::filesystem::path folder, const Config& config, Agent& agent,
+  CommandTrainer(std::filesystem::path folder, const Config& config, StartingAgent& agent,
                  const Registry& registry, const Arguments& arguments,
                  const std::string& prefix = {});
 
@@ -27,24 +27,28 @@ class CommandTrainer {
 
   /// Whether the folder has a checkpoint of it.
   bool saved() const { return !saved_.empty(); }
+  /// The means of what the final episodes reported.
+  const Metrics& final_info() const { return final_info_; }
   /// What --json prints.
   Json summary(const TrainResult& result) const;
 
  private:
   void start(const Progress& progress, const std::filesystem::path& resume);
+  void note(const Metrics& row);
   void recall_options();
   void warn_of_standstill();
-  void save(Policy policy) const;
   void say_how_to_resume();
 
   std::filesystem::path folder_;
   const Config& config_;
   Agent& agent_;
+  std::string carried_;
   const Registry& registry_;
   std::string program_;
   bool alone_;
   std::int64_t ranks_ = 1;
   std::optional<double> bad_episodes_;
+  Metrics final_info_;
   CommandLog log_;
   ProgressDisplay display_;
   std::map<std::filesystem::path, std::int64_t> saved_;

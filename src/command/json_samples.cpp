@@ -114,6 +114,18 @@ Json write_values(Kind kind, std::span<const Index> shape, const float*& next) {
   return shortest;
 }
 
+Json with_details(const Json& action, const ActionDetails& details) {
+  const auto write = [](const Shape& shape, const float* first) {
+    return write_values(Kind::real, shape, first);
+  };
+  Json line = Json::object({{"action", action}});
+  if (!details.probabilities.empty())
+    line["probabilities"] =
+        write({std::ssize(details.probabilities)}, details.probabilities.data());
+  if (details.value) line["value"] = write({}, &*details.value);
+  return line;
+}
+
 }  // namespace
 
 MaskedObservation read_observation(const EnvironmentSpec& spec, const Json& input) {
@@ -123,11 +135,15 @@ MaskedObservation read_observation(const EnvironmentSpec& spec, const Json& inpu
           read_mask(spec.action, *find_member(input, "mask"))};
 }
 
-void answer_lines(Policy& policy, std::streambuf& input,
-                  const std::function<void(std::string_view)>& answer) {
+void answer_lines(const Policy& policy, std::streambuf& input,
+                  const std::function<void(std::string_view)>& answer,
+                  const AnswerOptions& options) {
   constexpr std::int64_t bytes_a_value = 64;
   const Index values = policy.spec().observation.size() + policy.spec().mask_size();
   TextLines lines(input, limits::config_bytes + bytes_a_value * values);
+  Policy::State state(policy);
+  state.set_sampling(options.sampling);
+  ActionDetails details;
   for (std::int64_t number = 1;; ++number) {
     try {
       std::optional<std::string> line = lines.next();
@@ -136,15 +152,22 @@ void answer_lines(Policy& policy, std::streambuf& input,
       if (source.blank()) continue;
       const Json parsed = source.parse(limits::json_values + 4 * values);
       if (parsed.is_null()) {
-        policy.reset();
+        state.reset();
         continue;
       }
       const MaskedObservation given = read_observation(policy.spec(), parsed);
-      answer(dump_json(write_action(policy.act(given.observation, given.mask))));
+      const Json action = write_action(policy.act(state, given.observation, given.mask, details));
+      answer(dump_json(options.details ? with_details(action, details) : action));
     } catch (const InputError& error) {
       refuse("line ", number, ": ", error.what());
     }
   }
+}
+
+Json write_numbers(const Metrics& numbers) {
+  Json named = Json::object();
+  for (const auto& [name, value] : numbers) named[name] = value;
+  return named;
 }
 
 Json write_action(const Action& action) {

@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "run/policy_files.hpp"
 #include "tandem/config/config.hpp"
 
 namespace tandem::detail {
 
 inline constexpr const char* config_file = "config.json";
 inline constexpr const char* checkpoint_file = "checkpoint.safetensors";
-inline constexpr const char* policy_file = "policy.safetensors";
 inline constexpr const char* report_file = "report.html";
 inline constexpr const char* log_file = "train.log";
 inline constexpr std::string_view seed_prefix = "seed-";

@@ -29,10 +29,15 @@ class ConfigReader final : public detail::JsonReader {
  public:
   ConfigReader(const Json& document, detail::KeyLines lines, const detail::RegistryEntries& entries,
                const Config& config)
-      : JsonReader(document, std::move(lines)), entries_(entries), config_(config) {}
+      : JsonReader(document, std::move(lines)),
+        document_(document),
+        entries_(entries),
+        config_(config) {}
 
+  /// Read afresh, because `env` comes before `steps` and may have schedules.
   std::optional<std::int64_t> run_steps() const override {
-    const std::int64_t steps = config_.train_options().steps;
+    std::int64_t steps = 0;
+    JsonReader(document_).add("steps", steps, {});
     return steps > 0 ? std::optional(steps) : std::nullopt;
   }
   std::any part(std::string_view kind, std::string_view name) const override {
@@ -65,6 +70,7 @@ class ConfigReader final : public detail::JsonReader {
                           : text("It belongs to ", owners, ", not to ", config_.algorithm());
   }
 
+  const Json& document_;
   const detail::RegistryEntries& entries_;
   const Config& config_;
 };
@@ -131,11 +137,17 @@ Config Config::parse(std::string_view json, const std::vector<std::string>& over
   Table table{config, &detail::entries_of(registry)};
   ConfigReader(document, std::move(lines), detail::entries_of(registry), config).visit(table);
   config.entry_.resolve(config.options_);
+  const auto environment = detail::EnvironmentChoice::parse(config.env_);
+  const std::string kwargs = config.train_.evaluation.value_or(EvaluationSchedule()).kwargs;
+  if (config.factory_) detail::checked_kwargs(config.factory_, kwargs, "evaluation.kwargs");
+  config.train_.curriculum = environment.curriculum;
+  config.train_.policies.environment = environment.for_evaluation(kwargs).written();
   if (const auto& own = detail::entries_of(registry).metrics; !own.empty()) {
     config.train_.on_metrics = [own](const MetricsEvent& event) {
       for (const auto& [name, read] : own) event.metrics.set(name, read());
     };
   }
+  for (const auto& add_to : detail::entries_of(registry).callbacks) add_to(config.train_);
   return config;
 }
 

@@ -1,5 +1,6 @@
 #include "config/environment_choice.hpp"
 
+#include "env/kwargs.hpp"
 #include "io/loose_json.hpp"
 
 namespace tandem::detail {
@@ -32,7 +33,15 @@ std::string EnvironmentChoice::written() const {
 bool EnvironmentChoice::external() const { return command || is_gym(name); }
 
 bool EnvironmentChoice::names_code() const {
-  return command || (is_gym(name) && name.find(':', gym_prefix.size()) != std::string::npos);
+  return command || !process.setup.empty() || !process.wrappers.empty() ||
+         (is_gym(name) && name.find(':', gym_prefix.size()) != std::string::npos);
+}
+
+EnvironmentChoice EnvironmentChoice::for_evaluation(std::string_view kwargs) const {
+  EnvironmentChoice changed = *this;
+  changed.process.kwargs = merged_kwargs(process.kwargs, kwargs);
+  changed.curriculum = without_fixed(curriculum, kwargs);
+  return changed;
 }
 
 BatchFactory EnvironmentChoice::find(const RegistryEntries& entries) {
@@ -45,22 +54,36 @@ BatchFactory EnvironmentChoice::find(const RegistryEntries& entries) {
   if (!entries.environments.contains(name))
     refuse(unknown_name("environment", name, keys_of(entries.environments)),
            "; or gym:ID for one of Gymnasium's");
-  return entries.environments.at(name);
+  const BatchFactory& registered = entries.environments.at(name);
+  process.kwargs = checked_kwargs(registered, process.kwargs, "env.kwargs");
+  const BatchMaker* maker = maker_of(registered);
+  if (maker == nullptr) return registered;
+  BatchMaker configured = *maker;
+  configured.kwargs = process.kwargs;
+  return factory_of(std::move(configured));
 }
 
 void EnvironmentChoice::fields(Fields& table) {
-  const auto has_options = [&] {
-    return process.kwargs != ProcessOptions().kwargs || process.timeout || process.startup_timeout;
+  const auto options_set = [&] {
+    JsonWriter writer;
+    writer.visit(process);
+    Json all = writer.document();
+    if (!has_kwargs(process.kwargs)) all.erase("kwargs");
+    return all;
   };
   table.add("name", name, "A registered environment, or gym:ID. Beside a command, only a label.");
   if (is_reading(table) || command)
     table.add("command", command, "A program that speaks the pipe protocol, and its arguments.");
-  if (is_reading(table) || has_options()) process.fields(table);
+  if (is_reading(table) || !options_set().empty()) process.fields(table);
+  if (is_reading(table) || !curriculum.empty())
+    table.add("curriculum", curriculum, "How each named parameter changes between episodes.");
 
   if (command && command->empty())
     table.refuse("has an empty command; give the program and its arguments");
-  if (has_options() && !external())
-    table.refuse("has kwargs or a timeout, which only gym:ID or a command can use");
+  Json further = options_set();
+  further.erase("kwargs");
+  if (!further.empty() && !external())
+    table.refuse(text("has '", further.begin().key(), "', which only gym:ID or a command can use"));
 }
 
 }  // namespace tandem::detail

@@ -79,16 +79,25 @@ std::vector<double> last_choices(const std::vector<Index>& counts, Index start) 
   return highs;
 }
 
-std::vector<Field> flatten(const std::vector<std::pair<std::string, Space>>& entries) {
+bool could_be_image(const Field& field) {
+  return field.kind != Kind::integer && (field.shape.size() == 3 || field.shape.size() == 4);
+}
+
+Space flatten(const std::vector<std::pair<std::string, Space>>& entries) {
   std::vector<Field> fields;
+  std::set<std::optional<Channels>> layouts;
   for (const auto& [name, space] : entries) {
+    if (std::ranges::any_of(space.fields(), could_be_image)) layouts.insert(space.channels());
     if (name.empty() || space.size() == 0) refuse("each entry of a Dict needs a name and a space");
     for (Field field : space.fields()) {
       field.name = field.name.empty() ? name : text(name, "/", field.name);
       fields.push_back(std::move(field));
     }
   }
-  return fields;
+  if (layouts.size() > 1) refuse("give all the images of a Dict the same with_channels()");
+  const Space joined(std::move(fields));
+  const std::optional<Channels> channels = layouts.empty() ? std::nullopt : *layouts.begin();
+  return channels ? joined.with_channels(*channels) : joined;
 }
 
 Space sorted_like(const Space& space, const Space& model) {
@@ -100,7 +109,7 @@ Space sorted_like(const Space& space, const Space& model) {
     const auto found = places.find(field.name);
     return found != places.end() ? found->second : places.size();
   });
-  return Space(std::move(fields));
+  return space.with_fields(std::move(fields));
 }
 
 void add_space(Fields& table, std::string_view name, Space& space) {
@@ -138,6 +147,21 @@ Space::Space(std::vector<Field> fields) {
            largest_field, " and ", detail::limits::entries);
   }
   fields_ = std::make_shared<const std::vector<Field>>(std::move(fields));
+}
+
+Space Space::with_channels(Channels channels) const {
+  if (std::ranges::none_of(fields(), could_be_image))
+    refuse("'channels' applies to fields with three or four axes, and there is none in ",
+           detail::describe(*this));
+  Space made = *this;
+  made.channels_ = channels;
+  return made;
+}
+
+Space Space::with_fields(std::vector<Field> fields) const {
+  Space made(std::move(fields));
+  if (std::ranges::any_of(made.fields(), could_be_image)) made.channels_ = channels_;
+  return made;
 }
 
 const std::vector<Field>& Space::no_fields() {
@@ -191,15 +215,32 @@ void EnvironmentSpec::fields(Fields& table) {
   add_space(table, "observation", observation);
   add_space(table, "action", action);
   table.add("masked", masked, "Whether observations come with a mask of legal actions.");
+  std::optional<Channels> channels = observation.channels();
+  if (detail::visitor_of(table).since_version_2(channels.has_value()))
+    table.add("channels", channels, "The layout of the observation's images.");
+  if (channels && detail::is_reading(table)) observation = observation.with_channels(*channels);
 }
 
 namespace detail {
+
+bool has_channels(const Space& space, const Field& field) {
+  return space.channels() && could_be_image(field);
+}
+
+Field stored_field(const Space& space, Field field) {
+  if (!has_channels(space, field)) return field;
+  const auto sides = field.shape.end() - (space.channels() == Channels::last ? 3 : 2);
+  field.shape = {field.size() / (sides[0] * sides[1]), sides[0], sides[1]};
+  return field;
+}
 
 std::string describe(const Space& space) {
   std::vector<std::string> parts;
   for (const Field& field : space.fields()) {
     std::string part = text(field.name, space.named() ? ": " : "", name_of(field.kind));
     if (!field.shape.empty()) part += text(" ", field.shape);
+    if (const auto channels = space.channels(); channels && could_be_image(field))
+      part += text(" with channels ", name_of(*channels));
     if (field.kind == Kind::integer || (field.kind == Kind::real && field.bounded())) {
       part += text(" ", static_cast<float>(std::ranges::min(field.lows)), "..",
                    static_cast<float>(std::ranges::max(field.highs)));

@@ -13,6 +13,7 @@ class Replica {
       : agent_(agent),
         group_(context.group),
         worker_(context.worker),
+        curriculum_(context.stepping.curriculum),
         stepper_(*context.batch, context.stepping) {}
   Replica(const Replica&) = delete;
   Replica& operator=(const Replica&) = delete;
@@ -24,6 +25,8 @@ class Replica {
   /// At rank 0 the buffer then has the events of all the ranks.
   EventBuffer& collect(Index chunk) {
     if (!joined_) join();
+    if (curriculum_ != nullptr)
+      group_.broadcast([&](Archive& archive) { curriculum_->persist_position(archive); });
     std::int64_t theirs = 0;
     for (Index left = chunk; left > 0 && !group_.interrupted();) {
       const Index count = std::min(left, check_every_);
@@ -98,6 +101,7 @@ class Replica {
   AgentCore& agent_;
   ProcessGroup& group_;
   std::uint32_t worker_;
+  CurriculumState* curriculum_;
   Stepper stepper_;
   EventBuffer events_;
   EventBuffer theirs_;

@@ -115,8 +115,12 @@ class SamplerRankSource final : public ExperienceSource {
   void give_credit(Index rank) {
     send_weights(rank);
     std::int64_t steps = agent_.steps();
-    transport().send(rank,
-                     compose(Tag::credit, [&](Archive& archive) { archive.add("steps", steps); }));
+    const auto position = [&](Archive& archive) {
+      archive.add("steps", steps);
+      if (CurriculumState* curriculum = context_.stepping.curriculum)
+        curriculum->persist_position(archive);
+    };
+    transport().send(rank, compose(Tag::credit, position));
   }
 
   void stop() {
@@ -144,7 +148,9 @@ class SamplerRankSource final : public ExperienceSource {
 class RankSampler {
  public:
   RankSampler(const SamplerSpec& spec, const RankContext& context)
-      : group_(context.group), worker_(spec, context.worker, *context.batch, context.stepping) {}
+      : group_(context.group),
+        curriculum_(context.stepping.curriculum),
+        worker_(spec, context.worker, *context.batch, context.stepping) {}
 
   void run(Index batch_steps) {
     RankFailure failure;
@@ -196,12 +202,14 @@ class RankSampler {
       if (tag != Tag::credit) continue;
       std::int64_t steps = 0;
       reader.add("steps", steps);
+      if (curriculum_ != nullptr) curriculum_->persist_position(reader);
       worker_.sampler.catch_up(steps);
       ++credits_;
     }
   }
 
   ProcessGroup& group_;
+  CurriculumState* curriculum_;
   Index credits_ = 0;
   bool stopped_ = false;
   RolloutWorker worker_;

@@ -66,6 +66,11 @@ class ReorderedBatch final : public EnvironmentBatch {
   void load_state(Index index, std::span<const std::byte> state) override {
     inner_.load_state(index, state);
   }
+  void report_info(std::span<EpisodeInfo> episodes) override { inner_.report_info(episodes); }
+  void set_parameters(Index index, const Metrics& values) override {
+    inner_.set_parameters(index, values);
+  }
+  bool draw_frame(Index index, Canvas& canvas) override { return inner_.draw_frame(index, canvas); }
 
  private:
   StepBuffers inner_buffers(StepBuffers out) {

@@ -3,9 +3,7 @@
 namespace tandem::detail {
 namespace {
 
-using Helper = std::pair<std::string_view, std::string_view>;
-
-constexpr Helper arithmetic[] = {
+constexpr CHelper arithmetic[] = {
     {"clamp", R"(
 static inline float $_clamp(float x, float low, float high) {
   return x < low ? low : x > high ? high : x;
@@ -84,7 +82,7 @@ static inline float $_inverse_root(float x) {
 )"},
 };
 
-constexpr Helper input_helpers[] = {
+constexpr CHelper input_helpers[] = {
     {"copy", R"(
 static inline void $_copy(float *to, const float *from, long count) {
   while (count-- > 0) *to++ = *from++;
@@ -152,7 +150,7 @@ static inline void $_rescale(float *x, long count, float divisor, float shift, f
 )"},
 };
 
-constexpr Helper layer_helpers[] = {
+constexpr CHelper layer_helpers[] = {
     {"linear", R"(
 /* The outputs come in groups of 16, then of 4, then of 1. A group has its weights side by side for
  * each input, so that a compiler can keep its sums in vector registers. */
@@ -224,7 +222,7 @@ static inline void $_mingru(float *state, long n, const float *x) {
 )"},
 };
 
-constexpr Helper image_and_list_helpers[] = {
+constexpr CHelper image_and_list_helpers[] = {
     {"transpose", R"(
 static inline void $_transpose(float *to, const float *from, long rows, long columns) {
   long i, j;
@@ -310,7 +308,7 @@ static inline void $_attend(float *to, const float *x, const float *present, lon
 )"},
 };
 
-constexpr Helper action_helpers[] = {
+constexpr CHelper action_helpers[] = {
     {"any", R"(
 static inline int $_any(const unsigned char *mask, long count) {
   while (count-- > 0) {
@@ -348,8 +346,9 @@ static inline float $_stretch(float x, float low, float high) {
 
 std::map<std::string_view, std::string_view> c_helpers() {
   std::map<std::string_view, std::string_view> all;
-  for (const auto group : std::initializer_list<std::span<const Helper>>{
-           arithmetic, input_helpers, layer_helpers, image_and_list_helpers, action_helpers})
+  for (const auto group : std::initializer_list<std::span<const CHelper>>{
+           arithmetic, input_helpers, layer_helpers, image_and_list_helpers, action_helpers,
+           c_sampling_helpers()})
     all.insert(group.begin(), group.end());
   return all;
 }

@@ -72,6 +72,9 @@ class CSource {
   std::set<std::string, std::less<>> used_;
 };
 
+/// A helper's name, and its C.
+using CHelper = std::pair<std::string_view, std::string_view>;
+std::span<const CHelper> c_sampling_helpers();
 /// The C of each helper, by name. They need no library, and use no double.
 std::map<std::string_view, std::string_view> c_helpers();
 

@@ -1,7 +1,9 @@
 #include <algorithm>
 
 #include "export/c_network.hpp"
+#include "export/c_sampling.hpp"
 #include "export/probe.hpp"
+#include "policy/sampling.hpp"
 #include "tandem/export/export.hpp"
 
 namespace tandem {
@@ -26,6 +28,20 @@ static inline void $_reset($_state *state) { state->started = 0; }
  * where it is legal, and is null if @_MASK_SIZE is 0. Returns 0; or, with nothing changed, 1 for a
  * bad observation, 2 for a mask that leaves no choice, or 3 if the network overflowed. */
 static inline int $_act($_state *state, const float *observation, const unsigned char *mask, float *action);
+
+/* Set the first two members. Each action then moves the seed on, and fills the other two. */
+typedef struct {
+  float temperature; /* 0 gives the deterministic action, and 1 samples as in training. */
+  unsigned long long seed;
+  /* For each discrete element: one for each choice, or for false and true. At a temperature of 0,
+   * they are those of 1. The array has one to spare. */
+  float probabilities[@_PROBABILITY_COUNT + 1];
+  float value; /* 0 unless @_HAS_VALUE. */
+} $_sampling;
+
+/* As $_act, but it draws the action. It returns 4 for a temperature that is not from 0 to 1e6, or
+ * that is above 0 when @_CAN_SAMPLE is 0. */
+static inline int $_sample($_state *state, const float *observation, const unsigned char *mask, $_sampling *sampling, float *action);
 
 /* The same step, but it writes the network's @_OUTPUT_SIZE outputs in place of an action. */
 static inline int $_forward($_state *state, const float *observation, float *outputs);
@@ -97,17 +113,20 @@ class HeaderWriter {
   std::string write(const std::string& environment) {
     write_forward();
     write_act();
+    write_c_sampling(policy_, source_);
     write_self_test();
     const EnvironmentSpec& spec = policy_.shipped;
-    const Index stack = ((is_large() ? 0 : work_) + policy_.heads.outputs()) * Index{sizeof(float)};
-    const std::string body =
-        text("#define @_OBSERVATION_SIZE ", frame_, "\n",
-             field_macros("OBSERVATION", spec.observation), "#define @_ACTION_SIZE ",
-             spec.action.size(), "\n", field_macros("ACTION", spec.action), "#define @_MASK_SIZE ",
-             spec.mask_size(), "\n", "#define @_OUTPUT_SIZE ", policy_.heads.outputs(), "\n",
-             "#define @_KEPT_SIZE ", older_ + policy_.state_size, "\n", state_text,
-             is_large() ? text("  float work[", work_, "]; /* Too large for a stack. */\n") : "",
-             interface_text, source_.definitions());
+    const Index stack = ((is_large() ? 0 : work_) + policy_.output_count()) * Index{sizeof(float)};
+    const std::string body = text(
+        "#define @_OBSERVATION_SIZE ", frame_, "\n", field_macros("OBSERVATION", spec.observation),
+        "#define @_ACTION_SIZE ", spec.action.size(), "\n", field_macros("ACTION", spec.action),
+        "#define @_MASK_SIZE ", spec.mask_size(), "\n", "#define @_OUTPUT_SIZE ",
+        policy_.heads.outputs(), "\n", "#define @_PROBABILITY_COUNT ", probability_count(policy_),
+        "\n", "#define @_CAN_SAMPLE ", can_sample(policy_) ? 1 : 0, "\n", "#define @_HAS_VALUE ",
+        has_value(policy_) ? 1 : 0, "\n", "#define @_KEPT_SIZE ", older_ + policy_.state_size, "\n",
+        state_text,
+        is_large() ? text("  float work[", work_, "]; /* Too large for a stack. */\n") : "",
+        interface_text, source_.definitions());
     return text("/* A policy exported by Tandem",
                 environment.empty() ? "" : ", for " + c_comment(environment),
                 ".\n * It is C99, and needs no library. An action takes about ", stack,
@@ -123,8 +142,8 @@ class HeaderWriter {
 
   void write_forward() {
     source_.append(
-        "\nstatic inline int $_forward($_state *state, const float *observation, float *outputs) "
-        "{\n");
+        "\nstatic inline int $_run($_state *state, const float *observation, float *outputs, long "
+        "count) {\n");
     if (is_large()) {
       source_.line("float *const arena = state->work, *const row = arena + ", program_.arena_size(),
                    ";");
@@ -142,11 +161,17 @@ class HeaderWriter {
     const RowProgram::Step& last = program_.steps().back();
     source_.line("if (!", source_.call("finite", c_place("arena", last.to), last.size),
                  ") return 3;");
-    source_.copy("outputs", c_place("arena", last.to), policy_.heads.outputs());
+    source_.run("copy", "outputs", c_place("arena", last.to), "count");
     source_.copy("state->kept", c_place("row", frame_), older_);
     source_.copy(c_place("state->kept", older_), "arena", policy_.state_size);
     source_.line("state->started = 1;");
-    source_.append("  return 0;\n}\n");
+    source_.append(R"(  return 0;
+}
+
+static inline int $_forward($_state *state, const float *observation, float *outputs) {
+  return $_run(state, observation, outputs, @_OUTPUT_SIZE);
+}
+)");
   }
 
   void write_frame() {
@@ -160,12 +185,23 @@ class HeaderWriter {
     }
     source_.copy(c_place("row", older_), "observation", frame_);
     for (const Field& field : policy_.shipped.observation.fields()) {
+      move_channels_first(field);
       if (!policy_.spec.normalized || field.kind != Kind::real) continue;
       const auto own = policy_.standardizer.of(policy_.spec.environment.observation, field.name);
       const std::string means = source_.array(own.means);
       source_.run("standardize", c_place("row", older_ + place_of(field)), field.size(), means,
                   source_.array(own.scales), c_float(normalized_limit));
     }
+  }
+
+  void move_channels_first(const Field& field) {
+    const Space& space = policy_.shipped.observation;
+    if (space.channels() != Channels::last || !has_channels(space, field)) return;
+    const Index pixels = field.shape.end()[-3] * field.shape.end()[-2];
+    const Index channels = field.shape.back();
+    for (Index at = place_of(field); at < place_of(field) + field.size(); at += pixels * channels)
+      source_.run("transpose", c_place("row", older_ + at), c_place("observation", at), pixels,
+                  channels);
   }
 
   std::string decoded(const Head& head) {
@@ -193,9 +229,9 @@ class HeaderWriter {
 
   void write_act() {
     source_.append(
-        "\nstatic inline int $_act($_state *state, const float *observation, const unsigned char "
-        "*mask, float *action) {\n");
-    source_.line("float outputs[@_OUTPUT_SIZE];");
+        "\nstatic inline int $_decide($_state *state, const float *observation, const unsigned "
+        "char "
+        "*mask, float *outputs, float *action) {\n");
     source_.line("int status;");
     source_.line(policy_.shipped.masked ? "if (mask == 0) return 2;" : "(void)mask;");
     for (Index i = 0; i < policy_.heads.size(); ++i) {
@@ -205,11 +241,15 @@ class HeaderWriter {
                      source_.call("any", c_place("mask", head.mask_first), head.mask_width),
                      ") return 2;");
     }
-    source_.line("status = $_forward(state, observation, outputs);");
+    source_.line("status = $_run(state, observation, outputs, ", policy_.output_count(), ");");
     source_.line("if (status != 0) return status;");
     for (Index i = 0; i < policy_.heads.size(); ++i)
       source_.line("action[", i, "] = ", decoded(policy_.heads[i]), ";");
-    source_.append("  return 0;\n}\n");
+    source_.append(
+        "  return 0;\n}\n\nstatic inline int $_act($_state *state, const float *observation, const "
+        "unsigned char *mask, float *action) {\n");
+    source_.line("float outputs[", policy_.output_count(), "];");
+    source_.append("  return $_decide(state, observation, mask, outputs, action);\n}\n");
   }
 
   void write_self_test() {

@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "export/onnx_distribution.hpp"
 #include "export/onnx_network.hpp"
 #include "io/files.hpp"
 #include "models/beta_head.hpp"
@@ -16,11 +17,12 @@ class OnnxWriter {
   explicit OnnxWriter(const PolicyData& policy)
       : policy_(policy), plan_(policy.spec.network_spec()) {}
 
-  std::string write(const std::string& environment) {
+  std::string write(const std::string& environment, const OnnxOptions& options) {
     declare();
     std::vector<Value> fields(plan_.inputs.size());
     for (std::size_t i = 0; i < fields.size(); ++i)
-      fields[i] = frames_of(plan_.inputs[i], observations_[i]);
+      fields[i] =
+          frames_of(plan_.inputs[i], with_channels_first(plan_.inputs[i], observations_[i]));
     const auto [outputs, state] =
         write_onnx_network(graph_, plan_, policy_.weights, fields,
                            plan_.state_size > 0 ? recall(plan_.state_size) : "");
@@ -35,6 +37,7 @@ class OnnxWriter {
     }
     if (state_size_ > 0)
       graph_.output(next_state_, Type::float32, {state_size_}, graph_.join(kept_));
+    if (options.distribution) write_onnx_distribution(graph_, policy_, outputs, mask_);
     return graph_.model({{"environment", environment}});
   }
 
@@ -47,12 +50,25 @@ class OnnxWriter {
         static_cast<std::size_t>(field.kind));
   }
 
+  const Field& as_given(const PlannedInput& input) const {
+    return policy_.shipped.observation.find(input.field.name).first;
+  }
+
+  Value with_channels_first(const PlannedInput& input, const Value& given) {
+    const Space& space = policy_.shipped.observation;
+    const Field& field = as_given(input);
+    if (space.channels() != Channels::last || !has_channels(space, field)) return given;
+    const std::vector<Index> order = field.shape.size() == 3 ? std::vector<Index>{0, 3, 1, 2}
+                                                             : std::vector<Index>{0, 1, 4, 2, 3};
+    return graph_.add("Transpose", {given}, {{.name = "perm", .values = order}});
+  }
+
   /// The user's names are claimed before any of ours.
   void declare() {
     const Index history = policy_.spec.history;
     state_size_ = plan_.state_size + (history > 1 ? 1 : 0);
     for (const PlannedInput& input : plan_.inputs) {
-      const Field& field = input.field;
+      const Field& field = as_given(input);
       graph_.input(
           observations_.emplace_back(graph_.claim(field.name.empty() ? "observation" : field.name)),
           type_of(field), field.shape);
@@ -194,8 +210,11 @@ class OnnxWriter {
 }  // namespace
 }  // namespace detail
 
-std::vector<std::byte> export_onnx(const Policy& policy) {
-  const std::string model = detail::OnnxWriter(detail::data_of(policy)).write(policy.environment());
+std::vector<std::byte> export_onnx(const Policy& policy) { return export_onnx(policy, {}); }
+
+std::vector<std::byte> export_onnx(const Policy& policy, const OnnxOptions& options) {
+  const std::string model =
+      detail::OnnxWriter(detail::data_of(policy)).write(policy.environment(), options);
   const auto bytes = detail::bytes_of(model);
   return {bytes.begin(), bytes.end()};
 }

@@ -64,7 +64,9 @@ Probe::Probe(const PolicyData& policy)
 
     const std::span outputs = expected.row(step).first(policy.heads.outputs());
     policy.act({memory, step > 0}, whole, mask, expected.row(step).last(policy.heads.size()),
-               outputs);
+               [&](std::span<const float> all, Mask /*mask*/) {
+                 copy_row(all.first(outputs.size()), outputs.data());
+               });
     float slack = relative_tolerance / 10;
     for (const float output : outputs)
       slack = std::max(slack, relative_tolerance * std::abs(output));

@@ -101,6 +101,8 @@ struct SpecReader {
     spec.observation = SpaceReader::read(table, *node, "observation");
     spec.action = SpaceReader::read(table, *node, "action");
     table.add("masked", spec.masked, {});
+    if (const auto channels = optional(table, "channels", std::optional<Channels>()))
+      spec.observation = spec.observation.with_channels(*channels);
   }
 };
 

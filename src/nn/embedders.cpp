@@ -41,6 +41,15 @@ std::vector<Layer> scheme_layers(Scheme scheme, bool image) {
   }
 }
 
+/// For an image that is too small for the usual scheme.
+std::vector<Layer> small_image_layers(Index side) {
+  const auto convolution = [](Index channels, Index stride) {
+    return Layer{.size = channels, .kernel = 3, .stride = stride, .padding = 1};
+  };
+  return side < 16 ? std::vector{convolution(16, 1)}
+                   : std::vector{convolution(16, 2), convolution(32, 2)};
+}
+
 /// The least side of an input from which `side` outputs come.
 double side_before(double side, Index kernel, Index stride, const Padding& padding) {
   const Index reach = padding.number ? kernel - 2 * *padding.number : 1;
@@ -53,7 +62,8 @@ class EmbedderLowering {
   EmbedderLowering(GraphBuilder& graph, const Field& field)
       : graph_(graph),
         spec_(graph.plan().spec),
-        field_(field),
+        field_(stored_field(spec_.observation, field)),
+        is_declared_image_(has_channels(spec_.observation, field)),
         embedder_(embedder_of(spec_.options, field.name)),
         label_(field.name.empty() ? "the embedder" : text("the embedder of '", field.name, "'")),
         prefix_(text("embedders.", field.name, field.name.empty() ? "" : ".")),
@@ -105,7 +115,17 @@ class EmbedderLowering {
   std::vector<Layer> listed_layers() const {
     if (!embedder_.layers.empty()) return embedder_.layers;
     if (embedder_.entities && !embedder_.scheme) return {Layer{64}, Layer{64}};
-    const bool convolves = field_.kind == Kind::byte && is_image(field_) && !spec_.options.module;
+    const bool convolves =
+        (is_declared_image_ || (field_.kind == Kind::byte && is_image(field_))) &&
+        !spec_.options.module;
+    if (convolves && !embedder_.scheme && dimensions() == 2) {
+      constexpr Index least_for_medium = 36;
+      const Index side = std::min(field_.shape.end()[-2], field_.shape.back());
+      if (side < least_for_medium) {
+        graph_.plan().needs_version_2 = true;
+        return small_image_layers(side);
+      }
+    }
     return scheme_layers(embedder_.scheme.value_or(convolves ? Scheme::medium : Scheme::empty),
                          !embedder_.entities && (is_image(field_) || embedder_.dimensions));
   }
@@ -211,7 +231,8 @@ class EmbedderLowering {
 
   GraphBuilder& graph_;
   const NetworkSpec& spec_;
-  const Field& field_;
+  Field field_;
+  bool is_declared_image_;
   Embedder embedder_;
   std::string label_;
   std::string prefix_;

@@ -59,6 +59,50 @@ void pack_bytes(const Values& source, Index first, Index count, float* words, In
   }
 }
 
+bool takes_any_byte(const Field& field) {
+  return field.kind == Kind::byte && field.lows.size() == 1 && field.highs.size() == 1 &&
+         field.low(0) == 0 && field.high(0) == 255;
+}
+
+bool has_channels_last(const Space& space, const Field& field) {
+  return space.channels() == Channels::last && has_channels(space, field);
+}
+
+/// Moves the channels of each of a stack's frames to the front.
+void pack_transposed(const Field& field, const Values& source, Index first, float* words) {
+  const Index channels = field.shape.back();
+  const Index pixels = field.shape.end()[-3] * field.shape.end()[-2];
+  const Index size = field.size();
+  words[RowLayout::words(field) - 1] = 0;
+  std::array<float, 256> buffer{};
+  std::array<std::uint8_t, 256> narrowed{};
+  Index channel = 0;
+  Index pixel = 0;
+  Index frame_start = 0;
+  const auto scatter = [&](const auto* from, Index count, auto* to) {
+    for (Index i = 0; i < count; ++i) {
+      to[frame_start + channel * pixels + pixel] = from[i];
+      if (++channel < channels) continue;
+      channel = 0;
+      if (++pixel < pixels) continue;
+      pixel = 0;
+      frame_start += channels * pixels;
+    }
+  };
+  for (Index done = 0; done < size; done += std::ssize(buffer)) {
+    const Index count = std::min<Index>(std::ssize(buffer), size - done);
+    const auto chunk = std::span(buffer).first(count);
+    source.copy_to(chunk, first + done);
+    const bool are_bytes = packing_kernels().narrow(chunk.data(), count, narrowed.data());
+    if (!are_bytes || !takes_any_byte(field)) check_elements(field, chunk, done);
+    if (field.kind == Kind::byte) {
+      scatter(narrowed.data(), count, reinterpret_cast<std::uint8_t*>(words));
+    } else {
+      scatter(chunk.data(), count, words);
+    }
+  }
+}
+
 }  // namespace
 
 RowLayout::RowLayout(EnvironmentSpec spec, Index history)
@@ -70,7 +114,8 @@ RowLayout::RowLayout(EnvironmentSpec spec, Index history)
   }
   const std::vector<Index> starts = offsets(spec_.observation);
   for (const Field& field : spec_.observation.fields())
-    parts_.push_back({starts[parts_.size()], field.size(), field.kind});
+    parts_.push_back({starts[parts_.size()], field.size(),
+                      field.kind == Kind::real && !has_channels_last(spec_.observation, field)});
   mask_offset_ = starts.back();
   frame_width_ = mask_offset_ + words_for_bytes(spec_.mask_size());
 }
@@ -90,10 +135,9 @@ void RowLayout::pack(const Values& observation, const Values& mask, State state,
     const std::size_t index = &part - parts_.data();
     if (order != nullptr) first = order->find(spec_.observation.fields()[index].name).second;
     // Finite reals are the usual case, and need no look at their field.
-    const std::span words = frame.subspan(part.offset, part.kind == Kind::real ? part.size : 0);
+    const std::span words = frame.subspan(part.offset, part.plain ? part.size : 0);
     observation.copy_to(words, first);
-    if (part.kind != Kind::real || !are_finite(words))
-      pack_field(index, observation, first, words.data());
+    if (!part.plain || !are_finite(words)) pack_field(index, observation, first, words.data());
     first += part.size;
   }
   if (spec_.masked) {
@@ -106,9 +150,10 @@ void RowLayout::pack(const Values& observation, const Values& mask, State state,
 [[gnu::noinline]] void RowLayout::pack_field(std::size_t index, const Values& observation,
                                              Index first, float* words) const {
   const Field& field = spec_.observation.fields()[index];
-  if (field.kind == Kind::byte) {
-    const bool any_byte = field.lows.size() == 1 && field.highs.size() == 1 && field.low(0) == 0 &&
-                          field.high(0) == 255;
+  if (has_channels_last(spec_.observation, field)) {
+    pack_transposed(field, observation, first, words);
+  } else if (field.kind == Kind::byte) {
+    const bool any_byte = takes_any_byte(field);
     pack_bytes(observation, first, field.size(), words,
                [&](std::span<float> chunk, Index done, bool are_bytes) {
                  if (!are_bytes || !any_byte) check_elements(field, chunk, done);

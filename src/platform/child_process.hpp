@@ -36,6 +36,8 @@ class ChildProcess {
   ChildProcess& operator=(const ChildProcess&) = delete;
   virtual ~ChildProcess() = default;
 
+  /// Sends as much of `unsent` as it can without waiting, and shortens it.
+  virtual void offer(std::span<const std::byte>& /*unsent*/) {}
   /// Sends some of `unsent`, which it shortens, until there is output. Returns how much of `room`
   /// that filled, or 0 if the output has ended or the deadline has passed.
   virtual std::size_t converse(std::span<const std::byte>& unsent, std::span<char> room,

@@ -84,15 +84,18 @@ class PosixChild final : public ChildProcess {
   PosixChild& operator=(const PosixChild&) = delete;
   ~PosixChild() override { kill_and_reap(); }
 
+  void offer(std::span<const std::byte>& unsent) override {
+    const ssize_t sent = unsent.empty() ? 0 : write(input_.writing(), unsent.data(), unsent.size());
+    if (sent > 0) unsent = unsent.subspan(sent);
+  }
+
   std::size_t converse(std::span<const std::byte>& unsent, std::span<char> room,
                        Clock::time_point deadline) override {
     const Clock::time_point start = Clock::now();
     const bool spins = spin_.begin();
     bool silent = false;
     for (Clock::time_point now = start; now < deadline; now = Clock::now()) {
-      const ssize_t sent =
-          unsent.empty() ? 0 : write(input_.writing(), unsent.data(), unsent.size());
-      if (sent > 0) unsent = unsent.subspan(sent);
+      offer(unsent);
 
       // Something that it started may hold the output open, so silence is worth a look.
       const bool gone = silent && exit_status().has_value();

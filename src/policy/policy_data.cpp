@@ -65,6 +65,22 @@ void require_lists_kept(const Plan& plan, const Standardizer& standardizer) {
   }
 }
 
+void require_fitting_kind(const PolicyData& data) {
+  const auto all_are = [&](Decoding decoding) {
+    return std::ranges::count(data.heads, decoding, &Head::decoding) == data.heads.size();
+  };
+  const PolicyKind kind = data.spec.kind;
+  if ((kind == PolicyKind::q_values &&
+       (!all_are(Decoding::categorical) || data.spec.extra_outputs > 1)) ||
+      (kind == PolicyKind::squashed_gaussian &&
+       (!all_are(Decoding::tanh) || data.spec.extra_outputs != data.heads.size())))
+    refuse("its outputs are not those of the kind '", name_of(kind), "'");
+  if (!all_finite(data.log_deviations)) refuse("its log-deviations are not finite");
+  if (!data.log_deviations.empty() && std::ssize(data.log_deviations) != data.heads.deviations())
+    refuse("it has ", data.log_deviations.size(), " log-deviations, but its action needs ",
+           data.heads.deviations());
+}
+
 }  // namespace
 
 ShippedObservation::ShippedObservation(const PolicySpec& spec) {
@@ -78,7 +94,7 @@ ShippedObservation::ShippedObservation(const PolicySpec& spec) {
     for (Index i = 0; !spec.critic_only.empty() && i < field.size(); ++i)
       blank_.push_back(field.kind == Kind::real ? 0 : field.low(i));
   }
-  space_ = Space(std::move(seen));
+  space_ = spec.environment.observation.with_fields(std::move(seen));
 }
 
 void ShippedObservation::widen(const Values& shipped, std::span<float> whole) const {
@@ -91,13 +107,16 @@ void ShippedObservation::widen(const Values& shipped, std::span<float> whole) co
   }
 }
 
-PolicyData::PolicyData(PolicySpec described, Weights all, const NetworkMaker& make)
+PolicyData::PolicyData(PolicySpec described, Weights all, const NetworkMaker& make,
+                       std::vector<float> learned_log_deviations)
     : spec(std::move(described)),
       observation(spec),
       shipped{observation.space(), spec.environment.action, spec.environment.masked},
+      log_deviations(std::move(learned_log_deviations)),
       layout(spec.layout()),
       heads(spec.heads()),
       serial(new_serial()) {
+  require_fitting_kind(*this);
   if (spec.normalized) {
     // The weights are checked first, so that nothing is made at a size which only the spec claims.
     const Index reals = Standardizer::count(spec.environment.observation.fields());
@@ -127,7 +146,7 @@ PolicyData::PolicyData(PolicySpec described, Weights all, const NetworkMaker& ma
 }
 
 void PolicyData::act(Memory memory, const Values& seen, const Values& mask, std::span<float> action,
-                     std::span<float> outputs) const {
+                     const Inspector& inspect) const {
   alignas(64) std::array<float, stack_floats> stack;
   float* const arena = work_size > stack_floats ? &memory.floats[kept_size(*this)] : stack.data();
   const std::span row(arena + arena_size, layout.width());
@@ -151,15 +170,17 @@ void PolicyData::act(Memory memory, const Values& seen, const Values& mask, std:
     throw DivergenceError("the policy's outputs are not finite for this observation");
   heads.mode(result, layout.mask(row), action);
   heads.to_environment(action, action);
-  copy_row(result.first(outputs.size()), outputs.data());
+  if (inspect) inspect(result, layout.mask(row));
 
   if (memory.floats.empty()) return;
   copy_row(row.last(frames.size()), frames.data());
   copy_row({arena, recurrent.size()}, recurrent.data());
 }
 
-Policy make_policy(PolicySpec spec, Weights weights, const NetworkMaker& make) {
-  return Policy(std::make_shared<const PolicyData>(std::move(spec), std::move(weights), make));
+Policy make_policy(PolicySpec spec, Weights weights, const NetworkMaker& make,
+                   std::vector<float> log_deviations) {
+  return Policy(std::make_shared<const PolicyData>(std::move(spec), std::move(weights), make,
+                                                   std::move(log_deviations)));
 }
 
 const PolicyData& data_of(const Policy& policy) {

@@ -49,16 +49,24 @@ struct PolicyData {
     bool started;
   };
 
-  PolicyData(PolicySpec described, Weights all, const NetworkMaker& make);
+  /// Sees all of the network's outputs, and the mask.
+  using Inspector = std::function<void(std::span<const float> outputs, Mask mask)>;
 
-  /// Changes the memory only if it succeeds. `outputs`, unless empty, gets the network's.
+  PolicyData(PolicySpec described, Weights all, const NetworkMaker& make,
+             std::vector<float> learned_log_deviations);
+
+  Index output_count() const { return heads.outputs() + spec.extra_outputs; }
+  /// Writes the deterministic action, and then calls `inspect` unless that is empty. Changes the
+  /// memory only if it succeeds.
   void act(Memory memory, const Values& seen, const Values& mask, std::span<float> action,
-           std::span<float> outputs = {}) const;
+           const Inspector& inspect) const;
 
   PolicySpec spec;
   ShippedObservation observation;
   EnvironmentSpec shipped;
   Weights weights;
+  /// One for each Gaussian head, or none if they are not known.
+  std::vector<float> log_deviations;
   RowLayout layout;
   Heads heads;
   Standardizer standardizer;
@@ -76,5 +84,8 @@ struct PolicyData {
   std::unique_ptr<AnyNetwork> network;
   mutable std::mutex mutex;
 };
+
+/// `Policy::with_weights`, with other log-deviations too.
+Policy rebuilt(const Policy& policy, Weights replacement, std::vector<float> log_deviations);
 
 }  // namespace tandem::detail

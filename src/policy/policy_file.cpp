@@ -24,8 +24,11 @@ Policy decode(ByteSource source, std::string_view name, const NetworkMaker& make
               const ModuleFinder& find) {
   try {
     TensorFile file(std::move(source), policy_format);
+    PolicySpec spec = read_policy_spec(file.metadata("spec"), find);
+    OutputNotes notes = read_output_notes(file.metadata(output_notes_key));
+    spec.kind = notes.kind;
     Policy policy =
-        make_policy(read_policy_spec(file.metadata("spec"), find), read_tensors(file), make);
+        make_policy(std::move(spec), read_tensors(file), make, std::move(notes.log_deviations));
     policy.set_environment(file.metadata("environment"));
     return policy;
   } catch (const InputError& error) {
@@ -35,14 +38,17 @@ Policy decode(ByteSource source, std::string_view name, const NetworkMaker& make
 
 /// In the earliest version that can hold it, so that a game with an older Tandem loads what it can.
 void encode(const Policy& policy, const ByteSink& sink) {
-  const WrittenSpec spec = write_policy_spec(data_of(policy).spec);
+  const PolicyData& data = data_of(policy);
+  const WrittenSpec spec = write_policy_spec(data.spec);
   // A convolution in one dimension needs no new option, and only a module could have one before.
-  const bool has_lines =
-      data_of(policy).program && std::ranges::any_of(policy.weights(), [](const auto& entry) {
-        return entry.second.shape.size() == 3;
-      });
-  write_tensor_file({policy_format.name, has_lines ? 2 : spec.version},
-                    {{"spec", spec.json}, {"environment", policy.environment()}},
+  const bool has_lines = data.program && std::ranges::any_of(data.weights, [](const auto& entry) {
+                           return entry.second.shape.size() == 3;
+                         });
+  const bool is_new = has_lines || Plan(data.spec.network_spec()).needs_version_2;
+  Metadata metadata{{"spec", spec.json}, {"environment", policy.environment()}};
+  if (data.spec.kind != PolicyKind::plain)
+    metadata[output_notes_key] = write_output_notes({data.spec.kind, data.log_deviations});
+  write_tensor_file({policy_format.name, is_new ? 2 : spec.version}, metadata,
                     tensors_of(policy.weights()), sink);
 }
 

@@ -64,6 +64,28 @@ PolicySpec read_policy_spec(std::string_view json, const ModuleFinder& find) {
   return spec;
 }
 
+void OutputNotes::fields(Fields& table) {
+  table.add("kind", kind, "What the outputs say besides the deterministic action.");
+  std::vector<double> wide(log_deviations.begin(), log_deviations.end());
+  if (is_reading(table) || !wide.empty())
+    table.add("log_deviations", wide, "Of the Gaussian elements.", Range::between(-1e30, 1e30));
+  log_deviations.assign(wide.begin(), wide.end());
+}
+
+std::string write_output_notes(OutputNotes notes) {
+  JsonWriter writer;
+  writer.visit(notes);
+  return dump_json(writer.document());
+}
+
+OutputNotes read_output_notes(std::string_view json) {
+  OutputNotes notes;
+  if (json.empty()) return notes;
+  const Json document = Json::object({{output_notes_key, parse_json(json, "its outputs")}});
+  JsonReader(document).add(output_notes_key, notes, {});
+  return notes;
+}
+
 void require_same_policy(const PolicySpec& agent, const PolicySpec& saved) {
   require_same(saved.environment, agent.environment, "it");
   require_same_members(as_json(agent), as_json(saved), "");

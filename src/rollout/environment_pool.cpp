@@ -1,14 +1,21 @@
 #include "rollout/environment_pool.hpp"
 
 #include "env/field_order.hpp"
+#include "env/kwargs.hpp"
 #include "tandem/agent/detail/memory_estimate.hpp"
 
 namespace tandem::detail {
 
-EnvironmentPool::EnvironmentPool(PolicySpec spec, const EnvironmentSource& source)
-    : spec_(std::move(spec)),
-      source_(source),
-      given_(source.given != nullptr ? &in_order(*source.given) : nullptr) {}
+EnvironmentPool::EnvironmentPool(PolicySpec spec, const EnvironmentSource& source,
+                                 BatchRequest request)
+    : spec_(std::move(spec)), source_(source), request_(std::move(request)) {
+  if (source.given != nullptr) {
+    given_ = &in_order(*source.given);
+  } else if (const BatchMaker* maker = maker_of(source.factory);
+             maker != nullptr && maker->single) {
+    given_ = &make(request_, "training");
+  }
+}
 
 EnvironmentBatch& EnvironmentPool::in_order(EnvironmentBatch& batch) {
   auto view = reordered(batch, spec_.environment);
@@ -29,8 +36,12 @@ std::vector<EnvironmentBatch*> EnvironmentPool::split(std::optional<Index> wante
   if (EnvironmentBatch* own = given(wanted)) return {own};
   std::vector<EnvironmentBatch*> parts(std::min(total, steppers));
   const Index count = std::ssize(parts);
-  for (Index i = 0; i < count; ++i)
-    parts[i] = &make((total + count - 1 - i) / count, text(total, " environments"));
+  BatchRequest request = request_;
+  request.drawing = false;
+  for (Index i = 0; i < count; ++i, request.first += request.size) {
+    request.size = (total + count - 1 - i) / count;
+    parts[i] = &make(request, text(total, " environments"));
+  }
   return parts;
 }
 
@@ -39,7 +50,19 @@ EnvironmentBatch& EnvironmentPool::join(const std::vector<EnvironmentBatch*>& pa
   return parts.size() == 1 ? *parts.front() : *owned_.emplace_back(parallel_batch(parts, threads));
 }
 
-EnvironmentBatch& EnvironmentPool::make(Index size, std::string_view purpose) {
+EnvironmentBatch& EnvironmentPool::make_for_evaluation(const std::string& kwargs) {
+  BatchRequest request = request_;
+  request.first = 0;
+  request.evaluation = true;
+  request.kwargs = kwargs;
+  return make(request, has_kwargs(kwargs)
+                           ? "evaluation.kwargs"
+                           : "periodic evaluation beside a batch, a sampler thread or other ranks");
+}
+
+EnvironmentBatch& EnvironmentPool::make(const BatchRequest& request, std::string_view purpose) {
+  if (given_ != nullptr && source_.given == nullptr)
+    refuse("env.exclusive is 'machine', so there can be no further copy for ", purpose);
   if (!source_.factory)
     refuse("train needs a factory for ", purpose,
            ", such as [] { return MySimulator(); }, in place of the instance");
@@ -52,7 +75,7 @@ EnvironmentBatch& EnvironmentPool::make(Index size, std::string_view purpose) {
         ". Pass a factory that creates a new simulator each "
         "time, such as [] { return MySimulator(); }. A factory that copies this one would share "
         "the state too");
-  EnvironmentBatch& made = in_order(*owned_.emplace_back(make_batch(source_.factory, size)));
+  EnvironmentBatch& made = in_order(*owned_.emplace_back(make_batch(source_.factory, request)));
   require_same(spec_.environment, made.spec(), "the agent");
   return made;
 }

@@ -24,9 +24,9 @@ class EventBuffer {
     ++steps_;
   }
   /// After the step that ended it.
-  void add(EpisodeEvent event) {
+  void add(EpisodeEvent event, Metrics info) {
     event.steps = steps_;
-    episodes_.push_back(event);
+    episodes_.push_back({event, std::move(info)});
   }
 
   /// A bad episode has been cut off.
@@ -37,7 +37,8 @@ class EventBuffer {
   void take(EventBuffer& other) {
     step_events_.insert(step_events_.end(), other.step_events_.begin(), other.step_events_.end());
     numbers_.insert(numbers_.end(), other.numbers_.begin(), other.numbers_.end());
-    for (const EpisodeEvent& event : other.episodes_) episodes_.emplace_back(event).steps += steps_;
+    for (Episode& episode : other.episodes_)
+      episodes_.emplace_back(std::move(episode)).event.steps += steps_;
     bad_episodes_.insert(bad_episodes_.end(), other.bad_episodes_.begin(),
                          other.bad_episodes_.end());
     steps_ += other.steps_;
@@ -58,10 +59,10 @@ class EventBuffer {
         on_step(event);
       }
     };
-    for (EpisodeEvent event : episodes_) {
+    for (auto& [event, info] : episodes_) {
       dispatch_steps(event.steps);
       event.steps += before;
-      on_episode(event);
+      on_episode(event, info);
     }
     dispatch_steps(steps_);
     clear();
@@ -70,7 +71,9 @@ class EventBuffer {
   /// For another rank.
   void persist(Archive& archive) {
     archive.add("steps", steps_);
-    archive.list("episodes", episodes_, [&](EpisodeEvent& event) {
+    archive.list("episodes", episodes_, [&](Episode& episode) {
+      EpisodeEvent& event = episode.event;
+      archive.add("info", episode.info);
       for (std::int64_t* count : {&event.steps, &event.environment, &event.length})
         archive.add("count", *count);
       archive.add("return", event.episode_return);
@@ -100,10 +103,15 @@ class EventBuffer {
   }
 
  private:
+  struct Episode {
+    EpisodeEvent event{};
+    Metrics info{};
+  };
+
   std::int64_t steps_ = 0;
   std::vector<StepEvent> step_events_;  // Of their spans, only the sizes still mean anything.
   std::vector<float> numbers_;
-  std::vector<EpisodeEvent> episodes_;
+  std::vector<Episode> episodes_;
   std::vector<std::string> bad_episodes_;
 };
 

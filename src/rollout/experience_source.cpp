@@ -67,7 +67,8 @@ std::unique_ptr<ExperienceSource> make_local_source(AgentCore& agent, Environmen
 StepperOptions stepper_options(AgentCore& agent, const RolloutOptions& options) {
   return {.seed = derive_seed(agent.spec().seed, SeedUse::training, agent.steps()),
           .record_steps = options.record_steps,
-          .max_bad_episodes = options.max_bad_episodes};
+          .max_bad_episodes = options.max_bad_episodes,
+          .curriculum = options.curriculum};
 }
 
 Index trajectory_batch_steps(const UpdateSchedule& schedule, Index samplers) {

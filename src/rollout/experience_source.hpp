@@ -61,6 +61,8 @@ struct RolloutOptions {
   std::int64_t max_bad_episodes = 0;
   /// Unless null: once it is set, no environment starts a further step.
   const std::atomic<bool>* interrupt = nullptr;
+  /// Null if the environments' parameters never change.
+  CurriculumState* curriculum = nullptr;
 };
 
 /// How many of the threads act ahead of the learner. No more than there are batches to step.

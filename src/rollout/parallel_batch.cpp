@@ -31,6 +31,15 @@ class ParallelBatch final : public EnvironmentBatch {
     part_of(index).batch->load_state(index - part_of(index).first, state);
   }
 
+  void report_info(std::span<EpisodeInfo> episodes) override {
+    for (const Part& part : parts_)
+      part.batch->report_info(episodes.subspan(part.first, part.size));
+  }
+
+  void set_parameters(Index index, const Metrics& values) override {
+    part_of(index).batch->set_parameters(index - part_of(index).first, values);
+  }
+
   /// Steps that are quicker than waking a thread stay on this one.
   void step(ConstMatrixView actions, const StepBuffers& out) override {
     using Clock = std::chrono::steady_clock;

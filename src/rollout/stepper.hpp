@@ -5,6 +5,7 @@
 
 #include "agent/collector.hpp"
 #include "core/attempt.hpp"
+#include "env/curriculum_state.hpp"
 #include "rollout/bad_episode.hpp"
 #include "rollout/event_buffer.hpp"
 #include "tandem/env/detail/source.hpp"
@@ -21,6 +22,8 @@ struct StepperOptions {
   Index first = 0;
   /// The trainer counts the run's. A stepper also stops once it has had more than this by itself.
   std::int64_t max_bad_episodes = 0;
+  /// Null if the environments' parameters never change.
+  CurriculumState* curriculum = nullptr;
 };
 
 /// What went wrong as environments were saved or loaded.
@@ -41,7 +44,9 @@ class Stepper {
         options_(options),
         storage_(spec_, batch.size()),
         out_(storage_.buffers()),
-        actions_(batch.size(), spec_.action.size()) {
+        actions_(batch.size(), spec_.action.size()),
+        infos_(batch.size()) {
+    if (options.curriculum != nullptr) options.curriculum->require_accepted(batch);
     for (Index i = 0; i < batch.size(); ++i) {
       const ActRequest& request =
           requests_.emplace_back(ActRequest{-1 - i, out_.observations.row(i), out_.masks.row(i)});
@@ -70,6 +75,7 @@ class Stepper {
       act(agent, events);
       if (options_.record_steps) before_.assign(out_.observations);
       batch_.step(actions_, out_);
+      batch_.report_info(infos_);
     } while (!observe(agent, events));
   }
 
@@ -88,6 +94,7 @@ class Stepper {
       archive.add("episode_count", episode.count);
       archive.add("length", episode.length);
       archive.add("total", episode.total);
+      if (!archive.lacks("info")) archive.add("info", infos_[i]);
       if (episode.length > 0) {
         archive.array("observations", out_.observations.row(i));
         archive.array("masks", out_.masks.row(i));
@@ -116,7 +123,11 @@ class Stepper {
   }
 
   void reset(Index i) {
-    batch_.reset(i, derive_seed(episodes_[i].seed, episodes_[i].count++), out_);
+    const std::uint64_t seed = derive_seed(episodes_[i].seed, episodes_[i].count++);
+    infos_[i].clear();
+    if (options_.curriculum != nullptr)
+      options_.curriculum->start_episode(batch_, i, seed, &infos_[i]);
+    batch_.reset(i, seed, out_);
   }
 
   // The agent checks every value, and a call that it refuses has changed nothing. So these two look
@@ -191,6 +202,8 @@ class Stepper {
     archive.sequence("state", state ? *state : state.emplace());
     if (!archive.loading()) return true;
     const Result<bool> loaded = attempt([&] {
+      if (options_.curriculum != nullptr)
+        options_.curriculum->restore_episode(batch_, i, infos_[i]);
       batch_.load_state(i, *state);
       return true;
     });
@@ -211,7 +224,8 @@ class Stepper {
     ++episode.length;
     if (!outcome.terminated && !outcome.truncated) return;
     events.add(EpisodeEvent{0, options_.first + i, std::exchange(episode.total, 0),
-                            std::exchange(episode.length, 0), outcome.terminated});
+                            std::exchange(episode.length, 0), outcome.terminated},
+               infos_[i].numbers());
   }
 
   EnvironmentBatch& batch_;
@@ -220,6 +234,7 @@ class Stepper {
   StepStorage storage_;
   StepBuffers out_;
   Matrix actions_;
+  std::vector<EpisodeInfo> infos_;  // Of the current episodes.
   Matrix before_;
   std::vector<ActRequest> requests_;
   std::vector<StepReport> reports_;

@@ -9,6 +9,8 @@ namespace {
 /// All that has to be the same on every rank. Threads, the backend and the device may differ.
 Json description_of(const SamplerSpec& spec, const TrainOptions& options) {
   JsonWriter writer;
+  Curriculum curriculum = options.curriculum;
+  writer.add("curriculum", curriculum, {});
   if (spec.options) spec.options(writer);
   Json all = writer.document();
   all["steps"] = options.steps;
@@ -22,7 +24,7 @@ Json description_of(const SamplerSpec& spec, const TrainOptions& options) {
 void share_result(ProcessGroup& group, const SamplerSpec& spec,
                   std::optional<TrainResult>& result) {
   ActingNetwork scratch = make_acting_network(spec);
-  if (result) scratch.adopt(result->policy);
+  if (result) scratch.become(result->policy);
   group.broadcast([&](Archive& archive) {
     archive.add("policy", scratch);
     if (!result) result = TrainResult{.policy = scratch.policy()};
@@ -42,9 +44,10 @@ void share_result(ProcessGroup& group, const SamplerSpec& spec,
 void serve(const SamplerSpec& spec, AgentCore* agent, const EnvironmentSource& source,
            const TrainOptions& options) {
   ThreadPool threads(options.threads);
-  EnvironmentPool pool(spec.policy, source);
+  EnvironmentPool pool(spec.policy, source, {.seed = spec.seed});
+  CurriculumState curriculum(options.curriculum);
   const RankContext context(process_group_of(*options.ranks), spec.schedule,
-                            rollout_options(options), pool, threads, nullptr);
+                            rollout_options(options, curriculum), pool, threads, nullptr);
   spec.schedule.on_policy ? serve_as_replica(*agent, context) : serve_as_sampler(spec, context);
 }
 

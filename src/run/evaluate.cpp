@@ -3,8 +3,11 @@
 #include <cmath>
 #include <map>
 
+#include "env/curriculum_state.hpp"
 #include "env/field_order.hpp"
+#include "metrics/info_means.hpp"
 #include "rollout/bad_episode.hpp"
+#include "run/animation.hpp"
 #include "run/evaluation_episodes.hpp"
 #include "tandem/math/detail/moments.hpp"
 
@@ -25,7 +28,11 @@ class EpisodePlayer {
         storage_(spec_, batch.size()),
         out_(storage_.buffers()),
         actions_(batch.size(), policy.spec().action.size()),
-        plays_(batch.size()) {
+        plays_(batch.size()),
+        infos_(batch.size()),
+        curriculum_(options.curriculum) {
+    curriculum_.finish();
+    if (!options.animation.empty()) animation_.emplace();
     if (spec_ != policy.training_spec()) require_same(policy.spec(), spec_, "the policy");
   }
 
@@ -39,9 +46,11 @@ class EpisodePlayer {
       }
       if (done()) break;
       batch_.step(actions_, out_);
+      batch_.report_info(infos_);
       for (Index i = 0; i < batch_.size(); ++i) observe(i);
     }
     summarize();
+    if (animation_) animation_->save(options_.animation);
     return std::move(played_);
   }
 
@@ -57,6 +66,7 @@ class EpisodePlayer {
     double total;
     std::int64_t length;
     Ending ending;
+    Metrics info;
   };
 
   bool done() const {
@@ -74,7 +84,12 @@ class EpisodePlayer {
       play.episode = started_++;
       play.total = 0;
       play.state.reset();
+      play.state.set_sampling(
+          {options_.temperature, derive_seed(seed_of(play), SeedUse::sampling)});
+      infos_[i].clear();
+      curriculum_.start_episode(batch_, i, seed_of(play), nullptr);
       batch_.reset(i, seed_of(play), out_);
+      if (animation_ && play.episode == 0) animation_->add_step(batch_, i, /*is_last=*/false);
     }
     try {
       copy_row(policy_.act(play.state, out_.observations.row(i), out_.masks.row(i)),
@@ -91,11 +106,10 @@ class EpisodePlayer {
     ++play.steps;
     if (!std::isfinite(out_.rewards[i]) && cut_off_if_bad(i)) return;
     play.total += out_.rewards[i];
-    if (out_.terminated[i] != 0 || out_.truncated[i] != 0) {
-      finish(play, Ending::natural);
-    } else if (play.steps >= options_.episode_limit) {
-      finish(play, Ending::limit);
-    }
+    const bool natural = out_.terminated[i] != 0 || out_.truncated[i] != 0;
+    const bool ends = natural || play.steps >= options_.episode_limit;
+    if (animation_ && play.episode == 0) animation_->add_step(batch_, i, ends);
+    if (ends) finish(i, natural ? Ending::natural : Ending::limit);
   }
 
   bool cut_off_if_bad(Index i) {
@@ -106,14 +120,15 @@ class EpisodePlayer {
     played_.bad.push_back(*message);
     require_bad_episodes(control_.earlier_bad_episodes + std::ssize(played_.bad),
                          options_.max_bad_episodes, *message);
-    finish(play, Ending::bad);
+    finish(i, Ending::bad);
     return true;
   }
 
-  void finish(Play& play, Ending ending) {
+  void finish(Index i, Ending ending) {
+    Play& play = plays_[i];
     const std::int64_t length = std::exchange(play.steps, 0);
     if (play.episode >= options_.episodes) return;
-    scores_[play.episode] = {play.total, length, ending};
+    scores_[play.episode] = {play.total, length, ending, infos_[i].numbers()};
     played_.unfinished += ending == Ending::limit ? 1 : 0;
     played_.sound += ending == Ending::bad ? 0 : 1;
   }
@@ -126,12 +141,15 @@ class EpisodePlayer {
     }
     Evaluation& result = played_.result;
     Moments moments;
+    InfoMeans reported;
     for (const auto& [episode, score] : scores_) {
+      reported.add(score.info);
       moments.add(result.returns.emplace_back(
           score.ending == Ending::bad ? std::min(score.total, worst) : score.total));
       result.mean_length += static_cast<double>(score.length);
       result.cut_off += score.ending == Ending::natural ? 0 : 1;
     }
+    played_.info = reported.means();
     result.mean_length /= moments.count;
     result.mean_return = moments.mean;
     result.std_return = std::sqrt(moments.variance());
@@ -146,6 +164,9 @@ class EpisodePlayer {
   StepBuffers out_;
   Matrix actions_;
   std::vector<Play> plays_;
+  std::vector<EpisodeInfo> infos_;
+  CurriculumState curriculum_;
+  std::optional<Animation> animation_;
   std::int64_t started_ = 0;
   std::map<std::int64_t, Score> scores_;  // By episode.
   PlayedEpisodes played_;
@@ -161,8 +182,19 @@ std::optional<PlayedEpisodes> play_episodes(const Policy& policy, EnvironmentBat
   return EpisodePlayer(policy, view ? *view : batch, options, control).run();
 }
 
-Evaluation evaluate(const Policy& policy, EnvironmentBatch& batch, const EvaluateOptions& options) {
-  return play_episodes(policy, batch, options, {}).value_or(PlayedEpisodes()).result;
+BatchRequest evaluation_request(const EvaluateOptions& options) {
+  return {.seed = static_cast<std::uint64_t>(options.seed),
+          .evaluation = true,
+          .drawing = !options.animation.empty()};
+}
+
+Evaluation evaluate(const Policy& policy, EnvironmentSource source, const EvaluateOptions& options,
+                    Metrics* info) {
+  PlayedEpisodes played =
+      play_episodes(policy, source.any(evaluation_request(options)), options, {})
+          .value_or(PlayedEpisodes());
+  if (info != nullptr) *info = std::move(played.info);
+  return std::move(played.result);
 }
 
 }  // namespace tandem::detail

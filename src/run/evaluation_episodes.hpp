@@ -23,6 +23,8 @@ struct EvaluationControl {
 
 struct PlayedEpisodes {
   Evaluation result{};
+  /// The means of the reported numbers.
+  Metrics info{};
   /// Those that `episode_limit` ended, and those that were not bad.
   std::int64_t unfinished = 0;
   std::int64_t sound = 0;
@@ -30,6 +32,8 @@ struct PlayedEpisodes {
   std::vector<std::string> bad{};
 };
 
+/// For the one environment of an evaluation outside a run.
+BatchRequest evaluation_request(const EvaluateOptions& options);
 /// Empty if it was interrupted.
 std::optional<PlayedEpisodes> play_episodes(const Policy& policy, EnvironmentBatch& batch,
                                             const EvaluateOptions& options,

@@ -1,14 +1,12 @@
 #include "run/evaluator.hpp"
 
+#include <cmath>
+
+#include "core/attempt.hpp"
+#include "env/kwargs.hpp"
+#include "policy/sampling.hpp"
+
 namespace tandem::detail {
-namespace {
-
-/// What policies are compared by. One that had no sound episode loses to any that had.
-double merit_of(const PlayedEpisodes& played) {
-  return played.sound > 0 ? played.result.mean_return : std::numeric_limits<double>::lowest();
-}
-
-}  // namespace
 
 Evaluator::Evaluator(AgentCore& agent, const TrainOptions& options, EnvironmentPool& environments,
                      const ExperienceSource& source, BadEpisodeCount& bad_episodes)
@@ -19,26 +17,43 @@ Evaluator::Evaluator(AgentCore& agent, const TrainOptions& options, EnvironmentP
       interval_(evaluation_interval(options)),
       run_steps_(options.steps) {
   if (!schedule_) return;
+  curriculum_ = without_fixed(options.curriculum, schedule_->kwargs);
+  if (schedule_->temperature > 0) require_sampling(data_of(agent.policy()));
   // Weights that are worth something compete before an update can spoil them.
   if (agent.trained() && options.resume.empty()) steps_ = owed;
   // The user's lone instance is borrowed between its episodes, and whatever the user gave is free
   // once the run has ended.
-  EnvironmentBatch* given = environments.given();
+  EnvironmentBatch* given = has_kwargs(schedule_->kwargs) ? nullptr : environments.given();
   borrows_ = given != nullptr && given == source.first_batch() &&
              (interval_ == 0 || source.has_lone_environment());
   const bool spare = given != nullptr && source.first_batch() == nullptr;
-  environment_ =
-      borrows_ || spare
-          ? given
-          : &environments.make(
-                1, "periodic evaluation beside a batch, a sampler thread or other ranks");
+  environment_ = borrows_ || spare ? given : &environments.make_for_evaluation(schedule_->kwargs);
+}
+
+/// A policy that had no sound episode loses to any that had.
+Evaluator::Merit Evaluator::merit_of(const PlayedEpisodes& played) const {
+  constexpr double lowest = std::numeric_limits<double>::lowest();
+  if (played.sound == 0 || !schedule_) return {lowest, lowest};
+  const bool less_is_better = schedule_->best_by.starts_with('-');
+  std::string_view name = std::string_view(schedule_->best_by).substr(less_is_better ? 1 : 0);
+  if (constexpr std::string_view group = "eval/"; name.starts_with(group))
+    name.remove_prefix(group.size());
+  const Evaluation& result = played.result;
+  const std::optional<double> number =
+      number_named(name, played.info, result.mean_return, result.mean_length);
+  if (!number)
+    refuse("no episode of the evaluation reported what evaluation.best_by names: ",
+           unknown_number(name, played.info));
+  return {less_is_better ? -*number : *number, result.mean_return};
 }
 
 EvaluateOptions Evaluator::options_for(std::int64_t episodes) const {
   return {.episodes = episodes,
           .seed = static_cast<std::int64_t>(agent_.spec().seed),
           .episode_limit = schedule_.value_or(EvaluationSchedule()).episode_limit,
-          .max_bad_episodes = bad_episodes_.most};
+          .max_bad_episodes = bad_episodes_.most,
+          .temperature = schedule_ ? schedule_->temperature : 0,
+          .curriculum = curriculum_};
 }
 
 /// A limit that the user has set holds as it is. Under the default one, a single episode may take
@@ -85,7 +100,7 @@ bool Evaluator::refresh_best(const EvaluationControl& control) {
   const std::optional<PlayedEpisodes> played = play(*best_, options, selection);
   if (!played) return false;
   stale_ = false;
-  if (std::exchange(best_return_, merit_of(*played)) == best_return_) return true;
+  if (std::exchange(best_merit_, merit_of(*played)) == best_merit_) return true;
   steps_ = owed;
   agent_.log().write(LogLevel::info, "the best policy so far now scores ",
                      static_cast<float>(played->result.mean_return));
@@ -103,20 +118,22 @@ std::optional<Evaluator::Outcome> Evaluator::compete(const Policy& policy, std::
   if (!played || !refresh_best(control)) return std::nullopt;
   bad_episodes_.add(played->bad, agent_.log());
 
+  const Merit merit = merit_of(*played);
   steps_ = steps;
   stale_ = false;
   latest_return_ = played->result.mean_return;
-  const bool best = !best_ || merit_of(*played) >= best_return_;
+  const bool best = !best_ || merit >= best_merit_;
   if (best) {
     best_ = policy;
-    best_return_ = merit_of(*played);
+    best_merit_ = merit;
   }
   agent_.log().write(LogLevel::info, "mean return ", static_cast<float>(*latest_return_),
                      " in the evaluation after ", steps, " steps");
-  return Outcome{std::move(played->result), best};
+  return Outcome{std::move(played->result), std::move(played->info), best};
 }
 
-std::optional<Evaluation> Evaluator::score(const Policy& policy, const EvaluationControl& control) {
+std::optional<PlayedEpisodes> Evaluator::score(const Policy& policy,
+                                               const EvaluationControl& control) {
   if (!schedule_ || schedule_->final_episodes == 0) return std::nullopt;
   EvaluationControl scoring = control;
   scoring.earlier_bad_episodes = bad_episodes_.count;
@@ -124,7 +141,41 @@ std::optional<Evaluation> Evaluator::score(const Policy& policy, const Evaluatio
       play(policy, options_for(schedule_->final_episodes), scoring);
   if (!played) return std::nullopt;
   bad_episodes_.add(played->bad, agent_.log());
-  return std::move(played->result);
+  return played;
+}
+
+void Evaluator::compare_with_sampling(const Policy& policy, const Evaluation& score,
+                                      double training_return, const EvaluationControl& control) {
+  const PolicyKind kind = agent_.spec().policy.kind;
+  const auto far_above = [&](double other, double standard_error) {
+    const double size = std::max(std::abs(other), std::abs(score.mean_return));
+    return other - score.mean_return > std::max(size / 4, 3 * standard_error);
+  };
+  const auto error_of = [](const Evaluation& one) {
+    return one.std_return / std::sqrt(static_cast<double>(one.returns.size()));
+  };
+  if ((kind != PolicyKind::stochastic && kind != PolicyKind::squashed_gaussian) || !schedule_ ||
+      schedule_->temperature > 0 || !far_above(training_return, error_of(score)))
+    return;
+  EvaluateOptions options = options_for(std::min<std::int64_t>(schedule_->final_episodes, 30));
+  options.temperature = 1;
+  const auto sampled = attempt([&] { return play(policy, options, control).value().result; });
+  if (!sampled || !far_above(sampled->mean_return, std::hypot(error_of(score), error_of(*sampled))))
+    return;
+  agent_.log().write(LogLevel::warning, "the policy scores ", static_cast<float>(score.mean_return),
+                     " with its deterministic actions, but ",
+                     static_cast<float>(sampled->mean_return),
+                     " when it samples them. Run it with a temperature of 1, as in eval "
+                     "--temperature 1, and train with evaluation.temperature 1");
+}
+
+void Evaluator::animate(const Policy& policy, const std::filesystem::path& path,
+                        const EvaluationControl& control) {
+  if (!schedule_ || !schedule_->animation) return;
+  EvaluateOptions options = options_for(1);
+  options.animation = path;
+  const Result<bool> done = attempt([&] { return play(policy, options, control).has_value(); });
+  if (!done) agent_.log().write(LogLevel::warning, "there is no animation: ", done.error());
 }
 
 void Evaluator::persist(Archive& archive) {
@@ -132,15 +183,22 @@ void Evaluator::persist(Archive& archive) {
   archive.add("endless", endless_);
   archive.add("latest_return", latest_return_);
   if (!latest_return_) return;
-  archive.add("best_return", best_return_);
+  archive.add("best_return", best_merit_.second);
+  const bool of_version_1 = archive.lacks("best_number");
+  if (!of_version_1) archive.add("best_number", best_merit_.first);
   ActingNetwork scratch = make_acting_network(agent_.spec());
   if (archive.loading()) {
     archive.add("best_policy", scratch);
+    if (of_version_1) {
+      best_merit_.first = best_merit_.second;
+      // It did not keep the best policy's deviations. The latest are the nearest that there are.
+      scratch.set_log_deviations(agent_.driver().acting().log_deviations());
+    }
     best_ = scratch.policy();
     stale_ = true;
     return;
   }
-  scratch.adopt(*best_);
+  scratch.become(*best_);
   // The parameters are handles, so their numbers outlive the network.
   archive.timed(Archive::Timing::postponed, [&] { archive.add("best_policy", scratch); });
 }

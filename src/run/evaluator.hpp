@@ -28,6 +28,7 @@ class Evaluator {
 
   struct Outcome {
     Evaluation result;
+    Metrics info;
     bool best = false;
   };
   /// A periodic evaluation. It keeps the policy unless an earlier one did better; of equals, the
@@ -39,7 +40,14 @@ class Evaluator {
   bool refresh_best(const EvaluationControl& control);
   /// The final episodes, which play no part in choosing. Empty if there are none, or if
   /// interrupted.
-  std::optional<Evaluation> score(const Policy& policy, const EvaluationControl& control);
+  std::optional<PlayedEpisodes> score(const Policy& policy, const EvaluationControl& control);
+  /// These two only warn, whatever goes wrong, since the run's work is done by then. The first
+  /// warns of a policy that is much better when it samples, which shows as a gap between the score
+  /// and the return in training.
+  void compare_with_sampling(const Policy& policy, const Evaluation& score, double training_return,
+                             const EvaluationControl& control);
+  void animate(const Policy& policy, const std::filesystem::path& path,
+               const EvaluationControl& control);
 
   /// The best policy, or the agent's last where periodic evaluation is off.
   Policy kept_policy() const { return interval_ > 0 && best_ ? *best_ : agent_.policy(); }
@@ -51,6 +59,10 @@ class Evaluator {
   /// In place of the latest evaluation's step: the next is due at once.
   static constexpr std::int64_t owed = -1;
 
+  /// What policies are compared by: `best_by`, and then the return.
+  using Merit = std::pair<double, double>;
+
+  Merit merit_of(const PlayedEpisodes& played) const;
   std::optional<PlayedEpisodes> play(const Policy& policy, EvaluateOptions options,
                                      EvaluationControl control);
   EvaluateOptions options_for(std::int64_t episodes) const;
@@ -59,6 +71,7 @@ class Evaluator {
   const ExperienceSource& source_;
   BadEpisodeCount& bad_episodes_;
   std::optional<EvaluationSchedule> schedule_;
+  Curriculum curriculum_;  // Without the parameters that `kwargs` fixes.
   std::int64_t interval_;
   std::int64_t run_steps_;
   EnvironmentBatch* environment_ = nullptr;
@@ -67,8 +80,8 @@ class Evaluator {
   /// Whether an episode has shown that the environment has no time limit.
   bool endless_ = false;
   std::optional<Policy> best_;
-  double best_return_ = 0;
-  /// Whether that return may not be comparable with a new one.
+  Merit best_merit_{};
+  /// Whether that merit may not be comparable with a new one.
   bool stale_ = false;
   std::optional<double> latest_return_;
   /// Of the latest evaluation; 0 before the first.

@@ -4,6 +4,8 @@
 #include <limits>
 #include <numeric>
 
+#include "metrics/info_means.hpp"
+
 namespace tandem::detail {
 namespace {
 
@@ -15,11 +17,25 @@ double recent_mean(const std::vector<double>& values) {
   return std::accumulate(values.end() - count, values.end(), 0.0) / static_cast<double>(count);
 }
 
+/// Keeps at least the window, and drops older values only now and then.
+template <class T>
+void add_to_window(std::vector<T>& values, const T& value) {
+  if (std::ssize(values) >= 2 * episode_window)
+    values.erase(values.begin(), values.end() - episode_window);
+  values.push_back(value);
+}
+
+void set_all(Metrics& row, std::string_view prefix, const Metrics& numbers) {
+  for (const auto& [name, value] : numbers) row.set(text(prefix, name), value);
+}
+
 }  // namespace
 
-Recorder::Recorder(const Agent& agent, const TrainOptions& options)
+Recorder::Recorder(const Agent& agent, const TrainOptions& options,
+                   const CurriculumState& curriculum)
     : agent_(agent),
       options_(options),
+      curriculum_(curriculum),
       recorded_at_(agent.steps()),
       recorded_updates_(agent.updates()) {}
 
@@ -38,16 +54,18 @@ void Recorder::plan_next() {
   next_ = (recorded_at_ / every + 1) * every;
 }
 
-void Recorder::add(const EpisodeEvent& episode) {
-  if (std::ssize(returns_) >= 2 * episode_window) {
-    for (auto* values : {&returns_, &lengths_})
-      values->erase(values->begin(), values->end() - episode_window);
-  }
-  returns_.push_back(episode.episode_return);
-  lengths_.push_back(static_cast<double>(episode.length));
+void Recorder::add(const EpisodeEvent& episode, const Metrics& info) {
+  add_to_window(returns_, episode.episode_return);
+  add_to_window(lengths_, static_cast<double>(episode.length));
+  if (!info.empty()) add_to_window(infos_, info);
 }
 
-void Recorder::add(const Evaluation& evaluation) {
+std::optional<double> Recorder::recent_return() const {
+  return returns_.empty() ? std::nullopt : std::optional(recent_mean(returns_));
+}
+
+void Recorder::add(const Evaluation& evaluation, const Metrics& info) {
+  evaluated_info_ = info;
   evaluated_at_ = agent_.steps();
   owes_start_ = evaluated_at_ == 0;
   evaluated_return_ = evaluation.mean_return;
@@ -55,7 +73,7 @@ void Recorder::add(const Evaluation& evaluation) {
 }
 
 Flow Recorder::record(const Progress& progress, std::int64_t episodes,
-                      const std::optional<Evaluation>& score) {
+                      const std::optional<PlayedEpisodes>& score) {
   const std::int64_t steps = agent_.steps();
   if (!std::exchange(owes_start_, false) && steps <= recorded_at_) return Flow::proceed;
   Metrics row;
@@ -63,13 +81,22 @@ Flow Recorder::record(const Progress& progress, std::int64_t episodes,
     row.set("rollout/ep_rew_mean", recent_mean(returns_));
     row.set("rollout/ep_len_mean", recent_mean(lengths_));
   }
+  InfoMeans reported;
+  for (const Metrics& info : std::span(infos_).last(std::min(std::ssize(infos_), episode_window)))
+    reported.add(info);
+  set_all(row, "rollout/", reported.means());
+  curriculum_.log(row);
   if (evaluated_at_ == steps) {
     row.set("eval/mean_reward", evaluated_return_);
     row.set("eval/mean_ep_length", evaluated_length_);
+    set_all(row, "eval/", evaluated_info_);
   }
   if (const auto bad = progress.metrics.find(bad_episodes_metric))
     row.set(bad_episodes_metric, *bad);
-  if (score) row.set("eval/final_reward", score->mean_return);
+  if (score) {
+    row.set("eval/final_reward", score->result.mean_return);
+    set_all(row, final_info_prefix, score->info);
+  }
   row.set("time/fps", static_cast<double>(progress.steps) / std::max(progress.seconds, 1e-9));
   row.set("time/time_elapsed", progress.seconds);
   row.set("time/episodes", static_cast<double>(episodes));
@@ -111,6 +138,9 @@ void Recorder::persist(Archive& archive) {
   archive.add("evaluated_at", evaluated_at_);
   archive.add("evaluated_return", evaluated_return_);
   archive.add("evaluated_length", evaluated_length_);
+  if (archive.lacks("evaluated_info")) return;
+  archive.add("evaluated_info", evaluated_info_);
+  archive.list("infos", infos_, [&](Metrics& info) { archive.add("numbers", info); });
 }
 
 }  // namespace tandem::detail

@@ -4,25 +4,31 @@
 #include <optional>
 #include <vector>
 
+#include "env/curriculum_state.hpp"
+#include "run/evaluation_episodes.hpp"
 #include "tandem/metrics/metrics_writer.hpp"
 #include "tandem/run/train.hpp"
 
 namespace tandem::detail {
 
 inline constexpr std::string_view bad_episodes_metric = "rollout/bad_episodes";
+/// Starts the name of each number that the final episodes reported.
+inline constexpr std::string_view final_info_prefix = "final/";
 
 /// Makes a run's rows of metrics. When one is due and what it holds, times aside, follow from what
 /// a checkpoint keeps, so a resumed run writes the rows of one that never stopped. Steps are the
 /// agent's own.
 class Recorder {
  public:
-  Recorder(const Agent& agent, const TrainOptions& options);
+  Recorder(const Agent& agent, const TrainOptions& options, const CurriculumState& curriculum);
 
   /// Once any checkpoint is loaded. Refuses a folder with the rows of another run.
   void open();
 
-  void add(const EpisodeEvent& episode);
-  void add(const Evaluation& evaluation);
+  void add(const EpisodeEvent& episode, const Metrics& info);
+  void add(const Evaluation& evaluation, const Metrics& info);
+  /// The mean of the latest training episodes, if there have been any.
+  std::optional<double> recent_return() const;
 
   /// `steps` is the agent's count.
   bool due(std::int64_t steps) const {
@@ -30,7 +36,7 @@ class Recorder {
   }
   /// Does nothing if this step has its row. `score` is the run's own, at its end.
   Flow record(const Progress& progress, std::int64_t episodes,
-              const std::optional<Evaluation>& score = {});
+              const std::optional<PlayedEpisodes>& score = {});
 
   /// A checkpoint counts on the rows before it.
   void sync();
@@ -45,6 +51,7 @@ class Recorder {
 
   const Agent& agent_;
   const TrainOptions& options_;
+  const CurriculumState& curriculum_;
   std::optional<MetricsWriter> writer_;
   bool rewound_ = false;
   /// Whether the policy that the run starts from has been evaluated, and has no row yet.
@@ -55,9 +62,11 @@ class Recorder {
   std::int64_t recorded_updates_;
   std::vector<double> returns_;  // Of the latest episodes, oldest first.
   std::vector<double> lengths_;
+  std::vector<Metrics> infos_;  // Of the latest that reported any number.
   std::int64_t evaluated_at_ = 0;
   double evaluated_return_ = 0;
   double evaluated_length_ = 0;
+  Metrics evaluated_info_;
 };
 
 }  // namespace tandem::detail

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <thread>
 
-#include "env/pipe_channel.hpp"
+#include "env/process/pipe_channel.hpp"
 #include "io/json.hpp"
 #include "run/checkpointer.hpp"
 #include "run/distributed_run.hpp"
 #include "run/evaluator.hpp"
+#include "run/policy_files.hpp"
 #include "run/recorder.hpp"
 #include "run/thread_tuner.hpp"
 
@@ -21,6 +23,20 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+BatchRequest batch_request(AgentCore& agent, const TrainOptions& options) {
+  return {.seed = agent.spec().seed,
+          .drawing = options.evaluation && options.evaluation->animation,
+          .warn = [&agent](std::string_view message) { agent.log().warn_once(message, message); }};
+}
+
+void warn_of_unusable(const Metrics& info, AgentLog& log) {
+  for (const auto& [name, value] : info) {
+    if (!std::isfinite(value))
+      log.warn_once("info " + name, "the environment reported ", value, " for '", name,
+                    "'; such episodes are left out of its mean");
+  }
+}
+
 /// The loop of `train`: collect, run the callbacks, learn, and evaluate, record or save when due.
 class Trainer {
  public:
@@ -30,12 +46,14 @@ class Trainer {
         options_(options),
         first_step_(agent.steps()),
         first_update_(agent.updates()),
-        recorder_(agent, options),
+        curriculum_(options.curriculum),
+        recorder_(agent, options, curriculum_),
+        policy_files_(options),
         checkpoints_(
             core_, options,
             [this](const std::filesystem::path& path, Contents contents) { save(path, contents); },
             [this](const CheckpointEvent& event) { notify(options_.on_checkpoint, event); }),
-        environments_(core_.spec().policy, source) {
+        environments_(core_.spec().policy, source, batch_request(core_, options)) {
     if (options.resume.empty()) {
       start_workers();
       recorder_.open();
@@ -80,18 +98,41 @@ class Trainer {
                        .updates = updates(),
                        .episodes = episodes_,
                        .train_seconds = train_seconds};
-    in_environments([&] { result.score = evaluator_->score(result.policy, evaluation_control()); });
+    if (policy_files_.active()) policy_files_.close(result.policy, agent_.policy());
+    std::optional<PlayedEpisodes> score;
+    in_environments([&] { score = evaluator_->score(result.policy, evaluation_control()); });
+    if (score) result.score = score->result;
     // This row comes after the checkpoint, so a run that is given more steps replaces it.
-    if (ended && !interrupted()) record(result.score);
+    if (ended && !interrupted()) record(score);
     recorder_.close();
     result.stopped = steps() < options_.steps || interrupted();
+    if (ended && !interrupted()) look_at(result);
     return result;
   }
 
  private:
+  void look_at(const TrainResult& result) {
+    if (const std::optional<double> in_training = recorder_.recent_return();
+        in_training && result.score)
+      evaluator_->compare_with_sampling(result.policy, *result.score, *in_training,
+                                        evaluation_control());
+    evaluator_->animate(result.policy, options_.policies.folder / animation_file,
+                        evaluation_control());
+  }
+
+  /// An on-policy run moves on only between its rounds, which threads and pauses do not shift.
+  void advance_curriculum() {
+    if (curriculum_.empty() || (std::exchange(advanced_at_, agent_.updates()) == agent_.updates() &&
+                                core_.schedule().on_policy))
+      return;
+    for (const auto& [name, value] : curriculum_.advance(core_.steps(), shape_.environments))
+      core_.log().write(LogLevel::info, "the curriculum moves ", name, " to ", value, " after ",
+                        steps(), " steps");
+  }
+
   /// Makes the environments and the threads. A resumed agent has to be loaded first.
   void start_workers() {
-    const RolloutOptions rollout = rollout_options(options_);
+    const RolloutOptions rollout = rollout_options(options_, curriculum_);
     const UpdateSchedule& schedule = core_.schedule();
     const Index samplers = group_ != nullptr ? 0 : sampler_count(schedule, environments_, rollout);
     threads_.emplace(options_.threads - samplers);
@@ -117,6 +158,7 @@ class Trainer {
         std::min(options_.steps, options_.stop_after.value_or(options_.steps));
     if (!options_.resume.empty()) learn();
     while (!stopping_ && steps() < options_.steps && !interrupted()) {
+      advance_curriculum();
       if (evaluator_->due(steps())) evaluate();
       if (recorder_.due(core_.steps()) && !stopping_ && !interrupted()) record();
       if (stopping_ || steps() >= pause || interrupted()) break;
@@ -165,7 +207,7 @@ class Trainer {
     if (evaluator_->lacks(steps())) evaluate();
   }
 
-  void record(const std::optional<Evaluation>& score = {}) {
+  void record(const std::optional<PlayedEpisodes>& score = {}) {
     if (recorder_.record(progress(), episodes_, score) == Flow::stop) stopping_ = true;
   }
 
@@ -182,6 +224,10 @@ class Trainer {
     archive.add("bad_episodes", bad_episodes_.count);
     archive.add("evaluation", *evaluator_);
     archive.add("metrics", recorder_);
+    if (archive.loading() ? archive.has("curriculum") : !curriculum_.empty()) {
+      archive.add("curriculum", curriculum_);
+      archive.add("curriculum/updates", advanced_at_, -1, Archive::greatest_count);
+    }
     source_->persist(archive, core_);
   }
 
@@ -239,12 +285,15 @@ class Trainer {
     events.dispatch(
         std::exchange(dispatched_steps_, dispatched_steps_ + events.steps()),
         [&](const StepEvent& event) { notify(options_.on_step, event); },
-        [&](const EpisodeEvent& event) {
+        [&](const EpisodeEvent& event, const Metrics& info) {
           ++episodes_;
           ++recent_episodes_;
           recent_total_ += event.episode_return;
-          recorder_.add(event);
+          warn_of_unusable(info, core_.log());
+          recorder_.add(event, info);
+          curriculum_.add_episode(info, event.episode_return, event.length);
           notify(options_.on_episode, event);
+          notify(options_.on_episode_info, {event, info});
         });
   }
 
@@ -291,7 +340,8 @@ class Trainer {
     std::optional<Evaluator::Outcome> outcome;
     in_environments([&] { outcome = evaluator_->compete(policy, steps(), evaluation_control()); });
     if (outcome) {
-      recorder_.add(outcome->result);
+      recorder_.add(outcome->result, outcome->info);
+      policy_files_.add(policy, steps(), outcome->best);
       notify(options_.on_evaluation, {policy, outcome->result, steps(), outcome->best});
     }
     overhead_seconds_ += seconds_since(start);
@@ -338,7 +388,10 @@ class Trainer {
   ProcessGroup* group_ = process_group_in(options_);
   std::int64_t first_step_;
   std::int64_t first_update_;
+  CurriculumState curriculum_;
+  std::int64_t advanced_at_ = -1;  // The updates when it last moved on.
   Recorder recorder_;
+  PolicyFiles policy_files_;
   Checkpointer checkpoints_;
   EnvironmentPool environments_;
   std::optional<ThreadPool> threads_;  // Those that are not samplers.

@@ -1,5 +1,6 @@
 #include "run/train_options.hpp"
 
+#include "env/kwargs.hpp"
 #include "io/json.hpp"
 
 namespace tandem {
@@ -19,6 +20,19 @@ void EvaluationSchedule::fields(Fields& table) {
       "The step at which an evaluation episode is cut off. At its default, episodes that never "
       "end are cut off sooner, in proportion to the run.",
       Range::at_least(1));
+  detail::add_kwargs(table, kwargs,
+                     "Parameters in place of env.kwargs and env.curriculum, for these episodes.");
+  table.add("best_by", best_by,
+            "What picks the best policy: return, length or a reported number. With a minus before "
+            "it, less is better. The return breaks ties.");
+  table.add("keep", keep, "How many of the latest evaluated policies stay in policies/.",
+            Range::at_least(0));
+  table.add("temperature", temperature,
+            "0 plays the deterministic actions, and 1 samples as in training.",
+            Range::between(0, 1e6));
+  table.add("animation", animation, "Saves an episode of the kept policy as episode.gif.");
+  if (every == 0 && (keep > 0 || best_by != EvaluationSchedule().best_by))
+    table.refuse("has 'keep' or 'best_by', which need periodic evaluations, but 'every' is 0");
 }
 
 void CheckpointOptions::fields(Fields& table) {
@@ -71,13 +85,14 @@ std::int64_t evaluation_interval(const TrainOptions& options) {
   return options.evaluation->every.value_or(std::max<std::int64_t>(1, options.steps / usual_count));
 }
 
-RolloutOptions rollout_options(const TrainOptions& options) {
+RolloutOptions rollout_options(const TrainOptions& options, CurriculumState& curriculum) {
   return {.environments = options.environments,
           .threads = options.threads,
           .samplers = options.samplers,
           .record_steps = static_cast<bool>(options.on_step),
           .max_bad_episodes = options.max_bad_episodes,
-          .interrupt = options.interrupt};
+          .interrupt = options.interrupt,
+          .curriculum = curriculum.empty() ? nullptr : &curriculum};
 }
 
 void warn_of_idle_options(AgentCore& agent, const TrainOptions& options, const RunShape& shape) {
@@ -110,6 +125,10 @@ void warn_of_idle_options(AgentCore& agent, const TrainOptions& options, const R
 void require_ready(AgentCore* agent, const TrainOptions& options) {
   TrainOptions copy = validated(options);
   FieldVisitor().add("stop_after", copy.stop_after, {}, Range::at_least(0));
+  FieldVisitor().add("curriculum", copy.curriculum, {});
+  if (options.evaluation && (options.evaluation->keep > 0 || options.evaluation->animation) &&
+      options.policies.folder.empty() && (options.ranks == nullptr || options.ranks->rank() == 0))
+    refuse("evaluation.keep and evaluation.animation need a place; set policies.folder");
   if (options.on_evaluation && evaluation_interval(options) == 0)
     refuse(
         "on_evaluation would never be called; turn periodic evaluation on, as with "

@@ -9,7 +9,7 @@ namespace tandem::detail {
 
 /// The steps between periodic evaluations; 0 without any.
 std::int64_t evaluation_interval(const TrainOptions& options);
-RolloutOptions rollout_options(const TrainOptions& options);
+RolloutOptions rollout_options(const TrainOptions& options, CurriculumState& curriculum);
 
 /// What a run came to have, over all threads and ranks.
 struct RunShape {

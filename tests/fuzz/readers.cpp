@@ -6,7 +6,7 @@
 
 #include "command/json_samples.hpp"
 #include "config/environment_choice.hpp"
-#include "env/process_batch.hpp"
+#include "env/process/process_batch.hpp"
 #include "io/files.hpp"
 #include "metrics/curves.hpp"
 #include "metrics/metrics_csv.hpp"
@@ -115,7 +115,8 @@ std::vector<std::string> policy_examples() {
       .history = 2,
       .critic_only = {"c"}};
   const auto bytes =
-      detail::make_policy(recurrent, detail::Plan(recurrent.network_spec()).initial_weights(1), {})
+      detail::make_policy(recurrent, detail::Plan(recurrent.network_spec()).initial_weights(1), {},
+                          {})
           .to_bytes();
   all.push_back(opened({reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
   return all;
@@ -268,8 +269,8 @@ void read_pipe(const std::string& input) {
     output = framed(output.substr(0, end)) + output.substr(end + 1);
   const std::size_t piece = 1 + static_cast<unsigned char>(input[0]);
   try {
-    const auto batch =
-        detail::process_batch(std::make_unique<ScriptedProgram>(output, piece), "it", {}, 2);
+    const auto start = [&] { return std::make_unique<ScriptedProgram>(output, piece); };
+    const auto batch = detail::process_batch({.name = "it", .start = start}, {.size = 2});
     const EnvironmentSpec spec = batch->spec();
     if (spec.observation.size() + spec.action.size() + spec.mask_size() > 10'000) return;
     detail::StepStorage storage(spec, 2);
@@ -281,6 +282,8 @@ void read_pipe(const std::string& input) {
     for (const Index copy : {0, 1})
       layout.pack(out.observations.row(copy), out.masks.row(copy), detail::RowLayout::State::live,
                   frame);
+    std::array<EpisodeInfo, 2> reported;
+    batch->report_info(reported);
   } catch (const Error& error) {
     throw InputError(error.what());  // A program that breaks off is refused with a plain Error.
   }

@@ -93,7 +93,8 @@ TEST_CASE("The processor's bfloat16 products agree with the emulated ones", "[nn
   const Emulation emulation;
   const std::vector<float> emulated = gradient(rounding);
   const std::vector<float> exact = gradient(Dense());
-  CHECK(gap_between(found, has_instructions ? emulated : exact) < gap_between(emulated, exact) / 20);
+  CHECK(gap_between(found, has_instructions ? emulated : exact) <
+        gap_between(emulated, exact) / 20);
 }
 
 TEMPLATE_TEST_CASE("A run in bfloat16 resumes exactly, and its checkpoint opens in float32", "[nn]",

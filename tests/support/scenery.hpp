@@ -72,7 +72,7 @@ inline Policy random_policy(const detail::PolicySpec& spec) {
     weights["normalizer.scale"] = {{std::ssize(plain.scales)}, plain.scales};
   }
   shake(weights);
-  return detail::make_policy(spec, weights, {});
+  return detail::make_policy(spec, weights, {}, {});
 }
 
 }  // namespace tandem::test

@@ -149,6 +149,10 @@ class Agent {
   /// Before the first action: takes the weights and the normalisation of a policy with the same
   /// spaces and layers. Critics, optimizers and exploration start as usual.
   void start_from(const Policy& policy);
+  /// The same for a policy from before sensors or actions were added or removed. Fields are matched
+  /// by name, and a new observation field has no effect until the agent has learned. It returns a
+  /// sentence each on what was kept, added and removed.
+  std::string adapt_from(const Policy& policy);
 
   /// Without a sink, nothing is logged.
   void set_log(LogSink sink);

@@ -64,7 +64,9 @@ class DqnAlgorithm {
   static void set_defaults(Options& /*options*/) {}
   static PolicySpec policy(const EnvironmentSpec& environment, const Options& options) {
     // A dueling network has one more output, for the state's value.
-    return q_policy("dqn", environment, options, options.dueling ? 1 : 0);
+    PolicySpec spec = q_policy("dqn", environment, options, options.dueling ? 1 : 0);
+    spec.kind = PolicyKind::q_values;
+    return spec;
   }
   static EpsilonGreedy exploration(const Options& options) {
     return {options.epsilon, options.warmup_steps};

@@ -57,6 +57,7 @@ bool any_embedder(const NetworkOptions& network, const Test& test) {
 }  // namespace detail
 
 /// For discrete actions: an output for each choice, and the policy takes the greatest legal one.
+/// Without extra outputs, the shipped policy gives that output as the state's value.
 template <class Options>
 PolicySpec q_policy(std::string_view algorithm, const EnvironmentSpec& environment,
                     const Options& options, Index extra_outputs = 0) {
@@ -67,8 +68,10 @@ PolicySpec q_policy(std::string_view algorithm, const EnvironmentSpec& environme
                    "; use ppo or impala, or ddpg, td3 or sac if all of it is real");
   }
   detail::refuse_recurrence(algorithm, options.network);
-  return detail::policy_of(environment, options, extra_outputs,
-                           [](const Field&) { return detail::Decoding::categorical; });
+  PolicySpec policy = detail::policy_of(environment, options, extra_outputs,
+                                        [](const Field&) { return detail::Decoding::categorical; });
+  if (extra_outputs == 0) policy.kind = detail::PolicyKind::q_values;
+  return policy;
 }
 
 /// For bounded real actions: an output for each element, whose tanh is stretched over the bounds.

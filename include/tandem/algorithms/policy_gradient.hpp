@@ -91,9 +91,12 @@ class PolicyGradientAlgorithm {
           "entropy_coefficient, or put the dropout in critic_network");
     }
     detail::stochastic_heads(environment, options.distribution);
-    return detail::policy_of(environment, options, shared ? 1 : 0, [&](const Field& field) {
-      return detail::stochastic_decoding(field, options.distribution);
-    });
+    PolicySpec spec =
+        detail::policy_of(environment, options, shared ? 1 : 0, [&](const Field& field) {
+          return detail::stochastic_decoding(field, options.distribution);
+        });
+    spec.kind = detail::PolicyKind::stochastic;
+    return spec;
   }
 
   static SampleFromPolicy exploration(const auto& /*options*/) { return {}; }

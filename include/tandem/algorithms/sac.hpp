@@ -77,7 +77,9 @@ class SacAlgorithm : public ActorCriticAlgorithm<B> {
              static_cast<float>(most_entropy), "; the usual target is minus their count");
     }
     // The further outputs are the log-deviations.
-    return bounded_policy("sac", environment, options, environment.action.size());
+    PolicySpec spec = bounded_policy("sac", environment, options, environment.action.size());
+    spec.kind = PolicyKind::squashed_gaussian;
+    return spec;
   }
   static SampleSquashedGaussian exploration(const Options& options) {
     return SampleSquashedGaussian(options.warmup_steps);

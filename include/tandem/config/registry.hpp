@@ -15,6 +15,7 @@
 #include "tandem/math/losses.hpp"
 #include "tandem/math/precision.hpp"
 #include "tandem/nn/optimizers.hpp"
+#include "tandem/run/train.hpp"
 
 namespace tandem {
 
@@ -48,6 +49,8 @@ struct RegistryEntries {
   std::map<std::string, BatchFactory> environments{};
   std::map<std::string, std::function<NetworkMaker(const std::string& device)>> backends{};
   std::map<std::string, std::function<double()>> metrics{};
+  /// Each adds a callback to a config's options.
+  std::vector<std::function<void(TrainOptions&)>> callbacks{};
   /// Empty in a program without MPI.
   std::function<std::unique_ptr<Ranks>()> ranks{};
   /// Tells LibTorch of a run's `threads`. Only the command sets it, since it owns its process.
@@ -98,7 +101,7 @@ class Registry {
  public:
   Registry();
 
-  /// `factory` is an `EnvironmentFactory`.
+  /// `factory` is an `EnvironmentFactory`. If it takes options, they are a config's `env.kwargs`.
   template <class F>
   Registry& add_environment(const std::string& name, F factory) {
     return add(entries_.environments, "environment", name,
@@ -108,6 +111,20 @@ class Registry {
   Registry& add_metric(const std::string& name, const std::function<double()>& read) {
     if (!read) detail::refuse("the metric '", name, "' needs a function");
     return add(entries_.metrics, "metric", name, read);
+  }
+
+  /// Every run of a config gets this callback, also in `run_command`:
+  ///
+  ///     registry.add_callback(&TrainOptions::on_episode, [](const EpisodeEvent& event) { ... });
+  ///
+  /// Each run has its own copy. With `--seeds`, several runs call theirs at once.
+  template <class Event>
+  Registry& add_callback(Callback<Event> TrainOptions::* when,
+                         std::type_identity_t<Callback<Event>> callback) {
+    if (when == nullptr || !callback) detail::refuse("add_callback needs a member and a function");
+    entries_.callbacks.emplace_back(
+        [when, callback](TrainOptions& options) { detail::chain(options.*when, callback); });
+    return *this;
   }
 
   /// A config that names it starts from the values in `optimizer`.

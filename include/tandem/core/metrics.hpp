@@ -30,6 +30,7 @@ class Metrics {
     return std::nullopt;
   }
 
+  bool empty() const { return entries_.empty(); }
   auto begin() const { return entries_.begin(); }
   auto end() const { return entries_.end(); }
 

@@ -34,7 +34,12 @@ enum class SeedUse : std::uint8_t {
   exploration,
   training,
   selection,
-  score
+  score,
+  copies,
+  // These three are uses of an episode's seed.
+  parameters,
+  noise,
+  sampling
 };
 
 constexpr std::uint64_t derive_seed(std::uint64_t seed, SeedUse use, std::uint64_t index = 0) {

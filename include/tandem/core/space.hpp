@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,6 +18,12 @@ namespace tandem {
 enum class Kind : std::uint8_t { real, integer, boolean, byte };
 constexpr std::array<std::string_view, 4> names_of(Kind /*kind*/) {
   return {"real", "integer", "boolean", "byte"};
+}
+
+/// Where an image has its channels: [channels, height, width] or [height, width, channels].
+enum class Channels : std::uint8_t { first, last };
+constexpr std::array<std::string_view, 2> names_of(Channels /*channels*/) {
+  return {"first", "last"};
 }
 
 /// One array of an observation or an action.
@@ -58,13 +65,24 @@ class Space {
   std::pair<const Field&, Index> find(std::string_view name) const;
   bool named() const { return size_ > 0 && !fields().front().name.empty(); }
 
-  bool operator==(const Space& other) const { return fields() == other.fields(); }
+  /// Declares that each field with three axes is an image in that layout, and each with four a
+  /// stack of such images. Agents, policies and exports then take them so. A `Dict` inherits this.
+  Space with_channels(Channels channels) const;
+  /// Unset unless it has been declared.
+  std::optional<Channels> channels() const { return channels_; }
+  /// Some or all of its fields, in any order, with its channels.
+  Space with_fields(std::vector<Field> fields) const;
+
+  bool operator==(const Space& other) const {
+    return fields() == other.fields() && channels_ == other.channels_;
+  }
 
  private:
   static const std::vector<Field>& no_fields();
 
   std::shared_ptr<const std::vector<Field>> fields_;
   Index size_ = 0;
+  std::optional<Channels> channels_;
 };
 
 /// Real numbers, with bounds for all elements or for each.
@@ -114,6 +132,12 @@ struct EnvironmentSpec {
 };
 
 namespace detail {
+
+/// Whether the space's declared channels apply to this field.
+bool has_channels(const Space& space, const Field& field);
+/// The field as it is stored and as a network takes it: a declared image is [channels, height,
+/// width], with a stack's frames as further channels.
+Field stored_field(const Space& space, Field field);
 
 /// Such as "real [3]" or "{gear: integer 0..3, speed: real [1]}".
 std::string describe(const Space& space);

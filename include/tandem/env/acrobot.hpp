@@ -17,6 +17,7 @@ class Acrobot : public detail::ClassicTask<Acrobot, 4, 6> {
   static EnvironmentSpec spec();
   Observation reset(std::uint64_t seed);
   Step<Observation> step(const Action& action);
+  void draw_frame(Canvas& canvas) const;
 
  private:
   friend ClassicTask;

@@ -8,7 +8,10 @@
 #include <type_traits>
 #include <vector>
 
+#include "tandem/env/canvas.hpp"
+#include "tandem/env/detail/factory_forms.hpp"
 #include "tandem/env/environment.hpp"
+#include "tandem/env/episode_info.hpp"
 
 namespace tandem {
 
@@ -42,26 +45,38 @@ class EnvironmentBatch {
   virtual void load_state(Index /*index*/, std::span<const std::byte> /*state*/) {
     detail::refuse("it holds the state of an environment, but this one has no load_state()");
   }
+
+  /// Called after every step, with one `EpisodeInfo` for each copy.
+  virtual void report_info(std::span<EpisodeInfo> /*episodes*/) {}
+  /// For a curriculum: gives one copy new values, which its next `reset` or `load_state` takes up.
+  /// `set_options` writes them into an options struct.
+  virtual void set_parameters(Index /*index*/, const Metrics& /*values*/) {
+    detail::refuse(
+        "a curriculum needs an environment with parameters: give it `MyOptions& options()`, or in "
+        "a batch override set_parameters()");
+  }
+  /// Returns false if it cannot draw.
+  virtual bool draw_frame(Index /*index*/, Canvas& /*canvas*/) { return false; }
 };
 
 /// Makes a batch of the given size.
 using BatchFactory = std::function<std::unique_ptr<EnvironmentBatch>(Index size)>;
 
-namespace detail {
-
-template <class Pointer>
-concept EnvironmentPointer = requires(Pointer& pointer) {
-  requires Environment<std::remove_reference_t<decltype(*pointer)>>;
-};
-
-}  // namespace detail
-
 /// Makes one environment a call, by value or behind a smart pointer; or else it is a
-/// `BatchFactory`.
+/// `BatchFactory`. It has one of these forms, where `MyOptions` has a field table and is filled
+/// from a config's `env.kwargs`:
+///
+///     make()
+///     make(const MyOptions& options)
+///     make(const EnvironmentContext& context)
+///     make(const MyOptions& options, const EnvironmentContext& context)
+///
+/// With a context, it may instead return a `std::unique_ptr` to a batch of `context.size` copies.
 template <class F>
 concept EnvironmentFactory =
-    std::convertible_to<F, BatchFactory> ||
-    (std::invocable<F&> && (Environment<std::invoke_result_t<F&>> ||
-                            detail::EnvironmentPointer<std::invoke_result_t<F&>>));
+    std::convertible_to<F, BatchFactory> || Environment<detail::MadeBy<F>> ||
+    detail::EnvironmentPointer<detail::MadeBy<F>> ||
+    (!std::invocable<F&> &&
+     std::convertible_to<detail::MadeBy<F>, std::unique_ptr<EnvironmentBatch>>);
 
 }  // namespace tandem

@@ -15,6 +15,7 @@ class CartPole : public detail::ClassicTask<CartPole, 4, 4> {
   static EnvironmentSpec spec();
   Observation reset(std::uint64_t seed);
   Step<Observation> step(const Action& action);
+  void draw_frame(Canvas& canvas) const;
 
  private:
   friend ClassicTask;

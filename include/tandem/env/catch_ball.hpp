@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 
+#include "tandem/env/canvas.hpp"
 #include "tandem/env/detail/state_bytes.hpp"
 #include "tandem/env/environment.hpp"
 
@@ -35,6 +36,8 @@ class CatchBall {
             .reward = landed && paddle_ == ball_column_ ? 1.0 : 0.0,
             .terminated = landed};
   }
+
+  void draw_frame(Canvas& canvas) const;
 
   std::vector<std::byte> save_state() const {
     return detail::pack_state(ball_column_, ball_row_, paddle_);

@@ -11,6 +11,7 @@ namespace detail {
 class Valley : public ClassicTask<Valley, 2, 2> {
  public:
   Observation reset(std::uint64_t seed);
+  void draw_frame(Canvas& canvas) const;
 
  protected:
   struct Rules {

@@ -16,6 +16,7 @@ class Pendulum : public detail::ClassicTask<Pendulum, 2, 3> {
   static EnvironmentSpec spec();
   Observation reset(std::uint64_t seed);
   Step<Observation> step(const Action& action);
+  void draw_frame(Canvas& canvas) const;
 
  private:
   friend ClassicTask;

@@ -2,23 +2,61 @@
 
 // Environments in another process. docs/bridges.md has the protocol.
 
+#include <array>
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tandem/env/batch.hpp"
 
 namespace tandem {
 
+/// `fields` says what each member does.
 struct ProcessOptions {
+  enum class Exclusive : std::uint8_t { process, machine };
+  enum class MaskSource : std::uint8_t { info, observation, method, automatic, none };
+  enum class Reduction : std::uint8_t { sum, last };
+  struct Wrapper {
+    static constexpr std::string_view shorthand = "name";
+
+    std::string name{};
+    std::string kwargs = "{}";
+
+    void fields(Fields& table);
+  };
+
   /// A JSON object for the program. Gymnasium's `make` gets it as keyword arguments.
   std::string kwargs = "{}";
   /// The seconds that the program may take over one answer. Unset: any number.
   std::optional<double> timeout{};
   /// The same for its first answer, which includes its start. Unset: `timeout`.
   std::optional<double> startup_timeout{};
+  std::optional<Channels> channels{};
+  std::optional<Exclusive> exclusive{};
+
+  // These are for Gymnasium alone.
+  std::string setup{};
+  std::vector<Wrapper> wrappers{};
+  std::vector<std::string> drop{};
+  std::optional<MaskSource> mask{};
+  std::map<std::string, Reduction> info{};
+  bool reseed = true;
 
   void fields(Fields& table);
+
+ private:
+  friend constexpr std::array<std::string_view, 2> names_of(Exclusive /*exclusive*/) {
+    return {"process", "machine"};
+  }
+  friend constexpr std::array<std::string_view, 5> names_of(MaskSource /*source*/) {
+    return {"info", "observation", "method", "auto", "none"};
+  }
+  friend constexpr std::array<std::string_view, 2> names_of(Reduction /*reduction*/) {
+    return {"sum", "last"};
+  }
 };
 
 /// Each batch is one run of `command`, a program and its arguments, which ends with the batch.

@@ -19,4 +19,10 @@ std::string export_header(const Policy& policy, const HeaderOptions& options = {
 /// outputs. Refuses a policy with a module of the user's.
 std::vector<std::byte> export_onnx(const Policy& policy);
 
+struct OnnxOptions {
+  /// Also outputs the distribution to sample from, and any value.
+  bool distribution = false;
+};
+std::vector<std::byte> export_onnx(const Policy& policy, const OnnxOptions& options);
+
 }  // namespace tandem

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -29,7 +30,8 @@ using NetworkMaker = std::function<std::unique_ptr<AnyNetwork>(const NetworkSpec
 using ModuleFinder = std::function<CustomModule(const std::string& name)>;
 
 /// `make` builds the network if Tandem's own kernels cannot run it. It may be empty.
-Policy make_policy(PolicySpec spec, Weights weights, const NetworkMaker& make);
+Policy make_policy(PolicySpec spec, Weights weights, const NetworkMaker& make,
+                   std::vector<float> log_deviations);
 Policy load_policy(const std::filesystem::path& path, const NetworkMaker& make,
                    const ModuleFinder& find);
 Policy decode_policy(std::span<const std::byte> bytes, const NetworkMaker& make,
@@ -43,8 +45,26 @@ NetworkMaker network_maker(const B& backend) {
 
 }  // namespace detail
 
-/// A trained policy, apart from its trainer: observations in, deterministic actions out, with the
-/// normalisation and the bounds inside. Its weights never change, and copies share them.
+/// How a policy draws its actions. A temperature of 0 gives the deterministic action, 1 samples as
+/// in training, and a higher one is more random. For Q values it is in units of reward.
+struct Sampling {
+  double temperature = 1;
+  std::uint64_t seed = 0;
+};
+
+/// What a policy has to say besides its action.
+struct ActionDetails {
+  /// For each discrete element of the action in turn: one for each choice, or for false and true.
+  /// They are those of the temperature, or of 1 when that is 0.
+  std::vector<float> probabilities{};
+  /// For DQN, and for a policy whose trunk was shared with its critic. It is in the units of the
+  /// rewards that were learned from, so after any `normalize_rewards`.
+  std::optional<float> value{};
+};
+
+/// A trained policy, apart from its trainer: observations in, actions out, with the normalisation
+/// and the bounds inside. Its weights never change, and copies share them. Its actions are
+/// deterministic until `set_sampling` is called.
 ///
 /// Each `try_` function returns what its namesake throws, for hosts that have no exceptions.
 class Policy {
@@ -60,6 +80,9 @@ class Policy {
 
     /// Starts a new episode.
     void reset() { started_ = false; }
+    /// Holds for this entity's later actions, over any number of episodes. `act` refuses a
+    /// temperature that is not from 0 to 1e6, or that is above 0 for a policy that cannot sample.
+    void set_sampling(const Sampling& sampling) { sampling_ = sampling; }
 
    private:
     friend detail::PolicyAccess;
@@ -68,6 +91,7 @@ class Policy {
     std::uint64_t owner_ = 0;
     std::vector<float> memory_;
     bool started_ = false;
+    Sampling sampling_{.temperature = 0};  // Its seed moves on with each draw.
   };
 
   /// These refuse a damaged file, and one whose network needs LibTorch.
@@ -108,11 +132,21 @@ class Policy {
   Result<> try_act(State& state, const Values& observation, std::span<float> action,
                    const Values& mask = {}) const noexcept;
 
+  /// These two also fill `details`, which allocates only the first time.
+  Action act(State& state, const Values& observation, const Values& mask,
+             ActionDetails& details) const;
+  Result<> try_act(State& state, const Values& observation, std::span<float> action,
+                   const Values& mask, ActionDetails& details) const noexcept;
+
   /// For one entity, with a state of the policy's own.
   Action act(const Values& observation, const Values& mask = {}) {
     return act(state_, observation, mask);
   }
   void reset() { state_.reset(); }
+  void set_sampling(const Sampling& sampling) { state_.set_sampling(sampling); }
+
+  /// False for the real actions of DDPG, TD3 and evolution strategies, which have no distribution.
+  bool can_sample() const;
 
   /// What it needs: the observation has no field that only the critic saw.
   const EnvironmentSpec& spec() const;
@@ -130,7 +164,8 @@ class Policy {
   void set_environment(std::string name) { environment_ = std::move(name); }
 
  private:
-  friend Policy detail::make_policy(detail::PolicySpec, Weights, const detail::NetworkMaker&);
+  friend Policy detail::make_policy(detail::PolicySpec, Weights, const detail::NetworkMaker&,
+                                    std::vector<float>);
   friend const detail::PolicyData& detail::data_of(const Policy& policy);
 
   explicit Policy(std::shared_ptr<const detail::PolicyData> data)
@@ -142,9 +177,11 @@ class Policy {
 };
 
 struct detail::PolicyAccess {
-  /// `try_act`, but it throws.
-  static void act(const Policy& policy, Policy::State& state, const Values& observation,
-                  std::span<float> action, const Values& mask);
+  /// `try_act`, but it throws. It writes any `probabilities`, and returns the value if `valued`.
+  static std::optional<float> act(const Policy& policy, Policy::State& state,
+                                  const Values& observation, std::span<float> action,
+                                  const Values& mask, std::span<float> probabilities = {},
+                                  bool valued = false);
 };
 
 }  // namespace tandem

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <span>
 
+#include "tandem/core/metrics.hpp"
+
 namespace tandem {
 
 /// One step of one environment, in the environment's own units.
@@ -29,6 +31,13 @@ struct EpisodeEvent {
   std::int64_t length = 0;
   /// Otherwise it was truncated.
   bool terminated = false;
+};
+
+/// A training episode has ended, with the numbers that its environment reported. Those that a
+/// curriculum gave it are among them, as "kwargs/NAME".
+struct EpisodeInfoEvent {
+  const EpisodeEvent& episode;
+  const Metrics& info;
 };
 
 }  // namespace tandem

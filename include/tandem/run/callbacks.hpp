@@ -52,6 +52,19 @@ class Callback {
   std::function<Flow(const Event&)> function_;
 };
 
+namespace detail {
+
+/// Makes `slot` call `added` too, after what it calls now. Either may stop the run.
+template <class Event>
+void chain(Callback<Event>& slot, std::type_identity_t<Callback<Event>> added) {
+  slot = [first = std::move(slot), second = std::move(added)](const Event& event) {
+    const Flow flow = first(event);
+    return second(event) == Flow::stop ? Flow::stop : flow;
+  };
+}
+
+}  // namespace detail
+
 /// One of the periodic evaluations.
 struct EvaluationEvent {
   const Policy& policy;

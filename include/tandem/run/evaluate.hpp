@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <vector>
 
+#include "tandem/env/curriculum.hpp"
 #include "tandem/env/detail/source.hpp"
 #include "tandem/policy/policy.hpp"
 
@@ -16,6 +18,12 @@ struct EvaluateOptions {
   std::int64_t episode_limit = 100'000;
   /// Up to this many episodes that give a value which is not finite are cut off there.
   std::int64_t max_bad_episodes = 0;
+  /// 0 plays the deterministic actions, and 1 samples as in training.
+  double temperature = 0;
+  /// The episodes are played at its end.
+  Curriculum curriculum{};
+  /// Unless empty, the first episode is saved there as a GIF.
+  std::filesystem::path animation{};
 
   void fields(Fields& table) {
     table.add("episodes", episodes, "Episodes to play.", Range::between(1, 1e7));
@@ -24,10 +32,12 @@ struct EvaluateOptions {
               Range::at_least(1));
     table.add("max_bad_episodes", max_bad_episodes,
               "Episodes that may give a value which is not finite.", Range::at_least(0));
+    table.add("temperature", temperature, "How random the actions are.", Range::between(0, 1e6));
+    table.add("curriculum", curriculum, "The parameters of the episodes.");
   }
 };
 
-/// Undiscounted returns of deterministic episodes.
+/// Undiscounted returns of whole episodes.
 struct Evaluation {
   double mean_return = 0;
   double std_return = 0;
@@ -40,14 +50,23 @@ struct Evaluation {
 };
 
 namespace detail {
-Evaluation evaluate(const Policy& policy, EnvironmentBatch& batch, const EvaluateOptions& options);
+Evaluation evaluate(const Policy& policy, EnvironmentSource source, const EvaluateOptions& options,
+                    Metrics* info);
 }  // namespace detail
 
-/// Plays deterministic episodes of an `Environment`, of one that an `EnvironmentFactory` makes, or
-/// of an `EnvironmentBatch`.
+/// Plays episodes of an `Environment`, of one that an `EnvironmentFactory` makes, or of an
+/// `EnvironmentBatch`.
 template <class Source>
 Evaluation evaluate(const Policy& policy, Source&& source, const EvaluateOptions& options = {}) {
-  return detail::evaluate(policy, detail::source_of(std::forward<Source>(source)).any(), options);
+  return detail::evaluate(policy, detail::source_of(std::forward<Source>(source)), options,
+                          nullptr);
+}
+
+/// The same, and `info` gets the mean of each number that the environment reports.
+template <class Source>
+Evaluation evaluate(const Policy& policy, Source&& source, const EvaluateOptions& options,
+                    Metrics& info) {
+  return detail::evaluate(policy, detail::source_of(std::forward<Source>(source)), options, &info);
 }
 
 }  // namespace tandem

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "tandem/agent/agent.hpp"
@@ -14,12 +15,19 @@
 
 namespace tandem {
 
-/// Deterministic episodes during and after training. They never change what is learned.
+/// Episodes during and after training, which never change what is learned. `fields` says what each
+/// member does.
 struct EvaluationSchedule {
   std::optional<std::int64_t> every{};
   std::int64_t episodes = 20;
   std::int64_t final_episodes = 200;
   std::int64_t episode_limit = 100'000;
+  /// A JSON object.
+  std::string kwargs = "{}";
+  std::string best_by = "return";
+  std::int64_t keep = 0;
+  double temperature = 0;
+  bool animation = false;
 
   void fields(Fields& table);
 };
@@ -40,6 +48,15 @@ struct MetricsOptions {
   std::optional<std::int64_t> every{};
 
   void fields(Fields& table);
+};
+
+/// A run with a `folder` saves policies there as it goes: the best as policy.safetensors, the
+/// latest as latest.safetensors, and those of `evaluation.keep` in policies/. Any animation is
+/// episode.gif.
+struct PolicyFileOptions {
+  std::filesystem::path folder{};
+  /// For `Policy::set_environment`.
+  std::string environment{};
 };
 
 /// `fields` says what each member does.
@@ -85,6 +102,11 @@ struct TrainOptions {
   Callback<CheckpointEvent> on_checkpoint{};
 
   std::int64_t max_bad_episodes = 0;
+  /// A config has it as `env.curriculum`.
+  Curriculum curriculum{};
+  PolicyFileOptions policies{};
+  /// After `on_episode`.
+  Callback<EpisodeInfoEvent> on_episode_info{};
 
   void fields(Fields& table);
 };

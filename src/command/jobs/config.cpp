@@ -7,6 +7,7 @@
 #include "command/run_folder.hpp"
 #include "config/environment_choice.hpp"
 #include "platform/system.hpp"
+#include "policy/policy_data.hpp"
 #include "tandem/policy/weights_file.hpp"
 
 namespace tandem::detail {
@@ -39,11 +40,15 @@ void import_job(const Arguments& arguments, const Registry& registry) {
   Weights weights = load_weights(arguments.weights);
   Policy policy = config.make_agent().policy();
   try {
-    policy = policy.with_weights(std::move(weights));
+    // A new agent's deviations say nothing of the imported policy's.
+    std::vector<float> log_deviations;
+    if (auto given = weights.extract("log_deviations"))
+      log_deviations = std::move(given.mapped().values);
+    policy = rebuilt(policy, std::move(weights), std::move(log_deviations));
   } catch (const InputError& error) {
     refuse(arguments.weights, " does not fit the config's policy: ", error.what());
   }
-  policy.set_environment(config.env());
+  policy.set_environment(config.train_options().policies.environment);
   policy.save(arguments.out);
   arguments.log.info("Wrote " + arguments.out);
 }

@@ -30,10 +30,14 @@ struct Arguments {
   std::string format{};
   std::string name{};
   EvaluateOptions evaluation{};
+  /// Set, and perhaps empty, if an animation is asked for.
+  std::optional<std::string> animation{};
   std::vector<std::string> workloads{};
   std::int64_t repeats = 3;
   bool json = false;
   bool distributed = false;
+  bool details = false;
+  bool distribution = false;
   /// At the level of --log-level.
   CommandLog log{};
 };
@@ -68,7 +72,7 @@ bool has_sibling(const std::string& part);
 
 /// Writes a line to standard output and flushes it.
 void print(std::string_view line);
-std::string describe(const Evaluation& evaluation);
+std::string describe(const Evaluation& evaluation, const Metrics& info);
 
 /// Refuses one that cannot be run as it stands.
 Config load_config(const std::string& source, const std::vector<std::string>& overrides,
@@ -81,9 +85,14 @@ Config load_agent_config(const std::string& source, const std::vector<std::strin
                          const Registry& registry);
 /// From a run's folder, a policy file or a checkpoint.
 Policy open_policy(const std::string& source, const Registry& registry);
+struct StartingAgent {
+  Agent agent;
+  /// What it took from a policy with other spaces, if it did.
+  std::string carried{};
+};
 /// For a run that is resumed from the checkpoint `resume`, or that starts afresh if that is empty.
-Agent starting_agent(const Config& config, const std::filesystem::path& resume,
-                     const Registry& registry);
+StartingAgent starting_agent(const Config& config, const std::filesystem::path& resume,
+                             const Registry& registry);
 
 void bench_job(const Arguments& arguments, const Registry& registry);
 void train_job(const Arguments& arguments, const Registry& registry);

@@ -1,5 +1,6 @@
 // The jobs that start from a saved policy: eval, act and export.
 
+#include <cmath>
 #include <filesystem>
 #include <iostream>
 
@@ -7,10 +8,12 @@
 #include "command/jobs/jobs.hpp"
 #include "command/json_samples.hpp"
 #include "command/progress.hpp"
+#include "command/report/report.hpp"
 #include "command/run_folder.hpp"
 #include "config/environment_choice.hpp"
 #include "core/attempt.hpp"
 #include "io/files.hpp"
+#include "policy/sampling.hpp"
 #include "run/evaluation_episodes.hpp"
 #include "tandem/export/export.hpp"
 
@@ -28,6 +31,19 @@ std::filesystem::path policy_path(const std::filesystem::path& source) {
   const bool only_checkpoint = !std::filesystem::exists(source / policy_file, ignored) &&
                                std::filesystem::exists(source / checkpoint_file, ignored);
   return source / (only_checkpoint ? checkpoint_file : policy_file);
+}
+
+/// Empty if none is asked for.
+std::filesystem::path animation_path(const Arguments& arguments) {
+  if (!arguments.animation) return {};
+  if (arguments.animation->empty()) {
+    std::error_code ignored;
+    const bool of_run = std::filesystem::is_directory(arguments.source, ignored);
+    return std::filesystem::path(of_run ? arguments.source : "") / animation_file;
+  }
+  if (!lower_case(*arguments.animation).ends_with(".gif"))
+    refuse("--animation is '", *arguments.animation, "', but must name a .gif file");
+  return *arguments.animation;
 }
 
 }  // namespace
@@ -49,13 +65,17 @@ Policy open_policy(const std::string& source, const Registry& registry) {
   // Outside its run's folder, a checkpoint may have no config beside it, or someone else's.
   const Result<Config> config = attempt(
       [&] { return Config::load((path.parent_path() / config_file).string(), {}, registry); });
-  if (config) policy.set_environment(config->env());
+  if (config) policy.set_environment(config->train_options().policies.environment);
   return policy;
 }
 
-std::string describe(const Evaluation& evaluation) {
+std::string describe(const Evaluation& evaluation, const Metrics& info) {
+  std::vector<std::string> means;
+  for (const auto& [name, value] : info)
+    means.push_back(text(name, " ", fixed(value, std::abs(value) < 10 ? 3 : 1)));
   return text("Mean return ", fixed(evaluation.mean_return, 2), " (deviation ",
-              fixed(evaluation.std_return, 2), ") over ", evaluation.returns.size(), " episodes.");
+              fixed(evaluation.std_return, 2), ") over ", evaluation.returns.size(), " episodes.",
+              means.empty() ? "" : text(" Means: ", means, "."));
 }
 
 void eval_job(const Arguments& arguments, const Registry& registry) {
@@ -71,12 +91,18 @@ void eval_job(const Arguments& arguments, const Registry& registry) {
       policy_path(arguments.source) == arguments.source && !is_checkpoint(arguments.source))
     refuse("a policy file may not start a program by itself; to allow its environment, add --env ",
            for_shell(choice.written()));
-  const auto batch = make_batch(choice.find(entries_of(registry)), 1);
+  EvaluateOptions options = validated(arguments.evaluation);
+  if (options.temperature > 0) require_sampling(data_of(policy));
+  options.curriculum = choice.curriculum;
+  options.animation = animation_path(arguments);
+  BatchRequest request = evaluation_request(options);
+  request.warn = [&](std::string_view message) { arguments.log.warning(message); };
+  const auto batch = make_batch(choice.find(entries_of(registry)), request);
   EvaluationControl control;
   if (arguments.evaluation.episode_limit == EvaluateOptions().episode_limit)
     control.most_unfinished = 3;
   const PlayedEpisodes played =
-      play_episodes(policy, *batch, arguments.evaluation, control).value_or(PlayedEpisodes());
+      play_episodes(policy, *batch, options, control).value_or(PlayedEpisodes());
   for (const std::string& message : played.bad) arguments.log.warning(message + ". It is cut off");
   if (played.unfinished > 0)
     arguments.log.warning(text(played.unfinished, " episodes did not end within --episode-limit",
@@ -86,8 +112,15 @@ void eval_job(const Arguments& arguments, const Registry& registry) {
   const Evaluation& result = played.result;
   print(arguments.json ? dump_json({{"episodes", result.returns.size()},
                                     {"mean_return", result.mean_return},
-                                    {"std_return", result.std_return}})
-                       : describe(result));
+                                    {"std_return", result.std_return},
+                                    {"info", write_numbers(played.info)}})
+                       : describe(result, played.info));
+  if (options.animation.empty()) return;
+  arguments.log.info("Wrote " + options.animation.string());
+  const std::filesystem::path folder = options.animation.parent_path();
+  if (std::error_code ignored; options.animation.filename() == animation_file &&
+                               std::filesystem::exists(folder / report_file, ignored))
+    try_to_write_report(folder.empty() ? "." : folder, registry, arguments.log);
 }
 
 void export_job(const Arguments& arguments, const Registry& registry) {
@@ -95,6 +128,8 @@ void export_job(const Arguments& arguments, const Registry& registry) {
   if (!header && arguments.format != "onnx")
     refuse(unknown_name("format", arguments.format, {"header", "onnx"}));
   if (!header && !arguments.name.empty()) refuse("--name is for --format header; leave it out");
+  if (header && arguments.distribution)
+    refuse("--distribution is for --format onnx; a header can always sample");
   const std::filesystem::path output = arguments.out;
   std::error_code ignored;
   if (std::filesystem::equivalent(output, policy_path(arguments.source), ignored))
@@ -105,14 +140,19 @@ void export_job(const Arguments& arguments, const Registry& registry) {
     replace_file(output, export_header(policy, {arguments.name.empty() ? output.stem().string()
                                                                        : arguments.name}));
   } else {
-    replace_file(output, [model = export_onnx(policy)](const ByteSink& sink) { sink(model); });
+    replace_file(output, [model = export_onnx(policy, {arguments.distribution})](
+                             const ByteSink& sink) { sink(model); });
   }
   arguments.log.info(text("Wrote ", output.string()));
 }
 
 void act_job(const Arguments& arguments, const Registry& registry) {
-  Policy policy = open_policy(arguments.source, registry);
-  answer_lines(policy, *std::cin.rdbuf(), print);
+  const Policy policy = open_policy(arguments.source, registry);
+  const EvaluateOptions options = validated(arguments.evaluation);
+  if (options.temperature > 0) require_sampling(data_of(policy));
+  answer_lines(
+      policy, *std::cin.rdbuf(), print,
+      {{options.temperature, static_cast<std::uint64_t>(options.seed)}, arguments.details});
 }
 
 }  // namespace tandem::detail

@@ -31,7 +31,7 @@ struct SeedRun {
     const std::string prefix = text("seed ", config.seed(), ": ");
     const fs::path resume = started() ? folder / checkpoint_file : fs::path();
     try {
-      Agent agent = starting_agent(config, resume, registry);
+      StartingAgent agent = starting_agent(config, resume, registry);
       CommandTrainer run(folder, config, agent, registry, arguments, prefix);
       summary = run.summary(run.train(resume, arguments.stop_after));
       summary["seed"] = config.seed();

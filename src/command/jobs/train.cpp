@@ -13,10 +13,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void print_summary(const TrainResult& result, const fs::path& folder) {
+void print_summary(const TrainResult& result, const Metrics& info, const fs::path& folder) {
   print(text("Trained for ", result.steps, " steps and ", result.updates, " updates in ",
              fixed(result.train_seconds, 2), " s."));
-  if (result.score) print(describe(*result.score));
+  if (result.score) print(describe(*result.score, info));
   print(text("Saved ", (folder / policy_file).string(), ", with ", report_file, " beside it."));
 }
 
@@ -38,7 +38,7 @@ std::string config_source(const Arguments& arguments) {
 void train_one(const Config& config, const Arguments& arguments, const Registry& registry,
                Ranks* ranks = nullptr) {
   const fs::path resume = arguments.resume.empty() ? fs::path() : checkpoint_path(arguments.resume);
-  Agent agent = starting_agent(config, resume, registry);
+  StartingAgent agent = starting_agent(config, resume, registry);
 
   std::optional<SignalWatch> watch;
   if (ranks == nullptr) watch.emplace();
@@ -50,7 +50,8 @@ void train_one(const Config& config, const Arguments& arguments, const Registry&
   CommandTrainer run(folder, config, agent, registry, arguments);
   try {
     const TrainResult result = run.train(resume, arguments.stop_after, ranks);
-    arguments.json ? print(dump_json(run.summary(result))) : print_summary(result, folder);
+    arguments.json ? print(dump_json(run.summary(result)))
+                   : print_summary(result, run.final_info(), folder);
   } catch (...) {
     // Otherwise the folder could be neither resumed nor used again.
     if (fresh && !run.saved()) release_folder(folder);
@@ -106,7 +107,8 @@ bool train_distributed(const Arguments& arguments, const Registry& registry) {
 }  // namespace
 
 // Weights fit one order of the named fields, so an agent that takes stored ones takes their order.
-Agent starting_agent(const Config& config, const fs::path& resume, const Registry& registry) {
+StartingAgent starting_agent(const Config& config, const fs::path& resume,
+                             const Registry& registry) {
   EnvironmentSpec spec = make_batch(config.environment_factory(), 1)->spec();
   std::optional<Policy> start;
   if (resume.empty() && !config.from().empty()) {
@@ -117,9 +119,14 @@ Agent starting_agent(const Config& config, const fs::path& resume, const Registr
     const std::string stored = open_checkpoint(resume, resume_failure).metadata("spec");
     spec = ordered_like(spec, read_policy_spec(stored).environment);
   }
-  Agent agent = config.make_agent(spec);
-  if (start) agent.start_from(*start);
-  return agent;
+  StartingAgent made{config.make_agent(spec)};
+  if (!start) return made;
+  if (spec == start->training_spec() && made.agent.policy().spec() == start->spec()) {
+    made.agent.start_from(*start);
+  } else {
+    made.carried = made.agent.adapt_from(*start);
+  }
+  return made;
 }
 
 void train_job(const Arguments& arguments, const Registry& registry) {

@@ -14,6 +14,7 @@
 #include "io/loose_json.hpp"
 #include "metrics/curves.hpp"
 #include "metrics/metrics_csv.hpp"
+#include "run/recorder.hpp"
 #include "tandem/math/detail/statistics.hpp"
 
 namespace tandem::detail {
@@ -21,9 +22,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// These keep a page under 2 MB.
+// These keep a page under 2 MB, besides its animations.
 constexpr std::size_t points_in_page = 28'000;
 constexpr std::size_t most_episodes = 8;
+constexpr std::uintmax_t most_animation_bytes = 16U << 20U;
 
 constexpr const char* score_metric = "eval/final_reward";
 
@@ -145,6 +147,30 @@ Json play_episode(const fs::path& folder, const Registry& registry) {
   }
 }
 
+std::string base64(std::string_view bytes) {
+  constexpr std::string_view digits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string out;
+  for (std::size_t at = 0; at < bytes.size(); at += 3) {
+    const std::string_view group = bytes.substr(at, 3);
+    std::uint32_t bits = 0;
+    for (std::size_t i = 0; i < 3; ++i)
+      bits = bits << 8U | (i < group.size() ? static_cast<unsigned char>(group[i]) : 0U);
+    for (std::size_t i = 0; i < 4; ++i)
+      out += i <= group.size() ? digits[bits >> (18 - 6 * i) & 63U] : '=';
+  }
+  return out;
+}
+
+/// The run's animation. Null if it has none.
+Json animation_of(const fs::path& folder) {
+  std::error_code missing;
+  if (fs::file_size(folder / animation_file, missing) > most_animation_bytes || missing)
+    return nullptr;
+  const std::string bytes = read_file(folder / animation_file, most_animation_bytes);
+  return {{"run", folder.filename().string()}, {"gif", base64(bytes)}};
+}
+
 /// The first different warnings of a run's log.
 Json warnings_of(const fs::path& folder) {
   constexpr std::size_t most = 20;
@@ -191,6 +217,8 @@ Json describe_group(const SeedGroup& group, std::size_t points) {
     for (const auto& [name, curve] : run.by_name) {
       if (name == score_metric) {
         about["score"] = scores.emplace_back(curve.back().value);
+      } else if (name.starts_with(final_info_prefix)) {
+        about["info"][name.substr(final_info_prefix.size())] = rounded(curve.back().value);
       } else {
         curves[name].push_back(&curve);
       }
@@ -234,8 +262,10 @@ void write_report(const std::vector<fs::path>& sources, const fs::path& output,
   Json data = Json::array();
   std::size_t episodes = 0;
   for (const SeedGroup& group : groups) {
-    const Json episode =
-        episodes < most_episodes ? play_episode(group.folders.front(), registry) : Json();
+    Json episode;
+    if (episodes < most_episodes) episode = animation_of(group.folders.front());
+    if (episodes < most_episodes && episode.is_null())
+      episode = play_episode(group.folders.front(), registry);
     episodes += episode.is_null() ? 0 : 1;
     data.emplace_back(describe_group(group, points))["episode"] = episode;
   }

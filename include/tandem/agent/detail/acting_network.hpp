@@ -44,6 +44,9 @@ class ActingNetwork {
   Policy policy() const;
   /// Takes the weights and the normalisation of a policy with the same spec.
   void adopt(const Policy& policy);
+  /// The same with its deviations, so that `policy` gives it back.
+  void become(const Policy& policy);
+  void set_log_deviations(std::span<const float> values) { log_deviations_.write(values); }
   void persist(Archive& archive);
 
  private:

@@ -24,5 +24,9 @@ inline constexpr std::int64_t message_bytes = 1 << 30;
 /// With its history.
 inline constexpr std::int64_t observation_values = 1 << 26;
 inline constexpr std::int64_t action_values = 1 << 20;
+/// The names that one environment reports numbers under.
+inline constexpr std::int64_t reported_numbers = 1000;
+/// In pixels.
+inline constexpr std::int64_t frame_side = 8192;
 
 }  // namespace tandem::detail::limits

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tandem/env/batch.hpp"
+#include "tandem/env/detail/optional_members.hpp"
 
 namespace tandem::detail {
 
@@ -62,28 +63,41 @@ class BatchOf final : public EnvironmentBatch {
   }
 
   std::optional<std::vector<std::byte>> save_state([[maybe_unused]] Index index) override {
-    if constexpr (saves) return copies_[index]->save_state();
+    if constexpr (Saves<Copy>) return copies_[index]->save_state();
     return std::nullopt;
   }
 
   void load_state(Index index, std::span<const std::byte> state) override {
-    if constexpr (loads) {
+    if constexpr (Loads<Copy>) {
       copies_[index]->load_state(state);
     } else {
       EnvironmentBatch::load_state(index, state);
     }
   }
 
+  void report_info([[maybe_unused]] std::span<EpisodeInfo> episodes) override {
+    if constexpr (Reports<Copy>) {
+      for (Index i = 0; i < size(); ++i) copies_[i]->report_info(episodes[i]);
+    }
+  }
+
+  void set_parameters(Index index, const Metrics& values) override {
+    if constexpr (SharesOptions<Copy>) {
+      set_options(copies_[index]->options(), values);
+    } else {
+      EnvironmentBatch::set_parameters(index, values);
+    }
+  }
+
+  bool draw_frame([[maybe_unused]] Index index, [[maybe_unused]] Canvas& canvas) override {
+    if constexpr (Draws<Copy>) copies_[index]->draw_frame(canvas);
+    return Draws<Copy>;
+  }
+
  private:
-  static constexpr bool saves = requires(Pointer& pointer) {
-    { pointer->save_state() } -> std::convertible_to<std::vector<std::byte>>;
-  };
-  static constexpr bool loads =
-      requires(Pointer& pointer, std::span<const std::byte> state) { pointer->load_state(state); };
-  static_assert(saves == loads,
-                "an environment needs both `std::vector<std::byte> save_state()` and "
-                "`load_state(std::span<const std::byte>)`, or neither");
-  static constexpr bool has_mask = requires(Pointer& pointer) { pointer->mask(); };
+  using Copy = std::remove_reference_t<decltype(*std::declval<Pointer&>())>;
+  static_assert(has_sound_members<Copy>());
+  static constexpr bool has_mask = Masks<Copy>;
 
   static void write(const char* what, const Values& values, std::span<float> row) {
     if (values.size() != std::ssize(row)) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "tandem/env/canvas.hpp"
 #include "tandem/env/detail/state_bytes.hpp"
 #include "tandem/env/environment.hpp"
 

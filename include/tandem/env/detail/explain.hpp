@@ -53,12 +53,13 @@ void explain_environment() {
 
 template <class F>
 void explain_factory() {
-  if constexpr (!std::invocable<F&>) {
+  using Made = MadeBy<F>;
+  if constexpr (std::is_void_v<Made> && !std::invocable<F&>) {
     static_assert(suits<F>, "this needs a factory, such as [] { return MySimulator(); }");
-  } else if constexpr (requires(F& make) { *make(); }) {
-    explain_environment<std::remove_reference_t<decltype(*std::declval<F&>()())>>();
-  } else if constexpr (std::is_class_v<std::invoke_result_t<F&>>) {
-    explain_environment<std::invoke_result_t<F&>>();
+  } else if constexpr (requires { *std::declval<Made>(); }) {
+    explain_environment<std::remove_reference_t<decltype(*std::declval<Made>())>>();
+  } else if constexpr (std::is_class_v<Made>) {
+    explain_environment<Made>();
   } else {
     static_assert(
         suits<F>,

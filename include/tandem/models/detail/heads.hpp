@@ -65,6 +65,8 @@ class Heads {
 
   Index size() const { return std::ssize(heads_); }
   const Head& operator[](Index element) const { return heads_[element]; }
+  auto begin() const { return heads_.begin(); }
+  auto end() const { return heads_.end(); }
   Index outputs() const { return outputs_; }
   Index deviations() const { return deviations_; }
 

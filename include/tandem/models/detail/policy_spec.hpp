@@ -8,6 +8,21 @@
 
 namespace tandem::detail {
 
+/// What a policy's outputs say besides its deterministic action.
+enum class PolicyKind : std::uint8_t {
+  /// Nothing that is known.
+  plain,
+  /// They are a distribution's, with learned log-deviations. One extra output is the value.
+  stochastic,
+  /// One extra output makes them a dueling network's.
+  q_values,
+  /// The extra outputs are the log-deviations of Gaussians, before the tanh.
+  squashed_gaussian,
+};
+constexpr std::array<std::string_view, 4> names_of(PolicyKind /*kind*/) {
+  return {"plain", "stochastic", "q_values", "squashed_gaussian"};
+}
+
 /// All of a policy but its numbers: what a sampler builds, and what a policy file describes.
 struct PolicySpec {
   EnvironmentSpec environment{};
@@ -20,6 +35,8 @@ struct PolicySpec {
   bool normalized = false;
   /// Fields of the observation that the policy does not see.
   std::vector<std::string> critic_only{};
+  /// Not among the `fields`. A file has it apart from them, where version 1 passes over it.
+  PolicyKind kind = PolicyKind::plain;
 
   RowLayout layout() const { return RowLayout(environment, history); }
   Heads heads() const { return {environment, decodings}; }

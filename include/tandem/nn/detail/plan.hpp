@@ -15,6 +15,7 @@ namespace tandem::detail {
 
 /// One observation field on its way in: its frames side by side, and integers one-hot.
 struct PlannedInput {
+  /// As `stored_field` gives it.
   Field field{};
   /// The word of each frame at which the field starts.
   Index offset = 0;
@@ -57,6 +58,8 @@ struct Plan {
   std::vector<PlannedParameter> parameters;
   std::vector<PlannedParameter> buffers;
   Index state_size = 0;
+  /// Whether it has a layer that needs no new option, and that version 1 would yet refuse.
+  bool needs_version_2 = false;
 
   Index row_width() const { return frame_width * spec.history; }
   /// The first operation of that kind; null if there is none.

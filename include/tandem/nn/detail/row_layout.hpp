@@ -12,9 +12,9 @@ namespace tandem::detail {
 using Mask = std::span<const std::uint8_t>;
 
 /// How observations are stored. A *frame* is one observation and its mask in 4-byte words: a word
-/// for each element, except that byte fields and the mask are packed four to a word. A *row* is the
-/// last `history` frames, oldest first. Storage moves rows without looking inside, so images stay
-/// bytes and a state is never parted from its mask.
+/// for each element, except that byte fields and the mask are packed four to a word, and images
+/// have their channels first. A *row* is the last `history` frames, oldest first. Storage moves
+/// rows without looking inside, so images stay bytes and a state is never parted from its mask.
 class RowLayout {
  public:
   RowLayout() = default;
@@ -62,7 +62,8 @@ class RowLayout {
   struct Part {
     Index offset;
     Index size;
-    Kind kind;
+    /// Whether its words are the given values as they stand, which only have to be finite.
+    bool plain;
   };
 
   void pack_field(std::size_t index, const Values& observation, Index first, float* words) const;

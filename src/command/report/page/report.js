@@ -1,6 +1,6 @@
 // In the order of the page: a title, and how to read it.
 const learning = new Map([
-  ["eval/mean_reward", ["Evaluation return", "Deterministic episodes from fixed starts"]],
+  ["eval/mean_reward", ["Evaluation return", "Episodes from fixed starts"]],
   ["rollout/ep_rew_mean", ["Training return", "The last 100 episodes, exploration included"]],
 ]);
 const diagnostics = new Map([
@@ -64,7 +64,15 @@ function summary(group) {
     groups.length > 1 ? element("label", {}, box, element("h3", {}, group.label)) : null,
     element("p", {}, facts.filter(Boolean).join(" · ")),
     element("p", { class: "score" }, score === undefined ? "No score yet" : number(score)), element("small", {}, meaning),
+    runs.length === 1 && runs[0].info
+      ? element("small", {}, Object.entries(runs[0].info).map(([name, value]) => `${name} ${number(value)}`).join(" · ")) : null,
     runs.length > 1 ? element("small", {}, `By seed, ${bySeed.join(" · ")}`) : null);
+}
+
+function animation(group) {
+  return element("figure", { class: "card" }, element("h3", {}, group.label),
+    group.runs.length > 1 ? element("small", {}, group.episode.run) : null,
+    element("img", { src: `data:image/gif;base64,${group.episode.gif}`, alt: "An episode of the saved policy" }));
 }
 
 function warnings(group) {
@@ -96,6 +104,14 @@ function redrawAll() {
 const names = keysOf("curves");
 const charts = (table) => [...table].filter(([name]) => names.includes(name)).map((entry) => chart(...entry));
 const others = names.filter((name) => !learning.has(name) && !diagnostics.has(name) && !counters.includes(name));
+const isParameter = (name) => /^(curriculum|rollout\/kwargs)\//.test(name);
+const isReported = (name) => /^(rollout|eval)\//.test(name) && !isParameter(name);
+const ownName = (name) => name.replace(/^(curriculum|rollout\/kwargs|rollout|eval)\//, "");
+// The charts of one number come side by side.
+const ownCharts = (wanted) => others.filter(wanted).sort((a, b) => ownName(a).localeCompare(ownName(b)) || a.localeCompare(b))
+  .map((name) => chart(name, [`${ownName(name)}${name.startsWith("eval/") ? ", in evaluation" : ""}`, ""]));
+// A parameter that is not drawn has its exact value under curriculum/.
+const isCharted = (name) => isParameter(name) && (name.startsWith("curriculum/") || !names.includes(`curriculum/${ownName(name)}`));
 const heading = groups.length === 1 ? groups[0].label : `${groups.length} configs compared`;
 const bands = groups.some((group) => group.runs.length > 1)
   ? "For seeds of one config, the line is their median and the band their middle half."
@@ -107,9 +123,12 @@ document.querySelector("main").replaceChildren(
   element("div", { class: groups.length > 1 ? "grid roomy" : "grid wide" }, groups.map(summary)),
   ...section("Warnings", "From the run's log.", "card", groups.flatMap(warnings)),
   ...section("Learning", `Against environment steps. ${bands}`, "grid wide", charts(learning)),
-  ...section("The policy", "One deterministic episode of the saved policy.", "grid roomy", groups.filter((group) => group.episode).map(player)),
+  ...section("The policy", "One episode of the saved policy.", "grid roomy",
+    groups.filter((group) => group.episode).map((group) => (group.episode.gif === undefined ? player : animation)(group))),
+  ...section("Reported by the environment", "Means over the last 100 training episodes, and over each evaluation.", "grid", ownCharts(isReported)),
+  ...section("Curriculum", "A parameter that is drawn shows its mean over the last 100 episodes.", "grid", ownCharts(isCharted)),
   ...section("Diagnostics", "Means over the latest round of updates before each row.", "grid", charts(diagnostics)),
-  ...section("Other metrics", "", "grid", others.map((name) => chart(name, [name, ""]))),
+  ...section("Other metrics", "", "grid", others.filter((name) => !isReported(name) && !isParameter(name)).map((name) => chart(name, [name, ""]))),
   ...section("Config", groups.length > 1 ? "What differs comes first." : "", `card options ${groups.length > 1 ? "" : "single"}`, optionTable()));
 redrawAll();
 addEventListener("resize", redrawAll);

@@ -1,4 +1,4 @@
-#include "env/pipe_channel.hpp"
+#include "env/process/pipe_channel.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -12,6 +12,10 @@ constexpr std::string_view reply_mark("\0TDM", 4);
 /// How long a program has to exit by itself.
 constexpr std::chrono::seconds exit_grace(2);
 
+// A reply's status.
+constexpr std::uint32_t failure = 1;
+constexpr std::uint32_t warning = 2;
+
 /// It starts a request, and follows the first mark of a reply.
 struct MessageHead {
   std::uint32_t kind;
@@ -20,15 +24,15 @@ struct MessageHead {
 
 }  // namespace
 
-PipeChannel::PipeChannel(std::unique_ptr<ChildProcess> child, std::string name)
-    : child_(std::move(child)), name_(std::move(name)), chunk_(1U << 16U) {}
+PipeChannel::PipeChannel(std::unique_ptr<ChildProcess> child, std::string name,
+                         std::function<void(std::string_view)> warn)
+    : child_(std::move(child)), name_(std::move(name)), warn_(std::move(warn)), chunk_(1U << 16U) {}
 
 PipeChannel::~PipeChannel() {
   if (child_) child_->end(exit_grace);
 }
 
-std::string_view PipeChannel::ask(Request request, std::span<const std::byte> payload,
-                                  std::optional<double> timeout) {
+void PipeChannel::send(Request request, std::span<const std::byte> payload) {
   if (!child_) throw Error(text(name_, " has ended after an earlier error"));
   if (payload.size() > limits::message_bytes)
     refuse("a request of ", payload.size(), " bytes is over the limit of ", limits::message_bytes);
@@ -40,22 +44,28 @@ std::string_view PipeChannel::ask(Request request, std::span<const std::byte> pa
   std::ranges::copy(payload, outgoing_.begin() + sizeof(head));
   unsent_ = outgoing_;
   request_ = request;
+  child_->offer(unsent_);
+}
+
+std::string_view PipeChannel::await(std::optional<double> timeout) {
   timeout_ = timeout;
   deadline_ = Clock::time_point::max();
   if (timeout)
     deadline_ =
         Clock::now() + std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(*timeout));
 
-  incoming_.erase(0, std::exchange(used_, 0));
   try {
-    return await_reply();
+    while (true) {
+      incoming_.erase(0, std::exchange(used_, 0));
+      if (const std::optional<std::string_view> reply = await_message()) return *reply;
+    }
   } catch (...) {
     child_.reset();
     throw;
   }
 }
 
-std::string_view PipeChannel::await_reply() {
+std::optional<std::string_view> PipeChannel::await_message() {
   constexpr std::size_t start = reply_mark.size() + sizeof(MessageHead);
   const auto broken = [&] {
     throw Error(text(name_, " sent a broken reply to a ", name_of(request_),
@@ -65,14 +75,21 @@ std::string_view PipeChannel::await_reply() {
   receive(start);
   MessageHead head{};
   std::memcpy(&head, &incoming_[reply_mark.size()], sizeof(head));
-  if (head.kind > 1 || head.size > limits::message_bytes) broken();
+  if (head.kind > warning || head.size > limits::message_bytes) broken();
 
   used_ = start + head.size + reply_mark.size();
   receive(used_);
   if (!std::string_view(incoming_).substr(0, used_).ends_with(reply_mark)) broken();
   const std::string_view payload = std::string_view(incoming_).substr(start, head.size);
-  if (head.kind == 1 && request_ == Request::start) refuse(name_, " cannot start: ", payload);
-  if (head.kind == 1) throw Error(text(name_, " failed in a ", name_of(request_), ": ", payload));
+  if (head.kind == warning) {
+    if (warn_) warn_(payload);
+    return std::nullopt;
+  }
+  if (head.kind == failure && request_ == Request::start) refuse(name_, " cannot start: ", payload);
+  if (head.kind == failure && request_ == Request::parameters)
+    refuse(name_, " cannot change its parameters: ", payload);
+  if (head.kind == failure)
+    throw Error(text(name_, " failed in a ", name_of(request_), ": ", payload));
   if (!unsent_.empty())
     throw Error(text(name_, " answered a ", name_of(request_), " before it had read it"));
   return payload;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -23,24 +24,27 @@ class EnvironmentEnded : public Error {
 /// The framing of the pipe protocol: a request, then its reply. Any failure ends the program.
 class PipeChannel {
  public:
-  enum class Request : std::uint8_t { start = 1, reset, step };
+  enum class Request : std::uint8_t { start = 1, reset, step, parameters, draw };
 
-  /// Messages speak of the program as `name`.
-  PipeChannel(std::unique_ptr<ChildProcess> child, std::string name);
+  /// Messages speak of the program as `name`. Its warnings go to `warn`, unless that is empty.
+  PipeChannel(std::unique_ptr<ChildProcess> child, std::string name,
+              std::function<void(std::string_view)> warn);
   PipeChannel(const PipeChannel&) = delete;
   PipeChannel& operator=(const PipeChannel&) = delete;
   ~PipeChannel();
 
   const std::string& name() const { return name_; }
 
-  /// The reply lives until the next call.
-  std::string_view ask(Request request, std::span<const std::byte> payload,
-                       std::optional<double> timeout);
+  /// Does not wait, so that several programs can work at once.
+  void send(Request request, std::span<const std::byte> payload);
+  /// The reply to that request, which lives until the next.
+  std::string_view await(std::optional<double> timeout);
 
  private:
   using Clock = ChildProcess::Clock;
 
-  std::string_view await_reply();
+  /// Unset for a warning, which the reply follows.
+  std::optional<std::string_view> await_message();
   void skip_to_mark();
   /// Until `size` bytes have come.
   void receive(std::size_t size);
@@ -48,6 +52,7 @@ class PipeChannel {
 
   std::unique_ptr<ChildProcess> child_;  // Null after a failure.
   std::string name_;
+  std::function<void(std::string_view)> warn_;
 
   Request request_ = Request::start;
   std::vector<std::byte> outgoing_;
@@ -60,8 +65,8 @@ class PipeChannel {
   std::size_t used_ = 0;  // Of `incoming_`, by the last reply.
 };
 
-constexpr std::array<std::string_view, 4> names_of(PipeChannel::Request /*request*/) {
-  return {"", "start", "reset", "step"};
+constexpr std::array<std::string_view, 6> names_of(PipeChannel::Request /*request*/) {
+  return {"", "start", "reset", "step", "change of parameters", "draw"};
 }
 
 }  // namespace tandem::detail

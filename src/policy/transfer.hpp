@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "tandem/policy/policy.hpp"
+
+namespace tandem::detail {
+
+struct Transfer {
+  Policy policy;
+  /// Says what was kept, added and left behind.
+  std::string summary;
+};
+
+/// `fresh`, with the weights of `earlier` wherever their fields match by name. A new observation
+/// field starts with no effect on the outputs, and a new action keeps `fresh`'s weights. It refuses
+/// two policies whose layers differ, or that share no observation field or no action field.
+Transfer transfer(const Policy& earlier, const Policy& fresh);
+
+}  // namespace tandem::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "tandem/run/train.hpp"
+
+namespace tandem::detail {
+
+inline constexpr const char* policy_file = "policy.safetensors";
+inline constexpr const char* latest_policy_file = "latest.safetensors";
+inline constexpr const char* kept_policies_folder = "policies";
+inline constexpr const char* animation_file = "episode.gif";
+
+/// Saves a run's policies in `PolicyFileOptions::folder`, and does nothing without one.
+class PolicyFiles {
+ public:
+  explicit PolicyFiles(const TrainOptions& options);
+
+  bool active() const { return !options_.folder.empty(); }
+  /// After the periodic evaluation at that step of the run.
+  void add(const Policy& policy, std::int64_t steps, bool best) const;
+  /// As the run ends or pauses.
+  void close(const Policy& kept, const Policy& latest) const;
+
+ private:
+  void save(Policy policy, const std::filesystem::path& path) const;
+  void prune(std::int64_t steps) const;
+
+  const PolicyFileOptions& options_;
+  std::int64_t keep_;
+};
+
+}  // namespace tandem::detail
