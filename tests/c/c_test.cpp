@@ -34,6 +34,42 @@ Policy through_a_file(const tandem_agent* agent) {
 
 }  // namespace
 
+TEST_CASE("Through C a policy samples as it does in C++", "[c]") {
+  const Policy policy = Dqn({Box({1}), Discrete(3)}).policy();
+  const std::vector<std::byte> file = policy.to_bytes();
+  tandem_policy* handle = nullptr;
+  tandem_state* state = nullptr;
+  REQUIRE(tandem_policy_from_bytes(file.data(), file.size(), &handle) == TANDEM_OK);
+  REQUIRE(tandem_state_create(handle, &state) == TANDEM_OK);
+  std::size_t count = 0;
+  int can_sample = 0;
+  int has_value = 0;
+  CHECK(tandem_policy_abilities(handle, &count, &can_sample, &has_value) == TANDEM_OK);
+  CHECK((count == 3 && can_sample == 1 && has_value == 1));
+  CHECK(tandem_state_set_sampling(state, 0.5, 9) == TANDEM_OK);
+  check_fails(tandem_state_set_sampling(state, -1, 9), "the temperature is -1");
+
+  Policy::State own;
+  own.set_sampling({0.5, 9});
+  ActionDetails details;
+  const float seen = 1;
+  float action = 0;
+  float value = 0;
+  std::vector<float> probabilities(3);
+  const auto act = [&](std::size_t room) {
+    return tandem_policy_act_in_detail(handle, state, &seen, 1, nullptr, 0, &action, 1,
+                                       probabilities.data(), room, &value);
+  };
+  check_fails(act(2), "has 3 probabilities");
+  for (int step = 0; step < 20; ++step) {
+    CHECK(act(3) == TANDEM_OK);
+    CHECK(action == policy.act(own, seen, {}, details)[0]);
+  }
+  CHECK((probabilities == details.probabilities && value == details.value));
+  tandem_state_destroy(state);
+  tandem_policy_destroy(handle);
+}
+
 TEST_CASE("Through C an agent does what it does in C++", "[c]") {
   const char* config = R"({"algorithm": "ppo", "rollout_steps": 9, "batch_size": 4, "epochs": 2})";
   const AgentHandle handle = made(

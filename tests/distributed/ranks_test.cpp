@@ -3,7 +3,7 @@
 #include <set>
 
 #include "distributed/process_group.hpp"
-#include "support/walk.hpp"
+#include "support/track.hpp"
 #include "tandem/mpi.hpp"
 
 namespace tandem::test {
@@ -254,6 +254,31 @@ TEST_CASE("Ranks that differ are refused", "[distributed]") {
                {.optimizer = Skewed{world().rank() == 2 ? 2.0F : 1.0F}, .rollout_steps = 30});
   check_throws<Error>([&] { train(drifting, task, {.steps = 90, .ranks = &world()}); },
                       "drifted apart");
+}
+
+TEST_CASE("Every rank numbers its own copies, follows the curriculum and reports", "[distributed]") {
+  for (const char* name : {"ppo", "dqn"}) {
+    INFO(name);
+    const Config config = track_config(
+        small_algorithm(name),
+        {"environments=6", "steps=3000",
+         R"(env.curriculum.wind={"stages": [1, 2, 3, 4], "when": "success", "at_least": 1, "episodes": 9})"});
+    std::map<Index, double> winds;
+    TrainOptions options = config.train_options();
+    options.ranks = &world();
+    options.on_episode_info = [&](const EpisodeInfoEvent& event) {
+      const double length = event.info.find("time").value();
+      CHECK(length == static_cast<double>(event.episode.environment + 1));
+      winds[event.episode.environment] = event.info.find("drift").value() / length;
+    };
+    Agent agent = config.make_agent();
+    const auto make = [](const EnvironmentContext& context) {
+      return Track{{.length = static_cast<int>(context.index) + 1}};
+    };
+    train(agent, make, options);
+    CHECK(winds.size() == (world().rank() == 0 ? 6U : 0U));
+    for (const auto& entry : winds) CHECK(entry.second == 3);
+  }
 }
 
 }  // namespace tandem::test

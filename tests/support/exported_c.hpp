@@ -35,10 +35,10 @@ inline bool succeeds_in(const ScratchFolder& folder, const std::string& command)
 
 /// Empty if the self-test fails. No maths library is linked.
 inline std::vector<float> run_in_c(const std::string& header, const std::vector<float>& input,
-                                   const std::string& flags = "-O1") {
+                                   const std::string& flags = "-O1", std::string_view driver = c_driver) {
   const ScratchFolder folder;
   std::ofstream(folder / "p.h") << header;
-  std::ofstream(folder / "main.c") << c_driver;
+  std::ofstream(folder / "main.c") << driver;
   std::ofstream(folder / "in", std::ios::binary)
       .write(reinterpret_cast<const char*>(input.data()),
              std::ssize(std::as_bytes(std::span(input))));
