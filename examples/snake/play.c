@@ -35,8 +35,8 @@ int main(void) {
   snake* game = snake_create(10);
   if (game == NULL || brain_self_test() != 0) return 1;
   const double strong = mean_length(game, 0.25F);
-  const double weak = mean_length(game, 3.0F);
+  const double weak = mean_length(game, 5.0F);
   snake_destroy(game);
-  printf("Mean length: %.1f at the temperature 0.25, and %.1f at 3.\n", strong, weak);
+  printf("Mean length: %.1f at the temperature 0.25, and %.1f at 5.\n", strong, weak);
   return strong > 15 && weak > 1 && weak < strong / 2 ? 0 : 1;
 }

@@ -161,7 +161,7 @@ void Agent::start_from(const Policy& policy) { core().start_from(policy); }
 
 std::string Agent::adapt_from(const Policy& policy) {
   const Policy fresh = core().policy();
-  const Result<detail::Transfer> carried =
+  const Result<detail::CarriedPolicy> carried =
       detail::attempt([&] { return detail::transfer(policy, fresh); });
   if (!carried) refuse("cannot start from this policy: ", carried.error());
   core().start_from(carried->policy);

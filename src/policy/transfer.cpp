@@ -247,7 +247,7 @@ class Matching {
 
 }  // namespace
 
-Transfer transfer(const Policy& earlier, const Policy& fresh) {
+CarriedPolicy transfer(const Policy& earlier, const Policy& fresh) {
   Matching matching(data_of(earlier), data_of(fresh));
   std::string summary = matching.summary();
   return {fresh.with_weights(std::move(matching).weights()), std::move(summary)};

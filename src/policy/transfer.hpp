@@ -6,7 +6,7 @@
 
 namespace tandem::detail {
 
-struct Transfer {
+struct CarriedPolicy {
   Policy policy;
   /// Says what was kept, added and left behind.
   std::string summary;
@@ -15,6 +15,6 @@ struct Transfer {
 /// `fresh`, with the weights of `earlier` wherever their fields match by name. A new observation
 /// field starts with no effect on the outputs, and a new action keeps `fresh`'s weights. It refuses
 /// two policies whose layers differ, or that share no observation field or no action field.
-Transfer transfer(const Policy& earlier, const Policy& fresh);
+CarriedPolicy transfer(const Policy& earlier, const Policy& fresh);
 
 }  // namespace tandem::detail

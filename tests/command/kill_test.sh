@@ -22,7 +22,7 @@ for ((round = 0; kills < $2; round++)); do
     wait $! 2>/dev/null
     compgen -G 'run/*.tmp' >/dev/null && in_save=$((in_save + 1))
     succeeds train --resume run --stop-after 0 --json
-    check test "$(ls -I 'events.*.tandem' run | xargs)" = "checkpoint.safetensors config.json metrics.csv policy.safetensors report.html train.log"
+    check test "$(ls -I 'events.*.tandem' run | xargs)" = "checkpoint.safetensors config.json latest.safetensors metrics.csv policy.safetensors report.html train.log"
     arguments=(--resume run)
   done
   if [[ $preset != impala-pendulum ]]; then

@@ -256,7 +256,8 @@ TEST_CASE("Ranks that differ are refused", "[distributed]") {
                       "drifted apart");
 }
 
-TEST_CASE("Every rank numbers its own copies, follows the curriculum and reports", "[distributed]") {
+TEST_CASE("Every rank numbers its own copies, follows the curriculum and reports",
+          "[distributed]") {
   for (const char* name : {"ppo", "dqn"}) {
     INFO(name);
     const Config config = track_config(

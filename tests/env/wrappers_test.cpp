@@ -25,7 +25,8 @@ Action echo_action(int choice) { return {Echo::spec().action, choice}; }
 
 auto wrapped_track() {
   return TimeLimit(
-      ObservationNoise(RewardScale(ActionDelay(ActionRepeat(Track{{.length = 99}}, 2), 3), 0.5), 0.1),
+      ObservationNoise(RewardScale(ActionDelay(ActionRepeat(Track{{.length = 99}}, 2), 3), 0.5),
+                       0.1),
       9);
 }
 
@@ -65,7 +66,8 @@ TEST_CASE("A delayed action arrives late, unless the mask has closed it", "[env]
   }
 }
 
-TEST_CASE("Noise has its deviation, follows the seed, and spares fields that are not real", "[env]") {
+TEST_CASE("Noise has its deviation, follows the seed, and spares fields that are not real",
+          "[env]") {
   ObservationNoise noisy(Echo(), 0.5);
   double squares = 0;
   for (int seed = 0; seed < 4000; ++seed) {
@@ -76,7 +78,8 @@ TEST_CASE("Noise has its deviation, follows the seed, and spares fields that are
   const float once = noisy.reset(1)[0];
   CHECK(noisy.reset(1)[0] == once);
   // A second wrapper's noise is its own.
-  CHECK(std::abs(ObservationNoise(ObservationNoise(Echo(), 0.5), 0.5).reset(1)[0] - 2 * once) > 1e-3);
+  CHECK(std::abs(ObservationNoise(ObservationNoise(Echo(), 0.5), 0.5).reset(1)[0] - 2 * once) >
+        1e-3);
   CHECK_REFUSED("'time' is not one", ObservationNoise(Echo(), 1, {"time"}));
 }
 

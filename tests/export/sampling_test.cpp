@@ -57,43 +57,51 @@ TEST_CASE("With one seed, the C file draws what the policy draws", "[export]") {
         row.push_back(details.value.value_or(0));
       }
       const std::vector<float> got =
-          run_in_c(export_header(policy, {"p"}), input, temperature == 20 ? "-Ofast" : "-O0", sampling_driver);
+          run_in_c(export_header(policy, {"p"}), input, temperature == 20 ? "-Ofast" : "-O0",
+                   sampling_driver);
       REQUIRE(got.size() == steps * expected.front().size());
       // Rounding may tip a rare choice or rejection the other way.
       int differing = 0;
       for (std::size_t step = 0; step < steps; ++step) {
         const std::size_t width = expected[step].size();
-        differing += distance(std::span(got).subspan(step * width, width), expected[step]) > 2e-4 ? 1 : 0;
+        differing +=
+            distance(std::span(got).subspan(step * width, width), expected[step]) > 2e-4 ? 1 : 0;
       }
       CHECK(differing <= 2);
     }
   }
 }
 
-TEST_CASE("The C file refuses a bad temperature, and any for a policy that cannot sample", "[export]") {
+TEST_CASE("The C file refuses a bad temperature, and any for a policy that cannot sample",
+          "[export]") {
   const auto statuses = [](const Policy& policy) {
     std::vector<float> input;
     for (const float temperature : {0.0F, 1.0F, -1.0F, not_a_number})
       input.insert(input.end(), {temperature, 1, 0, 0});
-    const std::vector<float> got = run_in_c(export_header(policy, {"p"}), input, "-Ofast", sampling_driver);
+    const std::vector<float> got =
+        run_in_c(export_header(policy, {"p"}), input, "-Ofast", sampling_driver);
     return std::array{got.at(0), got.at(3), got.at(6), got.at(9)};
   };
   CHECK(statuses(Sac(Pendulum::spec()).policy()) == std::array<float, 4>{0, 0, 4, 4});
   CHECK(statuses(Td3(Pendulum::spec()).policy()) == std::array<float, 4>{0, 4, 4, 4});
-  CHECK_REFUSED("cannot sample", export_onnx(Td3(Pendulum::spec()).policy(), {.distribution = true}));
+  CHECK_REFUSED("cannot sample",
+                export_onnx(Td3(Pendulum::spec()).policy(), {.distribution = true}));
 }
 
-TEST_CASE("With its channels last, an image gives what its transpose gives with them first", "[export]") {
+TEST_CASE("With its channels last, an image gives what its transpose gives with them first",
+          "[export]") {
   constexpr Index frames = 2;
   constexpr Index height = 5;
   constexpr Index width = 4;
   constexpr Index channels = 3;
   const auto space_of = [](const Shape& shape, Channels layout) {
-    return Dict({{"bytes", Image(shape)}, {"speed", Box({1})}, {"reals", Box(shape)}}).with_channels(layout);
+    return Dict({{"bytes", Image(shape)}, {"speed", Box({1})}, {"reals", Box(shape)}})
+        .with_channels(layout);
   };
   const Config config = small_algorithm("ppo").config(
       {"normalize_observations=true", "history_len=2", "network.output_scale=1"});
-  Agent last = config.make_agent({space_of({frames, height, width, channels}, Channels::last), Box({2})});
+  Agent last =
+      config.make_agent({space_of({frames, height, width, channels}, Channels::last), Box({2})});
   Weights weights = last.policy().weights();
   shake(weights);
   CHECK(weights.at("embedders.reals.0.weight").shape == Shape{16, 2 * frames * channels, 3, 3});
@@ -110,16 +118,19 @@ TEST_CASE("With its channels last, an image gives what its transpose gives with 
     constexpr Index size = frames * height * width * channels;
     for (Index i = 0; i < size; ++i) {
       const Index frame = i / (size / frames);
-      const Index to = (frame * channels + i % channels) * height * width + i / channels % (height * width);
-      for (const Index field : {Index{0}, size + 1}) transposed[field + to] = world.observation[field + i];
+      const Index to =
+          (frame * channels + i % channels) * height * width + i / channels % (height * width);
+      for (const Index field : {Index{0}, size + 1})
+        transposed[field + to] = world.observation[field + i];
     }
     CHECK(distance(takes_last.act(world.observation), takes_first.act(transposed)) == 0);
   }
   check_export(takes_last);
   CHECK_REFUSED("with channels last", evaluate(takes_last, Pendulum()));
   CHECK_REFUSED("three or four axes", Box({3}).with_channels(Channels::last));
-  CHECK_REFUSED("the same with_channels()",
-                Dict({{"a", Image({3, 3, 3}).with_channels(Channels::last)}, {"b", Image({3, 3, 3})}}));
+  CHECK_REFUSED(
+      "the same with_channels()",
+      Dict({{"a", Image({3, 3, 3}).with_channels(Channels::last)}, {"b", Image({3, 3, 3})}}));
 }
 
 }  // namespace tandem::test

@@ -41,8 +41,10 @@ double distribution_gap(std::vector<float> one, std::vector<float> other) {
 }  // namespace
 
 TEST_CASE("Probabilities are the softmax at the temperature, and draws follow them", "[policy]") {
-  const EnvironmentSpec spec{Box({1}), Dict({{"fire", MultiBinary()}, {"move", Discrete(4, -1)}}), true};
-  const Policy policy = fixed_policy(Ppo(spec), {std::log(3.0F), 0, std::log(2.0F), 50, std::log(4.0F)});
+  const EnvironmentSpec spec{Box({1}), Dict({{"fire", MultiBinary()}, {"move", Discrete(4, -1)}}),
+                             true};
+  const Policy policy =
+      fixed_policy(Ppo(spec), {std::log(3.0F), 0, std::log(2.0F), 50, std::log(4.0F)});
   const std::array mask{1, 1, 0, 1};
   const std::map<double, std::vector<double>> expected{
       {0, {1.0 / 4, 3.0 / 4, 1.0 / 7, 2.0 / 7, 0, 4.0 / 7}},
@@ -80,7 +82,8 @@ TEST_CASE("At a temperature of 1 a saved policy draws as its agent does in train
       return agent.act(world.observation, world.mask);
     });
     // Equal distributions pass this bound 9,999 times in 10,000.
-    for (std::size_t i = 0; i < own.size(); ++i) CHECK(distribution_gap(own[i], trainers[i]) < 0.05);
+    for (std::size_t i = 0; i < own.size(); ++i)
+      CHECK(distribution_gap(own[i], trainers[i]) < 0.05);
   }
 }
 
@@ -92,9 +95,8 @@ TEST_CASE("A temperature raises a real action's density to its inverse power", "
   policy.set_sampling({.temperature = 0.25});
   const auto own = draws_of([&] { return policy.act(0.0F); });
   Random random(3);
-  const auto expected = draws_of([&] {
-    return Action(spec.action, {7 + 1.5 * random.normal(), Beta(9, 5).sample(random)});
-  });
+  const auto expected = draws_of(
+      [&] { return Action(spec.action, {7 + 1.5 * random.normal(), Beta(9, 5).sample(random)}); });
   for (const int i : {0, 1}) CHECK(distribution_gap(own[i], expected[i]) < 0.05);
 }
 

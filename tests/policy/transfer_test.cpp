@@ -53,7 +53,8 @@ TEST_CASE("With sensors added, a policy acts as before and then learns to use th
   sensors.insert(sensors.begin(), {"lidar", Box({4})});
   sensors.insert(sensors.begin() + 2, {"rear", Image({1, 6, 6})});
   std::vector<std::pair<SmallAlgorithm, std::string>> cases;
-  for (const SmallAlgorithm& algorithm : small_algorithms()) cases.emplace_back(algorithm, "seed=1");
+  for (const SmallAlgorithm& algorithm : small_algorithms())
+    cases.emplace_back(algorithm, "seed=1");
   for (const char* setting :
        {"normalize_observations=true", "history_len=3", "network.hidden=[]", "shared_trunk=true",
         R"(network={"hidden": [], "recurrent": "lstm"})", "network.layer_norm=true",
@@ -83,9 +84,9 @@ TEST_CASE("A removed sensor counts as 0, and actions keep their outputs by name"
   const Space push = Box({2}, -1, 1);
   for (const char* name : {"ppo", "sac", "td3"}) {
     const Config config = small_algorithm(name).config();
-    const Policy before = earlier_policy(
-        config, {Dict({{"lidar", Box({3})}, {"speed", Box({2})}}),
-                 Dict({{"push", push}, {"horn", Box({3}, 0, 1)}})});
+    const Policy before =
+        earlier_policy(config, {Dict({{"lidar", Box({3})}, {"speed", Box({2})}}),
+                                Dict({{"push", push}, {"horn", Box({3}, 0, 1)}})});
     Agent agent = config.make_agent(
         {Dict({{"speed", Box({2}, -9, 9)}}), Dict({{"push", push}, {"jump", Box({1}, 0, 1)}})});
     CHECK(agent.adapt_from(before) ==
@@ -102,7 +103,8 @@ TEST_CASE("A removed sensor counts as 0, and actions keep their outputs by name"
   }
 }
 
-TEST_CASE("A discrete action that gains choices keeps those that it had, and the value", "[policy]") {
+TEST_CASE("A discrete action that gains choices keeps those that it had, and the value",
+          "[policy]") {
   const Config config = small_algorithm("ppo").config({"shared_trunk=true"});
   const Policy before = earlier_policy(config, {Box({2}), Discrete(3)});
   Agent agent = config.make_agent({Box({2}), Discrete(5, -1), true});
@@ -116,7 +118,8 @@ TEST_CASE("A discrete action that gains choices keeps those that it had, and the
   CHECK(distance(details.value.value(), old_details.value.value()) < 1e-6);
 }
 
-TEST_CASE("A policy that cannot be carried over is refused, and the agent is unchanged", "[policy]") {
+TEST_CASE("A policy that cannot be carried over is refused, and the agent is unchanged",
+          "[policy]") {
   const Config config = small_algorithm("ppo").config();
   const EnvironmentSpec spec{Dict({{"speed", Box({2})}}), Box({1}, -1, 1)};
   Agent agent = config.make_agent(spec);
@@ -127,7 +130,8 @@ TEST_CASE("A policy that cannot be carried over is refused, and the agent is unc
   CHECK_REFUSED("its own name in a Dict", adapt(config, {Box({2}), spec.action}));
   CHECK_REFUSED("shares no field", adapt(config, {Dict({{"speed", Box({3})}}), spec.action}));
   CHECK_REFUSED("shares no field", adapt(config, {spec.observation, Box({1}, -2, 2)}));
-  CHECK_REFUSED("network.hidden", adapt(small_algorithm("ppo").config({"network.hidden=[9]"}), spec));
+  CHECK_REFUSED("network.hidden",
+                adapt(small_algorithm("ppo").config({"network.hidden=[9]"}), spec));
   CHECK_REFUSED("another algorithm", adapt(small_algorithm("td3").config(), spec));
   CHECK((agent.policy().weights() == start));
 }

@@ -187,3 +187,47 @@ def test_safetensors_opens_every_stored_file():
     assert len(files) >= 14
     for file in files:
         assert any(name.endswith("output.weight") for name in load_file(file))
+
+
+DISTRIBUTIONS = {
+    "masked": ("ppo", "Dispatch-v0", {"shared_trunk": True}),
+    "dueling": ("dqn", "CartPole-v1", {"dueling": True}),
+    "gaussian": ("ppo", "Pendulum-v1", {"distribution": "squashed_gaussian"}),
+    "sac": ("sac", "Pendulum-v1", {}),
+}
+
+
+@pytest.mark.parametrize("kind", DISTRIBUTIONS)
+def test_the_distribution_in_onnx_is_the_one_that_the_policy_draws_from(tandem, kind):
+    algorithm, env, options = DISTRIBUTIONS[kind]
+    tandem.train(algorithm=algorithm, env=env, steps=2100, evaluation=None, **options)
+    tandem("export", "run", "--format", "onnx", "--distribution", "--output", "p.onnx")
+    onnx.checker.check_model("p.onnx", full_check=True)
+    session = onnxruntime.InferenceSession("p.onnx")
+    if env == "Dispatch-v0":
+        seen, mask = {"fragile": True, "zone": 2, "weight": [0.5]}, [True, False, True, True]
+        line = {"observation": seen, "mask": mask}
+        feed = {**seen, "weight": np.float32([0.5]), "mask": mask}
+    else:
+        line = [0.1, 0.2, -0.3, 0.4][: session.get_inputs()[0].shape[1]]
+        feed = {"observation": np.float32(line)}
+    rows = session.run(None, {name: np.array([value] * 2) for name, value in feed.items()})
+    said = {output.name: row[1] for output, row in zip(session.get_outputs(), rows)}
+
+    lines = (json.dumps(line) + "\n") * 4000
+    answers = tandem("act", "run", "--details", "--temperature", 1, lines=lines).stdout
+    answers = [json.loads(answer) for answer in answers.splitlines()]
+    assert set(said) & {"probabilities", "value"} == set(answers[0]) - {"action"}
+    for name in set(answers[0]) - {"action"}:
+        np.testing.assert_allclose(said[name], answers[0][name], atol=1e-5)
+    if kind == "dueling":
+        return
+    random = np.random.default_rng(1)
+    if kind == "masked":
+        ours = [answer["action"]["force"][0] for answer in answers]
+        theirs = 10 * random.beta(said["alpha"], said["beta"], 4000)
+    else:
+        ours = [answer["action"][0] for answer in answers]
+        theirs = 2 * np.tanh(random.normal(said["mean"], said["deviation"], 4000))
+    shares = np.searchsorted(np.sort(theirs), np.sort(ours)) / 4000
+    assert np.abs(shares - np.linspace(0, 1, 4000)).max() < 0.05

@@ -93,3 +93,17 @@ def test_users_text_stays_text(tandem, browser):
     shown = browser.evaluate("document.body.innerText")
     assert shown.count(name) == 2 and "</script><script>alert(2)</script>" in shown
     assert browser.evaluate("document.querySelectorAll('img, b').length") == 0
+
+
+def test_a_report_shows_reported_numbers_the_curriculum_and_an_animation(tandem, browser):
+    env = {
+        "name": "gym:simulators:Kite-v0",
+        "drop": ["mission"],
+        "info": {"is_success": "last"},
+        "curriculum": {"wind": {"low": 0, "high": 5}},
+    }
+    tandem.train(algorithm="ppo", env=env, steps=2100, evaluation={"animation": True})
+    check_renders(browser, "run/report.html")
+    assert browser.evaluate("document.querySelector('img').naturalWidth") == 130
+    titles = browser.evaluate("[...document.querySelectorAll('h3')].map((x) => x.textContent)")
+    assert {"is_success", "is_success, in evaluation", "wind"} <= set(titles)

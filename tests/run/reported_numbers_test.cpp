@@ -115,10 +115,12 @@ TEST_CASE("A run saves its best, its latest and some earlier policies", "[run]")
     std::ofstream(folder / "run/policies/step-1.safetensors.mine") << "not Tandem's";
   };
   const TrainResult result = train(agent, config.environment_factory(), options);
-  CHECK(files_in(folder / "run/policies") ==
-        std::set<std::string>{"step-1.safetensors.mine", "step-320.safetensors",
-                              "step-400.safetensors"});
-  const auto saved = [&](const char* name) { return Policy::load(folder / "run" / name).weights(); };
+  CHECK(files_in(folder / "run/policies") == std::set<std::string>{"step-1.safetensors.mine",
+                                                                   "step-320.safetensors",
+                                                                   "step-400.safetensors"});
+  const auto saved = [&](const char* name) {
+    return Policy::load(folder / "run" / name).weights();
+  };
   CHECK((saved("policies/step-320.safetensors") == evaluated.at(320)));
   CHECK((saved("latest.safetensors") == agent.policy().weights()));
   CHECK((saved("policy.safetensors") == result.policy.weights()));
@@ -160,7 +162,8 @@ TEST_CASE("An animation has a frame for each step, and needs an environment that
   const std::string file = contents(folder / "episode.gif");
   CHECK(file.starts_with(std::string("GIF89a\x08\0\x04\0", 10)));
   int frames = 0;
-  for (auto at = file.find("!\xF9\x04"); at != std::string::npos; at = file.find("!\xF9\x04", at + 1))
+  for (auto at = file.find("!\xF9\x04"); at != std::string::npos;
+       at = file.find("!\xF9\x04", at + 1))
     ++frames;
   CHECK(frames == 5);
   CHECK_REFUSED("draw_frame", evaluate(Ppo(Walk().spec()).policy(), Walk(), options));

@@ -35,7 +35,8 @@ inline bool succeeds_in(const ScratchFolder& folder, const std::string& command)
 
 /// Empty if the self-test fails. No maths library is linked.
 inline std::vector<float> run_in_c(const std::string& header, const std::vector<float>& input,
-                                   const std::string& flags = "-O1", std::string_view driver = c_driver) {
+                                   const std::string& flags = "-O1",
+                                   std::string_view driver = c_driver) {
   const ScratchFolder folder;
   std::ofstream(folder / "p.h") << header;
   std::ofstream(folder / "main.c") << driver;

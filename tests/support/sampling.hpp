@@ -13,8 +13,8 @@ inline std::vector<Agent> sampling_agents() {
   const auto add = [&](const char* name, const Space& action, std::vector<std::string> settings) {
     settings.insert(settings.end(), {"network.output_scale=2", "warmup_steps=0"});
     if (std::string_view(name) == "ppo") settings.pop_back();
-    agents.push_back(small_algorithm(name).config(settings).make_agent(
-        {Box({3}), action, action.named()}));
+    agents.push_back(
+        small_algorithm(name).config(settings).make_agent({Box({3}), action, action.named()}));
   };
   const Space discrete = Dict({{"fire", MultiBinary()}, {"move", moves}});
   add("ppo", Dict({{"fire", MultiBinary()}, {"move", moves}, {"aim", bounded}, {"free", Box({1})}}),

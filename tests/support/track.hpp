@@ -72,12 +72,11 @@ inline Registry track_registry() {
 
 inline Config track_config(const SmallAlgorithm& algorithm, std::vector<std::string> settings) {
   settings.insert(settings.begin(), algorithm.settings.begin(), algorithm.settings.end());
-  return Config::parse(
-      detail::text(R"({"algorithm": ")", algorithm.name, R"(", "env": ")",
-                   algorithm.discrete ? "Track" : "RealTrack",
-                   R"(", "steps": 320, "network": {"hidden": [8]},
+  return Config::parse(detail::text(R"({"algorithm": ")", algorithm.name, R"(", "env": ")",
+                                    algorithm.discrete ? "Track" : "RealTrack",
+                                    R"(", "steps": 320, "network": {"hidden": [8]},
                    "evaluation": {"every": 80, "episodes": 2, "final_episodes": 3}})"),
-      settings, track_registry());
+                       settings, track_registry());
 }
 
 /// The rows of metrics of one run.

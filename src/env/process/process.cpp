@@ -58,7 +58,7 @@ std::vector<std::string> gym_command(const std::string& id) {
   return command;
 }
 
-BatchFactory program_factory(Program program) {
+BatchFactory program_factory(PipeProgram program) {
   BatchMaker maker{.check = [](std::string_view kwargs, auto) { return std::string(kwargs); },
                    .kwargs = program.options.kwargs,
                    .single = program.options.exclusive == ProcessOptions::Exclusive::machine};
@@ -102,8 +102,8 @@ void ProcessOptions::fields(Fields& table) {
 BatchFactory process_environment(std::vector<std::string> command, const ProcessOptions& options) {
   if (command.empty() || command.front().empty())
     detail::refuse("the environment's command needs a program");
-  detail::Program program{.name = "the environment " + command.front(),
-                          .options = detail::validated(options)};
+  detail::PipeProgram program{.name = "the environment " + command.front(),
+                              .options = detail::validated(options)};
   if (const detail::Json unused = detail::GymOptions{program.options}.json(); !unused.empty())
     detail::refuse("env.", unused.begin().key(),
                    " is for gym:ID; a command says such things in its own replies");
@@ -113,8 +113,8 @@ BatchFactory process_environment(std::vector<std::string> command, const Process
 
 BatchFactory gym_environment(const std::string& id, const ProcessOptions& options) {
   if (id.empty()) detail::refuse("a Gymnasium environment needs its id, as in gym:Hopper-v5");
-  detail::Program program{.name = "the environment gym:" + id,
-                          .options = detail::validated(options)};
+  detail::PipeProgram program{.name = "the environment gym:" + id,
+                              .options = detail::validated(options)};
   program.greeting["gymnasium"] = detail::GymOptions{program.options}.json();
   program.start = [id] {
     try {

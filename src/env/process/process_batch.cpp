@@ -41,7 +41,8 @@ Introduction read_introduction(std::string_view reply, std::optional<Channels> c
   return made;
 }
 
-Json greeting_of(const Program& program, const BatchRequest& request, Index offset, Index copies) {
+Json greeting_of(const PipeProgram& program, const BatchRequest& request, Index offset,
+                 Index copies) {
   const EnvironmentContext context = request.context(offset, copies);
   Json greeting{{"protocol", protocol_version},
                 {"copies", copies},
@@ -57,7 +58,7 @@ Json greeting_of(const Program& program, const BatchRequest& request, Index offs
 
 class ProcessBatch final : public EnvironmentBatch {
  public:
-  ProcessBatch(const Program& program, const BatchRequest& request)
+  ProcessBatch(const PipeProgram& program, const BatchRequest& request)
       : timeout_(program.options.timeout),
         size_(request.size),
         each_(program.options.exclusive ? 1 : size_) {
@@ -200,7 +201,7 @@ class ProcessBatch final : public EnvironmentBatch {
 
 }  // namespace
 
-std::unique_ptr<EnvironmentBatch> process_batch(const Program& program,
+std::unique_ptr<EnvironmentBatch> process_batch(const PipeProgram& program,
                                                 const BatchRequest& request) {
   return std::make_unique<ProcessBatch>(program, request);
 }

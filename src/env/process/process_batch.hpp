@@ -8,7 +8,7 @@
 namespace tandem::detail {
 
 /// A program that speaks the pipe protocol.
-struct Program {
+struct PipeProgram {
   /// What messages call it.
   std::string name{};
   ProcessOptions options{};
@@ -18,7 +18,7 @@ struct Program {
 };
 
 /// Starts the program once, or once for each copy if its options ask for that.
-std::unique_ptr<EnvironmentBatch> process_batch(const Program& program,
+std::unique_ptr<EnvironmentBatch> process_batch(const PipeProgram& program,
                                                 const BatchRequest& request);
 
 }  // namespace tandem::detail
