@@ -74,8 +74,8 @@ if(TANDEM_MUJOCO)
 endif()
 if(TANDEM_MUJOCO AND mujoco_VERSION VERSION_GREATER_EQUAL 3.2)
   tandem_example(quadruped mujoco/quadruped.cpp "tandem::tandem;mujoco::mujoco"
-    train ${folder}/quadruped.json --steps 200000 --set evaluation.every=0 --set evaluation.best_by=return
-    --set evaluation.final_episodes=10 --json)
-  # A short run, in which it learns to stay up and to lift its feet in time.
-  tandem_example_expects(quadruped PASS_REGULAR_EXPRESSION "\"reward/gait\":(1[5-9][0-9]|2[0-9][0-9])\\.")
+    train ${folder}/quadruped.json --steps 10000 --set evaluation.every=5000 --set evaluation.episodes=2
+    --set evaluation.final_episodes=5 --json)
+  # Too short to walk, but it stands, which earns over 200. ./dev verify embedding trains it fully.
+  tandem_example_expects(quadruped PASS_REGULAR_EXPRESSION "\"mean_return\":[2-9][0-9][0-9]\\..*\"success\":")
 endif()

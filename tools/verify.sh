@@ -81,7 +81,7 @@ verify_networks() {
 }
 
 verify_embedding() {
-  build_targets all benchmark_policy benchmark_background example_game_loop example_mujoco
+  build_targets all benchmark_policy benchmark_background example_game_loop example_mujoco example_quadruped
   "$build/bin/benchmark_policy" || fail "a policy acts too slowly"
   "$build/bin/benchmark_background" || fail "acting beside a background learner is too slow"
   for mode in background timed; do
@@ -90,6 +90,8 @@ verify_embedding() {
     grep -q 'missed: 0 of' "$scratch/game" || fail "the game loop missed a frame"
   done
   score mujoco "" "$build/bin/example_mujoco"
+  "$build/bin/example_quadruped" train examples/mujoco/quadruped.json --seed 1001 --out "$scratch/quadruped" --json |
+    tee /dev/stderr | grep -qE '"success":(0\.9|1\.0)' || fail "the quadruped succeeds in under 90% of its episodes"
 }
 
 # Further arguments go to pytest.

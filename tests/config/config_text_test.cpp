@@ -100,7 +100,7 @@ TEST_CASE("A simulator's own arguments stay as they were written", "[config]") {
   };
   const auto check_kept = [](const Config& config, const std::string& kwargs) {
     INFO(config.env());
-    CHECK(config.env().find(R"("kwargs":)" + kwargs + ",") != std::string::npos);
+    CHECK(config.env().find(R"("kwargs":)" + kwargs + "}") != std::string::npos);
     CHECK(Config::parse(config.to_json()).env() == config.env());
   };
   for (const auto& [written, kept] : std::map<std::string, std::string>{

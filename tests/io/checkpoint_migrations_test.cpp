@@ -14,7 +14,11 @@ std::string lost_tensors(const Tensors& old, const Tensors& migrated) {
   std::multiset<std::vector<std::byte>> kept;
   for (const auto& entry : migrated) kept.insert(entry.second);
   std::string lost;
-  for (const auto& [name, bytes] : old) lost += kept.extract(bytes).empty() ? name + " " : "";
+  for (const auto& [name, bytes] : old) {
+    // Version 1 stored zeros in place of these.
+    if (name == "run/selection/best/log_deviations") continue;
+    lost += kept.extract(bytes).empty() ? name + " " : "";
+  }
   return lost;
 }
 

@@ -23,12 +23,11 @@ Policy earlier_policy(const Config& config, const EnvironmentSpec& spec) {
 
 /// The largest gap in the action fields of `before`, over an episode in which the two policies see
 /// the same in the fields that they share. The other fields of `before` are 0.
-double gap_in_actions(Policy before, Policy after, const Sampling& sampling = {0}) {
+double gap_in_actions(Policy before, Policy after, double temperature = 0) {
   Scenery world{after.spec()};
-  before.set_sampling(sampling);
-  after.set_sampling(sampling);
   double gap = 0;
-  for (int step = 0; step < 20; ++step) {
+  for (std::uint64_t step = 0; step < 20; ++step) {
+    for (Policy* policy : {&before, &after}) policy->set_sampling({temperature, step});
     world.next();
     const Sample seen(after.spec().observation, world.observation);
     Sample old_seen(before.spec().observation);
@@ -95,7 +94,7 @@ TEST_CASE("A removed sensor counts as 0, and actions keep their outputs by name"
     agent = config.make_agent(
         {Dict({{"speed", Box({2})}}), Dict({{"push", push}, {"jump", Box({1}, 0, 1)}})});
     agent.adapt_from(before);
-    CHECK(gap_in_actions(before, agent.policy(), {before.can_sample() ? 1.0 : 0.0}) < 1e-5);
+    CHECK(gap_in_actions(before, agent.policy(), before.can_sample() ? 1 : 0) < 1e-5);
     agent = config.make_agent(
         {Dict({{"speed", Box({2})}}), Dict({{"jump", Box({1}, 0, 1)}, {"push", push}})});
     agent.adapt_from(before);

@@ -11,6 +11,7 @@ dependencies:
   - onnx=1.21.0
   - onnxruntime=1.24.2=*cpu*
   - safetensors=0.8.0
+  - pillow=12
   - pytest=9
   - ruff=0.16.9
   - mypy=1.20.0

@@ -50,7 +50,7 @@ class Window(gymnasium.Env):
     def look(self):
         space, self.side = self.observation_space, self.np_random.integers(2)
         shares = self.np_random.uniform(0, 0.3, space.shape)
-        shares[..., -self.side, 0] = 1
+        np.array_split(shares, 2, axis=1)[self.side][..., 0] = 1
         return (shares * space.high).astype(space.dtype)
 
     def reset(self, *, seed=None, options=None):

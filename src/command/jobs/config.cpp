@@ -11,6 +11,17 @@
 #include "tandem/policy/weights_file.hpp"
 
 namespace tandem::detail {
+namespace {
+
+/// A tensor of that name, or those of a policy file. A new agent's would say nothing of the weights.
+std::vector<float> take_log_deviations(Weights& weights, const std::filesystem::path& source) {
+  if (auto given = weights.extract("log_deviations")) return std::move(given.mapped().values);
+  if (std::error_code ignored; !std::filesystem::is_regular_file(source, ignored)) return {};
+  const Result<Policy> policy = Policy::try_load(source);
+  return policy ? data_of(*policy).log_deviations : std::vector<float>();
+}
+
+}  // namespace
 
 Config load_agent_config(const std::string& source, const std::vector<std::string>& overrides,
                          const Registry& registry) {
@@ -40,10 +51,7 @@ void import_job(const Arguments& arguments, const Registry& registry) {
   Weights weights = load_weights(arguments.weights);
   Policy policy = config.make_agent().policy();
   try {
-    // A new agent's deviations say nothing of the imported policy's.
-    std::vector<float> log_deviations;
-    if (auto given = weights.extract("log_deviations"))
-      log_deviations = std::move(given.mapped().values);
+    std::vector<float> log_deviations = take_log_deviations(weights, arguments.weights);
     policy = rebuilt(policy, std::move(weights), std::move(log_deviations));
   } catch (const InputError& error) {
     refuse(arguments.weights, " does not fit the config's policy: ", error.what());
