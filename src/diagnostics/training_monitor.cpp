@@ -96,7 +96,8 @@ void TrainingMonitor::add(const Segment& segment, OutlierFilter& outliers) {
   steps_ += segment.steps();
   window_.steps += segment.steps();
   if (window_.steps < window_steps) return;
-  check_experience(5 * window_steps, 10'000);
+  // Not for every segment, since a window stays open while no episode ends.
+  if (steps_ % window_steps < segment.steps()) check_experience(5 * window_steps, 10'000);
   if (window_.returns.count >= window_episodes) close_window();
 }
 
