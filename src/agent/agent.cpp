@@ -164,7 +164,7 @@ std::string Agent::adapt_from(const Policy& policy) {
   const Result<detail::CarriedPolicy> carried =
       detail::attempt([&] { return detail::transfer(policy, fresh); });
   if (!carried) refuse("cannot start from this policy: ", carried.error());
-  core().start_from(carried->policy);
+  core().start_from(carried->policy, carried->new_fields);
   return carried->summary;
 }
 

@@ -96,12 +96,12 @@ std::int64_t AgentCore::update(const UpdateBudget& budget, const std::atomic<boo
   return driver().updates() - before;
 }
 
-void AgentCore::start_from(const Policy& policy) {
+void AgentCore::start_from(const Policy& policy, std::span<const std::string> new_fields) {
   const auto lock = lock_learner("start_from()");
   if (steps_ > 0 || collector_.open_streams() > 0)
     refuse("start_from() needs an agent that has not acted yet");
   try {
-    driver().start_from(policy);
+    driver().start_from(policy, new_fields);
   } catch (const InputError& error) {
     refuse("cannot start from this policy: ", error.what());
   }

@@ -29,7 +29,7 @@ class AgentCore {
   /// It stops after the slice during which `interrupt`, unless null, has been set.
   std::int64_t update(const UpdateBudget& budget = {},
                       const std::atomic<bool>* interrupt = nullptr);
-  void start_from(const Policy& policy);
+  void start_from(const Policy& policy, std::span<const std::string> new_fields = {});
 
   /// Starts data-parallel training. `worker` picks this rank's own random numbers.
   void join(Communicator& ranks, std::uint32_t worker);

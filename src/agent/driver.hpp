@@ -55,8 +55,8 @@ class Driver : public SegmentSink {
   virtual DataParallel* data_parallel() { return nullptr; }
 
   /// Copies a policy's weights into the policy network and its targets, and takes its
-  /// normalisation.
-  virtual void start_from(const Policy& policy) {
+  /// normalisation, which says nothing of the `new_fields`.
+  virtual void start_from(const Policy& policy, std::span<const std::string> /*new_fields*/) {
     acting_.adopt(policy);
     for (const StateDict::Target& target : state_.targets_) {
       if (target.online == state_.policy_address_) target.copy();

@@ -94,6 +94,13 @@ Json CommandTrainer::summary(const TrainResult& result) const {
 
 void CommandTrainer::note(const Metrics& row) {
   bad_episodes_ = row.find(bad_episodes_metric);
+  for (const auto& [name, rule] : config_.train_options().curriculum) {
+    const std::optional<double> value = row.find("curriculum/" + name);
+    if (rule.stages.empty() || !value) continue;
+    if (stages_.find(name).value_or(*value) != *value)
+      log_.info(text("The curriculum has moved ", name, " to ", *value, "."));
+    stages_.set(name, *value);
+  }
   for (const auto& [name, value] : row) {
     if (name.starts_with(final_info_prefix))
       final_info_.set(name.substr(final_info_prefix.size()), value);

@@ -49,6 +49,7 @@ class CommandTrainer {
   std::int64_t ranks_ = 1;
   std::optional<double> bad_episodes_;
   Metrics final_info_;
+  Metrics stages_;  // Of the curriculum, in the latest row.
   CommandLog log_;
   ProgressDisplay display_;
   std::map<std::filesystem::path, std::int64_t> saved_;

@@ -8,6 +8,7 @@
 #include "io/embedded.hpp"
 #include "io/files.hpp"
 #include "io/loose_json.hpp"
+#include "run/train_options.hpp"
 #include "tandem/nn/detail/device.hpp"
 
 namespace tandem {
@@ -148,6 +149,8 @@ Config Config::parse(std::string_view json, const std::vector<std::string>& over
     };
   }
   for (const auto& add_to : detail::entries_of(registry).callbacks) add_to(config.train_);
+  // It is there for any config, and `train` would refuse it for this one.
+  if (detail::evaluation_interval(config.train_) == 0) config.train_.on_evaluation = {};
   return config;
 }
 

@@ -1,5 +1,6 @@
 #include "config/environment_choice.hpp"
 
+#include "core/attempt.hpp"
 #include "env/kwargs.hpp"
 #include "io/loose_json.hpp"
 
@@ -10,6 +11,18 @@ constexpr std::string_view gym_prefix = "gym:";
 
 bool is_gym(std::string_view name) {
   return same_name(name.substr(0, gym_prefix.size()), gym_prefix);
+}
+
+/// A null takes a rule out, or all of them.
+void add_curriculum(Fields& table, Curriculum& curriculum) {
+  std::optional<std::map<std::string, std::optional<ParameterRule>>> rules(
+      std::in_place, curriculum.begin(), curriculum.end());
+  table.add("curriculum", rules, "How each named parameter changes between episodes.");
+  curriculum.clear();
+  if (!rules) return;
+  for (const auto& [name, rule] : *rules) {
+    if (rule) curriculum[name] = *rule;
+  }
 }
 
 }  // namespace
@@ -39,8 +52,9 @@ bool EnvironmentChoice::names_code() const {
 
 EnvironmentChoice EnvironmentChoice::for_evaluation(std::string_view kwargs) const {
   EnvironmentChoice changed = *this;
-  changed.process.kwargs = merged_kwargs(process.kwargs, kwargs);
-  changed.curriculum = without_fixed(curriculum, kwargs);
+  const EvaluationParameters own(curriculum, kwargs);
+  changed.process.kwargs = merged_kwargs(process.kwargs, own.kwargs);
+  changed.curriculum = own.curriculum;
   return changed;
 }
 
@@ -56,6 +70,13 @@ BatchFactory EnvironmentChoice::find(const RegistryEntries& entries) {
            "; or gym:ID for one of Gymnasium's");
   const BatchFactory& registered = entries.environments.at(name);
   process.kwargs = checked_kwargs(registered, process.kwargs, "env.kwargs");
+  // There are none if a parameter is required.
+  const auto defaults = attempt([&] { return checked_kwargs(registered, no_kwargs, "env.kwargs"); });
+  if (const auto ruled = differing_parameter(curriculum, process.kwargs, defaults ? *defaults : process.kwargs))
+    refuse("env.kwargs.", *ruled,
+           " would do nothing, because env.curriculum sets it; leave it out, "
+           "or set env.curriculum.",
+           *ruled, " to null");
   const BatchMaker* maker = maker_of(registered);
   if (maker == nullptr) return registered;
   BatchMaker configured = *maker;
@@ -75,8 +96,7 @@ void EnvironmentChoice::fields(Fields& table) {
   if (is_reading(table) || command)
     table.add("command", command, "A program that speaks the pipe protocol, and its arguments.");
   if (is_reading(table) || !options_set().empty()) process.fields(table);
-  if (is_reading(table) || !curriculum.empty())
-    table.add("curriculum", curriculum, "How each named parameter changes between episodes.");
+  if (is_reading(table) || !curriculum.empty()) add_curriculum(table, curriculum);
 
   if (command && command->empty())
     table.refuse("has an empty command; give the program and its arguments");

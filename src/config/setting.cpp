@@ -18,6 +18,18 @@ Json read_value(std::string_view written, const std::string& what) {
   return value.is_number_float() && !std::isfinite(value.get<double>()) ? Json(written) : value;
 }
 
+/// The key at `index`. If `object` has a member that joins it to the next ones with dots, as a
+/// curriculum may, that is the key, and `index` moves to its last part.
+std::string take_key(const Json& object, const std::vector<std::string>& keys, std::size_t& index) {
+  std::string joined = keys[index];
+  for (std::size_t last = index + 1; !object.contains(keys[index]) && last < keys.size(); ++last) {
+    if (!object.contains(joined += "." + keys[last])) continue;
+    index = last;
+    return joined;
+  }
+  return keys[index];
+}
+
 }  // namespace
 
 Setting::Setting(std::string_view written) {
@@ -48,7 +60,8 @@ std::string Setting::path() const {
 void Setting::apply(Json& document, KeyLines& lines) const {
   Json* place = &document;
   bool within_kwargs = false;  // An environment's own values have no shorthand.
-  for (const std::string& key : keys_) {
+  for (std::size_t i = 0; i < keys_.size(); ++i) {
+    const std::string key = take_key(*place, keys_, i);
     if (place->is_null()) *place = Json::object();
     if (!place->is_object() && within_kwargs)
       refuse("cannot set ", path(), ", because what holds '", key,

@@ -36,6 +36,19 @@ void FieldVisitor::require(double value, Range range) const {
   refuse(text("is ", value, ", but must be ", rule));
 }
 
+void FieldVisitor::visit_float(float& value, Range range) {
+  double wide = value;
+  real(wide);
+  if (std::isfinite(wide) && std::abs(wide) > std::numeric_limits<float>::max())
+    refuse(text("is ", wide, ", which does not fit a float"));
+  value = static_cast<float>(wide);
+  // The bounds are rounded alike, so that 0.1F is at most 0.1.
+  for (double* bound : {&range.low, &range.high}) {
+    if (static_cast<float>(*bound) == value) *bound = value;
+  }
+  require(value, range);
+}
+
 std::size_t FieldVisitor::choose(std::size_t current, std::span<const std::string_view> names) {
   std::string name = current < names.size() ? std::string(names[current]) : text(current);
   string(name);

@@ -71,9 +71,9 @@ class PopulationDriver final : public Driver, public DataParallel {
     statistics_.publish(acting().standardizer(), ranks_);
   }
 
-  void start_from(const Policy& policy) override {
-    Driver::start_from(policy);
-    statistics_.assume(acting().standardizer());
+  void start_from(const Policy& policy, std::span<const std::string> new_fields) override {
+    Driver::start_from(policy, new_fields);
+    statistics_.assume(acting().standardizer(), new_fields);
   }
 
   DataParallel* data_parallel() override { return this; }

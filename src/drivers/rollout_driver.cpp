@@ -12,9 +12,9 @@ RolloutDriver::RolloutDriver(DriverSetup setup)
   if (setup.normalize_rewards) reward_normalizer_.emplace(setup.gamma);
 }
 
-void RolloutDriver::start_from(const Policy& policy) {
-  Driver::start_from(policy);
-  statistics_.assume(acting().standardizer());
+void RolloutDriver::start_from(const Policy& policy, std::span<const std::string> new_fields) {
+  Driver::start_from(policy, new_fields);
+  statistics_.assume(acting().standardizer(), new_fields);
 }
 
 void RolloutDriver::begin_rollout(Index steps) {

@@ -27,7 +27,7 @@ class RolloutDriver : public Driver, public DataParallel {
   void discard(std::uint64_t slot) final { waiting_.discard(slot); }
   Index waiting_steps() const final { return waiting_.steps() + waiting_elsewhere_; }
   Index drop_stale(Index most, Index least) final { return waiting_.drop_stale(most, least); }
-  void start_from(const Policy& policy) final;
+  void start_from(const Policy& policy, std::span<const std::string> new_fields) final;
 
   DataParallel* data_parallel() final { return this; }
   void join(Communicator& ranks, std::uint64_t seed) final;

@@ -44,6 +44,13 @@ void ParameterRule::fields(Fields& table) {
 
 namespace detail {
 
+std::string_view plain_name(std::string_view name) {
+  for (const std::string_view group : {"rollout/", "eval/"}) {
+    if (name.starts_with(group)) return name.substr(group.size());
+  }
+  return name;
+}
+
 std::optional<double> number_named(std::string_view name, const Metrics& reported,
                                    double episode_return, double length) {
   if (const std::optional<double> own = reported.find(name)) return own;
@@ -128,12 +135,13 @@ void CurriculumState::add_episode(const Metrics& reported, double episode_return
         reported.find(parameter.label) != rule.stages[parameter.stage])
       continue;
     const std::optional<double> score =
-        number_named(rule.when, reported, episode_return, static_cast<double>(length));
+        number_named(plain_name(rule.when), reported, episode_return, static_cast<double>(length));
     parameter.silent = score ? 0 : parameter.silent + 1;
     if (score && std::isfinite(*score)) parameter.scores.push_back(*score);
     if (parameter.silent == patience)
-      refuse("the curriculum of '", parameter.name, "' has waited ", patience, " episodes for the ",
-             unknown_number(rule.when, reported));
+      refuse("the stages of '", parameter.name, "' need a number from every episode, but ",
+             patience,
+             " in a row have lacked it: ", unknown_number(plain_name(rule.when), reported));
   }
 }
 

@@ -12,6 +12,8 @@
 
 namespace tandem::detail {
 
+/// Without the "rollout/" or "eval/" that a reported number has among the metrics.
+std::string_view plain_name(std::string_view name);
 /// An episode's number of that name: one that was reported, or else "return" or "length".
 std::optional<double> number_named(std::string_view name, const Metrics& reported,
                                    double episode_return, double length);

@@ -69,13 +69,17 @@ void merge(Json& base, const Json& overrides) {
   }
 }
 
-/// Whether `path`, such as "motor.gain" or "gains[2]", is or lies within a value of `object`.
-bool gives_value(const Json& object, std::string_view path) {
+/// Removes and returns the value that is or holds `path`, such as "motor.gain" or "gains[2]".
+std::optional<Json> take_value(Json& object, std::string_view path) {
   const std::size_t end = path.find_first_of(".[");
   const auto found = find_member(object, path.substr(0, end));
-  if (found == object.end()) return false;
-  return end == std::string_view::npos || !found->is_object() ||
-         gives_value(*found, path.substr(end + 1));
+  if (found == object.cend()) return std::nullopt;
+  const std::string key = found.key();
+  const bool descends = end != std::string_view::npos && found->is_object();
+  std::optional<Json> taken =
+      descends ? take_value(object[key], path.substr(end + 1)) : std::make_optional<Json>(*found);
+  if (taken && (!descends || object[key].empty())) object.erase(key);
+  return taken;
 }
 
 }  // namespace
@@ -93,10 +97,33 @@ std::string merged_kwargs(std::string_view base, std::string_view overrides) {
   return dump_json(merged);
 }
 
-Curriculum without_fixed(Curriculum curriculum, std::string_view kwargs) {
-  const Json fixed = parse_json(kwargs, "kwargs");
-  std::erase_if(curriculum, [&](const auto& entry) { return gives_value(fixed, entry.first); });
-  return curriculum;
+std::optional<std::string> differing_parameter(const Curriculum& curriculum, std::string_view one,
+                                               std::string_view other) {
+  std::array both{parse_json(one, "kwargs"), parse_json(other, "kwargs")};
+  for (const auto& entry : curriculum) {
+    const Json value = take_value(both[0], entry.first).value_or(Json());
+    if (value != take_value(both[1], entry.first).value_or(Json()) && !value.is_array())
+      return entry.first;
+  }
+  return std::nullopt;
+}
+
+EvaluationParameters::EvaluationParameters(Curriculum training, std::string_view overrides)
+    : curriculum(std::move(training)) {
+  Json left = parse_json(overrides, "kwargs");
+  for (const std::string& name : keys_of(curriculum)) {
+    Json without = left;
+    const std::optional<Json> value = take_value(without, name);
+    if (!value) continue;
+    if (value->is_number() || value->is_boolean()) {
+      curriculum[name] = {
+          .choices = {value->is_number() ? value->get<double>() : value->get<int>()}};
+      left = without;
+    } else {
+      curriculum.erase(name);
+    }
+  }
+  kwargs = dump_json(left);
 }
 
 void set_numbers(const FieldTable& options, const Metrics& values) {

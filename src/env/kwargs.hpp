@@ -17,7 +17,18 @@ void add_kwargs(Fields& table, std::string& kwargs, std::string_view help);
 bool has_kwargs(std::string_view kwargs);
 /// `base` with the values of `overrides`, at any depth.
 std::string merged_kwargs(std::string_view base, std::string_view overrides);
-/// Without the parameters to which `kwargs` gives a value.
-Curriculum without_fixed(Curriculum curriculum, std::string_view kwargs);
+/// A parameter of the curriculum to which the two give different values, if there is one.
+std::optional<std::string> differing_parameter(const Curriculum& curriculum, std::string_view one,
+                                               std::string_view other);
+
+/// What evaluation's environment is made with, and what is set before each of its episodes.
+struct EvaluationParameters {
+  /// A number in `overrides` for a parameter of the curriculum becomes that parameter's rule, since
+  /// a Python environment may have no keyword argument for it. Any other value replaces the rule.
+  EvaluationParameters(Curriculum training, std::string_view overrides);
+
+  std::string kwargs;
+  Curriculum curriculum;
+};
 
 }  // namespace tandem::detail

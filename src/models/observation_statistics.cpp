@@ -9,6 +9,7 @@ ObservationStatistics::ObservationStatistics(const PolicySpec& policy) {
   for (const Field& field : policy.environment.observation.fields()) {
     if (!policy.normalized || field.kind != Kind::real) continue;
     const bool list = embedder_of(policy.network, field.name).entities && field.shape.size() == 2;
+    names_.push_back(field.name);
     parts_.push_back(
         {std::exchange(first, first + field.size()), field.size(), list ? field.shape[1] : 0});
   }
@@ -64,13 +65,18 @@ void ObservationStatistics::publish(Standardizer& to, Communicator* ranks) {
   if (is_secondary(ranks)) forget();
 }
 
-void ObservationStatistics::assume(const Standardizer& given) {
+void ObservationStatistics::assume(const Standardizer& given,
+                                   std::span<const std::string> new_fields) {
   constexpr double count = 100'000;
   moments_.clear();
   for (std::size_t i = 0; i < given.words.size(); ++i) {
     const double deviation = 1 / std::max(1e-30, double{given.scales[i]});
     const double variance = std::max(0.0, deviation * deviation - variance_epsilon);
     moments_.push_back({count, given.means[i], count * variance});
+  }
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    if (std::ranges::count(new_fields, names_[i]) > 0)
+      std::fill_n(moments_.begin() + parts_[i].first, parts_[i].size, Moments());
   }
 }
 

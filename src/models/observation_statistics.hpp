@@ -19,8 +19,9 @@ class ObservationStatistics {
   void add(const RowLayout& layout, const Standardizer& covered, ConstMatrixView rows);
   void publish(Standardizer& to, Communicator* ranks = nullptr);
   void forget() { moments_.clear(); }
-  /// Goes on from a standardizer, as if that had come from many observations.
-  void assume(const Standardizer& given);
+  /// Goes on from a standardizer, as if that had come from many observations. The `new_fields`
+  /// start afresh.
+  void assume(const Standardizer& given, std::span<const std::string> new_fields);
   void persist(Archive& archive, const Standardizer& covered);
 
  private:
@@ -33,6 +34,7 @@ class ObservationStatistics {
   };
 
   std::vector<Part> parts_;
+  std::vector<std::string> names_;  // Of the parts.
   std::vector<Moments> moments_;
   /// While adding to a part: the deviations from its first values, their squares, and those values.
   std::vector<double> sums_;

@@ -65,7 +65,8 @@ class Matching {
     require_same_layers();
   }
 
-  Weights weights() && {
+  /// Only once.
+  Weights take_weights() {
     for (auto& [name, array] : weights_) {
       if (name == means_name || name == scales_name) {
         copy_statistics(name, array);
@@ -74,6 +75,14 @@ class Matching {
       }
     }
     return std::move(weights_);
+  }
+
+  std::vector<std::string> new_sensors() const {
+    std::vector<std::string> names;
+    for (const Field& field : fresh_.spec.environment.observation.fields()) {
+      if (!same_sensor(field.name)) names.push_back(field.name);
+    }
+    return names;
   }
 
   std::string summary() const {
@@ -97,12 +106,12 @@ class Matching {
     const Field* before = field_named(old_space, name);
     const Field* now = field_named(new_space, name);
     if (before == nullptr || now == nullptr) return false;
-    const auto layout = [](const Space& space, const Field& field) {
-      return has_channels(space, field) ? space.channels() : std::nullopt;
-    };
-    return before->kind == now->kind && before->shape == now->shape &&
-           (now->kind != Kind::integer || *before == *now) &&
-           layout(old_space, *before) == layout(new_space, *now);
+    // Three axes of bytes are an image whether or not their channels are declared.
+    const bool same_use = has_channels(old_space, *before) == has_channels(new_space, *now) ||
+                          now->kind == Kind::byte;
+    return before->kind == now->kind && same_use &&
+           stored_field(old_space, *before).shape == stored_field(new_space, *now).shape &&
+           (now->kind != Kind::integer || *before == *now);
   }
 
   void match_observations() {
@@ -249,8 +258,7 @@ class Matching {
 
 CarriedPolicy transfer(const Policy& earlier, const Policy& fresh) {
   Matching matching(data_of(earlier), data_of(fresh));
-  std::string summary = matching.summary();
-  return {fresh.with_weights(std::move(matching).weights()), std::move(summary)};
+  return {fresh.with_weights(matching.take_weights()), matching.summary(), matching.new_sensors()};
 }
 
 }  // namespace tandem::detail

@@ -10,6 +10,8 @@ struct CarriedPolicy {
   Policy policy;
   /// Says what was kept, added and left behind.
   std::string summary;
+  /// The observation fields that `earlier` did not have, those of the critic included.
+  std::vector<std::string> new_fields;
 };
 
 /// `fresh`, with the weights of `earlier` wherever their fields match by name. A new observation

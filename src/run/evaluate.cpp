@@ -143,7 +143,7 @@ class EpisodePlayer {
     Moments moments;
     InfoMeans reported;
     for (const auto& [episode, score] : scores_) {
-      reported.add(score.info);
+      if (score.ending != Ending::bad) reported.add(played_.infos.emplace_back(score.info));
       moments.add(result.returns.emplace_back(
           score.ending == Ending::bad ? std::min(score.total, worst) : score.total));
       result.mean_length += static_cast<double>(score.length);

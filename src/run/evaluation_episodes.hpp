@@ -23,8 +23,9 @@ struct EvaluationControl {
 
 struct PlayedEpisodes {
   Evaluation result{};
-  /// The means of the reported numbers.
+  /// The means of the numbers that the sound episodes reported, and what each of those reported.
   Metrics info{};
+  std::vector<Metrics> infos{};
   /// Those that `episode_limit` ended, and those that were not bad.
   std::int64_t unfinished = 0;
   std::int64_t sound = 0;

@@ -17,17 +17,18 @@ Evaluator::Evaluator(AgentCore& agent, const TrainOptions& options, EnvironmentP
       interval_(evaluation_interval(options)),
       run_steps_(options.steps) {
   if (!schedule_) return;
-  curriculum_ = without_fixed(options.curriculum, schedule_->kwargs);
+  const EvaluationParameters own(options.curriculum, schedule_->kwargs);
+  curriculum_ = own.curriculum;
   if (schedule_->temperature > 0) require_sampling(data_of(agent.policy()));
   // Weights that are worth something compete before an update can spoil them.
   if (agent.trained() && options.resume.empty()) steps_ = owed;
   // The user's lone instance is borrowed between its episodes, and whatever the user gave is free
   // once the run has ended.
-  EnvironmentBatch* given = has_kwargs(schedule_->kwargs) ? nullptr : environments.given();
+  EnvironmentBatch* given = has_kwargs(own.kwargs) ? nullptr : environments.given();
   borrows_ = given != nullptr && given == source.first_batch() &&
              (interval_ == 0 || source.has_lone_environment());
   const bool spare = given != nullptr && source.first_batch() == nullptr;
-  environment_ = borrows_ || spare ? given : &environments.make_for_evaluation(schedule_->kwargs);
+  environment_ = borrows_ || spare ? given : &environments.make_for_evaluation(own.kwargs);
 }
 
 /// A policy that had no sound episode loses to any that had.
@@ -35,16 +36,23 @@ Evaluator::Merit Evaluator::merit_of(const PlayedEpisodes& played) const {
   constexpr double lowest = std::numeric_limits<double>::lowest();
   if (played.sound == 0 || !schedule_) return {lowest, lowest};
   const bool less_is_better = schedule_->best_by.starts_with('-');
-  std::string_view name = std::string_view(schedule_->best_by).substr(less_is_better ? 1 : 0);
-  if (constexpr std::string_view group = "eval/"; name.starts_with(group))
-    name.remove_prefix(group.size());
+  const std::string_view name =
+      plain_name(std::string_view(schedule_->best_by).substr(less_is_better ? 1 : 0));
   const Evaluation& result = played.result;
   const std::optional<double> number =
       number_named(name, played.info, result.mean_return, result.mean_length);
   if (!number)
     refuse("no episode of the evaluation reported what evaluation.best_by names: ",
            unknown_number(name, played.info));
-  return {less_is_better ? -*number : *number, result.mean_return};
+  const double sign = less_is_better ? -1 : 1;
+  // As with the return, a bad episode counts as the worst sound one.
+  double worst = sign * *number;
+  for (const Metrics& episode : played.infos)
+    worst = std::fmin(worst, sign * episode.find(name).value_or(*number));
+  const double bad_share =
+      1 - static_cast<double>(played.sound) / static_cast<double>(result.returns.size());
+  return {bad_share > 0 ? std::lerp(sign * *number, worst, bad_share) : sign * *number,
+          result.mean_return};
 }
 
 EvaluateOptions Evaluator::options_for(std::int64_t episodes) const {

@@ -71,7 +71,7 @@ class Evaluator {
   const ExperienceSource& source_;
   BadEpisodeCount& bad_episodes_;
   std::optional<EvaluationSchedule> schedule_;
-  Curriculum curriculum_;  // Without the parameters that `kwargs` fixes.
+  Curriculum curriculum_;  // With evaluation's overrides.
   std::int64_t interval_;
   std::int64_t run_steps_;
   EnvironmentBatch* environment_ = nullptr;

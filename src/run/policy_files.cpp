@@ -4,6 +4,7 @@
 #include <map>
 
 #include "io/files.hpp"
+#include "run/train_options.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -17,7 +18,14 @@ std::string kept_policy_name(std::int64_t steps) {
 }  // namespace
 
 PolicyFiles::PolicyFiles(const TrainOptions& options)
-    : options_(options.policies), keep_(options.evaluation ? options.evaluation->keep : 0) {}
+    : options_(options.policies),
+      keep_(options.evaluation ? options.evaluation->keep : 0),
+      evaluates_(evaluation_interval(options) > 0) {}
+
+void PolicyFiles::remove_animation() const {
+  std::error_code ignored;
+  std::filesystem::remove(options_.folder / animation_file, ignored);
+}
 
 void PolicyFiles::save(Policy policy, const std::filesystem::path& path) const {
   const std::filesystem::path whole = options_.folder / path;
@@ -30,7 +38,10 @@ void PolicyFiles::save(Policy policy, const std::filesystem::path& path) const {
 
 void PolicyFiles::add(const Policy& policy, std::int64_t steps, bool best) const {
   if (!active()) return;
-  if (best) save(policy, policy_file);
+  if (best) {
+    remove_animation();
+    save(policy, policy_file);
+  }
   save(policy, latest_policy_file);
   if (keep_ == 0) return;
   save(policy, std::filesystem::path(kept_policies_folder) / kept_policy_name(steps));
@@ -39,6 +50,7 @@ void PolicyFiles::add(const Policy& policy, std::int64_t steps, bool best) const
 
 void PolicyFiles::close(const Policy& kept, const Policy& latest) const {
   if (!active()) return;
+  if (!evaluates_) remove_animation();
   save(kept, policy_file);
   save(latest, latest_policy_file);
 }

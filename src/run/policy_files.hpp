@@ -25,10 +25,13 @@ class PolicyFiles {
 
  private:
   void save(Policy policy, const std::filesystem::path& path) const;
+  /// It shows a policy that is about to be replaced.
+  void remove_animation() const;
   void prune(std::int64_t steps) const;
 
   const PolicyFileOptions& options_;
   std::int64_t keep_;
+  bool evaluates_;
 };
 
 }  // namespace tandem::detail

@@ -79,6 +79,25 @@ TEST_CASE("With sensors added, a policy acts as before and then learns to use th
   CHECK(agent.policy().weights().at("hidden.0.weight").values.front() != 0);
 }
 
+TEST_CASE("An added sensor is normalised by its own readings alone", "[policy]") {
+  for (const char* name : {"ppo", "es"}) {
+    const Config config = small_algorithm(name).config({"normalize_observations=true"});
+    Agent agent = config.make_agent(Walk().spec());
+    agent.adapt_from(config.make_agent({Dict({{"x", Box({1})}}), Discrete(2)}).policy());
+    train(agent, [] { return Walk(); }, {.steps = 200});
+    // The first is held to the earlier policy's 0, and the second always reads 0.5.
+    CHECK(distance(agent.policy().weights().at("normalizer.mean").values, {0, 0.5}) < 0.01);
+  }
+}
+
+TEST_CASE("An image keeps its weights when its channels are declared to be last", "[policy]") {
+  const Config config = small_algorithm("ppo").config();
+  const Policy before = earlier_policy(config, {Image({3, 5, 4}), Discrete(2)});
+  Agent agent = config.make_agent({Image({5, 4, 3}).with_channels(Channels::last), Discrete(2)});
+  CHECK(agent.adapt_from(before) == "Kept: observation, action.");
+  CHECK((agent.policy().weights() == before.weights()));
+}
+
 TEST_CASE("A removed sensor counts as 0, and actions keep their outputs by name", "[policy]") {
   const Space push = Box({2}, -1, 1);
   for (const char* name : {"ppo", "sac", "td3"}) {

@@ -88,5 +88,7 @@ class Browser:
         )
         found = [event["params"] for event in self.events if event.get("method") in trouble]
         return [
-            event for event in found if not event.get("request", {}).get("url", "").startswith((url, "data:"))
+            event
+            for event in found
+            if not event.get("request", {}).get("url", "").startswith((url, "data:"))
         ]

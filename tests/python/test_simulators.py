@@ -135,6 +135,15 @@ def test_info_and_a_curriculum_cross_the_pipe(tandem):
     assert "'high' and not one number" in tandem("train", config, status=1).stderr
 
 
+def test_a_curriculum_keeps_an_attributes_type_and_needs_no_keyword_argument(tandem):
+    rules = {"_max_episode_steps": {"low": 3.6, "high": 4.4}, "gravity": {"low": 9, "high": 10}}
+    evaluation = {"kwargs": {"_max_episode_steps": 6}, "final_episodes": 2}
+    options = {**BRIEF, "evaluation": evaluation}
+    result = tandem.train(**options, env={"name": "gym:CartPole-v1", "curriculum": rules})
+    assert result["mean_return"] == 6 and set(column("rollout/ep_len_mean")) == {4}
+    assert "'_max_episode_steps' are rounded" in log() and "gravity" not in log()
+
+
 @pytest.mark.parametrize("colours, error", [(1, 0), (3, 0), (255, 0), (3000, 16)])
 def test_an_animation_shows_the_frames_that_were_drawn(tandem, colours, error):
     tandem.train(**BRIEF, env=kite({"colours": colours}))
@@ -147,6 +156,8 @@ def test_an_animation_shows_the_frames_that_were_drawn(tandem, colours, error):
     for step, (pixels, _) in enumerate(frames):
         assert np.abs(pixels - kite_frame(step, colours)).mean() <= error
     assert '"gif":"R0lGODlh' in Path("run/report.html").read_text()
+    tandem("train", "--resume", "run", "--steps", 800)
+    assert '"gif":' not in Path("run/report.html").read_text()
 
 
 def test_a_task_that_cannot_draw_is_refused(tandem):
@@ -168,6 +179,7 @@ while head := sys.stdin.buffer.read(8):
     request = sys.stdin.buffer.read(size)
     if kind == 1:
         start = json.loads(request)
+        assert start["seed"] < 2**31
         levels = [0] * start["copies"]
         reply(b"the tyres are worn", 2)
         reply(json.dumps({"observation": {"type": "box", "shape": [1]},

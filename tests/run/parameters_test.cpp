@@ -148,7 +148,31 @@ TEST_CASE("A schedule moves a parameter, and evaluation.kwargs takes one out of 
   CHECK(rows.distinct("eval/drift") == std::set{20.0});
   const Config fixed = ppo_track({schedule, "evaluation.kwargs.wind=1"});
   CHECK(rows_of(fixed).distinct("eval/drift") == std::set{4.0});
-  CHECK(fixed.train_options().policies.environment.find("curriculum") == std::string::npos);
+  CHECK(fixed.train_options().policies.environment.ends_with(R"({"wind":{"choices":[1.0]}}})"));
+}
+
+TEST_CASE("A setting changes or removes one rule, and never goes unused beside one", "[run]") {
+  const auto rules = [](const char* setting) {
+    return ppo_track({full_curriculum, setting}).train_options().curriculum;
+  };
+  CHECK(rules("env.curriculum.motor.gain.low=0.5").at("motor.gain").low.value().at(0) == 0.5);
+  CHECK(rules("env.curriculum.motor.gain=null").size() == 2);
+  CHECK(rules("env.curriculum=null").empty());
+  CHECK(rules("env.kwargs.icy=true").size() == 3);
+  CHECK_REFUSED("env.kwargs.motor.gain would do nothing", rules("env.kwargs.motor.gain=2"));
+}
+
+TEST_CASE("A float is a parameter too, and its bounds are rounded as it is", "[run]") {
+  struct Options {
+    float drag = 0;
+    void fields(Fields& table) { table.add("drag", drag, {}, Range::between(0, 0.1)); }
+  } options;
+  Metrics values;
+  values.set("drag", 0.1);
+  set_options(options, values);
+  values.set("drag", 0.1001);
+  CHECK_REFUSED("drag is 0.100", set_options(options, values));
+  CHECK(options.drag == 0.1F);
 }
 
 TEST_CASE("A curriculum and half-played episodes' numbers resume exactly", "[run]") {

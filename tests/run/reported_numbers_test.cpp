@@ -75,6 +75,22 @@ TEST_CASE("A number's mean is over the episodes that have a finite one", "[run]"
   }
 }
 
+TEST_CASE("An episode that breaks does not lower a reported sum", "[run]") {
+  struct Fragile : Track {
+    int episodes = 0;
+
+    Step<> step(const Action& action) {
+      Step<> made = Track::step(action);
+      if (time == 1 && ++episodes % 2 == 0) made.reward = not_a_number;
+      return made;
+    }
+  };
+  Metrics info;
+  evaluate(Ppo(Track().spec()).policy(), Fragile{{{.wind = 1}}},
+           {.episodes = 4, .max_bad_episodes = 2}, info);
+  CHECK(info.find("drift") == 4.0);
+}
+
 TEST_CASE("evaluation.best_by picks the policy, and the return breaks ties", "[run]") {
   const auto best_steps = [](const std::string& best_by) {
     int evaluations = 0;

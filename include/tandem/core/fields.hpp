@@ -89,6 +89,8 @@ class FieldVisitor : public Fields {
     } else if constexpr (std::same_as<T, double>) {
       real(value);
       require(value, range);
+    } else if constexpr (std::same_as<T, float>) {
+      visit_float(value, range);
     } else if constexpr (std::is_enum_v<T>) {
       const auto names = names_of(value);
       value = static_cast<T>(choose(static_cast<std::size_t>(value), names));
@@ -201,6 +203,7 @@ class FieldVisitor : public Fields {
   }
 
   void require(double value, Range range) const;
+  void visit_float(float& value, Range range);
   std::size_t choose(std::size_t current, std::span<const std::string_view> names);
 
   std::string path_;

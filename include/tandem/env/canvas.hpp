@@ -48,6 +48,8 @@ class Canvas {
   void line(Point from, Point to, double thickness, Rgb colour);
   void disc(Point centre, double radius, Rgb colour) { line(centre, centre, 2 * radius, colour); }
 
+  /// For a wrapper whose step is that many of the steps that were drawn.
+  void stretch_step(double factor) { format_.step_seconds *= factor; }
   const Format& format() const { return format_; }
   /// For a renderer of your own: [height, width, 3] bytes of red, green and blue, top row first.
   std::span<std::uint8_t> pixels() { return pixels_; }

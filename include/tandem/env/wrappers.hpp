@@ -81,6 +81,12 @@ class ActionRepeat : public detail::Wrapper<Inner> {
     }
   }
   void report_info(EpisodeInfo& info) const { info.add(reported_); }
+  void draw_frame(Canvas& canvas)
+    requires detail::Draws<detail::Wrapper<Inner>>
+  {
+    ActionRepeat::Wrapper::draw_frame(canvas);
+    canvas.stretch_step(static_cast<double>(times_));
+  }
 
  private:
   std::int64_t times_;

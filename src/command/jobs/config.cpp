@@ -13,7 +13,8 @@
 namespace tandem::detail {
 namespace {
 
-/// A tensor of that name, or those of a policy file. A new agent's would say nothing of the weights.
+/// A tensor of that name, or those of a policy file. A new agent's would say nothing of the
+/// weights.
 std::vector<float> take_log_deviations(Weights& weights, const std::filesystem::path& source) {
   if (auto given = weights.extract("log_deviations")) return std::move(given.mapped().values);
   if (std::error_code ignored; !std::filesystem::is_regular_file(source, ignored)) return {};

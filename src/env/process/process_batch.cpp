@@ -48,7 +48,7 @@ Json greeting_of(const PipeProgram& program, const BatchRequest& request, Index 
                 {"copies", copies},
                 {"kwargs", parse_json(request.kwargs, "kwargs")},
                 {"index", context.index},
-                {"seed", context.seed},
+                {"seed", context.seed >> 33U},  // Many JSON readers refuse a greater integer.
                 {"evaluation", context.evaluation},
                 {"drawing", context.drawing}};
   if (program.options.channels) greeting["channels"] = name_of(*program.options.channels);

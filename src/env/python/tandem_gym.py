@@ -60,6 +60,7 @@ class Copies:
         self.copies: list[Any] = []
         self.masks: Masks | None = None
         self.seeded: set[int] = set()
+        self.rounded: set[str] = set()
         self.resets = 0
         self.reset_seconds = 0.0
         self.info_keys: set[str] = set()
@@ -135,7 +136,7 @@ class Copies:
                     f"the curriculum names '{name}', but it has no such attribute, and no method "
                     "set_parameters(**values)"
                 )
-            setattr(owner, path[-1], value)
+            setattr(owner, path[-1], self._typed_like(getattr(owner, path[-1]), name, value))
         return b""
 
     def draw(self, request: bytes) -> bytes:
@@ -150,6 +151,19 @@ class Copies:
         colours = np.broadcast_to(pixels[..., :3].astype(np.uint8), (height, width, 3))
         seconds = 1 / (copy.metadata.get("render_fps") or 25)
         return struct.pack("<IIf", width, height, seconds) + bytes(colours.tobytes())
+
+    def _typed_like(self, current: Any, name: str, value: float) -> Any:
+        if isinstance(current, (bool, np.bool_)):
+            return value != 0
+        if not isinstance(current, (int, np.integer)):
+            return float(value)
+        if value != round(value) and name not in self.rounded:
+            self.rounded.add(name)
+            warn(
+                f"the curriculum's values for '{name}' are rounded, because that attribute is an "
+                "int; if it is meant to take fractions, make it a float"
+            )
+        return round(value)
 
     def _choose_masks(self) -> None:
         place = self.options.get("mask", "none")
@@ -182,11 +196,12 @@ class Copies:
         numbers = []
         for info in infos:
             for name in self.reported:
+                given = info.get(name)
                 try:
-                    numbers.append(float(np.asarray(info.get(name, math.nan)).item()))
+                    numbers.append(math.nan if given is None else float(np.asarray(given).item()))
                 except (TypeError, ValueError) as error:
                     raise UnsuitableError(
-                        f"env.info names '{name}', which is {info[name]!r} and not one number"
+                        f"env.info names '{name}', which is {given!r} and not one number"
                     ) from error
         return bytes(np.array(numbers, FLOAT).tobytes())
 
