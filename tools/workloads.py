@@ -47,7 +47,8 @@ class Entrant:
         program = self.build / "bin" / ("benchmark_workloads" + "_torch" * self.on_torch)
         flags = self.flags + ["--backend", "torch"] * self.on_torch
         with tempfile.TemporaryDirectory() as out:
-            words = [program, "train", CONFIGS / f"{workload}.json", "--json", "--out", out, *flags]
+            config = str(CONFIGS / f"{workload}.json")
+            words = [str(program), "train", config, "--json", "--out", out, *flags]
             done = subprocess.run(
                 [self.build / "bin" / "benchmark_memory", *words],
                 capture_output=True,
@@ -67,7 +68,7 @@ class Entrant:
 
 def measure_peak(build: Path) -> float:
     words = [
-        build / "bin" / "benchmark_workloads",
+        str(build / "bin" / "benchmark_workloads"),
         "bench",
         "bench-ppo",
         "--repeats",

@@ -30,7 +30,8 @@ std::string robot_xml() {
   std::string bodies;
   std::string motors;
   for (const std::string place : {"0.19 0.12", "0.19 -0.12", "-0.19 0.12", "-0.19 -0.12"}) {
-    bodies += "<body pos='" + place + " 0'><joint name='side " + place + "' axis='1 0 0'/>";
+    bodies += "<body pos='" + place + " 0'>";
+    bodies += "<joint name='side " + place + "' axis='1 0 0'/>";
     bodies += "<joint name='hip " + place + "'/><geom fromto='0 0 0 0 0 -0.2' mass='1'/>";
     bodies += "<body pos='0 0 -0.2'><joint name='knee " + place + "'/>";
     bodies += "<geom fromto='0 0 0 0 0 -0.2' size='0.013' mass='0.2'/>";

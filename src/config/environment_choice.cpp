@@ -71,8 +71,10 @@ BatchFactory EnvironmentChoice::find(const RegistryEntries& entries) {
   const BatchFactory& registered = entries.environments.at(name);
   process.kwargs = checked_kwargs(registered, process.kwargs, "env.kwargs");
   // There are none if a parameter is required.
-  const auto defaults = attempt([&] { return checked_kwargs(registered, no_kwargs, "env.kwargs"); });
-  if (const auto ruled = differing_parameter(curriculum, process.kwargs, defaults ? *defaults : process.kwargs))
+  const auto defaults =
+      attempt([&] { return checked_kwargs(registered, no_kwargs, "env.kwargs"); });
+  if (const auto ruled =
+          differing_parameter(curriculum, process.kwargs, defaults ? *defaults : process.kwargs))
     refuse("env.kwargs.", *ruled,
            " would do nothing, because env.curriculum sets it; leave it out, "
            "or set env.curriculum.",

@@ -23,7 +23,8 @@ Json read_value(std::string_view written, const std::string& what) {
 std::string take_key(const Json& object, const std::vector<std::string>& keys, std::size_t& index) {
   std::string joined = keys[index];
   for (std::size_t last = index + 1; !object.contains(keys[index]) && last < keys.size(); ++last) {
-    if (!object.contains(joined += "." + keys[last])) continue;
+    joined += "." + keys[last];
+    if (!object.contains(joined)) continue;
     index = last;
     return joined;
   }

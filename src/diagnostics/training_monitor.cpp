@@ -55,9 +55,9 @@ TrainingMonitor::TrainingMonitor(const PolicySpec& policy, const std::string& op
   chose_distribution_ =
       dump_json(all.value("distribution", Json())).find("beta") != std::string::npos;
   // A thirtieth of a uniform choice's entropy, or that of a Gaussian with a deviation of 0.012.
-  for (Index i = 0; i < heads_.size(); ++i) {
-    const auto choices = static_cast<double>(std::max<Index>(heads_[i].width, 2));
-    least_entropy_ += is_choice(heads_[i]) ? std::log(choices) / 30 : -3;
+  for (const Head& head : heads_) {
+    const auto choices = static_cast<double>(std::max<Index>(head.width, 2));
+    least_entropy_ += is_choice(head) ? std::log(choices) / 30 : -3;
   }
   Index columns = 0;
   each_real_input(layout_, [&](const Field&, Index, Index) { ++columns; });

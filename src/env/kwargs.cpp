@@ -74,7 +74,7 @@ std::optional<Json> take_value(Json& object, std::string_view path) {
   const std::size_t end = path.find_first_of(".[");
   const auto found = find_member(object, path.substr(0, end));
   if (found == object.cend()) return std::nullopt;
-  const std::string key = found.key();
+  const std::string key = text(found.key());  // It outlives the member.
   const bool descends = end != std::string_view::npos && found->is_object();
   std::optional<Json> taken =
       descends ? take_value(object[key], path.substr(end + 1)) : std::make_optional<Json>(*found);

@@ -234,8 +234,7 @@ static inline int $_forward($_state *state, const float *observation, float *out
         "*mask, float *outputs, float *action) {\n");
     source_.line("int status;");
     source_.line(policy_.shipped.masked ? "if (mask == 0) return 2;" : "(void)mask;");
-    for (Index i = 0; i < policy_.heads.size(); ++i) {
-      const Head& head = policy_.heads[i];
+    for (const Head& head : policy_.heads) {
       if (head.mask_width > 0)
         source_.line("if (!",
                      source_.call("any", c_place("mask", head.mask_first), head.mask_width),

@@ -58,8 +58,8 @@ ActionDistribution::ActionDistribution(RowLayout layout, Heads heads)
       heads_(std::move(heads)),
       first_kept_{0},
       at_log_deviations_(heads_.deviations()) {
-  for (Index i = 0; i < heads_.size(); ++i)
-    first_kept_.push_back(first_kept_.back() + 2 * heads_[i].width + further_kept_lines);
+  for (const Head& head : heads_)
+    first_kept_.push_back(first_kept_.back() + 2 * head.width + further_kept_lines);
 }
 
 void ActionDistribution::resize(Index rows, Index outputs) {

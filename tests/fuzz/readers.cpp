@@ -162,7 +162,7 @@ std::vector<std::string> checkpoint_examples() {
 void read_lines(const std::string& input) {
   static const std::array policies{Policy::load(stored / "ppo/policy.safetensors"),
                                    Policy::load(stored / "dqn/policy.safetensors")};
-  Policy policy = policies.at(input[0] & 1);
+  const Policy& policy = policies.at(input[0] & 1);
   std::stringbuf lines(input.substr(input.empty() ? 0 : 1));
   detail::answer_lines(policy, lines,
                        [](std::string_view answer) { detail::parse_json(answer, "the answer"); });

@@ -62,6 +62,7 @@ std::vector<Scored> through(const detail::FamilyKernels& family, const std::vect
       family.gradient(head, &lines(log_prob_weights, 0),
                       with_entropy ? &lines(entropy_weights, 0) : nullptr, &at_outputs(0, 0));
   std::vector<Scored> found;
+  found.reserve(rows);
   for (Index row = 0; row < rows; ++row) {
     found.push_back({lines(log_probs, row), lines(entropies, row),
                      flat(at_outputs.view().column_range(row, 1)), at_log_deviation});

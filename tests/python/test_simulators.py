@@ -172,7 +172,8 @@ def test_a_task_that_cannot_draw_is_refused(tandem):
 PROGRAM = r"""
 import json, struct, sys
 def reply(payload, status=0):
-    sys.stdout.buffer.write(b"\0TDM" + struct.pack("<II", status, len(payload)) + payload + b"\0TDM")
+    head = struct.pack("<II", status, len(payload))
+    sys.stdout.buffer.write(b"\0TDM" + head + payload + b"\0TDM")
     sys.stdout.buffer.flush()
 while head := sys.stdin.buffer.read(8):
     kind, size = struct.unpack("<II", head)
@@ -188,8 +189,8 @@ while head := sys.stdin.buffer.read(8):
     elif kind == 2:
         reply(struct.pack("<f", 0))
     elif kind == 3:
-        numbers = [0, 1, 1, 0]
-        rows = [x for x in numbers for _ in levels] + [x for level in levels for x in (level, start["evaluation"])]
+        rows = [x for x in (0, 1, 1, 0) for _ in levels]
+        rows += [x for level in levels for x in (level, start["evaluation"])]
         reply(struct.pack(f"<{len(rows)}f", *rows))
     elif kind == 4:
         change = json.loads(request)

@@ -197,7 +197,8 @@ TEST_CASE("A curriculum and half-played episodes' numbers resume exactly", "[run
                  (entry.first.starts_with("run/metrics/") || entry.first == "counters/workers");
         });
       }
-      CHECK(differences(all[0], all[1]) == "");
+      INFO(differences(all[0], all[1]));
+      CHECK((all[0] == all[1]));
     }
   }
 }

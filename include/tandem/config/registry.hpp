@@ -120,7 +120,7 @@ class Registry {
   /// Each run has its own copy. With `--seeds`, several runs call theirs at once.
   template <class Event>
   Registry& add_callback(Callback<Event> TrainOptions::* when,
-                         std::type_identity_t<Callback<Event>> callback) {
+                         const std::type_identity_t<Callback<Event>>& callback) {
     if (when == nullptr || !callback) detail::refuse("add_callback needs a member and a function");
     entries_.callbacks.emplace_back(
         [when, callback](TrainOptions& options) { detail::chain(options.*when, callback); });

@@ -127,8 +127,7 @@ class QModel {
     for (Index row = 0, step = block.first; row < block.rows; ++row, ++step) {
       const detail::Mask mask = layout_.mask(next_input.observations.row(row));
       float next = 0;
-      for (Index i = 0; i < heads_.size(); ++i) {
-        const detail::Head& head = heads_[i];
+      for (const detail::Head& head : heads_) {
         const detail::Mask legal = head.legal(mask);
         const float greedy = q_value(values.row(row), head,
                                      detail::masked_argmax(head.of(choosing.row(row)), legal));

@@ -60,7 +60,7 @@ class Array:
         if self.transposed:
             warn(
                 f"the {name} {list(self.shape)} has its channels moved to the front, so the saved "
-                'policy will not take the task\'s own frames; set env.channels to "last" to keep them'
+                'policy will not take its own frames; set env.channels to "last" to keep them'
             )
         elif looks_last or (guessing and len(self.shape) == 4):
             warn(

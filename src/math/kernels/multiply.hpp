@@ -57,7 +57,8 @@ template <int Depth, class LastStep>
       simd::store(p.c + at, last_step(sum, at));
     };
     std::int64_t column = 0;
-    for (; column + 3 * lanes<Widest> <= last; column += 4 * lanes<Widest>)
+    for (; column + std::int64_t{3} * lanes<Widest> <= last;
+         column += std::int64_t{4} * lanes<Widest>)
       unroll<4>([&](auto v) { compute(column + v * lanes<Widest>); });
     for (; column < p.columns; column += lanes<Widest>) compute(column < last ? column : last);
   }

@@ -107,7 +107,7 @@ class RowBlock {
   friend class Blocks;
 
   template <Network N>
-  static const NetworkInput& checked(const N& network, const NetworkInput& own) {
+  static NetworkInput checked(const N& network, const NetworkInput& own) {
     require_input_of(network, own);
     return own;
   }
