@@ -51,7 +51,7 @@ class DistributionWriter {
   }
 
   Value logits_of(const Head& head) {
-    const Value own = graph_.columns(outputs_, head.first, head.width);
+    Value own = graph_.columns(outputs_, head.first, head.width);
     if (head.decoding == Decoding::bernoulli)
       return graph_.add("Mul", {own, graph_.floats(std::array{0.0F, 1.0F})});
     if (head.mask_width == 0) return own;
