@@ -50,7 +50,21 @@ void append(std::string& out, const std::vector<std::string>& names) {
   for (std::size_t i = 0; i < names.size(); ++i) out += text(i == 0 ? "" : ", ", names[i]);
 }
 
-void throw_input_error(const std::string& message) { throw InputError(message); }
+std::string join_text(std::initializer_list<TextPart> parts) {
+  std::string out;
+  for (const TextPart& part : parts) {
+    if (part.write != nullptr) {
+      part.write(out, part.value);
+    } else {
+      out += static_cast<const char*>(part.value);
+    }
+  }
+  return out;
+}
+
+void throw_input_error(std::initializer_list<TextPart> parts) {
+  throw InputError(join_text(parts));
+}
 
 std::string lower_case(std::string_view name) {
   std::string out(name);

@@ -33,7 +33,7 @@ class [[nodiscard]] Result {
 
   template <class Self>
   static auto& held(Self& self) {
-    if (!self.value_) detail::throw_input_error(self.error_);
+    if (!self.value_) detail::refuse(self.error_);
     return *self.value_;
   }
 

@@ -2,8 +2,10 @@
 
 #include <concepts>
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "tandem/core/error.hpp"
@@ -25,20 +27,36 @@ void append(std::string& out, Integer part) {
                  std::conditional_t<std::is_signed_v<Integer>, std::int64_t, std::uint64_t>{part});
 }
 
+/// Refers to one part of a message. With the types erased, a message costs a program a few
+/// instructions, and not a function of its own.
+struct TextPart {
+  template <class Part>
+  explicit TextPart(const Part& part) : value(static_cast<const void*>(&part)) {
+    if constexpr (!std::is_array_v<Part>)
+      write = [](std::string& out, const void* own) {
+        append(out, *static_cast<const Part*>(own));
+      };
+  }
+
+  const void* value;
+  /// Null for a string literal.
+  void (*write)(std::string& out, const void* value) = nullptr;
+};
+
+std::string join_text(std::initializer_list<TextPart> parts);
+
 /// Joins words and numbers, the same in every locale.
 template <class... Parts>
 std::string text(const Parts&... parts) {
-  std::string out;
-  (append(out, parts), ...);
-  return out;
+  return join_text({TextPart(parts)...});
 }
 
 /// Not inline, so that headers which refuse still compile without exceptions.
-[[noreturn]] void throw_input_error(const std::string& message);
+[[noreturn]] void throw_input_error(std::initializer_list<TextPart> parts);
 
 template <class... Parts>
 [[noreturn, gnu::cold]] void refuse(const Parts&... parts) {
-  throw_input_error(text(parts...));
+  throw_input_error({TextPart(parts)...});
 }
 
 /// These two know only ASCII's letters, in every locale.
