@@ -156,8 +156,12 @@ void answer_lines(const Policy& policy, std::streambuf& input,
         continue;
       }
       const MaskedObservation given = read_observation(policy.spec(), parsed);
-      const Json action = write_action(policy.act(state, given.observation, given.mask, details));
-      answer(dump_json(options.details ? with_details(action, details) : action));
+      if (options.details) {
+        const Action action = policy.act(state, given.observation, given.mask, details);
+        answer(dump_json(with_details(write_action(action), details)));
+      } else {
+        answer(dump_json(write_action(policy.act(state, given.observation, given.mask))));
+      }
     } catch (const InputError& error) {
       refuse("line ", number, ": ", error.what());
     }

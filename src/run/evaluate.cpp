@@ -130,7 +130,6 @@ class EpisodePlayer {
     if (play.episode >= options_.episodes) return;
     scores_[play.episode] = {play.total, length, ending, infos_[i].numbers()};
     played_.unfinished += ending == Ending::limit ? 1 : 0;
-    played_.sound += ending == Ending::bad ? 0 : 1;
   }
 
   void summarize() {
@@ -143,7 +142,7 @@ class EpisodePlayer {
     Moments moments;
     InfoMeans reported;
     for (const auto& [episode, score] : scores_) {
-      if (score.ending != Ending::bad) reported.add(played_.infos.emplace_back(score.info));
+      if (score.ending != Ending::bad) reported.add(played_.sound.emplace_back(score.info));
       moments.add(result.returns.emplace_back(
           score.ending == Ending::bad ? std::min(score.total, worst) : score.total));
       result.mean_length += static_cast<double>(score.length);

@@ -23,12 +23,12 @@ struct EvaluationControl {
 
 struct PlayedEpisodes {
   Evaluation result{};
-  /// The means of the numbers that the sound episodes reported, and what each of those reported.
+  /// For each episode that was not bad, the numbers that it reported.
+  std::vector<Metrics> sound{};
+  /// The means of those numbers.
   Metrics info{};
-  std::vector<Metrics> infos{};
-  /// Those that `episode_limit` ended, and those that were not bad.
+  /// The episodes that `episode_limit` ended.
   std::int64_t unfinished = 0;
-  std::int64_t sound = 0;
   /// A message for each bad episode.
   std::vector<std::string> bad{};
 };

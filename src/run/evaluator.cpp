@@ -34,7 +34,7 @@ Evaluator::Evaluator(AgentCore& agent, const TrainOptions& options, EnvironmentP
 /// A policy that had no sound episode loses to any that had.
 Evaluator::Merit Evaluator::merit_of(const PlayedEpisodes& played) const {
   constexpr double lowest = std::numeric_limits<double>::lowest();
-  if (played.sound == 0 || !schedule_) return {lowest, lowest};
+  if (played.sound.empty() || !schedule_) return {lowest, lowest};
   const bool less_is_better = schedule_->best_by.starts_with('-');
   const std::string_view name =
       plain_name(std::string_view(schedule_->best_by).substr(less_is_better ? 1 : 0));
@@ -47,10 +47,10 @@ Evaluator::Merit Evaluator::merit_of(const PlayedEpisodes& played) const {
   const double sign = less_is_better ? -1 : 1;
   // As with the return, a bad episode counts as the worst sound one.
   double worst = sign * *number;
-  for (const Metrics& episode : played.infos)
+  for (const Metrics& episode : played.sound)
     worst = std::fmin(worst, sign * episode.find(name).value_or(*number));
   const double bad_share =
-      1 - static_cast<double>(played.sound) / static_cast<double>(result.returns.size());
+      1 - static_cast<double>(played.sound.size()) / static_cast<double>(result.returns.size());
   return {bad_share > 0 ? std::lerp(sign * *number, worst, bad_share) : sign * *number,
           result.mean_return};
 }

@@ -106,12 +106,13 @@ class Trainer {
     if (ended && !interrupted()) record(score);
     recorder_.close();
     result.stopped = steps() < options_.steps || interrupted();
-    if (ended && !interrupted()) look_at(result);
+    if (ended && !interrupted()) review_kept_policy(result);
     return result;
   }
 
  private:
-  void look_at(const TrainResult& result) {
+  /// Warns if it would do better by sampling, and saves any animation of it.
+  void review_kept_policy(const TrainResult& result) {
     if (const std::optional<double> in_training = recorder_.recent_return();
         in_training && result.score)
       evaluator_->compare_with_sampling(result.policy, *result.score, *in_training,
