@@ -102,9 +102,14 @@ if(TANDEM_TORCH)
   tandem_library(torch src/torch/array.cpp src/torch/engine.cpp src/torch/graph.cpp src/torch/pass.cpp
     src/torch/queue.cpp src/config/torch_agents.cpp)
   target_link_libraries(tandem_torch PUBLIC tandem::tandem torch)
-  if(PROJECT_IS_TOP_LEVEL) # Not with the other tests, since tools/cuda_check.sh needs no Catch2.
-    tandem_executable(tandem_device_tests SOURCES tests/cuda/device_tests.cpp LINK tandem::torch)
-    set_target_properties(tandem_device_tests PROPERTIES EXCLUDE_FROM_ALL ON)
+  if(PROJECT_IS_TOP_LEVEL) # Not with the other tests and benchmarks, since tools/cuda_check.sh needs no Catch2.
+    tandem_executable(tandem_device_tests LINK tandem::torch nlohmann_json::nlohmann_json
+      SOURCES tests/cuda/main.cpp tests/cuda/algorithms.cpp tests/cuda/networks.cpp)
+    tandem_executable(benchmark_device LINK tandem::torch SOURCES benchmarks/device.cpp)
+    target_compile_definitions(benchmark_device PRIVATE TANDEM_WITH_TORCH)
+    set_target_properties(tandem_device_tests benchmark_device PROPERTIES EXCLUDE_FROM_ALL ON)
+    target_include_directories(tandem_device_tests PRIVATE tests)
+    target_compile_definitions(tandem_device_tests PRIVATE TANDEM_TEST_TORCH TANDEM_ROOT="${PROJECT_SOURCE_DIR}")
     target_compile_options(tandem_device_tests PRIVATE -O0)
   endif()
 endif()

@@ -6,6 +6,7 @@
 #include "agent/inbox.hpp"
 #include "support/algorithms.hpp"
 #include "support/scenery.hpp"
+#include "support/testing.hpp"
 #ifdef __linux__
 #include "support/process.hpp"
 #endif

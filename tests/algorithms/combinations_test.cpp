@@ -3,6 +3,7 @@
 
 #include "support/algorithms.hpp"
 #include "support/scenery.hpp"
+#include "support/testing.hpp"
 
 namespace tandem::test {
 namespace {
@@ -49,7 +50,7 @@ void check_learns_and_ships(Agent agent, double tolerance) {
   const Weights start = agent.policy().weights();
   world.next();
   for (int step = 0; step < 80; ++step) {
-    world.check_legal(agent.act(world.observation, world.mask));
+    REQUIRE(world.allows(agent.act(world.observation, world.mask)));
     agent.observe(world.next());
     agent.update();
   }
@@ -67,7 +68,7 @@ void check_learns_and_ships(Agent agent, double tolerance) {
     // The one field that may be critic-only comes first.
     const Action action = shipped.act(
         std::span(world.observation).last(shipped.spec().observation.size()), world.mask);
-    world.check_legal(action);
+    REQUIRE(world.allows(action));
     CHECK(distance(action, trainer.act(world.observation, world.mask)) < tolerance);
     const Outcome outcome = world.next();
     trainer.observe(outcome);

@@ -2,6 +2,7 @@
 
 #include "platform/thread_pool.hpp"
 #include "support/scenery.hpp"
+#include "support/testing.hpp"
 #include "support/walk.hpp"
 #include "tandem/config/stock_algorithms.hpp"
 

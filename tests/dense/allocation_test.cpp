@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "support/scenery.hpp"
+#include "support/testing.hpp"
 
 namespace {
 

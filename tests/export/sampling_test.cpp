@@ -50,7 +50,7 @@ TEST_CASE("With one seed, the C file draws what the policy draws", "[export]") {
           input.insert(input.end(), part->begin(), part->end());
         ActionDetails details;
         const Action action = policy.act(state, world.observation, world.mask, details);
-        world.check_legal(action);
+        REQUIRE(world.allows(action));
         std::vector<float>& row = expected.emplace_back(1);
         row.insert(row.end(), action.begin(), action.end());
         row.insert(row.end(), details.probabilities.begin(), details.probabilities.end());

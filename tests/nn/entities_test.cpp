@@ -1,4 +1,5 @@
 #include "support/scenery.hpp"
+#include "support/testing.hpp"
 
 namespace tandem::test {
 namespace {

@@ -1,6 +1,7 @@
 #include "dense/row_program.hpp"
 #include "io/tensor_file.hpp"
 #include "support/scenery.hpp"
+#include "support/testing.hpp"
 
 namespace tandem::test {
 

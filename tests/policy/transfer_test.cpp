@@ -1,4 +1,5 @@
 #include "support/scenery.hpp"
+#include "support/testing.hpp"
 #include "support/walk.hpp"
 
 namespace tandem::test {

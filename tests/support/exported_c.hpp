@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "support/scenery.hpp"
+#include "support/testing.hpp"
 
 #ifndef _WIN32  // These start a C compiler through a POSIX shell.
 namespace tandem::test {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "support/scenery.hpp"
+#include "support/testing.hpp"
 #include "support/walk.hpp"
 
 namespace tandem::test {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/testing.hpp"
+#include "support/helpers.hpp"
 #include "tandem/models/detail/normalizer.hpp"
 
 namespace tandem::test {
@@ -34,16 +34,16 @@ struct Scenery {
     return {random.normal(), observation, random.below(8) == 0, random.below(8) == 0, mask};
   }
 
-  void check_legal(const Action& action) const {
+  bool allows(const Action& action) const {
     const float* value = action.data();
     for (const Field& field : spec.action.fields()) {
       for (Index i = 0; i < field.size(); ++i, ++value) {
-        REQUIRE((*value >= field.low(i) && *value <= field.high(i) &&
-                 (field.kind == Kind::real || *value == std::round(*value))));
+        const bool inside = *value >= field.low(i) && *value <= field.high(i);
+        if (!inside || (field.kind != Kind::real && *value != std::round(*value))) return false;
       }
     }
-    if (spec.masked)
-      REQUIRE(mask[static_cast<int>(action[1])] + mask[3 + static_cast<int>(action[2])] == 2);
+    return !spec.masked ||
+           mask[static_cast<int>(action[1])] + mask[3 + static_cast<int>(action[2])] == 2;
   }
 };
 
