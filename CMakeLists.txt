@@ -99,8 +99,8 @@ endif()
 
 if(TANDEM_TORCH)
   include(cmake/libtorch.cmake)
-  tandem_library(torch src/torch/array.cpp src/torch/engine.cpp src/torch/graph.cpp src/torch/pass.cpp
-    src/torch/queue.cpp src/config/torch_agents.cpp)
+  tandem_glob(torch_sources torch)
+  tandem_library(torch ${torch_sources} src/config/torch_agents.cpp)
   target_link_libraries(tandem_torch PUBLIC tandem::tandem torch)
   if(PROJECT_IS_TOP_LEVEL) # Not with the other tests and benchmarks, since tools/cuda_check.sh needs no Catch2.
     tandem_executable(tandem_device_tests LINK tandem::torch nlohmann_json::nlohmann_json

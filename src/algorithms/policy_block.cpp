@@ -10,13 +10,13 @@ namespace tandem::detail {
 Blocks& PolicyBlock::start(Blocks& blocks, const Minibatch& batch, Index sums) const {
   if (batch.extras.columns() == 0)
     refuse("a policy gradient needs each action's log-probability; explore with SampleFromPolicy");
-  NetworkInput input = batch.input;
-  const std::span<const Index> picks =
-      input.observations.rows() > 0 ? std::span<const Index>() : batch.in_rollout.rows;
-  if (!picks.empty()) input.observations = batch.in_rollout.observations;
-  require_actions(batch.actions, picks.empty() ? input.observations.rows() : std::ssize(picks),
-                  distribution.heads().size());
-  return blocks.start(input, sums, picks);
+  const Index given = batch.input.observations.rows();
+  const Minibatch::InRollout& source = batch.in_rollout;
+  const PickedRows picked =
+      given > 0 ? PickedRows() : PickedRows{source.observations, source.rows, source.serial};
+  require_actions(batch.actions, given + std::ssize(picked.rows), distribution.heads().size());
+  blocks.start(batch.input, sums, picked);
+  return distribution.masked() ? blocks : blocks.unread_on_host();
 }
 
 void PolicyBlock::score(const RowBlock& block, const Minibatch& batch, const Outputs& outputs) {

@@ -25,6 +25,7 @@ class MinibatchSampler {
       for (Index t = 0; !sequences_ && t < segment.steps; ++t)
         order_.push_back(segment.first_row + t);
     }
+    ++serial_;
     epochs_left_ = epochs;
     position_ = 0;
     parts_ = 0;
@@ -58,7 +59,7 @@ class MinibatchSampler {
             .values = gather(rollout.values, values_),
             .advantages = gather(rollout.advantages, advantages_),
             .returns = gather(rollout.returns, returns_),
-            .in_rollout = {rollout.input.observations, rows_}};
+            .in_rollout = {rollout.input.observations, rows_, serial_}};
   }
 
   void persist(Archive& archive, const RolloutBatch& rollout) {
@@ -112,6 +113,7 @@ class MinibatchSampler {
     return out;
   }
 
+  std::int64_t serial_ = 0;
   bool sequences_ = false;
   std::vector<Index> order_;  // Of the rows, or of the segments.
   Index position_ = 0;

@@ -26,6 +26,7 @@ class Deferral {
   Deferral& operator=(const Deferral&) = delete;
   ~Deferral() {
     for (Transfers** slot : slots_) *slot = nullptr;
+    transfers_.stand_in = nullptr;
     if (transfers_.queue) transfers_.queue->end_batch();
   }
 
@@ -35,9 +36,8 @@ class Deferral {
 };
 
 /// The rows lie anywhere in a rollout that is far larger than the cache.
-void gather_ahead(ConstMatrixView from, std::span<const Index> rows, Matrix& to) {
+void gather_ahead(ConstMatrixView from, std::span<const Index> rows, MatrixView to) {
   constexpr Index distance = 8;
-  to.resize(std::ssize(rows), from.columns());
   for (Index i = 0; i < to.rows(); ++i) {
     if (i + distance < to.rows()) prefetch(from.row(rows[i + distance]));
     copy_row(from.row(rows[i]), to.row(i).data());
@@ -46,14 +46,15 @@ void gather_ahead(ConstMatrixView from, std::span<const Index> rows, Matrix& to)
 
 }  // namespace
 
-Blocks& Blocks::start(const NetworkInput& input, Index sums, std::span<const Index> picks) {
+Blocks& Blocks::start(const NetworkInput& input, Index sums, const PickedRows& picked) {
   input_ = input;
-  picks_ = picks;
+  picked_ = picked;
   networks_.clear();
   deferring_.clear();
-  block_rows_ = picks.empty() ? input.observations.rows() : std::ssize(picks);
+  block_rows_ = picked.rows.empty() ? input.observations.rows() : std::ssize(picked.rows);
   cuts_.assign({{0, 0}, {block_rows_, std::ssize(input.lengths)}});
   whole_ = in_turn_ = false;
+  read_on_host_ = all_defer_ = true;
   totals_.assign(sums, 0);
   return *this;
 }
@@ -105,9 +106,14 @@ RowBlock Blocks::block_in(Index lane) {
     if (!input_.lengths.empty())
       block.input.lengths = input_.lengths.subspan(from.sequence, sequences);
   }
-  if (!picks_.empty()) {
-    gather_ahead(input_.observations, block.of(picks_), gathered_[lane]);
-    block.input.observations = gathered_[lane];
+  if (picked_.rows.empty()) return block;
+  Matrix& gathered = gathered_[lane];
+  gathered.resize(block.rows, picked_.from.columns());
+  if (read_on_host_ || !all_defer_) gather_ahead(picked_.from, block.of(picked_.rows), gathered);
+  block.input.observations = gathered;
+  if (all_defer_) {
+    transfers_.stand_in = gathered.flat().data();
+    transfers_.picked = picked_;
   }
   return block;
 }

@@ -3,6 +3,7 @@
 #include <c10/core/InferenceMode.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/cuda.h>
+#include <torch/version.h>
 
 #include <mutex>
 #include <optional>
@@ -46,6 +47,20 @@ class BorrowedGenerators {
 
   std::scoped_lock<std::recursive_mutex> turn_;
   std::vector<std::pair<at::Generator, at::Tensor>> saved_;
+};
+
+/// Autograd would hand a GPU's backward pass to a thread of its own, and sleep until it is done.
+class AutogradOnThisThread {
+#if TORCH_VERSION_MAJOR >= 2
+ public:
+  AutogradOnThisThread() { c10::AutogradState::get_tls_state().set_multithreading_enabled(false); }
+  AutogradOnThisThread(const AutogradOnThisThread&) = delete;
+  AutogradOnThisThread& operator=(const AutogradOnThisThread&) = delete;
+  ~AutogradOnThisThread() { c10::AutogradState::set_tls_state(before_); }
+
+ private:
+  c10::AutogradState before_ = c10::AutogradState::get_tls_state();
+#endif
 };
 
 Graph build_graph(const std::shared_ptr<const Plan>& plan, std::uint64_t seed,
@@ -106,7 +121,7 @@ struct TorchEngine::State {
       const at::Tensor values = part(block.values()).copy_(first);
       entry.tensor.set_data(turned(values));
       leaves.push_back(entry.tensor);
-      gradient_places.push_back(turned(part(block.gradient())));
+      homes.push_back(turned(values));
       parameters.emplace_back(entry.name, values.sizes().vec(),
                               TorchArray(entry.transposed ? values : entry.tensor),
                               TorchArray(part(block.gradient())));
@@ -118,12 +133,25 @@ struct TorchEngine::State {
     }
   }
 
-  TorchQueue* queue() const { return transfers != nullptr ? &TorchQueue::of(*transfers) : nullptr; }
+  TorchPass run(const NetworkInput& input, Mode mode, Gradient wanted) {
+    TorchPass pass = run_pass(graph, input, {mode, wanted, precision, transfers});
+    if (graph.has_modules()) bring_leaves_home();
+    return pass;
+  }
+
+  /// A module may move its parameters, as `flatten_parameters` does on a GPU. Outside the block the
+  /// optimizer would no longer reach them.
+  void bring_leaves_home() {
+    const c10::NoGradGuard no_gradient;
+    for (std::size_t i = 0; i < leaves.size(); ++i) {
+      if (!leaves[i].is_alias_of(homes[i])) leaves[i].set_data(homes[i].copy_(leaves[i]));
+    }
+  }
 
   ConstMatrixView download(const at::Tensor& tensor, Matrix& to) const {
     to.resize(tensor.size(0), tensor.size(1));
     if (transfers != nullptr) {
-      queue()->fetch(tensor, to);
+      TorchQueue::of(*transfers).fetch(tensor, to);
     } else {
       TorchArray(tensor).read(to.flat());
     }
@@ -135,6 +163,7 @@ struct TorchEngine::State {
                                         const std::vector<at::Tensor>& inputs) {
     const at::Tensor result = std::exchange(recorded, {}).outputs;
     if (!result.requires_grad()) refuse("the module's output is detached from its parameters");
+    [[maybe_unused]] const AutogradOnThisThread here;
     return ::torch::autograd::grad({result}, inputs, {upload(output_gradient, graph.device())},
                                    /*retain_graph=*/false, /*create_graph=*/false,
                                    /*allow_unused=*/true);
@@ -146,7 +175,7 @@ struct TorchEngine::State {
   Parameter<TorchArray> block;
   Random random;
   std::vector<at::Tensor> leaves;
-  std::vector<at::Tensor> gradient_places;  // Of each leaf, in the block.
+  std::vector<at::Tensor> homes;  // Of each leaf, in the block.
   std::vector<Parameter<TorchArray>> parameters;
   std::vector<Parameter<TorchArray>> buffers;
   TorchPass recorded;
@@ -169,9 +198,7 @@ ConstMatrixView TorchEngine::evaluate(const NetworkInput& input) {
   const GradientScope scope(Record::no);
   std::optional<at::AutoDispatchBelowADInplaceOrView> no_bookkeeping;
   if (!state_->graph.has_modules()) no_bookkeeping.emplace();
-  const TorchPass pass =
-      run_pass(state_->graph, input,
-               {Mode::evaluation, Gradient::parameters, state_->precision, state_->queue()});
+  const TorchPass pass = state_->run(input, Mode::evaluation, Gradient::parameters);
   if (pass.next_states.defined()) state_->download(pass.next_states, state_->next_states);
   return state_->download(pass.outputs, state_->evaluated);
 }
@@ -182,24 +209,19 @@ ConstMatrixView TorchEngine::forward(const NetworkInput& input, Gradient wanted,
   if (mode == Mode::training && state_->graph.is_random()) {
     generators.emplace(state_->graph.device(), state_->random.bits());
   }
-  state_->recorded =
-      run_pass(state_->graph, input, {mode, wanted, state_->precision, state_->queue()});
+  state_->recorded = state_->run(input, mode, wanted);
   return state_->download(state_->recorded.outputs, state_->forwarded);
 }
 
 void TorchEngine::backward(ConstMatrixView output_gradient) {
   const GradientScope scope(Record::no);
-  const std::vector<at::Tensor> gradients = state_->differentiate(output_gradient, state_->leaves);
-  for (std::size_t i = 0; i < gradients.size(); ++i) {
-    const at::Tensor& place = state_->gradient_places[i];
-    if (!gradients[i].defined()) {
-      place.zero_();
-    } else if (place.is_cpu() && gradients[i].strides() == place.strides()) {
-      std::copy_n(gradients[i].data_ptr<float>(), place.numel(), place.data_ptr<float>());
-    } else {
-      place.copy_(gradients[i]);
-    }
+  std::vector<at::Tensor> parts = state_->differentiate(output_gradient, state_->leaves);
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (!parts[i].defined()) parts[i] = at::zeros_like(state_->leaves[i]);
+    parts[i] = (state_->graph.parameters()[i].transposed ? parts[i].t() : parts[i]).reshape({-1});
   }
+  at::Tensor whole = state_->block.gradient().tensor();
+  at::cat_out(whole, parts);
 }
 
 ConstMatrixView TorchEngine::input_gradient(ConstMatrixView output_gradient) {

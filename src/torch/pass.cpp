@@ -1,11 +1,11 @@
 #include "torch/pass.hpp"
 
-#include <torch/nn/module.h>
-
 #include <cmath>
 
 #include "tandem/math/detail/kernels.hpp"
 #include "torch/autocast.hpp"
+#include "torch/module_pass.hpp"
+#include "torch/observations.hpp"
 #include "torch/transfer.hpp"
 
 namespace tandem::detail {
@@ -52,10 +52,7 @@ class PaddedSequences {
 
  private:
   at::Tensor pick(const at::Tensor& rows, const std::vector<Index>& which) const {
-    if (longest_ == 1) return rows;
-    const at::Tensor indices = staging({std::ssize(which)}, at::kLong, device_);
-    std::ranges::copy(which, indices.data_ptr<Index>());
-    return rows.index_select(0, send(indices, device_));
+    return longest_ == 1 ? rows : rows.index_select(0, upload(which, device_));
   }
 
   at::Device device_;
@@ -74,7 +71,8 @@ class TorchRunner {
         input_(input),
         rows_(input.observations.rows()),
         training_(settings.mode == Mode::training),
-        settings_(settings) {}
+        settings_(settings),
+        observations_(plan_, input.observations, graph.device(), settings.transfers) {}
 
   TorchPass run() {
     values_.reserve(plan_.nodes.size());
@@ -84,30 +82,28 @@ class TorchRunner {
         if (--values_[read].readers_left == 0) values_[read].tensor.reset();
       }
     }
-    pass_.outputs = values_.back().tensor;
+    pass_.outputs = widened(values_.back().tensor);
     return std::move(pass_);
   }
 
   at::Tensor operator()(const op::Encode& encode) {
-    const PlannedInput& field = plan_.inputs[encode.input];
-    if (field.field.kind == Kind::byte) return encode_bytes(field);
-    const at::Tensor values =
-        written([&](MatrixView to) { plan_.encode(field, input_.observations, to); });
+    const at::Tensor values = observations_.encoded(plan_.inputs[encode.input]);
     return plan_.spec.actions == 0 ? mark(values) : values;
   }
   at::Tensor operator()(const op::Presence& presence) const {
-    return written([&](MatrixView to) {
-      plan_.find_entities(plan_.inputs[presence.input], input_.observations, to);
-    });
+    return observations_.presence(plan_.inputs[presence.input], node().size());
   }
   at::Tensor operator()(const op::Actions& /*actions*/) {
-    const at::Tensor drawn = kept({input_.actions.data(), rows_});
+    const at::Tensor drawn =
+        settings_.transfers != nullptr
+            ? TorchQueue::of(*settings_.transfers).find({input_.actions.data(), rows_})
+            : at::Tensor();
     return mark(drawn.defined()
                     ? drawn.to(graph_.device(), at::kFloat, /*non_blocking=*/false, /*copy=*/true)
                     : upload(input_.actions, graph_.device()));
   }
   at::Tensor operator()(const op::Reshape& /*reshape*/) const {
-    return node().form == Form::flat ? input().flatten(1) : input().unflatten(1, node().shape);
+    return node().form == Form::flat ? as_left().flatten(1) : as_left().unflatten(1, node().shape);
   }
   at::Tensor operator()(const op::Join& /*join*/) const {
     std::vector<at::Tensor> parts(node().inputs.size());
@@ -120,7 +116,7 @@ class TorchRunner {
     // LibTorch rounds a product's result too, which would leave the outputs only three digits.
     const bool exact = settings_.precision == Precision::float32 || &node() == &plan_.nodes.back();
     if (exact && node().form == Form::flat) return at::addmm(bias, input(), weights);
-    return in_precision([&] { return at::matmul(input(), weights); }) + bias;
+    return in_precision([&] { return at::linear(as_left(), weights.t(), bias); });
   }
 
   at::Tensor operator()(const op::Convolution& layer) const {
@@ -136,8 +132,16 @@ class TorchRunner {
     }));
   }
   at::Tensor operator()(const op::Pool& pool) const {
-    const std::array kernel{pool.window.down.kernel, pool.window.across.kernel};
-    const std::array stride{pool.window.down.stride, pool.window.across.stride};
+    const Window::Axis& down = pool.window.down;
+    const Window::Axis& across = pool.window.across;
+    const std::array kernel{down.kernel, across.kernel};
+    const std::array stride{down.stride, across.stride};
+    // LibTorch's own padding saves a copy, but reaches only half a window.
+    const auto fits = [](const Window::Axis& axis) {
+      return axis.before == axis.after && 2 * axis.before <= axis.kernel;
+    };
+    if (pool.type == PoolType::max && fits(down) && fits(across))
+      return from_planes(at::max_pool2d(planes(), kernel, stride, {down.before, across.before}));
     return from_planes(pool.type == PoolType::max
                            ? at::max_pool2d(padded(pool.window, -infinity), kernel, stride)
                            : at::avg_pool2d(padded(pool.window, 0), kernel, stride));
@@ -161,25 +165,23 @@ class TorchRunner {
   at::Tensor operator()(const op::Activate& activate) const {
     // A module may need what it returned for its backward pass.
     const Node& source = plan_.nodes[node().inputs[0]];
-    const auto own = [&] {
-      return source.readers > 1 || source.is<op::Module>() ? input().clone() : input();
-    };
+    const bool in_place = source.readers == 1 && !source.is<op::Module>();
     switch (activate.activation) {
       case Activation::identity:
         break;
       case Activation::relu:
-        return own().relu_();
+        return in_place ? as_left().relu_() : as_left().relu();
       case Activation::tanh:
-        return own().tanh_();
+        return in_place ? as_left().tanh_() : as_left().tanh();
       case Activation::silu:
-        return at::silu(input());
+        return at::silu(as_left());
       case Activation::gelu:
-        return at::gelu(input());
+        return at::gelu(as_left());
       case Activation::elu:
-        at::Tensor values = own();
-        return at::elu_(values);
+        at::Tensor values = as_left();
+        return in_place ? at::elu_(values) : at::elu(values);
     }
-    return input();
+    return as_left();
   }
   at::Tensor operator()(const op::LayerNorm& norm) const {
     return at::layer_norm(input(), {node().channels()}, parameter(norm.parameters.weight),
@@ -196,7 +198,7 @@ class TorchRunner {
   at::Tensor operator()(const op::Dropout& dropout) const {
     return at::dropout(input(), dropout.share, training_);
   }
-  at::Tensor operator()(const op::Add& /*add*/) const { return input(0) + input(1); }
+  at::Tensor operator()(const op::Add& /*add*/) const { return as_left(0) + as_left(1); }
 
   at::Tensor operator()(const op::Recur& recur) {
     const PaddedSequences sequences(input_, graph_.device());
@@ -207,10 +209,10 @@ class TorchRunner {
   }
 
   at::Tensor operator()(const op::Module& planned) const {
-    const BuiltModule& built = graph_.module(planned);
-    built.module->train(training_);
-    const at::Tensor output = in_precision(
-        [&] { return built.forward(input(), node().inputs.size() > 1 ? input(1) : at::Tensor()); });
+    const at::Tensor output = widened(in_precision([&] {
+      return run_module(graph_.module(planned), settings_.mode, input(),
+                        node().inputs.size() > 1 ? input(1) : at::Tensor());
+    }));
     if (!output.defined() || output.dim() == 0 || output.size(0) != rows_ ||
         output.numel() != rows_ * node().size() || output.scalar_type() != at::kFloat) {
       refuse("a module returned ", output.defined() ? output.sizes().vec() : Shape(),
@@ -226,8 +228,15 @@ class TorchRunner {
   };
 
   const Node& node() const { return plan_.nodes[values_.size()]; }
-  const at::Tensor& input(std::size_t which = 0) const {
+  /// In bfloat16 if a product left it so. Operations that lose next to nothing by it take it as it
+  /// is, which halves their traffic.
+  const at::Tensor& as_left(std::size_t which = 0) const {
     return values_[node().inputs[which]].tensor;
+  }
+  at::Tensor input(std::size_t which = 0) const { return widened(as_left(which)); }
+  static at::Tensor widened(const at::Tensor& values) {
+    return values.defined() && values.scalar_type() == at::kBFloat16 ? values.to(at::kFloat)
+                                                                     : values;
   }
   const at::Tensor& parameter(std::size_t index) const { return graph_.parameters()[index].tensor; }
 
@@ -235,44 +244,7 @@ class TorchRunner {
   at::Tensor in_precision(const Work& work) const {
     if (settings_.precision == Precision::float32) return work();
     const Autocast autocast(graph_.device());
-    const at::Tensor result = work();
-    return result.defined() && result.scalar_type() == at::kBFloat16 ? result.to(at::kFloat)
-                                                                     : result;
-  }
-
-  at::Tensor kept(const TorchQueue::Source& source) const {
-    return settings_.queue != nullptr ? settings_.queue->find(source) : at::Tensor();
-  }
-
-  /// The node's value, which `write` makes on the host.
-  template <class Write>
-  at::Tensor written(const Write& write) const {
-    const at::Tensor host = staging({rows_, node().size()}, at::kFloat, graph_.device());
-    write(MatrixView(host.data_ptr<float>(), rows_, node().size()));
-    return send(host, graph_.device());
-  }
-
-  /// Bytes cross to the device as they are, at a quarter of the size of floats, and once for all
-  /// the networks that read a batch.
-  at::Tensor bytes_of(const PlannedInput& field) const {
-    const TorchQueue::Source source{input_.observations.data(), rows_, field.offset};
-    at::Tensor bytes = kept(source);
-    if (bytes.defined() && bytes.device() == graph_.device() && bytes.size(1) == field.size)
-      return bytes;
-    const at::Tensor host = staging({rows_, field.size}, at::kByte, graph_.device());
-    auto* next = host.data_ptr<std::uint8_t>();
-    for (Index row = 0; row < rows_; ++row)
-      next = plan_.copy_bytes(field, input_.observations.row(row), next);
-    bytes = send(host, graph_.device());
-    if (settings_.queue != nullptr) settings_.queue->keep(source, bytes);
-    return bytes;
-  }
-
-  at::Tensor encode_bytes(const PlannedInput& field) const {
-    at::Tensor values = bytes_of(field).to(at::kFloat).div_(field.rescale);
-    if (field.shift != 0) values.sub_(field.shift);
-    if (field.clips()) values.clamp_(field.low, field.high);
-    return values;
+    return work();
   }
 
   at::Tensor mark(const at::Tensor& leaf) {
@@ -283,9 +255,9 @@ class TorchRunner {
   }
 
   /// An image in one dimension goes through as one line of two.
-  at::Tensor planes() const { return input().dim() == 3 ? input().unsqueeze(2) : input(); }
+  at::Tensor planes() const { return as_left().dim() == 3 ? as_left().unsqueeze(2) : as_left(); }
   at::Tensor from_planes(const at::Tensor& result) const {
-    return input().dim() == 3 ? result.squeeze(2) : result;
+    return as_left().dim() == 3 ? result.squeeze(2) : result;
   }
   at::Tensor padded(const Window& window, double value) const {
     const std::array ends{window.across.before, window.across.after, window.down.before,
@@ -337,6 +309,7 @@ class TorchRunner {
   Index rows_;
   bool training_;
   PassSettings settings_;
+  ObservationSender observations_;
   std::vector<Value> values_;  // Of the nodes so far.
   TorchPass pass_;
 };

@@ -17,8 +17,8 @@ struct PassSettings {
   Mode mode;
   Gradient wanted;
   Precision precision;
-  /// Unless null, it may have some of the input on the device already.
-  TorchQueue* queue;
+  /// Unless null, the device may have some of the input already.
+  Transfers* transfers;
 };
 
 /// Runs a plan's operations as LibTorch's.

@@ -29,6 +29,13 @@ at::Tensor TorchQueue::find(const Source& source) const {
   return found != kept_.end() ? found->second : at::Tensor();
 }
 
+at::Tensor& TorchQueue::resident(std::int64_t serial, const RowPart& part) {
+  if (std::exchange(serial_, serial) != serial) resident_.clear();
+  const auto found = std::ranges::find(resident_, part, &decltype(resident_)::value_type::first);
+  return found != resident_.end() ? found->second
+                                  : resident_.emplace_back(part, at::Tensor()).second;
+}
+
 void TorchQueue::wait() {
   const GradientScope scope(Record::no);
   const std::vector<Fetch> fetches = std::exchange(fetches_, {});
@@ -42,10 +49,9 @@ void TorchQueue::wait() {
     }
   }
   if (parts.empty()) return;
-  const TorchArray all(at::cat(parts));
-  arrived_.resize(all.size());
-  all.read(arrived_);
-  const float* next = arrived_.data();
+  const at::Tensor all = parts.size() == 1 ? parts[0] : at::cat(parts);
+  const at::Tensor arrived = staging(all.sizes(), at::kFloat, all.device()).copy_(all);
+  const float* next = arrived.data_ptr<float>();
   for (const Fetch& each : fetches) {
     if (each.tensor.is_cpu()) continue;
     std::copy_n(next, each.tensor.numel(), each.to);

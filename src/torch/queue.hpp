@@ -9,6 +9,18 @@
 
 namespace tandem::detail {
 
+/// What one field of each observation row becomes on a device.
+struct RowPart {
+  /// Null if the numbers are the row's own, which makes them the same for every network.
+  const void* encoding;
+  Index offset;
+  Index width;
+  at::ScalarType type;
+  at::Device device;
+
+  bool operator==(const RowPart&) const = default;
+};
+
 /// Tensors on their way to the host, and the parts of a batch that are on the device already.
 class TorchQueue final : public DeviceQueue {
  public:
@@ -30,6 +42,10 @@ class TorchQueue final : public DeviceQueue {
   at::Tensor find(const Source& source) const;
   void keep(const Source& source, const at::Tensor& tensor) { kept_.emplace_back(source, tensor); }
 
+  /// The place for that part of all the rows that batches are picked from. It is undefined until it
+  /// is filled, and again once `serial` has changed.
+  at::Tensor& resident(std::int64_t serial, const RowPart& part);
+
   /// Adds a gradient to the norm that `end_norm` ends.
   void measure(const at::Tensor& gradient, std::optional<double> most_value);
   /// The `SquaredNorms` that `end_norm` last ended.
@@ -50,9 +66,10 @@ class TorchQueue final : public DeviceQueue {
 
   std::vector<Fetch> fetches_;
   std::vector<std::pair<Source, at::Tensor>> kept_;
+  std::int64_t serial_ = 0;
+  std::vector<std::pair<RowPart, at::Tensor>> resident_;
   at::Tensor measured_;
   at::Tensor norms_;
-  std::vector<float> arrived_;
 };
 
 }  // namespace tandem::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/ATen.h>
+#include <c10/core/DeviceGuard.h>
 #include <c10/core/GradMode.h>
 #include <c10/core/InferenceMode.h>
 
@@ -21,8 +22,9 @@ using Record = GradientScope::Record;
 /// Host memory to fill and `send`. For a GPU it is pinned, or the copy would wait for all the work
 /// that is queued there. LibTorch keeps it from reuse until the copy is done.
 inline at::Tensor staging(at::IntArrayRef shape, at::ScalarType type, const at::Device& device) {
-  return device.is_cuda() ? at::empty(shape, at::dtype(type).pinned_memory(true))
-                          : at::empty(shape, type);
+  if (!device.is_cuda()) return at::empty(shape, type);
+  const c10::DeviceGuard current(device);  // Or pinning would also take memory on the first GPU.
+  return at::empty(shape, at::dtype(type).pinned_memory(true));
 }
 
 inline at::Tensor send(const at::Tensor& staged, const at::Device& device) {
@@ -33,6 +35,12 @@ inline at::Tensor send(const at::Tensor& staged, const at::Device& device) {
 inline at::Tensor upload(ConstMatrixView rows, const at::Device& device) {
   const at::Tensor host = staging({rows.rows(), rows.columns()}, at::kFloat, device);
   copy_rows(rows, {host.data_ptr<float>(), rows.rows(), rows.columns()});
+  return send(host, device);
+}
+
+inline at::Tensor upload(std::span<const Index> indices, const at::Device& device) {
+  const at::Tensor host = staging({std::ssize(indices)}, at::kLong, device);
+  std::ranges::copy(indices, host.data_ptr<Index>());
   return send(host, device);
 }
 

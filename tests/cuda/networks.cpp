@@ -71,6 +71,7 @@ double error_of_module(const std::string& device) {
     Random random(1);
     for (int step = 0; step < 3; ++step) {
       network.forward({random_matrix(9, 5, random)});
+      network.evaluate({random_matrix(4, 5, random)});
       network.backward(random_matrix(9, 2, random));
       descent.step();
     }

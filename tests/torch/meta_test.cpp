@@ -99,7 +99,7 @@ TEST_CASE("An update stays on its device, and waits for it at most twice", "[tor
   kernels.impl("relu_", +[](at::Tensor& values) -> at::Tensor& { return values; });
   for (const char* name :
        {"convolution", "convolution_backward", "native_layer_norm", "native_layer_norm_backward",
-        "native_batch_norm", "native_batch_norm_backward", "where.self"})
+        "native_batch_norm", "native_batch_norm_backward", "where.self", "index_select"})
     kernels.impl(name, torch::CppFunction::makeFromBoxedFunction<&shape_on_cpu>());
 
   constexpr Index rows = 8;
@@ -138,6 +138,12 @@ TEST_CASE("An update stays on its device, and waits for it at most twice", "[tor
         2);
   // Three updates, after one wait for the rollout's values.
   check("ppo", Ppo(reals, small(PpoOptions{.rollout_steps = rows, .epochs = 3}), meta), 1 + 3 * 2);
+  // The rollout's images cross for its values, and then once for all the epochs.
+  const auto bytes_of_ppo = [&](std::int64_t epochs) {
+    Agent agent = Ppo(reals, small(PpoOptions{.rollout_steps = rows, .epochs = epochs}), meta);
+    return traffic_of(agent).bytes_written;
+  };
+  CHECK(bytes_of_ppo(5) == bytes_of_ppo(1));
 
   Agent on_cpu = Sac(reals, small(SacOptions()), Torch());
   CHECK(traffic_of(on_cpu).on_host.contains("aten::addmm"));

@@ -107,6 +107,28 @@ TEST_CASE("A module may take actions apart, and have frozen and unused parameter
   CHECK(distance(flat(critic.module().frozen), 2) == 0);
 }
 
+TEST_CASE("A module that moves its parameters to other memory still learns", "[torch]") {
+  struct Restless : torch::nn::Module {
+    explicit Restless(const ModuleShape& /*shape*/)
+        : weight(register_parameter("weight", at::ones({1}))) {}
+    at::Tensor forward(const at::Tensor& input) const {
+      weight.set_data(weight.detach().clone());
+      return weight * input;
+    }
+    at::Tensor weight;
+  };
+  TorchNetwork network(
+      {.observation = Box({1}), .outputs = 1, .options = {.module = torch_module<Restless>()}});
+  Descent descent;
+  descent.add(network, Sgd{}, 1);
+  const Matrix input = matrix(1, 1, 2);
+  for (const float expected : {2.0F, -2.0F, -6.0F}) {
+    CHECK(network.forward({input})(0, 0) == expected);
+    network.backward(matrix(1, 1, 1));
+    descent.step();
+  }
+}
+
 TEST_CASE("A module that does not fit is refused", "[torch]") {
   const auto build = [](const NetworkOptions& options) {
     return TorchNetwork({.observation = Box({3}), .outputs = 2, .options = options});

@@ -2,6 +2,7 @@
 
 // What the rollout driver hands to an algorithm. The views live until the call returns.
 
+#include <cstdint>
 #include <optional>
 #include <span>
 
@@ -31,6 +32,8 @@ struct Minibatch {
   struct InRollout {
     ConstMatrixView observations{};
     std::span<const Index> rows{};
+    /// Counts the rollouts from 1, so that a GPU knows when its copy of them is out of date.
+    std::int64_t serial = 0;
   };
   InRollout in_rollout{};
 

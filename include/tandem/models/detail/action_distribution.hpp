@@ -17,6 +17,7 @@ class ActionDistribution {
   ActionDistribution(RowLayout layout, Heads heads);
 
   const Heads& heads() const { return heads_; }
+  bool masked() const { return layout_.spec().masked; }
   Index rows() const { return rows_; }
 
   /// Copies the outputs, and the masks out of `observations`. One output after the heads' is the

@@ -127,13 +127,20 @@ class RowBlock {
 /// result does not depend on the number of threads.
 class Blocks {
  public:
-  /// With `picks`, the batch's observations are those rows of the input's, which each block gathers
-  /// for itself. Each block has `sums` sums.
-  Blocks& start(const NetworkInput& input, Index sums = 0, std::span<const Index> picks = {});
+  /// With `picked` rows, those are the batch's observations, and each block gathers its own. Each
+  /// block has `sums` sums.
+  Blocks& start(const NetworkInput& input, Index sums = 0, const PickedRows& picked = {});
+  /// Promises that the body gives its observations only to the networks. If those are LibTorch's,
+  /// they then gather the picked rows themselves.
+  Blocks& unread_on_host() {
+    read_on_host_ = false;
+    return *this;
+  }
 
   /// Each network that the blocks use, in the mode in which they use it.
   template <Network N>
   Blocks& add(N& network) {
+    all_defer_ = all_defer_ && BlockSupport<N>::defers;
     if constexpr (BlockSupport<N>::has_lanes) {
       Lanes& lanes = BlockSupport<N>::lanes(network);
       networks_.push_back({&lanes, network.mode()});
@@ -181,12 +188,14 @@ class Blocks {
   Index count() const { return std::ssize(cuts_) - 1; }
 
   NetworkInput input_;
-  std::span<const Index> picks_;
+  PickedRows picked_;
   std::vector<Member> networks_;
   std::vector<Transfers**> deferring_;
   Index block_rows_ = 0;
   bool whole_ = false;
   bool in_turn_ = false;
+  bool read_on_host_ = true;
+  bool all_defer_ = true;
 
   std::vector<Cut> cuts_;  // Where each block starts, and then where the batch ends.
   Index lanes_ = 1;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <memory>
+#include <span>
 
 #include "tandem/core/matrix.hpp"
 
@@ -26,6 +28,14 @@ class DeviceQueue {
   virtual std::shared_ptr<const SquaredNorms> end_norm() = 0;
 };
 
+/// A batch that is some rows of a larger matrix.
+struct PickedRows {
+  ConstMatrixView from{};
+  std::span<const Index> rows{};
+  /// Above 0, it changes whenever `from` does, so a device can keep its copy until then.
+  std::int64_t serial = 0;
+};
+
 /// Lets the passes and steps of an update share their waits for a device. Copies share the queue,
 /// which is null until a device needs one.
 struct Transfers {
@@ -34,6 +44,9 @@ struct Transfers {
   }
 
   std::shared_ptr<DeviceQueue> queue;
+  /// A network whose observations start at `stand_in` takes the `picked` rows instead.
+  const float* stand_in = nullptr;
+  PickedRows picked{};
 };
 
 }  // namespace tandem::detail
