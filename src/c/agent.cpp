@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "c/boundary.hpp"
+#include "config/config_source.hpp"
 #include "io/spaces_json.hpp"
 #include "tandem/agent/background.hpp"
 #include "tandem/config/config.hpp"
@@ -37,12 +38,12 @@ std::span<const uint8_t> flags_of(const uint8_t* flags, size_t count) {
 
 tandem_status tandem_agent_create(const char* config, const char* spaces, tandem_agent** agent) {
   return make_handle(agent, [&] {
-    const auto parsed = tandem::Config::parse(required(config, "the config"));
-    if (spaces == nullptr && parsed.env().empty())
-      refuse("give the spaces, or a config with an 'env'");
-    return spaces == nullptr
-               ? parsed.make_agent()
-               : parsed.make_agent(read_spaces(parse_json(spaces, "the text of the spaces")));
+    const auto text = required(config, "the config");
+    tandem::detail::SpaceLookup lookup;
+    if (spaces != nullptr) lookup.given = read_spaces(parse_json(spaces, "the text of the spaces"));
+    const auto parsed = parse_config(text, {}, {}, lookup);
+    if (!lookup.given && parsed.env().empty()) refuse("give the spaces, or a config with an 'env'");
+    return lookup.given ? parsed.make_agent(*lookup.given) : parsed.make_agent();
   });
 }
 

@@ -124,6 +124,14 @@ class CommandLine {
     return job.add_option_function<std::string>(flag, read, help)->type_name("N");
   }
 
+  /// Each value is taken whole, because the parser would split a list such as [64,64] at its
+  /// commas.
+  static CLI::Option* add_repeated(CLI::App& job, const char* flag,
+                                   std::vector<std::string>& values, const char* help) {
+    const auto keep = [&values](const std::string& value) { values.push_back(value); };
+    return job.add_option_function<std::string>(flag, keep, help)->trigger_on_parse();
+  }
+
   void add_train_flags(CLI::App& job) {
     CLI::Option* config = add_config_flags(job);
     CLI::Option* out =
@@ -136,6 +144,11 @@ class CommandLine {
     CLI::Option* seeds =
         add_count(job, "--seeds", arguments_.seeds,
                   "Train that many seeds from --seed on, side by side as --threads allows");
+    CLI::Option* sweep = add_repeated(job, "--sweep", arguments_.sweep,
+                                      "Search that range of an option; may be repeated")
+                             ->type_name("KEY=LOW..HIGH|KEY=[A,B]");
+    add_count(job, "--trials", arguments_.trials, "The configs that a sweep tries (default: 18)")
+        ->needs(sweep);
     job.add_flag("--distributed", arguments_.distributed,
                  "Train on all the ranks that mpiexec has started")
         ->excludes(seeds);
@@ -146,6 +159,7 @@ class CommandLine {
         ->excludes(out)
         ->excludes(from)
         ->excludes(seeds)
+        ->excludes(sweep)
         ->excludes("--seed");
     add_json_flag(job);
   }
@@ -158,12 +172,8 @@ class CommandLine {
     add_setting(job, "seed", "N", "Decides every random number (default: 0)");
     add_setting(job, "steps", "N", "Environment steps to train for");
     add_machine_flags(job);
-    // Taken whole, because the parser would split a list such as [64,64] at its commas.
-    job.add_option_function<std::string>(
-           "--set", [this](const std::string& value) { arguments_.overrides.push_back(value); },
-           "Overrides one option; may be repeated")
-        ->type_name("a.b=VALUE")
-        ->trigger_on_parse();
+    add_repeated(job, "--set", arguments_.overrides, "Overrides one option; may be repeated")
+        ->type_name("a.b=VALUE");
     return config;
   }
 

@@ -132,6 +132,7 @@ void CommandTrainer::start(const Progress& progress, const std::filesystem::path
            ranks_ > 1 ? text(", ", ranks_, " ranks") : "", ") ",
            resume.empty() && !config_.from().empty() ? text("from ", config_.from(), " ") : "",
            resume.empty() ? "into " : text("at step ", progress.steps, " in "), folder_.string()));
+  log_choices(config_, log_);
   if (!carried_.empty()) log_.info("The policy has other fields than this run. " + carried_);
   warn_of_standstill();
 }

@@ -2,6 +2,8 @@
 
 #include <filesystem>
 
+#include "config/automatic.hpp"
+#include "config/config_source.hpp"
 #include "config/environment_choice.hpp"
 #include "config/foreign_names.hpp"
 #include "config/setting.hpp"
@@ -50,7 +52,7 @@ class ConfigReader final : public detail::JsonReader {
   std::string advise(std::string_view key) const override {
     std::vector<std::string> owners;
     std::string elsewhere;
-    std::vector<std::string> own{"algorithm", "env", "device"};
+    std::vector<std::string> own{"algorithm", "env", "device", "defaults"};
     for (const auto& [name, entry] : entries_.algorithms) {
       std::any options = entry.defaults;
       TrainOptions train{.steps = 1, .evaluation = EvaluationSchedule()};
@@ -76,6 +78,26 @@ class ConfigReader final : public detail::JsonReader {
   const Config& config_;
 };
 
+/// Where the options that a config leaves unset come from.
+enum class Defaults : std::uint8_t { fixed, automatic };
+constexpr std::array<std::string_view, 2> names_of(Defaults /*defaults*/) {
+  return {"fixed", "auto"};
+}
+
+EnvironmentSpec find_spaces(ConfigReader& reader, const detail::RegistryEntries& entries,
+                            const detail::SpaceLookup& spaces) {
+  if (spaces.given) return *spaces.given;
+  detail::EnvironmentChoice environment;
+  reader.add("env", environment, {});
+  if (environment.empty())
+    refuse(R"("defaults": "auto" goes by the spaces, so the config needs an 'env'. In C++, )",
+           "give the spaces to Config::automatic");
+  if (environment.names_code() && !spaces.runs_code)
+    refuse(R"("defaults": "auto" needs the spaces, but looking at a config does not run the code )",
+           "that it names. To see the choices, train with --stop-after 0");
+  return detail::make_batch(environment.find(entries), 1)->spec();
+}
+
 }  // namespace
 
 /// The config's field table, which needs the registry to know the algorithm's part of it.
@@ -94,6 +116,8 @@ struct Config::Table {
     table.add("device", config.device_, "cpu, cuda or cuda:N.");
     table.add("precision", config.precision_,
               "float32, or bfloat16 for the factors of matrix products.");
+    Defaults defaults = Defaults::fixed;  // By now `auto` has done its work.
+    if (detail::is_reading(table)) table.add("defaults", defaults, {});
     if (entries != nullptr) look_up(table, environment);
     if (detail::is_reading(table) || config.train_.steps > 0) config.train_.fields(table);
     config.entry_.fields(config.options_, table);
@@ -103,8 +127,8 @@ struct Config::Table {
     config.algorithm_ = detail::spelling(config.algorithm_, detail::keys_of(entries->algorithms));
     config.device_ = detail::lower_case(config.device_);
     if (config.algorithm_.empty()) {
-      table.refuse(
-          text("needs an 'algorithm'. Choose from: ", detail::keys_of(entries->algorithms)));
+      table.refuse(text("needs an 'algorithm'. Choose from: ", detail::keys_of(entries->algorithms),
+                        R"(; or set "defaults": "auto")"));
     }
     config.entry_ = detail::find_named(entries->algorithms, "algorithm", config.algorithm_);
     config.options_ = config.entry_.defaults;
@@ -121,52 +145,77 @@ struct Config::Table {
   }
 };
 
-Config Config::parse(std::string_view json, const std::vector<std::string>& overrides,
-                     const Registry& registry) {
-  if (std::ssize(json) > detail::limits::config_bytes)
-    refuse("the config is over the limit of ", detail::limits::config_bytes, " bytes");
-  const detail::LooseJson source(detail::decode_text(json), "the config",
-                                 detail::LooseJson::Extent::many_lines);
+Config detail::parse_config(std::string_view json, const std::vector<std::string>& overrides,
+                            const Registry& registry, const SpaceLookup& spaces) {
+  if (std::ssize(json) > limits::config_bytes)
+    refuse("the config is over the limit of ", limits::config_bytes, " bytes");
+  const LooseJson source(decode_text(json), "the config", LooseJson::Extent::many_lines);
   Json document = source.parse();
   if (!document.is_object())
     refuse(
         R"(the config must be an object, such as {"algorithm": "ppo", "env": "CartPole-v1", "steps": 100000})");
-  detail::KeyLines lines = source.lines(document);
-  for (const std::string& setting : overrides) detail::Setting(setting).apply(document, lines);
+  KeyLines lines = source.lines(document);
+  for (const std::string& setting : overrides) Setting(setting).apply(document, lines);
 
   Config config;
-  Table table{config, &detail::entries_of(registry)};
-  ConfigReader(document, std::move(lines), detail::entries_of(registry), config).visit(table);
+  Defaults defaults = Defaults::fixed;
+  ConfigReader reader(document, lines, entries_of(registry), config);
+  reader.add("defaults", defaults, {});
+  if (defaults == Defaults::automatic) {
+    ConfigDraft draft(document, entries_of(registry));
+    const std::optional<std::int64_t> steps = draft.count("steps");
+    if (!steps)
+      refuse(R"("defaults": "auto" goes by the run's length, so the config needs 'steps')");
+    apply_automatic_rules(draft, checked(find_spaces(reader, entries_of(registry), spaces)),
+                          *steps);
+    config.choices_ = draft.take_choices();
+  }
+  Config::Table table{config, &entries_of(registry)};
+  ConfigReader(document, std::move(lines), entries_of(registry), config).visit(table);
   config.entry_.resolve(config.options_);
-  const auto environment = detail::EnvironmentChoice::parse(config.env_);
+  const auto environment = EnvironmentChoice::parse(config.env_);
   const std::string kwargs = config.train_.evaluation.value_or(EvaluationSchedule()).kwargs;
-  if (config.factory_) detail::checked_kwargs(config.factory_, kwargs, "evaluation.kwargs");
+  if (config.factory_) checked_kwargs(config.factory_, kwargs, "evaluation.kwargs");
   config.train_.curriculum = environment.curriculum;
   config.train_.policies.environment = environment.for_evaluation(kwargs).written();
-  if (const auto& own = detail::entries_of(registry).metrics; !own.empty()) {
+  if (const auto& own = entries_of(registry).metrics; !own.empty()) {
     config.train_.on_metrics = [own](const MetricsEvent& event) {
       for (const auto& [name, read] : own) event.metrics.set(name, read());
     };
   }
-  for (const auto& add_to : detail::entries_of(registry).callbacks) add_to(config.train_);
+  for (const auto& add_to : entries_of(registry).callbacks) add_to(config.train_);
   // It is there for any config, and `train` would refuse it for this one.
-  if (detail::evaluation_interval(config.train_) == 0) config.train_.on_evaluation = {};
+  if (evaluation_interval(config.train_) == 0) config.train_.on_evaluation = {};
   return config;
+}
+
+std::string detail::config_text(const std::string& preset_or_file) {
+  const auto texts = preset_texts();
+  if (const auto found = texts.find(lower_case(preset_or_file)); found != texts.end())
+    return std::string(found->second);
+  std::error_code ignored;
+  const bool looks_like_path = preset_or_file.find_first_of("./\\") != std::string::npos;
+  if (!looks_like_path && !std::filesystem::exists(preset_or_file, ignored)) {
+    refuse(unknown_name("preset", preset_or_file, Config::presets()),
+           "; or give the path of a JSON file");
+  }
+  return read_file(preset_or_file, limits::config_bytes);
+}
+
+Config Config::parse(std::string_view json, const std::vector<std::string>& overrides,
+                     const Registry& registry) {
+  return detail::parse_config(json, overrides, registry, {});
 }
 
 Config Config::load(const std::string& preset_or_file, const std::vector<std::string>& overrides,
                     const Registry& registry) {
-  const auto texts = preset_texts();
-  if (const auto found = texts.find(detail::lower_case(preset_or_file)); found != texts.end())
-    return parse(found->second, overrides, registry);
-  std::error_code ignored;
-  const bool looks_like_path = preset_or_file.find_first_of("./\\") != std::string::npos;
-  if (!looks_like_path && !std::filesystem::exists(preset_or_file, ignored)) {
-    refuse(detail::unknown_name("preset", preset_or_file, presets()),
-           "; or give the path of a JSON file");
-  }
-  return parse(detail::read_file(preset_or_file, detail::limits::config_bytes), overrides,
-               registry);
+  return parse(detail::config_text(preset_or_file), overrides, registry);
+}
+
+Config Config::automatic(const EnvironmentSpec& spec, std::int64_t steps,
+                         const std::vector<std::string>& overrides, const Registry& registry) {
+  return detail::parse_config(text(R"({"defaults": "auto", "steps": )", steps, "}"), overrides,
+                              registry, {.given = spec});
 }
 
 std::vector<std::string> Config::presets() { return detail::keys_of(preset_texts()); }

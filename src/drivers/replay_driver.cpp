@@ -1,5 +1,6 @@
 #include "drivers/replay_driver.hpp"
 
+#include "drivers/normalizers.hpp"
 #include "drivers/plan_checks.hpp"
 
 namespace tandem::detail {
@@ -9,12 +10,42 @@ ReplayDriver::ReplayDriver(DriverSetup setup, const ReplayPlan& plan, Rule<Repla
              std::move(setup.state)),
       plan_(plan),
       rule_(std::move(rule)),
-      replay_(setup.policy.layout(), plan.replay, setup.gamma, plan.n_step) {
-  require_unused(setup.normalize_rewards, "normalize_rewards", "ReplayPlan");
+      replay_(setup.policy.layout(), plan.replay, setup.gamma, plan.n_step),
+      statistics_(setup.policy) {
+  if (setup.normalize_rewards) reward_normalizer_.emplace(setup.gamma);
+}
+
+void ReplayDriver::start_from(const Policy& policy, std::span<const std::string> new_fields) {
+  Driver::start_from(policy, new_fields);
+  statistics_.assume(acting().standardizer(), new_fields);
+}
+
+void ReplayDriver::add_to_statistics(Segment segment) {
+  if (acting().spec().normalized)
+    statistics_.add(acting().layout(), acting().standardizer(),
+                    outliers().limited(segment.observations.row_range(0, segment.steps())));
+  if (!reward_normalizer_) return;
+  limited_rewards_.clear();
+  for (const float reward : segment.rewards) limited_rewards_.push_back(outliers().limited(reward));
+  segment.rewards = limited_rewards_;
+  reward_normalizer_->add(segment);
+}
+
+double ReplayDriver::normalize(const Replay::Drawn& batch) {
+  for (const MatrixView rows : {batch.observations, batch.next_observations})
+    standardize_rows(acting().standardizer(), acting().layout(), rows);
+  if (!reward_normalizer_) return 1;
+  // Clipping would shrink a rare reward against the others for good, so it limits the scale
+  // instead.
+  const double scale = std::min(reward_normalizer_->scale(),
+                                normalized_limit / (outliers().largest_reward() + 1e-30));
+  for (float& reward : batch.rewards) reward = static_cast<float>(reward * scale);
+  return scale;
 }
 
 void ReplayDriver::accept(const Segment& segment) {
   outliers().add(segment);
+  add_to_statistics(segment);
   replay_.accept(segment);
   for (Index t = 0; t < segment.steps(); ++t) {
     ++received_steps_;
@@ -25,14 +56,16 @@ void ReplayDriver::accept(const Segment& segment) {
 }
 
 void ReplayDriver::advance(std::int64_t steps) {
+  if (!mid_round() && acting().spec().normalized) statistics_.publish(acting().standardizer());
   --updates_due_;
-  const QReport report =
-      update(replay_.sample(plan_.batch_size, random(), steps, &outliers()), steps);
+  const Transitions batch = replay_.sample(plan_.batch_size, random(), steps, &outliers());
+  const double reward_scale = normalize(replay_.drawn());
+  const QReport report = update(batch, steps);
   if (plan_.replay.prioritized && std::ssize(report.errors) != plan_.batch_size)
     refuse("a prioritised replay needs an error for each of the ", plan_.batch_size,
            " rows, but the algorithm's update returned ", report.errors.size());
   replay_.prioritize(report.errors);
-  log("train/q_value", report.mean_value);
+  log("train/q_value", report.mean_value / reward_scale);
   count_update();
 }
 
@@ -42,6 +75,8 @@ void ReplayDriver::discard(std::uint64_t slot) {
 }
 
 void ReplayDriver::persist_position(Archive& archive) {
+  if (acting().spec().normalized) statistics_.persist(archive, acting().standardizer());
+  detail::persist(archive, reward_normalizer_, gamma());
   archive.add("replay/received_steps", received_steps_);
   archive.add("replay/emptied_at", emptied_at_);
   archive.add("replay/updates_due", updates_due_);
@@ -65,7 +100,6 @@ UpdateSchedule schedule_of(const ReplayPlan& plan, const PolicySpec& policy) {
   require_at_least("updates_per_round", plan.updates_per_round, 1);
   require_at_least("n_step", plan.n_step, 1);
   require_unused(policy.network.recurrent.has_value(), "network.recurrent", "ReplayPlan");
-  require_unused(policy.normalized, "normalize_observations", "ReplayPlan");
   return {.segment_steps = 1,
           .round_steps = plan.update_every,
           .long_rounds = plan.updates_per_round > 1};

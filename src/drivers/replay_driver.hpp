@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "drivers/update_context.hpp"
+#include "models/observation_statistics.hpp"
 #include "tandem/drivers/detail/drivers.hpp"
 #include "tandem/memory/detail/replay.hpp"
 
@@ -19,6 +20,7 @@ class ReplayDriver final : public Driver {
   bool mid_round() const override { return updates_due_ % plan_.updates_per_round != 0; }
   void advance(std::int64_t steps) override;
   void discard(std::uint64_t slot) override;
+  void start_from(const Policy& policy, std::span<const std::string> new_fields) override;
 
   /// One update on a minibatch, from wherever it comes.
   QReport update(const Transitions& batch, std::int64_t steps) {
@@ -27,11 +29,18 @@ class ReplayDriver final : public Driver {
   Replay& replay() { return replay_; }
 
  private:
+  void add_to_statistics(Segment segment);
+  /// Returns the factor on the rewards.
+  double normalize(const Replay::Drawn& batch);
   void persist_position(Archive& archive) override;
 
   ReplayPlan plan_;
   Rule<ReplayPlan> rule_;
   Replay replay_;
+  /// The replay keeps experience as it came, and each batch is normalised as it is drawn.
+  ObservationStatistics statistics_;
+  std::optional<RewardNormalizer> reward_normalizer_;
+  std::vector<float> limited_rewards_;
   UpdateContext context_{*this};
   std::int64_t received_steps_ = 0;
   /// The received steps when the replay was last empty. The warm-up counts from there.

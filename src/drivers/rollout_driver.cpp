@@ -1,5 +1,6 @@
 #include "drivers/rollout_driver.hpp"
 
+#include "drivers/normalizers.hpp"
 #include "drivers/plan_checks.hpp"
 
 namespace tandem::detail {
@@ -144,14 +145,7 @@ void RolloutDriver::synchronize(Index open_steps) {
 
 void RolloutDriver::persist_position(Archive& archive) {
   statistics_.persist(archive, acting().standardizer());
-  // normalize_rewards may have been turned on or off since the save.
-  if (!reward_normalizer_) {
-    archive.skip("normalizers/rewards");
-  } else if (archive.lacks("normalizers/rewards")) {
-    reward_normalizer_.emplace(gamma());
-  } else {
-    archive.add("normalizers/rewards", *reward_normalizer_);
-  }
+  detail::persist(archive, reward_normalizer_, gamma());
   const SegmentShape shape{acting().layout(), record_size_, acting().network().state_size()};
   waiting_.persist(archive, "rollout/waiting", shape);
   if (archive.flag("rollout/in_progress", mid_round())) {

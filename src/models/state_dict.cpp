@@ -29,4 +29,15 @@ void StateDict::add(const std::string& name, double& number) {
   add_entry("algorithm/" + name, number);
 }
 
+void add_if(bool used, StateDict& state, const std::string& name, double& number) {
+  state.entries_.emplace_back(
+      [used, path = state.claim("algorithm/" + name), &number](Archive& archive) {
+        if (!used) {
+          archive.skip(path);
+        } else if (!archive.lacks(path)) {
+          archive.add(path, number);
+        }
+      });
+}
+
 }  // namespace tandem

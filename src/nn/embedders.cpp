@@ -9,11 +9,6 @@ bool is_planar(const Field& field) {
   return field.kind != Kind::integer && (field.shape.size() == 2 || field.shape.size() == 3);
 }
 
-/// A real matrix is more often a table than a picture, so it takes three axes to be an image.
-bool is_image(const Field& field) {
-  return is_planar(field) && (field.kind == Kind::byte || field.shape.size() == 3);
-}
-
 bool needs_image(const Layer& layer) { return layer.kernel || layer.pool; }
 
 std::vector<Layer> scheme_layers(Scheme scheme, bool image) {
@@ -241,6 +236,10 @@ class EmbedderLowering {
 };
 
 }  // namespace
+
+bool is_image(const Field& field) {
+  return is_planar(field) && (field.kind == Kind::byte || field.shape.size() == 3);
+}
 
 Embedded embed(GraphBuilder& graph, const Field& field, Index offset) {
   return EmbedderLowering(graph, field).lower(offset);

@@ -4,6 +4,9 @@
 
 namespace tandem::detail {
 
+/// A real matrix is more often a table than a picture, so it takes three axes to be an image.
+bool is_image(const Field& field);
+
 struct Embedded {
   GraphBuilder::Value value;
   /// What a module that took this value alone would be told of its shape.

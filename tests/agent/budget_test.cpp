@@ -73,7 +73,7 @@ TEST_CASE(
     "behind",
     "[agent]") {
   for (const SmallAlgorithm& algorithm : small_algorithms()) {
-    if (algorithm.name != "ppo" && algorithm.name != "impala") continue;
+    if (!algorithm.has_epochs() && algorithm.name != "impala") continue;
     Agent agent = algorithm.config().make_agent({Box({1}), algorithm.action()});
     std::vector<LogLevel> logged;
     agent.set_log([&](LogLevel level, std::string_view) { logged.push_back(level); });

@@ -130,12 +130,6 @@ struct NoValues : QLambda<B> {
   std::span<const float> values(const NetworkInput& /*input*/) { return {}; }
 };
 template <Backend B>
-struct NormalizedReplay : QLambda<B> {
-  using QLambda<B>::QLambda;
-  static ReplayPlan plan(const QLambdaOptions& /*options*/) { return {.batch_size = 8}; }
-  QReport update(const Transitions& /*batch*/, const Update& /*update*/) { return {}; }
-};
-template <Backend B>
 struct GreedyGradient : A2c<B> {
   using A2c<B>::A2c;
   static EpsilonGreedy exploration(const A2cOptions& /*options*/) { return {0, 0}; }
@@ -281,7 +275,6 @@ TEST_CASE("A mistake in an algorithm of one's own is refused by name", "[algorit
   CHECK_REFUSED("call add_policy", AgentOf<NoPolicy>(spec));
   CHECK_REFUSED("declares 'optimizers/main' twice", AgentOf<NamedTwice>(spec));
   CHECK_REFUSED("plan has batch_size 0", AgentOf<NoBatchSize>(spec));
-  CHECK_REFUSED("ReplayPlan cannot have normalize_observations", AgentOf<NormalizedReplay>(spec));
   CHECK_REFUSED("values() gave 0 values", run(AgentOf<NoValues>(spec)));
   CHECK_REFUSED("explore with SampleFromPolicy", run(AgentOf<GreedyGradient>(spec)));
   SarsaOptions prioritised;

@@ -37,6 +37,7 @@ std::vector<Case> cases() {
       {"td3-pendulum", with_replay({R"(network.embedder={"layers": [16], "batch_norm": true})"})},
       {"sac-pendulum", replay},
       {"ppo-mixed", {"rollout_steps=256", "batch_size=128", "epochs=2"}, 1024},
+      {"pqn-cartpole", {"rollout_steps=256"}, 1024},
       {"impala-pendulum", {}, 2048},
       {"es-cartpole", {}, 4096},
       {"ppo-memory", {"rollout_steps=256", "epochs=1"}, 1024, 3e-2},

@@ -171,7 +171,7 @@ TEST_CASE("Every algorithm learns from all the ranks, each with its own random n
       CHECK((result.steps >= 600 && result.steps < 620 && result.updates > 0));
       CHECK(same_everywhere(world(), flat(result.policy.weights())));
     }
-    const bool replicas = algorithm.name == "ppo" || algorithm.name == "es";
+    const bool replicas = algorithm.has_epochs() || algorithm.name == "es";
     CHECK(steps_by_rank.size() == (world().rank() > 0 ? 0U : replicas ? 3U : 2U));
     if (world().rank() == 0) CHECK((episodes > 230 && episodes <= std::ssize(starts)));
   }

@@ -8,6 +8,7 @@ namespace {
 namespace fs = std::filesystem;
 
 const fs::path tests_folder = fs::path(TANDEM_ROOT) / "tests";
+constexpr std::array first_algorithms{"dqn", "ddpg", "td3", "sac", "es", "ppo", "impala"};
 
 /// The names of the tensors of `old` whose numbers no tensor of `migrated` has.
 std::string lost_tensors(const Tensors& old, const Tensors& migrated) {
@@ -40,9 +41,9 @@ std::int64_t updates_at_the_end(const fs::path& run, const fs::path& path) {
 }  // namespace
 
 TEST_CASE("Each algorithm's run of version 1 opens whole, and goes on", "[io]") {
-  for (const SmallAlgorithm& algorithm : small_algorithms()) {
-    INFO(algorithm.name);
-    const fs::path run = tests_folder / "compatibility/v1/runs" / algorithm.name;
+  for (const char* name : first_algorithms) {
+    INFO(name);
+    const fs::path run = tests_folder / "compatibility/v1/runs" / name;
     const ScratchFolder folder;
     const TrainResult paused = save_again(run, folder / "again");
     CHECK(lost_tensors(tensors_of(run / "checkpoint.safetensors"), tensors_of(folder / "again"))
@@ -91,9 +92,9 @@ TEST_CASE("A checkpoint's tensors have the names that its version promises", "[i
       names.insert(of_network ? name.substr(0, name.rfind('/')) + "/*" : name);
     }
   };
-  for (const SmallAlgorithm& algorithm : small_algorithms()) {
+  for (const char* name : first_algorithms) {
     const ScratchFolder folder;
-    save_again(tests_folder / "compatibility/v1/runs" / algorithm.name, folder / "again");
+    save_again(tests_folder / "compatibility/v1/runs" / name, folder / "again");
     add(tensors_of(folder / "again"));
   }
   for (const auto& entry : fs::directory_iterator(tests_folder / "data/version-1")) {

@@ -130,9 +130,15 @@ DrawnCase draw(std::uint64_t number) {
       "backend=torch",
 #endif
   };
-  const Settings replay{
-      "replay.prioritized={}", "n_step=3",       "replay.capacity=40", "update_every=5",
-      "updates_per_round=3",   "target_every=4", "loss=huber"};
+  const Settings replay{"replay.prioritized={}",
+                        "n_step=3",
+                        "replay.capacity=40",
+                        "update_every=5",
+                        "updates_per_round=3",
+                        "target_every=4",
+                        "loss=huber",
+                        "normalize_observations=true",
+                        "normalize_rewards=true"};
   const Settings rollout{"normalize_observations=true",
                          "normalize_rewards=true",
                          "shared_trunk=true",
@@ -146,9 +152,13 @@ DrawnCase draw(std::uint64_t number) {
       {"dqn", {replay, {"dueling=true", "double_q=false"}}},
       {"ddpg", {replay, {"noise.type=ornstein_uhlenbeck", "n_critics=2"}}},
       {"td3", {replay, {"policy_delay=3"}}},
-      {"sac", {replay, {"learn_alpha=false", "n_critics=3"}}},
+      {"sac", {replay, {"learn_alpha=false", "n_critics=3", "noise_steps=8"}}},
       {"es", {{"normalize_observations=true", "population=2"}}},
-      {"ppo", {rollout, {"target_kl=0.001", "value_clip_range=0.1", "rollout_steps=150"}}},
+      {"ppo",
+       {rollout,
+        {"target_kl=0.001", "value_clip_range=0.1", "rollout_steps=150", "adaptive_kl=0.001",
+         "noise_steps=8"}}},
+      {"pqn", {{"normalize_observations=true", "normalize_rewards=true", "rollout_steps=150"}}},
       {"impala", {rollout, {"policy_lag=0", "policy_lag=3", "unroll_steps=1"}}}};
 
   Random random(detail::derive_seed(17, number));
@@ -207,7 +217,7 @@ void check_case(const DrawnCase& drawn, std::uint64_t number) {
     Tensors resumed = tensors_of(folder / "parts");
     // A pause moves PPO's chunks, and so the steps at which it evaluates and counts its workers.
     for (Tensors* tensors : {&expected, &resumed}) {
-      if (threaded && drawn.algorithm.name == "ppo")
+      if (threaded && drawn.algorithm.has_epochs())
         std::erase_if(*tensors, [](const auto& entry) {
           return !entry.first.starts_with("policy/") && !entry.first.starts_with("optimizers/");
         });

@@ -193,7 +193,7 @@ TEST_CASE("A curriculum and half-played episodes' numbers resume exactly", "[run
       // A pause changes the order in which PPO's threads report their episodes.
       for (Tensors& one : all) {
         std::erase_if(one, [&](const auto& entry) {
-          return algorithm.name == "ppo" && config.train_options().threads > 1 &&
+          return algorithm.has_epochs() && config.train_options().threads > 1 &&
                  (entry.first.starts_with("run/metrics/") || entry.first == "counters/workers");
         });
       }

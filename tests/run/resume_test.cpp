@@ -108,7 +108,8 @@ TEST_CASE("Runs on several threads resume, also on another number of them", "[ru
       CHECK(steps >= total);
       CHECK(saved_steps(folder / "run") == steps);
       const bool rearranged =
-          total > 400 && (config.algorithm() == "ppo" || config.algorithm() == "impala");
+          total > 400 && (config.algorithm() == "ppo" || config.algorithm() == "pqn" ||
+                          config.algorithm() == "impala");
       CHECK(warnings.empty() != rearranged);
     }
   }

@@ -36,6 +36,7 @@ struct SmallAlgorithm {
         detail::text(R"({"algorithm": ")", name, R"(", "network": {"hidden": [8]}})"), more,
         registry());
   }
+  bool has_epochs() const { return name == "ppo" || name == "pqn"; }
   /// Whichever kind of action it takes.
   Space action() const { return continuous ? Space(Box({1}, -1, 1)) : Discrete(2); }
 };
@@ -49,7 +50,12 @@ inline std::vector<SmallAlgorithm> small_algorithms() {
       {"sac", false, true, replay},
       {"es", true, true, {"population=6"}},
       {"ppo", true, true, {"rollout_steps=32", "batch_size=16", "epochs=3", "learning_rate=0.01"}},
-      {"impala", true, true, {"unroll_steps=4", "batch_size=8", "learning_rate=0.01"}}};
+      {"impala", true, true, {"unroll_steps=4", "batch_size=8", "learning_rate=0.01"}},
+      {"pqn",
+       true,
+       false,
+       {"rollout_steps=32", "batch_size=16", "epochs=3", "learning_rate=0.01",
+        R"(epsilon={"type": "linear", "from": 1, "to": 0.1, "steps": 150})"}}};
 }
 
 template <class B>

@@ -42,10 +42,15 @@ std::vector<Config> stateful_configs(const std::vector<std::string>& more = {}) 
       {"ddpg",
        {"env=Pendulum-v1", "noise.type=ornstein_uhlenbeck", "optimizer=rmsprop",
         "optimizer.momentum=0.5", "replay.capacity=90"}},
-      {"td3", {"env=Pendulum-v1", "target_every=3"}},
-      {"sac", {"env=Pendulum-v1", "network.layer_norm=true"}},
+      {"td3", {"env=Pendulum-v1", "target_every=3", "normalize_observations=true"}},
+      {"sac",
+       {"env=Pendulum-v1", "network.layer_norm=true", "normalize_observations=true",
+        "normalize_rewards=true", "noise_steps=16"}},
       {"es", {"env=CartPole-v1", "normalize_observations=true", "population=4"}},
-      {"ppo", {"env=Dispatch-v0", "normalize_observations=true", "normalize_rewards=true"}},
+      {"ppo",
+       {"env=Dispatch-v0", "normalize_observations=true", "normalize_rewards=true",
+        "adaptive_kl=0.001", "distribution=gaussian", "noise_steps=16"}},
+      {"pqn", {"env=CartPole-v1", "normalize_observations=true", "normalize_rewards=true"}},
       {"impala", {"env=CartPole-v1", "policy_lag=2", "normalize_observations=true"}}};
   std::vector<Config> configs;
   const auto add = [&](const SmallAlgorithm& algorithm, std::vector<std::string> settings) {

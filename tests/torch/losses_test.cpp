@@ -225,4 +225,23 @@ TEMPLATE_TEST_CASE("TD3's update matches autograd, and delays the actor and the 
   CHECK(read_weights(model.target_critic(1)) != target_start);
 }
 
+TEMPLATE_TEST_CASE("PQN's gradient matches autograd", "[torch]", EVERY_BACKEND) {
+  Pqn<TestType> agent({Box({3}), MultiDiscrete({3, 2})},
+                      {.network = one_hidden, .max_gradient_norm = std::nullopt});
+  CriticCase given;
+  for (Index row = 0; row < given.rows; ++row)
+    Values({row % 3, row % 2}).copy_to(given.actions.row(row));
+  const Leaves leaves(read_weights(agent.model()));
+  const at::Tensor hidden =
+      at::layer_norm(leaves.linear("hidden.0", doubles(given.observations)), {6},
+                     leaves.at("hidden.0.norm.weight"), leaves.at("hidden.0.norm.bias"));
+  const at::Tensor columns = (doubles(given.actions) + at::tensor({0.0, 3.0})).to(at::kLong);
+  const at::Tensor chosen = leaves.linear("output", hidden.tanh()).gather(1, columns);
+  ((chosen - column(given.rewards)).square().mean() / 2).backward();
+
+  driver_of<detail::EpochDriver>(agent).update(
+      {.input = {given.observations}, .actions = given.actions, .returns = given.rewards}, 0);
+  leaves.check_gradients(agent.model(), 1e-5);
+}
+
 }  // namespace tandem::test

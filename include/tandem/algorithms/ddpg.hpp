@@ -40,6 +40,8 @@ struct DdpgOptions {
   AnyLoss loss = SquaredError{};
   std::int64_t n_critics = 1;
   NoiseOptions noise{};
+  bool normalize_observations = false;
+  bool normalize_rewards = false;
 
   void fields(Fields& table) {
     detail::add_actor_critic_fields(table, *this);

@@ -37,14 +37,14 @@ struct DqnOptions {
   bool double_q = true;
   bool dueling = false;
   double target_epsilon = 0;
+  bool normalize_observations = false;
+  bool normalize_rewards = false;
 
   void fields(Fields& table) {
     detail::add_leading_fields(table, *this);
     detail::add_optimizer_fields(table, *this);
     detail::add_replay_fields(table, *this);
-    table.add("epsilon", epsilon,
-              "The chance of a random action. Decay it more slowly when rewards are rare.",
-              Range::between(0, 1));
+    detail::add_epsilon_field(table, *this);
     table.add("double_q", double_q,
               "Picks the next action with the online network, against overestimation.");
     table.add("dueling", dueling, "Learns the state's value apart from each action's advantage.");

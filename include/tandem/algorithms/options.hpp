@@ -64,6 +64,8 @@ struct OffPolicyOptions : AlgorithmOptions {
   double tau = 0.005;
   std::int64_t n_step = 1;
   AnyLoss loss = SquaredError{};
+  bool normalize_observations = false;
+  bool normalize_rewards = false;
 
   void fields(Fields& table) {
     AlgorithmOptions::fields(table);

@@ -54,6 +54,10 @@ bool any_embedder(const NetworkOptions& network, const Test& test) {
                      [&](const auto& entry) { return test(entry.second); });
 }
 
+inline bool has_dropout(const NetworkOptions& network) {
+  return any_embedder(network, [](const Embedder& one) { return one.dropout > 0; });
+}
+
 }  // namespace detail
 
 /// For discrete actions: an output for each choice, and the policy takes the greatest legal one.

@@ -84,8 +84,7 @@ class PolicyGradientAlgorithm {
     if (options.critic_network && options.critic_network->recurrent)
       detail::refuse(
           "a separate critic cannot be recurrent; use a recurrent network with shared_trunk");
-    if (detail::any_embedder(options.network,
-                             [](const Embedder& one) { return one.dropout > 0; })) {
+    if (detail::has_dropout(options.network)) {
       detail::refuse(
           "dropout in a stochastic policy would falsify its probability ratios; use "
           "entropy_coefficient, or put the dropout in critic_network");
@@ -99,7 +98,7 @@ class PolicyGradientAlgorithm {
     return spec;
   }
 
-  static SampleFromPolicy exploration(const auto& /*options*/) { return {}; }
+  static SampleFromPolicy exploration(const auto& /*options*/) { return SampleFromPolicy(); }
 
   void declare(StateDict& state) {
     state.add_policy(model_.policy.network(), model_.policy.log_deviation());
@@ -174,6 +173,10 @@ class PolicyGradientAlgorithm {
     }
     update.log("train/std", sum / static_cast<double>(logs.size()));
   }
+
+  /// From now on the policy's network learns at that multiple of its rate. A separate critic and
+  /// the log-deviations keep theirs.
+  void scale_policy_rate(double factor) { scale_first_rate(descent_, factor); }
 
  private:
   /// A block sums the members of `PolicyLosses`, and then the gradient at each log-deviation.

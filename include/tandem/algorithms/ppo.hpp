@@ -3,7 +3,8 @@
 // Proximal policy optimisation (Schulman et al., 2017), with Stable-Baselines3's additions:
 // advantages standardised in each minibatch, gradient clipping, and optional value clipping and KL
 // early stop. Unlike there, observation statistics change only between rollouts, so every ratio
-// starts at 1. `advantage_floor` is Tandem's own.
+// starts at 1. `advantage_floor` is Tandem's own. `adaptive_kl` follows rsl_rl (Rudin et al.,
+// 2021), but moves the rate smoothly, and never above `learning_rate`.
 
 #include <algorithm>
 #include <array>
@@ -48,6 +49,8 @@ struct PpoOptions {
   bool normalize_advantages = true;
   std::optional<std::int64_t> sequence_steps{};
   std::optional<double> advantage_floor{};
+  std::optional<double> adaptive_kl{};
+  std::int64_t noise_steps = 1;
 
   void fields(Fields& table) {
     detail::add_leading_fields(table, *this);
@@ -57,9 +60,7 @@ struct PpoOptions {
     table.add("lambda", lambda, "GAE's trade of bias (0) against variance (1).",
               Range::between(0, 1));
     detail::add_on_policy_fields(table, *this);
-    table.add("rollout_steps", rollout_steps, "Steps in a rollout, over all environments together.",
-              detail::a_count);
-    table.add("epochs", epochs, "Passes over each rollout.", detail::a_count);
+    detail::add_epoch_fields(table, *this);
     table.add("clip_range", clip_range, "How far an action's probability ratio may move from 1.",
               Range::at_least(0));
     table.add("value_clip_range", value_clip_range,
@@ -72,6 +73,10 @@ struct PpoOptions {
     table.add("advantage_floor", advantage_floor,
               "The least divisor of the advantages, as a share of the returns' root mean square.",
               Range::above(0));
+    table.add("adaptive_kl", adaptive_kl,
+              "Lowers the policy's learning rate until the mean KL of its updates is this.",
+              Range::above(0));
+    detail::add_noise_steps_field(table, *this);
     if (sequence_steps && !network.recurrent)
       table.refuse("has sequence_steps, which needs network.recurrent");
     if (advantage_floor && (!normalize_advantages || batch_size < 2))
@@ -98,6 +103,21 @@ class PpoAlgorithm : public PolicyGradientAlgorithm<B> {
             .values_from_acting = options.shared_trunk.value_or(false)};
   }
 
+  static PolicySpec policy(const EnvironmentSpec& environment, const Options& options) {
+    PolicySpec spec = PolicyGradientAlgorithm<B>::policy(environment, options);
+    if (options.noise_steps > 1 && spec.heads().deviations() == 0)
+      refuse("noise_steps needs real actions with the distribution gaussian or squashed_gaussian");
+    return spec;
+  }
+  static SampleFromPolicy exploration(const Options& options) {
+    return SampleFromPolicy(options.noise_steps);
+  }
+
+  void declare(StateDict& state) {
+    PolicyGradientAlgorithm<B>::declare(state);
+    add_if(options_.adaptive_kl.has_value(), state, "rate_factor", rate_factor_);
+  }
+
   /// Once for each rollout: the advantages (equations 11 and 12 of the paper).
   void prepare(const RolloutBatch& rollout) { gae(rollout, static_cast<float>(options_.lambda)); }
 
@@ -117,12 +137,23 @@ class PpoAlgorithm : public PolicyGradientAlgorithm<B> {
     update.log("train/clip_fraction", mean.clip_fraction);
     update.log("train/clip_range", clip);
 
+    if (options_.adaptive_kl) adapt_rate(mean.kl / *options_.adaptive_kl);
     if (mean.kl > 1.5 * options_.target_kl.value_or(infinity)) return Flow::stop;
     this->optimize(update);
     return Flow::proceed;
   }
 
  private:
+  /// Over a rollout the rate rises by half at most, but it can fall much faster.
+  void adapt_rate(double kl_over_target) {
+    const double updates = static_cast<double>(options_.epochs) *
+                           std::ceil(static_cast<double>(options_.rollout_steps) /
+                                     static_cast<double>(options_.batch_size));
+    const double change = std::pow(1.5, (std::max)(1 - kl_over_target, -8.0) / updates);
+    if (std::isfinite(change)) rate_factor_ = std::clamp(rate_factor_ * change, 1e-4, 1.0);
+    this->scale_policy_rate(rate_factor_);
+  }
+
   /// Once a task is solved, the advantages are only the value network's error. The floor keeps
   /// that noise from being scaled up to the size of a real signal.
   void standardize_advantages(const Minibatch& batch, const Update& update) const {
@@ -142,6 +173,7 @@ class PpoAlgorithm : public PolicyGradientAlgorithm<B> {
   }
 
   Options options_;
+  double rate_factor_ = 1;
 };
 
 }  // namespace detail

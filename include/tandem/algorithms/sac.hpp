@@ -45,6 +45,9 @@ struct SacOptions {
   double alpha = 1;
   bool learn_alpha = true;
   std::optional<double> target_entropy{};
+  bool normalize_observations = false;
+  bool normalize_rewards = false;
+  std::int64_t noise_steps = 1;
 
   void fields(Fields& table) {
     detail::add_actor_critic_fields(table, *this);
@@ -56,6 +59,7 @@ struct SacOptions {
               "Moves the temperature until the entropy meets its target.");
     table.add("target_entropy", target_entropy,
               "Lower it for a surer policy. Unset: minus the size of the action.");
+    detail::add_noise_steps_field(table, *this);
     if (target_entropy && !learn_alpha)
       table.refuse("has a target_entropy, which needs learn_alpha");
   }
@@ -82,7 +86,7 @@ class SacAlgorithm : public ActorCriticAlgorithm<B> {
     return spec;
   }
   static SampleSquashedGaussian exploration(const Options& options) {
-    return SampleSquashedGaussian(options.warmup_steps);
+    return {options.warmup_steps, options.noise_steps};
   }
 
   // The paper halves the critics' squared errors.

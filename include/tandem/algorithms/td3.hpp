@@ -43,6 +43,8 @@ struct Td3Options {
   std::int64_t policy_delay = 2;
   double target_noise = 0.2;
   double target_noise_clip = 0.5;
+  bool normalize_observations = false;
+  bool normalize_rewards = false;
 
   void fields(Fields& table) {
     detail::add_actor_critic_fields(table, *this);

@@ -16,18 +16,27 @@ class Config;
 namespace detail {
 /// The acting side of the agent that `config` describes, with no learner and no replay.
 SamplerSpec sampler_spec(const Config& config, const EnvironmentSpec& spec);
+struct SpaceLookup;
+Config parse_config(std::string_view json, const std::vector<std::string>& overrides,
+                    const Registry& registry, const SpaceLookup& spaces);
 }  // namespace detail
 
-/// A checked description of a run. Its JSON keys are `algorithm`, `env`, `from`, `backend` and
-/// `device`, with the members of `TrainOptions` and of the algorithm's options beside them.
+/// A checked description of a run. Its JSON keys are `algorithm`, `env`, `from`, `backend`,
+/// `device`, `precision` and `defaults`, with the members of `TrainOptions` and of the algorithm's
+/// options beside them.
 class Config {
  public:
-  /// Each override is `a.b=VALUE`, where VALUE is JSON or a bare word.
+  /// Each override is `a.b=VALUE`, where VALUE is JSON or a bare word. With `"defaults": "auto"`
+  /// it makes the environment once, to see its spaces.
   static Config parse(std::string_view json, const std::vector<std::string>& overrides = {},
                       const Registry& registry = {});
   /// From a preset's name, or else a file's path.
   static Config load(const std::string& preset_or_file,
                      const std::vector<std::string>& overrides = {}, const Registry& registry = {});
+  /// What `"defaults": "auto"` chooses for those spaces and that many steps, around any overrides.
+  static Config automatic(const EnvironmentSpec& spec, std::int64_t steps,
+                          const std::vector<std::string>& overrides = {},
+                          const Registry& registry = {});
   static std::vector<std::string> presets();
 
   const std::string& algorithm() const { return algorithm_; }
@@ -42,7 +51,10 @@ class Config {
   /// Unlike in C++, evaluation is on unless the config turns it off.
   const TrainOptions& train_options() const { return train_; }
 
-  /// With every default filled in. Parsing it gives the same config.
+  /// A line for each option that `"defaults": "auto"` filled in, with the reason.
+  const std::vector<std::string>& choices() const { return choices_; }
+
+  /// With every default filled in, and no `defaults` key. Parsing it gives the same config.
   std::string to_json() const;
 
   const BatchFactory& environment_factory() const;
@@ -55,6 +67,9 @@ class Config {
   struct Table;
   friend detail::SamplerSpec detail::sampler_spec(const Config& config,
                                                   const EnvironmentSpec& spec);
+  friend Config detail::parse_config(std::string_view json,
+                                     const std::vector<std::string>& overrides,
+                                     const Registry& registry, const detail::SpaceLookup& spaces);
   Config() = default;
   const detail::AlgorithmEntry::Builder& builder() const;
 
@@ -68,6 +83,7 @@ class Config {
   std::any options_;
   detail::AlgorithmEntry entry_;
   BatchFactory factory_;
+  std::vector<std::string> choices_;
 };
 
 }  // namespace tandem

@@ -6,10 +6,12 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <typeinfo>
 #include <utility>
 #include <vector>
 
 #include "tandem/agent/agent.hpp"
+#include "tandem/algorithms/pqn.hpp"
 #include "tandem/distributed/ranks.hpp"
 #include "tandem/env/detail/source.hpp"
 #include "tandem/math/losses.hpp"
@@ -43,6 +45,12 @@ struct AlgorithmEntry {
   /// By backend.
   std::map<std::string, Builder> builders{};
 };
+
+/// Whether that is a stock algorithm which version 1 lacked. A program may have one of its own
+/// under the same name, and then keeps it.
+inline bool is_newer_stock(const std::string& name, const std::type_info& options) {
+  return name == "pqn" && options == typeid(PqnOptions);
+}
 
 struct RegistryEntries {
   std::map<std::string, AlgorithmEntry> algorithms{};
@@ -145,7 +153,7 @@ class Registry {
   Registry& add_algorithm(const std::string& name) {
     using Options = typename A::Options;
     using B = typename A::BackendType;
-    detail::AlgorithmEntry fresh{
+    const detail::AlgorithmEntry fresh{
         .defaults = Options(),
         .fields = [](std::any& options,
                      Fields& table) { std::any_cast<Options&>(options).fields(table); },
@@ -157,10 +165,13 @@ class Registry {
         .seed = [](const std::any& options) -> std::int64_t {
           return std::any_cast<const Options&>(options).seed;
         }};
-    detail::AlgorithmEntry& entry =
-        entries_.algorithms.try_emplace(name, std::move(fresh)).first->second;
-    if (entry.defaults.type() != typeid(Options))
-      detail::refuse("the algorithm '", name, "' is already registered");
+    detail::AlgorithmEntry& entry = entries_.algorithms.try_emplace(name, fresh).first->second;
+    if (entry.defaults.type() != typeid(Options)) {
+      if (detail::is_newer_stock(name, typeid(Options))) return *this;
+      if (!detail::is_newer_stock(name, entry.defaults.type()))
+        detail::refuse("the algorithm '", name, "' is already registered");
+      entry = fresh;
+    }
     entries_.backends.try_emplace(std::string(B::name), [](const std::string& device) {
       return detail::network_maker(detail::backend_on<B>({device}));
     });

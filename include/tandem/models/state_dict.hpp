@@ -63,6 +63,8 @@ class StateDict {
 
  private:
   friend detail::Driver;
+  /// For a number that belongs to an option, which a resumed run may turn on or off.
+  friend void add_if(bool used, StateDict& state, const std::string& name, double& number);
 
   struct Target {
     const void* online;

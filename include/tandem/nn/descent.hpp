@@ -50,7 +50,7 @@ class Descent {
 
   /// Of what was added first.
   double learning_rate(std::int64_t environment_steps) const {
-    return first_rate_.at(environment_steps);
+    return (groups_.empty() ? 1 : groups_.front()->rate_factor) * first_rate_.at(environment_steps);
   }
 
  private:
@@ -64,6 +64,11 @@ class Descent {
     change(std::span(room));
     std::span<const float> rest = room;
     for (const auto& group : descent.groups_) rest = group->take_gradient(rest);
+  }
+
+  /// From now on, what was added first learns at that multiple of its rate.
+  friend void scale_first_rate(Descent& descent, double factor) {
+    descent.groups_.front()->rate_factor = factor;
   }
 
   /// `step` in two halves. A device clips the gradient and steps by itself, or stays put if the

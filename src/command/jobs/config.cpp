@@ -25,8 +25,8 @@ std::vector<float> take_log_deviations(Weights& weights, const std::filesystem::
 }  // namespace
 
 Config load_agent_config(const std::string& source, const std::vector<std::string>& overrides,
-                         const Registry& registry) {
-  Config config = Config::load(source, overrides, registry);
+                         const Registry& registry, const SpaceLookup& spaces) {
+  Config config = parse_config(config_text(source), overrides, registry, spaces);
   const RegistryEntries& entries = entries_of(registry);
   if (config.env().empty())
     refuse("the config needs an 'env'. Choose from: ", keys_of(entries.environments));
@@ -35,10 +35,15 @@ Config load_agent_config(const std::string& source, const std::vector<std::strin
 }
 
 Config load_config(const std::string& source, const std::vector<std::string>& overrides,
-                   const Registry& registry) {
-  Config config = load_agent_config(source, overrides, registry);
+                   const Registry& registry, const SpaceLookup& spaces) {
+  Config config = load_agent_config(source, overrides, registry, spaces);
   if (config.train_options().steps == 0) refuse("the config needs 'steps', such as 100000");
   return config;
+}
+
+void log_choices(const Config& config, const CommandLog& log) {
+  if (!config.choices().empty()) log.info(R"("defaults": "auto" chose:)");
+  for (const std::string& choice : config.choices()) log.info("  " + choice);
 }
 
 void pass_on_threads(const Config& config, const Registry& registry) {
@@ -63,10 +68,12 @@ void import_job(const Arguments& arguments, const Registry& registry) {
 }
 
 void config_job(const Arguments& arguments, const Registry& registry) {
-  const Config config = load_config(arguments.source, arguments.overrides, registry);
+  const Config config =
+      load_config(arguments.source, arguments.overrides, registry, {.runs_code = false});
   // Only the agent knows whether it can serve the spaces and the device, but looking at a config
   // must not start the program that it names.
   if (!EnvironmentChoice::parse(config.env()).external()) config.make_agent();
+  log_choices(config, arguments.log);
   print(config.to_json());
 }
 

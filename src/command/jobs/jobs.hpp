@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "command/log.hpp"
-#include "tandem/config/config.hpp"
+#include "config/config_source.hpp"
 
 namespace tandem::detail {
 
@@ -23,6 +23,9 @@ struct Arguments {
   std::string from{};
   std::optional<std::int64_t> stop_after{};
   std::optional<std::int64_t> seeds{};
+  /// The ranges of --sweep.
+  std::vector<std::string> sweep{};
+  std::optional<std::int64_t> trials{};
   /// What to report on.
   std::vector<std::string> runs{};
   std::string weights{};
@@ -76,13 +79,15 @@ std::string describe(const Evaluation& evaluation, const Metrics& info);
 
 /// Refuses one that cannot be run as it stands.
 Config load_config(const std::string& source, const std::vector<std::string>& overrides,
-                   const Registry& registry);
+                   const Registry& registry, const SpaceLookup& spaces = {});
+/// Says what "defaults": "auto" chose, if anything.
+void log_choices(const Config& config, const CommandLog& log);
 /// Gives LibTorch the threads of a run that is about to start.
 void pass_on_threads(const Config& config, const Registry& registry);
 
 /// The same for a job that does not train, and so needs no `steps`.
 Config load_agent_config(const std::string& source, const std::vector<std::string>& overrides,
-                         const Registry& registry);
+                         const Registry& registry, const SpaceLookup& spaces = {});
 /// From a run's folder, a policy file or a checkpoint.
 Policy open_policy(const std::string& source, const Registry& registry);
 struct StartingAgent {
@@ -97,6 +102,7 @@ StartingAgent starting_agent(const Config& config, const std::filesystem::path& 
 void bench_job(const Arguments& arguments, const Registry& registry);
 void train_job(const Arguments& arguments, const Registry& registry);
 void train_seeds(const Arguments& arguments, const Registry& registry);
+void train_sweep(const Arguments& arguments, const Registry& registry);
 void report_job(const Arguments& arguments, const Registry& registry);
 void import_job(const Arguments& arguments, const Registry& registry);
 void config_job(const Arguments& arguments, const Registry& registry);

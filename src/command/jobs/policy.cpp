@@ -63,8 +63,10 @@ Policy open_policy(const std::string& source, const Registry& registry) {
   if (!is_checkpoint(path)) return load_policy(path, make, find);
   Policy policy = load_checkpoint_policy(path, make, find);
   // Outside its run's folder, a checkpoint may have no config beside it, or someone else's.
-  const Result<Config> config = attempt(
-      [&] { return Config::load((path.parent_path() / config_file).string(), {}, registry); });
+  const Result<Config> config = attempt([&] {
+    return parse_config(config_text((path.parent_path() / config_file).string()), {}, registry,
+                        {.runs_code = false});
+  });
   if (config) policy.set_environment(config->train_options().policies.environment);
   return policy;
 }

@@ -5,6 +5,7 @@
 #include "command/jobs/jobs.hpp"
 #include "command/run_folder.hpp"
 #include "command/signals.hpp"
+#include "command/sweep_plan.hpp"
 #include "policy/policy_spec_json.hpp"
 #include "run/distributed_run.hpp"
 
@@ -138,7 +139,11 @@ void train_job(const Arguments& arguments, const Registry& registry) {
   std::error_code ignored;
   const bool resumes_seeds = !seed_folders(arguments.resume).empty() &&
                              !fs::exists(fs::path(arguments.resume) / checkpoint_file, ignored);
-  if (arguments.distributed) {
+  const bool resumes_sweep =
+      !arguments.resume.empty() && fs::exists(fs::path(arguments.resume) / sweep_file, ignored);
+  if (!arguments.sweep.empty() || resumes_sweep) {
+    train_sweep(arguments, registry);
+  } else if (arguments.distributed) {
     if (!train_distributed(arguments, registry)) return;
   } else if (arguments.seeds || resumes_seeds) {
     train_seeds(arguments, registry);

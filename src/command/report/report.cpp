@@ -9,6 +9,7 @@
 #include "command/jobs/jobs.hpp"
 #include "command/progress.hpp"
 #include "command/run_folder.hpp"
+#include "command/sweep_plan.hpp"
 #include "core/attempt.hpp"
 #include "io/embedded.hpp"
 #include "io/loose_json.hpp"
@@ -48,6 +49,13 @@ void find_runs(const fs::path& folder, int depth, std::vector<fs::path>& found) 
   }
 }
 
+/// The folder of a seed's trial, or of the winner's fresh seeds. Empty outside a sweep.
+fs::path sweep_part(const fs::path& run) {
+  std::error_code ignored;
+  const fs::path part = run.parent_path();
+  return fs::exists(part.parent_path() / sweep_file, ignored) ? part : fs::path();
+}
+
 std::vector<SeedGroup> group_runs(const std::vector<fs::path>& sources) {
   std::vector<fs::path> folders;
   std::error_code ignored;
@@ -74,7 +82,8 @@ std::vector<SeedGroup> group_runs(const std::vector<fs::path>& sources) {
     config.erase("seed");
     // Runs with one seed are no sample. They differ in something that a config does not say.
     auto group = std::ranges::find_if(groups, [&](const SeedGroup& other) {
-      return other.config == config && std::ranges::count(other.seeds, seed) == 0;
+      return other.config == config && sweep_part(other.folders.front()) == sweep_part(folder) &&
+             std::ranges::count(other.seeds, seed) == 0;
     });
     if (group == groups.end()) group = groups.insert(group, {config});
     group->folders.push_back(folder);
@@ -198,8 +207,26 @@ std::string label_of(const SeedGroup& group) {
               group.folders.size() > 1 ? text(" and ", group.folders.size() - 1, " more") : "");
 }
 
+/// The settings and the stages' scores, if the group is one of a sweep's trials. Otherwise null.
+Json trial_of(const SeedGroup& group) {
+  const fs::path folder = sweep_part(group.folders.front());
+  if (folder.empty()) return nullptr;
+  const SweepPlan plan = SweepPlan::load(folder.parent_path());
+  for (std::size_t i = 0; i < plan.trials.size(); ++i) {
+    if (SweepPlan::name_of(i) != folder.filename()) continue;
+    Json stages = Json::array();
+    for (const std::optional<double>& score : plan.trials[i].scores) {
+      if (stages.size() == SweepPlan::stages) break;
+      stages.push_back(Json::array({plan.steps_of(stages.size()), score ? Json(*score) : Json()}));
+    }
+    return {{"settings", plan.trials[i].settings}, {"stages", stages}};
+  }
+  return nullptr;
+}
+
 Json describe_group(const SeedGroup& group, std::size_t points) {
   Json made{{"label", label_of(group)},
+            {"trial", trial_of(group)},
             {"options", Json::array()},
             {"runs", Json::array()},
             {"curves", Json::array()}};

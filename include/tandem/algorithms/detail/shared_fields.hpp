@@ -30,6 +30,21 @@ void add_normalization_field(Fields& table, Options& options) {
 }
 
 template <class Options>
+void add_normalization_fields(Fields& table, Options& options) {
+  add_normalization_field(table, options);
+  table.add("normalize_rewards", options.normalize_rewards,
+            "Divides rewards by the deviation of the return.");
+}
+
+template <class Options>
+void add_noise_steps_field(Fields& table, Options& options) {
+  table.add("noise_steps", options.noise_steps,
+            "The longest that a Gaussian's exploration noise keeps its direction. Raise it where "
+            "momentum has to build up.",
+            Range::between(1, 1e6));
+}
+
+template <class Options>
 void add_optimizer_fields(Fields& table, Options& options) {
   table.add("optimizer", options.optimizer, "sgd, rmsprop, adam, adamw, or a registered name.");
   table.add("max_gradient_norm", options.max_gradient_norm,
@@ -59,9 +74,21 @@ void add_on_policy_fields(Fields& table, Options& options) {
   table.add("shared_trunk", options.shared_trunk,
             "One network gives the policy and the value. Unset: only if it is recurrent and no "
             "critic option is set.");
-  add_normalization_field(table, options);
-  table.add("normalize_rewards", options.normalize_rewards,
-            "Divides rewards by the deviation of the return.");
+  add_normalization_fields(table, options);
+}
+
+template <class Options>
+void add_epoch_fields(Fields& table, Options& options) {
+  table.add("rollout_steps", options.rollout_steps,
+            "Steps in a rollout, over all environments together.", a_count);
+  table.add("epochs", options.epochs, "Passes over each rollout.", a_count);
+}
+
+template <class Options>
+void add_epsilon_field(Fields& table, Options& options) {
+  table.add("epsilon", options.epsilon,
+            "The chance of a random action. Decay it more slowly when rewards are rare.",
+            Range::between(0, 1));
 }
 
 template <class Options>
@@ -82,6 +109,7 @@ void add_replay_fields(Fields& table, Options& options) {
             "Steps of real reward in each target. More learn faster, with more bias.", a_count);
   table.add("loss", options.loss,
             "On the error of a Q value: squared, huber, or a registered name.");
+  add_normalization_fields(table, options);
 }
 
 template <class Options>

@@ -7,6 +7,7 @@
 #include "tandem/algorithms/es.hpp"
 #include "tandem/algorithms/impala.hpp"
 #include "tandem/algorithms/ppo.hpp"
+#include "tandem/algorithms/pqn.hpp"
 #include "tandem/algorithms/sac.hpp"
 #include "tandem/algorithms/td3.hpp"
 
@@ -20,7 +21,8 @@
   EACH(Sac, "sac", B)                           \
   EACH(Es, "es", B)                             \
   EACH(Ppo, "ppo", B)                           \
-  EACH(Impala, "impala", B)
+  EACH(Impala, "impala", B)                     \
+  EACH(Pqn, "pqn", B)
 
 #define TANDEM_DETAIL_REGISTER(Type, name, B) registry.add_algorithm<Type<B>>(name);
 #define TANDEM_DETAIL_COMPILE(Type, name, B) template class AgentOf<detail::Type##Algorithm, B>;

@@ -32,6 +32,13 @@ class Replay final : public SegmentSink {
   /// `outliers`, unless null, limits the observations and each step's reward.
   Transitions sample(Index count, Random& random, std::int64_t steps = 0,
                      OutlierFilter* outliers = nullptr);
+  /// What may be normalised in the last draw.
+  struct Drawn {
+    MatrixView observations;
+    MatrixView next_observations;
+    std::span<float> rewards;
+  };
+  Drawn drawn() { return {observations_, next_observations_, rewards_}; }
   /// Sets the priorities of the last draw, before anything more is stored.
   void prioritize(std::span<const float> errors);
 

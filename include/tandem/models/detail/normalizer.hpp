@@ -98,14 +98,18 @@ class RewardNormalizer {
     }
   }
 
+  /// Rewards on a large offset would all be clipped to one value, so the mean limits it too.
+  double scale() const {
+    return (std::min<double>)(inverse_deviation(moments_),
+                              normalized_limit / 2 / (std::abs(moments_.mean) + 1e-8));
+  }
+
+  /// Scales and clips them.
   void apply(std::span<float> rewards, Communicator* ranks = nullptr) {
     merge_over_ranks({&moments_, 1}, ranks);
-    // Rewards on a large offset would all be clipped to one value, so the mean limits the scale
-    // too.
-    const double most = normalized_limit / 2 / (std::abs(moments_.mean) + 1e-8);
-    const auto scale = static_cast<float>((std::min<double>)(inverse_deviation(moments_), most));
+    const auto factor = static_cast<float>(scale());
     for (float& reward : rewards)
-      reward = std::clamp(reward * scale, -normalized_limit, normalized_limit);
+      reward = std::clamp(reward * factor, -normalized_limit, normalized_limit);
     if (is_secondary(ranks)) forget();
   }
   void forget() { moments_ = {}; }

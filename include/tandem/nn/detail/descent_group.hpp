@@ -43,6 +43,7 @@ struct DescentGroup {
 
   bool on_device = false;
   double squares = 0;
+  double rate_factor = 1;
 };
 
 template <Array A>
@@ -70,8 +71,8 @@ class DescentGroupOf final : public DescentGroup {
   }
   void step(double factor, const StepSettings& settings) override {
     if (factor < 1) parameter_.gradient().scale(factor);
-    parameter_.values().descend(optimizer_, parameter_.gradient(), state_,
-                                learning_rate_.at(settings.environment_steps), settings.count);
+    parameter_.values().descend(optimizer_, parameter_.gradient(), state_, rate(settings),
+                                settings.count);
   }
   void measure([[maybe_unused]] Transfers& transfers,
                [[maybe_unused]] const StepSettings& settings) const override {
@@ -82,7 +83,7 @@ class DescentGroupOf final : public DescentGroup {
                    [[maybe_unused]] const StepSettings& settings) override {
     if constexpr (Device::exists) {
       Device::descend(transfers, optimizer_, {parameter_.values(), parameter_.gradient(), state_},
-                      learning_rate_.at(settings.environment_steps), settings);
+                      rate(settings), settings);
     }
   }
 
@@ -102,6 +103,10 @@ class DescentGroupOf final : public DescentGroup {
 
  private:
   using Device = DeviceSupport<A>;
+
+  double rate(const StepSettings& settings) const {
+    return rate_factor * learning_rate_.at(settings.environment_steps);
+  }
 
   /// Each array of the state is laid out like the gradient.
   void persist_slices(Archive& archive) {

@@ -93,6 +93,22 @@ function optionTable() {
   return rows.length === 0 ? [] : [element("table", {}, groups.length > 1 ? head : null, element("tbody", {}, ordered))];
 }
 
+// Those that came furthest are first, and among them the best.
+function trialTable() {
+  const last = (group) => group.trial.stages.at(-1)?.[1] ?? -Infinity;
+  const trials = groups.filter((group) => group.trial)
+    .sort((a, b) => b.trial.stages.length - a.trial.stages.length || last(b) - last(a));
+  if (trials.length === 0) return [];
+  const stages = trials[0].trial.stages;
+  const cell = (stage) => element("td", {}, stage === undefined ? "" : stage[1] === null ? "failed" : number(stage[1]));
+  return [element("table", {},
+    element("thead", {}, element("tr", {}, ["Trial", "Settings", ...stages.map(([steps]) => `At ${number(steps)} steps`)]
+      .map((title) => element("th", {}, title)))),
+    element("tbody", {}, trials.map(({ label, colour, trial }) => element("tr", {},
+      element("th", { scope: "row", style: `color: ${colour}` }, label),
+      element("td", {}, trial.settings.join(", ") || "The config as it is"), stages.map((_, i) => cell(trial.stages[i]))))))];
+}
+
 function section(title, remark, kind, parts) {
   return parts.length === 0 ? [] : [element("h2", {}, title), element("p", {}, remark), element("div", { class: kind }, parts)];
 }
@@ -120,7 +136,9 @@ const bands = groups.some((group) => group.runs.length > 1)
 document.title = `${heading} · Tandem`;
 document.querySelector("main").replaceChildren(
   element("p", {}, "Tandem report"), element("h1", {}, heading),
-  element("div", { class: groups.length > 1 ? "grid roomy" : "grid wide" }, groups.map(summary)),
+  element("div", { class: groups.length > 1 ? "grid roomy" : "grid wide" },
+    groups.filter((group) => !group.trial || group.score !== undefined).map(summary)),
+  ...section("Trials", "The mean return over a trial's seeds. The best third went on from each stage.", "card options", trialTable()),
   ...section("Warnings", "From the run's log.", "card", groups.flatMap(warnings)),
   ...section("Learning", `Against environment steps. ${bands}`, "grid wide", charts(learning)),
   ...section("The policy", "One episode of the saved policy.", "grid roomy",
