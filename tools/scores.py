@@ -1,4 +1,4 @@
-"""scores.py FOLDER GROUPS [--only PATTERN] [--jobs N] -- COMMAND...
+"""scores.py FOLDER GROUPS [--only PATTERN] [--jobs N] [--resume] -- COMMAND...
 
 Trains the rows of scores.txt in those groups, prints their tables, and fails if a row does. The
 runs stay in FOLDER, from which results_page.py draws the manual's page.
@@ -22,6 +22,16 @@ from typing import Any
 FIRST_SEED = 1001
 # These groups also score the last policy, which is the checkpoint's.
 WITH_LAST = ("presets", "gymnasium")
+# The groups of "auto" score only the last policy, these over 30 episodes.
+SHORTLY_SCORED = ("auto-ppo", "auto-any", "auto-unseen")
+MINATAR = {"setup": "minatar.gym:register_envs", "channels": "last"}
+MINIGRID = {"drop": ["mission"], "channels": "last"}
+# The tasks that need more than their name.
+TASKS: dict[str, dict[str, Any]] = {
+    "MinAtar/Breakout-v1": {"name": "gym:MinAtar/Breakout-v1", **MINATAR},
+    "MinAtar/SpaceInvaders-v1": {"name": "gym:MinAtar/SpaceInvaders-v1", **MINATAR},
+    "DoorKey-5x5-v0": {"name": "gym:minigrid:MiniGrid-DoorKey-5x5-v0", **MINIGRID},
+}
 
 
 def last_return(command: list[str], run: Path, seed: int) -> float:
@@ -30,6 +40,10 @@ def last_return(command: list[str], run: Path, seed: int) -> float:
     words = ["eval", run / "checkpoint.safetensors", "--episodes", episodes, "--seed", seed]
     answer = subprocess.check_output([*command, *map(str, words), "--json"])
     return float(json.loads(answer)["mean_return"])
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s"
 
 
 @dataclass
@@ -51,6 +65,20 @@ class Row:
     def folder(self) -> Path:
         return self.store / self.group / re.sub(r"[^\w.]+", "-", self.label)
 
+    def config(self) -> dict[str, Any]:
+        """For a run that is no preset."""
+        method, task, steps = self.run.split(",")
+        config: dict[str, Any] = {"env": TASKS.get(task, task), "steps": steps}
+        for word in method.split("+"):
+            config["defaults" if word == "auto" else "algorithm"] = word
+        if self.group.startswith("auto"):
+            episodes = 30 if self.group in SHORTLY_SCORED else 200
+            config["evaluation"] = {"every": 0, "final_episodes": episodes, "episode_limit": 10_000}
+        return config
+
+    def done(self, seed: int) -> bool:
+        return (self.folder / f"{seed}/result.json").exists()
+
     def train(self, command: list[str], seed: int) -> None:
         """A run that fails leaves a result without a score."""
         out = self.folder / str(seed)
@@ -59,8 +87,7 @@ class Row:
         source = self.run
         if "," in source:
             source = str(out / "given.json")
-            keys = ("algorithm", "env", "steps")
-            Path(source).write_text(json.dumps(dict(zip(keys, self.run.split(",")))))
+            Path(source).write_text(json.dumps(self.config()))
         words = ["train", source, *self.flags, "--seed", str(seed), "--out", str(out), "--json"]
         done = subprocess.run(
             command + words, stdin=subprocess.DEVNULL, capture_output=True, text=True
@@ -74,7 +101,7 @@ class Row:
         (out / "checkpoint.safetensors").unlink(missing_ok=True)
 
     def trained(self) -> bool:
-        return all((self.folder / f"{seed}/result.json").exists() for seed in self.seeds)
+        return all(map(self.done, self.seeds))
 
     def results(self) -> list[dict[str, Any]]:
         return [json.loads((self.folder / f"{x}/result.json").read_text()) for x in self.seeds]
@@ -83,8 +110,8 @@ class Row:
         return [result.get("mean_return") for result in self.results()]
 
     def meets(self, score: float | None) -> bool:
-        if score is None:
-            return False
+        if score is None or self.bar == "-":
+            return score is not None
         return score < float(self.bar[1:]) if self.bar[0] == "<" else score >= float(self.bar)
 
     def passes(self) -> bool:
@@ -94,20 +121,23 @@ class Row:
         scores = self.scores()
         known = [score for score in scores if score is not None]
         shown = ["no score" if score is None else f"{score:.4g}" for score in scores]
-        seconds = max(result.get("train_seconds", 0) for result in self.results())
+        times = [result.get("train_seconds", 0) for result in self.results()]
+        each_timed = self.group in SHORTLY_SCORED
         last = [result["last_return"] for result in self.results() if "last_return" in result]
+        passed = sum(map(self.meets, scores))
         met = sum(map(self.meets, last))
         return {
             "Run": f"`{self.label}`",
-            "Bar": self.bar,
+            "Bar": "" if self.bar == "-" else self.bar,
             "Published": "" if self.published is None else f"{self.published:g}",
             "Median": f"{statistics.median(known):.4g}" if known else "",
-            "Meet the bar": f"{sum(map(self.meets, scores))} of {len(scores)}",
+            "Meet the bar": "" if self.bar == "-" else f"{passed} of {len(scores)}",
             "Last policy": f"{statistics.median(last):.4g}, {met} of {len(scores)}" if last else "",
-            "Longest": f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s",
+            "Longest": "" if each_timed else duration(max(times)),
             f"By seed, from {FIRST_SEED}": ", ".join(
                 text if self.meets(score) else f"**{text}**" for score, text in zip(scores, shown)
             ),
+            "Their times": ", ".join(map(duration, times)) if each_timed else "",
         }
 
 
@@ -136,6 +166,7 @@ def main() -> None:
     parser.add_argument("groups")
     parser.add_argument("--only", default="")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--resume", action="store_true", help="keep the runs that are done")
     end = sys.argv.index("--")
     asked, command = parser.parse_args(sys.argv[1:end]), sys.argv[end + 1 :]
     rows = [
@@ -146,7 +177,12 @@ def main() -> None:
     if not rows:
         sys.exit(f"error: no run of {asked.groups} in tools/scores.txt matches '{asked.only}'")
     with ThreadPoolExecutor(asked.jobs) as pool:
-        runs = [(row, pool.submit(row.train, command, seed)) for row in rows for seed in row.seeds]
+        runs = [
+            (row, pool.submit(row.train, command, seed))
+            for row in rows
+            for seed in row.seeds
+            if not (asked.resume and row.done(seed))
+        ]
         for group in dict.fromkeys(row.group for row in rows):
             for row, run in runs:
                 if row.group == group:

@@ -40,11 +40,7 @@ void SampleFromPolicy::choose(ActionBatch& batch, Random& random) {
   const detail::ActingNetwork& network = network_of(batch);
   if (!distribution_) distribution_.emplace(network.layout(), network.heads());
   distribution_->set(batch.outputs(), observations_of(batch), network.log_deviations());
-  const MatrixView actions = batch.actions();
-  distribution_->sample(random, actions,
-                        noise_.white()
-                            ? ConstMatrixView()
-                            : noise_.draw(batch.episode_state(), actions.columns(), random));
+  distribution_->sample(random, batch.actions());
   detail::copy_rows(detail::as_column(distribution_->log_probs()), batch.extras());
 }
 

@@ -40,6 +40,7 @@ class AutomaticRules {
     const std::string algorithm = draft_.algorithm();
     if (algorithm == "ppo") fill_ppo();
     if (algorithm == "sac") fill_sac();
+    if (algorithm == "dqn") fill_dqn();
     if (algorithm == "pqn") fill_pqn();
   }
 
@@ -47,6 +48,11 @@ class AutomaticRules {
   bool discrete() const { return std::ranges::none_of(actions_, is_real); }
   bool has_images() const { return std::ranges::any_of(observations_, is_image); }
   bool small_spaces() const { return spec_.observation.size() + spec_.action.size() <= 8; }
+
+  /// Whether a replay's updates would take minutes rather than hours.
+  bool few_steps() const {
+    return steps_ <= 500'000 && draft_.count("environments").value_or(1) <= 32;
+  }
 
   /// The greatest bound of an action that may be positive or negative, and at least 1.
   double action_reach() const {
@@ -69,89 +75,130 @@ class AutomaticRules {
     const auto counted = [](const Field& field) { return field.kind == Kind::integer; };
     if (!draft_.given("network.recurrent").is_null())
       return choose("ppo", "it trains recurrent networks");
-    if (discrete() && std::ranges::all_of(observations_, counted))
-      return choose("pqn", "with finitely many states, Q-learning keeps trying every action");
+    if (discrete() && std::ranges::all_of(observations_, counted)) {
+      return choose(few_steps() ? "dqn" : "pqn",
+                    "with finitely many states, Q-learning keeps trying every action");
+    }
     if (!std::ranges::all_of(actions_, bounded)) return choose("ppo", "it takes these actions");
-    if (steps_ > 500'000 || draft_.count("environments") > 32 || has_images())
-      return choose("ppo", "it costs least for each step");
+    if (!few_steps() || has_images()) return choose("ppo", "it costs least for each step");
     if (wide_bounds()) return choose("ppo", "it can find small actions within wide bounds");
     choose("sac", "it learns most from few steps");
   }
 
-  void fill_network(Index width, const char* activation) {
+  void fill_network() {
     if (!draft_.given("network.module").is_null()) return;
-    if (has_images()) {
-      draft_.fill("network.hidden", {spec_.observation.size() > 4096 ? 512 : 128},
-                  "the convolutions do most of the work");
-      return draft_.fill("network.activation", "relu", "the usual one for images");
-    }
-    draft_.fill("network.hidden", {width, width}, "it suits spaces of this size");
-    draft_.fill("network.activation", activation, "it learned fastest with this algorithm");
+    const Index width = small_spaces() ? 64 : 128;
+    const Json hidden =
+        has_images() ? Json{spec_.observation.size() > 4096 ? 512 : 128} : Json{width, width};
+    draft_.fill("network.hidden", hidden, "it suits spaces of this size");
   }
 
   /// Returns the steps in a rollout.
   std::int64_t fill_rollouts() {
-    const std::int64_t least = draft_.count("threads").value_or(1);
-    draft_.fill("environments", std::max(round_size(steps_ / 125'000, 8, 64), least),
+    const std::int64_t threads = draft_.count("threads").value_or(1);
+    draft_.fill("environments", std::max(round_size(steps_ / 125'000, 8, 64), threads),
                 "a rollout then has several episodes");
-    const std::int64_t environments = draft_.count("environments").value_or(least);
+    const std::int64_t environments = draft_.count("environments").value_or(threads);
     draft_.fill("rollout_steps",
-                std::max({round_size(steps_ / 400, 256, 16'384), 24 * environments,
-                          draft_.count("batch_size").value_or(1)}),
-                "several hundred rollouts, with at least 24 steps of each environment");
+                std::max({round_size(steps_ / 96, 256, 1024), round_size(steps_ / 400, 1, 16'384),
+                          24 * environments, draft_.count("batch_size").value_or(1)}),
+                "a few hundred rollouts, with at least 24 steps of each environment");
     return draft_.count("rollout_steps").value_or(1);
   }
 
   void fill_ppo() {
     const std::int64_t rollout = fill_rollouts();
-    draft_.fill("batch_size",
-                std::clamp<std::int64_t>(rollout / 8, std::min<std::int64_t>(rollout, 64), 32'768),
+    draft_.fill("batch_size", std::min(rollout, std::clamp<std::int64_t>(rollout / 8, 64, 32'768)),
                 "about eight minibatches in an epoch");
     const bool costly = has_images() || steps_ > 4'000'000;
     draft_.fill("epochs", costly ? 4 : 10,
-                costly ? "more would cost more time than they gain" : "steps are few");
-    draft_.fill("learning_rate", linear_schedule(rollout < 2048 || has_images() ? 2e-3 : 1e-3, 0),
+                costly ? "more would cost more time than they gain" : "each step is used well");
+    const bool short_run = steps_ < 500'000;
+    draft_.fill("learning_rate", linear_schedule(short_run || has_images() ? 2e-3 : 1e-3, 0),
                 "the policy settles as the run ends");
     draft_.fill("adaptive_kl", 0.02, "it lowers that rate where it is too high");
-    fill_network(small_spaces() ? 64 : 128, "elu");
+    const auto look_ahead = [&](double gamma, double lambda, std::string_view reason) {
+      draft_.fill("gamma", gamma, reason);
+      draft_.fill("lambda", lambda, reason);
+    };
+    if (short_run && !discrete())
+      look_ahead(0.98, 0.9, "a short run needs estimates with little variance");
+    if (!short_run && discrete() && !has_images())
+      look_ahead(0.995, 0.98,
+                 "one choice does little, and a long run can afford to look far ahead");
+    fill_network();
+    if (draft_.given("network.module").is_null())
+      draft_.fill("network.activation", has_images() || small_spaces() ? "relu" : "elu",
+                  "it suits these spaces");
     const auto has = [&](const char* key) { return draft_.has(key); };
     if (has_images() && std::ranges::none_of(critic_options, has))
       draft_.fill("shared_trunk", true, "the convolutions then run once");
+    fill_ppo_exploration();
+  }
+
+  void fill_ppo_exploration() {
+    // A deviation shrinks only so fast. So within wide bounds a short run starts narrow, down to
+    // one that suits actions near 1.
+    const double share =
+        std::max({std::pow(static_cast<double>(steps_) / 150'000, 2), 1 / action_reach(), 1e-4});
+    const bool narrow = wide_bounds() && share < 1;
+    if (!narrow) {
+      const double bonus = std::min(0.01, 0.03 / static_cast<double>(spec_.action.size()));
+      draft_.fill("entropy_coefficient", linear_schedule(bonus, 0),
+                  "the policy does not settle too early");
+    }
     if (discrete()) {
-      draft_.fill("entropy_coefficient", linear_schedule(0.01, 0),
-                  "no choice is given up too early");
       if (!draft_.has("normalize_advantages") && draft_.count("batch_size") > 1)
         draft_.fill("advantage_floor", 0.02, "a solved task stays solved");
       return;
     }
-    // The geometric mean of a deviation that suits the bounds, and one that suits actions near 1.
-    const double deviation = wide_bounds() ? 0.4 / std::sqrt(action_reach()) : 0.4;
-    draft_.fill("distribution", {{"type", "squashed_gaussian"}, {"initial_deviation", deviation}},
-                wide_bounds() ? "useful actions may be much smaller than such wide bounds"
-                              : "the units of a bounded action then do not matter");
+    draft_.fill("distribution",
+                {{"type", "squashed_gaussian"}, {"initial_deviation", narrow ? 0.6 * share : 0.6}},
+                narrow ? "useful actions may be far smaller than such bounds, and the run is short"
+                       : "the units of a bounded action then do not matter");
+  }
+
+  void fill_q_learning() {
+    draft_.fill("learning_rate", linear_schedule(1e-3, 0), "the values settle as the run ends");
+    draft_.fill("epsilon", linear_schedule(1, 0.02, 0.3), "it explores most in the first third");
+    fill_network();
   }
 
   void fill_pqn() {
     fill_rollouts();
-    draft_.fill("learning_rate", linear_schedule(1e-3, 0), "the values settle as the run ends");
-    draft_.fill("epsilon", linear_schedule(1, 0.02, 0.3), "it explores most in the first third");
-    fill_network(small_spaces() ? 64 : 128, "relu");
+    fill_q_learning();
+  }
+
+  void fill_dqn() {
+    draft_.fill("update_every", 4, "further updates would cost more time than they gain");
+    draft_.fill("target_every", 100, "the target keeps up with so few updates");
+    draft_.fill("dueling", true, "a state's value is learned from all its actions");
+    fill_q_learning();
   }
 
   void fill_sac() {
     draft_.fill("warmup_steps", std::min<std::int64_t>(steps_ / 10, 5000),
                 "the normalisers start from enough steps");
-    draft_.fill("noise_steps", 64, "exploration can then build up momentum");
-    draft_.fill("update_every",
-                std::max<std::int64_t>(1, steps_ / (small_spaces() ? 50'000 : 200'000)),
-                "further updates would cost more time than they gain");
-    draft_.fill("batch_size", small_spaces() ? 128 : 256, "it suits spaces of this size");
-    draft_.fill("alpha", 0.01, "it suits normalised rewards");
+    const std::int64_t updates = small_spaces() ? 50'000 : 200'000;
+    if (!draft_.has("update_every") && !draft_.has("updates_per_round")) {
+      const char* reason = "further updates would cost more time than they gain";
+      steps_ >= updates
+          ? draft_.fill("update_every", std::min<std::int64_t>(steps_ / updates, 16), reason)
+          : draft_.fill("updates_per_round", std::min<std::int64_t>(updates / steps_, 4), reason);
+    }
     draft_.fill("n_step", 3, "a reward reaches earlier steps sooner");
     draft_.fill("tau", 0.01, "the targets keep up with a short run");
-    fill_network(small_spaces() ? 64 : 256, "relu");
-    if (draft_.given("network.module").is_null() && !draft_.given("network.hidden").empty())
-      draft_.fill("network.layer_norm", true, "it keeps the critics stable");
+    draft_.fill("alpha", 0.01, "it suits normalised rewards");
+    if (spec_.action.size() <= 2) {
+      draft_.fill("noise_steps", 64, "so few actuators may have to build up momentum");
+    } else if (!draft_.has("learn_alpha")) {
+      draft_.fill("target_entropy", -0.5 * static_cast<double>(spec_.action.size()),
+                  "the policy does not settle too early");
+    }
+    fill_network();
+    const bool has_hidden =
+        draft_.given("network.module").is_null() && !draft_.given("network.hidden").empty();
+    if (has_hidden) draft_.fill("network.layer_norm", true, "it keeps the critics stable");
   }
 
   static constexpr std::array critic_options{"critic_network", "critic_learning_rate",

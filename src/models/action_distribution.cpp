@@ -113,6 +113,9 @@ void ActionDistribution::set(ConstMatrixView outputs, ConstMatrixView observatio
 
 inline float ActionDistribution::draw(Index element, Index row, Random& random) const {
   const Head& head = heads_[element];
+  if (head.deviation)
+    return outputs_(head.first, row) +
+           deviations_[*head.deviation] * static_cast<float>(random.normal());
   const auto kept = [&](Index line) { return kept_(first_kept_[element] + line, row); };
   if (head.decoding == Decoding::bernoulli) return random.uniform() < kept(0) ? 1 : 0;
   if (head.decoding == Decoding::beta) return Beta(1.0 + kept(0), 1.0 + kept(1)).sample(random);
@@ -135,17 +138,9 @@ void ActionDistribution::add_scores(ConstMatrixView raw, float* entropies) {
     family_of(heads_[i]).score(batch_of(i), &sums_(0, 0), entropies);
 }
 
-void ActionDistribution::sample(Random& random, MatrixView raw, ConstMatrixView noise) {
+void ActionDistribution::sample(Random& random, MatrixView raw) {
   for (Index row = 0; row < rows_; ++row) {
-    for (Index i = 0; i < heads_.size(); ++i) {
-      const Head& head = heads_[i];
-      if (!head.deviation) {
-        raw(row, i) = draw(i, row, random);
-        continue;
-      }
-      const float normal = noise.rows() > 0 ? noise(row, i) : static_cast<float>(random.normal());
-      raw(row, i) = outputs_(head.first, row) + deviations_[*head.deviation] * normal;
-    }
+    for (Index i = 0; i < heads_.size(); ++i) raw(row, i) = draw(i, row, random);
   }
   add_scores(raw, nullptr);
 }

@@ -19,7 +19,7 @@ TEMPLATE_TEST_CASE("PQN's targets are Q(lambda) returns over the legal choices",
   step({1, 0, 1}, {.reward = 2, .next_observation = 0, .next_mask = {1, 0, 0}});
   step({1, 0, 0}, {.reward = 3, .next_observation = 0, .terminated = true, .next_mask = {0, 0, 0}});
   step({1, 1, 1}, {.reward = 4, .next_observation = 0, .truncated = true, .next_mask = {0, 0, 1}});
-  agent.update({.updates = 1});
+  agent.update({.minibatches = 3});
 
   const double second = 2 + 0.5 * (0.75 * (2 + 10) / 2 + 0.25 * 3);
   const double first = 1 + 0.5 * (0.75 * (2 + 30) / 2 + 0.25 * second);

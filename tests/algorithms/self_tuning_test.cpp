@@ -28,9 +28,9 @@ TEST_CASE("Correlated noise is standard normal from the first step, with the sta
 }
 
 TEST_CASE("noise_steps correlates the actions, in a warm-up too", "[algorithms]") {
-  const auto correlation = [](const char* name, std::vector<std::string> settings) {
-    Agent agent =
-        small_algorithm(name).config(std::move(settings)).make_agent({Box({1}), Box({1}, -1, 1)});
+  const auto correlation = [](std::int64_t warmup_steps, std::int64_t noise_steps) {
+    Sac agent({Box({1}), Box({1}, -1, 1)},
+              {.warmup_steps = warmup_steps, .noise_steps = noise_steps});
     detail::Moments products;
     detail::Moments actions;
     for (float last = 0; actions.count < 4000;) {
@@ -41,14 +41,10 @@ TEST_CASE("noise_steps correlates the actions, in a warm-up too", "[algorithms]"
     }
     return (products.mean - actions.mean * actions.mean) / actions.variance();
   };
-  for (const auto& [name, setting] : {std::pair("ppo", "distribution=squashed_gaussian"),
-                                      {"sac", "warmup_steps=0"},
-                                      {"sac", "warmup_steps=5000"}}) {
-    INFO(name << " with " << setting);
-    CHECK(std::abs(correlation(name, {setting})) < 0.06);
-    CHECK(correlation(name, {setting, "noise_steps=64"}) > 0.55);
+  for (const std::int64_t warmup_steps : {0, 5000}) {
+    CHECK(std::abs(correlation(warmup_steps, 1)) < 0.06);
+    CHECK(correlation(warmup_steps, 64) > 0.55);
   }
-  CHECK_REFUSED("noise_steps needs real actions", Ppo(Pendulum::spec(), {.noise_steps = 8}));
 }
 
 TEST_CASE("adaptive_kl holds the KL near its target, and never raises the rate", "[algorithms]") {

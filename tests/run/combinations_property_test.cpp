@@ -156,8 +156,7 @@ DrawnCase draw(std::uint64_t number) {
       {"es", {{"normalize_observations=true", "population=2"}}},
       {"ppo",
        {rollout,
-        {"target_kl=0.001", "value_clip_range=0.1", "rollout_steps=150", "adaptive_kl=0.001",
-         "noise_steps=8"}}},
+        {"target_kl=0.001", "value_clip_range=0.1", "rollout_steps=150", "adaptive_kl=0.001"}}},
       {"pqn", {{"normalize_observations=true", "normalize_rewards=true", "rollout_steps=150"}}},
       {"impala", {rollout, {"policy_lag=0", "policy_lag=3", "unroll_steps=1"}}}};
 

@@ -49,7 +49,7 @@ std::vector<Config> stateful_configs(const std::vector<std::string>& more = {}) 
       {"es", {"env=CartPole-v1", "normalize_observations=true", "population=4"}},
       {"ppo",
        {"env=Dispatch-v0", "normalize_observations=true", "normalize_rewards=true",
-        "adaptive_kl=0.001", "distribution=gaussian", "noise_steps=16"}},
+        "adaptive_kl=0.001"}},
       {"pqn", {"env=CartPole-v1", "normalize_observations=true", "normalize_rewards=true"}},
       {"impala", {"env=CartPole-v1", "policy_lag=2", "normalize_observations=true"}}};
   std::vector<Config> configs;

@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "tandem/agent/exploration.hpp"
-#include "tandem/algorithms/detail/correlated_noise.hpp"
 #include "tandem/algorithms/noise.hpp"
 #include "tandem/models/detail/action_distribution.hpp"
 
@@ -45,17 +44,10 @@ class ActionNoise final : public Exploration {
 /// as its one extra.
 class SampleFromPolicy final : public Exploration {
  public:
-  /// Above 1, `noise_steps` correlates a Gaussian's draws in time, as the option of that name does.
-  explicit SampleFromPolicy(std::int64_t noise_steps = 1) : noise_(noise_steps) {}
-
-  Index episode_state_size(Index action_size) const override {
-    return noise_.state_size(action_size);
-  }
   Index extras_size() const override { return 1; }
   void choose(ActionBatch& batch, Random& random) override;
 
  private:
-  detail::CorrelatedNoise noise_;
   std::optional<detail::ActionDistribution> distribution_;
 };
 

@@ -98,7 +98,7 @@ class PolicyGradientAlgorithm {
     return spec;
   }
 
-  static SampleFromPolicy exploration(const auto& /*options*/) { return SampleFromPolicy(); }
+  static SampleFromPolicy exploration(const auto& /*options*/) { return {}; }
 
   void declare(StateDict& state) {
     state.add_policy(model_.policy.network(), model_.policy.log_deviation());

@@ -50,7 +50,6 @@ struct PpoOptions {
   std::optional<std::int64_t> sequence_steps{};
   std::optional<double> advantage_floor{};
   std::optional<double> adaptive_kl{};
-  std::int64_t noise_steps = 1;
 
   void fields(Fields& table) {
     detail::add_leading_fields(table, *this);
@@ -76,7 +75,6 @@ struct PpoOptions {
     table.add("adaptive_kl", adaptive_kl,
               "Lowers the policy's learning rate until the mean KL of its updates is this.",
               Range::above(0));
-    detail::add_noise_steps_field(table, *this);
     if (sequence_steps && !network.recurrent)
       table.refuse("has sequence_steps, which needs network.recurrent");
     if (advantage_floor && (!normalize_advantages || batch_size < 2))
@@ -101,16 +99,6 @@ class PpoAlgorithm : public PolicyGradientAlgorithm<B> {
             .sequence_steps = options.sequence_steps.value_or(32),
             .gather_observations = false,
             .values_from_acting = options.shared_trunk.value_or(false)};
-  }
-
-  static PolicySpec policy(const EnvironmentSpec& environment, const Options& options) {
-    PolicySpec spec = PolicyGradientAlgorithm<B>::policy(environment, options);
-    if (options.noise_steps > 1 && spec.heads().deviations() == 0)
-      refuse("noise_steps needs real actions with the distribution gaussian or squashed_gaussian");
-    return spec;
-  }
-  static SampleFromPolicy exploration(const Options& options) {
-    return SampleFromPolicy(options.noise_steps);
   }
 
   void declare(StateDict& state) {

@@ -59,7 +59,10 @@ struct SacOptions {
               "Moves the temperature until the entropy meets its target.");
     table.add("target_entropy", target_entropy,
               "Lower it for a surer policy. Unset: minus the size of the action.");
-    detail::add_noise_steps_field(table, *this);
+    table.add("noise_steps", noise_steps,
+              "The longest that exploration noise keeps its direction. Raise it where momentum has "
+              "to build up.",
+              Range::between(1, 1e6));
     if (target_entropy && !learn_alpha)
       table.refuse("has a target_entropy, which needs learn_alpha");
   }

@@ -37,14 +37,6 @@ void add_normalization_fields(Fields& table, Options& options) {
 }
 
 template <class Options>
-void add_noise_steps_field(Fields& table, Options& options) {
-  table.add("noise_steps", options.noise_steps,
-            "The longest that a Gaussian's exploration noise keeps its direction. Raise it where "
-            "momentum has to build up.",
-            Range::between(1, 1e6));
-}
-
-template <class Options>
 void add_optimizer_fields(Fields& table, Options& options) {
   table.add("optimizer", options.optimizer, "sgd, rmsprop, adam, adamw, or a registered name.");
   table.add("max_gradient_norm", options.max_gradient_norm,

@@ -25,9 +25,8 @@ class ActionDistribution {
   void set(ConstMatrixView outputs, ConstMatrixView observations,
            std::span<const float> log_deviations);
 
-  /// Draws an action into each row of `raw`. Only `log_probs` may follow. Unless `noise` is empty,
-  /// it has the Gaussians' standard normal draws, in the shape of `raw`.
-  void sample(Random& random, MatrixView raw, ConstMatrixView noise = {});
+  /// Draws an action into each row of `raw`. Only `log_probs` may follow.
+  void sample(Random& random, MatrixView raw);
   void score(ConstMatrixView raw);
   std::span<const float> log_probs() const { return line(sums_, 0); }
   std::span<const float> entropies() const { return line(sums_, 1); }
