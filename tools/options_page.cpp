@@ -17,7 +17,7 @@ constexpr std::string_view introduction = R"(# Options
 <!-- ./dev docs writes this page from the field tables in the source. -->
 
 A config's keys are the C++ members' names. The tables have the members' order, which designated initialisers have to
-keep. A config has `algorithm`, [`env`](#env), [`from`](checkpoints.md#starting-from-a-policy), `backend`, `device` and [`precision`](networks.md#bfloat16), and beside them the options of [the run](#the-run)
+keep. A config has `algorithm`, [`defaults`](auto.md), [`env`](#env), [`from`](checkpoints.md#starting-from-a-policy), `backend`, `device` and [`precision`](networks.md#bfloat16), and beside them the options of [the run](#the-run)
 and of its algorithm. [The command](command.md#configs) says how values are written. `null` is an empty `std::optional`.
 )";
 

@@ -21,6 +21,18 @@ verify_scores() {
   TANDEM_PYTHON=$python score presets,gymnasium,defaults,features,networks "${1:-}" "$tandem"
 }
 
+# Each run that is done is kept, so it goes on after an interruption. Remove build/scores/auto-* to start afresh.
+verify_auto() {
+  build_targets base benchmark_units
+  require_python base
+  local tasks=$root/.deps/tasks
+  [[ -d $tasks ]] || "$python" -m venv "$tasks"
+  quietly "$tasks/bin/pip" install gymnasium==1.2.3 box2d==2.3.10 pygame==2.6.1 mujoco==4.2.0 imageio minatar==1.0.15 minigrid==3.3.0
+  TANDEM_PYTHON=$tasks/bin/python "$python" tools/scores.py "$build/scores" \
+    auto-units,auto-ppo,auto-any,auto-unseen,auto-ablations \
+    --only "${1:-}" --jobs "$jobs" --resume -- "$build/bin/benchmark_units"
+}
+
 verify_torch-scores() {
   build_targets torch tandem_command tandem_command_torch example_first_program_torch
   score torch "${1:-}" "$tandem"
@@ -201,7 +213,7 @@ verify_outside() {
   [[ $(sed -n 's/.*the action is//p' "$scratch/outside" | sort -u | wc -l) -le 1 ]] || fail "the library's vector flags changed the results"
 }
 
-parts=(scores torch-scores speed workloads networks embedding bridges peers ranks debian platforms threads memory fuzz glitches combinations endurance outside)
+parts=(scores auto torch-scores speed workloads networks embedding bridges peers ranks debian platforms threads memory fuzz glitches combinations endurance outside)
 if [[ $# -eq 0 ]]; then
   # Each in a process of its own, so that one failure does not hide the rest.
   failed=()

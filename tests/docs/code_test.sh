@@ -35,7 +35,7 @@ check "$compiler" -std=c++20 -fsyntax-only -I"$root/include" all.cpp
 
 configs=0
 for block in block*.json; do
-  grep -q '"algorithm"' "$block" && ! quotes_an_example "$block" || continue
+  grep -qE '"(algorithm|defaults)"' "$block" && ! quotes_an_example "$block" || continue
   sed '1s|^|// |' "$block" >config.json
   succeeds config config.json
   configs=$((configs + 1))
