@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <set>
+#include <utility>
 
 #include "config/setting.hpp"
 #include "io/files.hpp"
@@ -77,6 +77,7 @@ void SweepPlan::fields(Fields& table) {
   table.add("steps", steps, {}, Range::at_least(1));
   table.add("seeds", seeds, {}, Range::between(1, 1000));
   table.add("trials", trials, {});
+  table.add("idle_stages", idle_stages, {}, Range::between(0, stages));
 }
 
 std::vector<Trial> SweepPlan::draw(const std::vector<std::string>& ranges, Index count,
@@ -85,11 +86,15 @@ std::vector<Trial> SweepPlan::draw(const std::vector<std::string>& ranges, Index
   std::vector<Trial> drawn(count - 1);
   std::vector<Index> strata(drawn.size());
   std::iota(strata.begin(), strata.end(), 0);
-  std::set<std::string> paths;
+  std::vector<std::string> paths;
   for (const std::string& written : ranges) {
     const SweptOption option(written);
-    if (!paths.insert(option.path()).second)
-      refuse("--sweep has ", option.path(), " twice; keep one");
+    for (const std::string& earlier : paths) {
+      if ((earlier + ".").starts_with(option.path() + ".") ||
+          option.path().starts_with(earlier + "."))
+        refuse("--sweep has both ", earlier, " and ", option.path(), "; keep one");
+    }
+    paths.push_back(option.path());
     random.shuffle(std::span(strata));
     for (std::size_t i = 0; i < drawn.size(); ++i) {
       const double share = (static_cast<double>(strata[i]) + 0.5) / static_cast<double>(count - 1);
@@ -135,16 +140,18 @@ std::vector<std::size_t> SweepPlan::entrants(std::size_t stage) const {
     const auto score = [&](std::size_t trial) {
       return done < trials[trial].scores.size() ? trials[trial].scores[done] : std::nullopt;
     };
-    const std::size_t kept =
-        done + 1 == stages ? 1 : std::max<std::size_t>(2, (left.size() + 2) / 3);
+    const std::size_t third = std::max<std::size_t>(2, (left.size() + 2) / 3);
     std::erase_if(left, [&](std::size_t trial) { return !score(trial); });
     // Of equal scores, that of the earlier stage decides.
     std::ranges::stable_sort(left, std::greater(), score);
-    left.resize(std::min(kept, left.size()));
+    if (done + 1 == stages) {
+      left.resize(std::min<std::size_t>(1, left.size()));
+    } else if (left.size() > third && std::cmp_greater_equal(done, idle_stages)) {
+      const std::optional<double> least = score(left[third - 1]);
+      std::erase_if(left, [&](std::size_t trial) { return score(trial) < least; });
+    }
   }
   return left;
 }
-
-std::string SweepPlan::name_of(std::size_t trial) { return text("trial-", trial); }
 
 }  // namespace tandem::detail

@@ -31,6 +31,8 @@ struct SweepPlan {
   std::int64_t steps = 0;
   std::int64_t seeds = 0;
   std::vector<Trial> trials{};
+  /// How many stages ended before every run had begun to learn. Those drop only what failed.
+  std::int64_t idle_stages = 0;
 
   /// The config as it is, and then up to `count` - 1 different points of a Latin hypercube. Each
   /// range is KEY=LOW..HIGH or KEY=[A, B, ...].
@@ -44,7 +46,10 @@ struct SweepPlan {
   /// The trials that take part in a stage, once the earlier ones are done. After the last stage it
   /// is the winner alone.
   std::vector<std::size_t> entrants(std::size_t stage) const;
-  static std::string name_of(std::size_t trial);
+  /// The folder of the winner's fresh runs.
+  static constexpr const char* best_name = "best";
+  static constexpr const char* trial_prefix = "trial-";
+  static std::string name_of(std::size_t trial) { return text(trial_prefix, trial); }
 
   void fields(Fields& table);
 };

@@ -1,4 +1,4 @@
-// docs/auto.md has the measurements behind these rules.
+// docs/auto.md describes these rules, and docs/results.md has their scores.
 
 #include <algorithm>
 #include <array>
@@ -12,6 +12,7 @@ namespace tandem::detail {
 namespace {
 
 bool is_real(const Field& field) { return field.kind == Kind::real; }
+bool is_bounded_real(const Field& field) { return is_real(field) && field.bounded(); }
 
 Json linear_schedule(double from, double to, double share = 1) {
   return {{"type", "linear"}, {"from", from}, {"to", to}, {"share", share}};
@@ -58,7 +59,7 @@ class AutomaticRules {
   double action_reach() const {
     double reach = 1;
     for (const Field& field : actions_) {
-      for (Index i = 0; is_real(field) && field.bounded() && i < field.size(); ++i)
+      for (Index i = 0; is_bounded_real(field) && i < field.size(); ++i)
         reach = std::max<double>(reach, std::min(-field.low(i), field.high(i)));
     }
     return reach;
@@ -71,7 +72,6 @@ class AutomaticRules {
       draft_.fill("algorithm", fitting,
                   fitting == best ? reason : "it has the options that are set");
     };
-    const auto bounded = [](const Field& field) { return is_real(field) && field.bounded(); };
     const auto counted = [](const Field& field) { return field.kind == Kind::integer; };
     if (!draft_.given("network.recurrent").is_null())
       return choose("ppo", "it trains recurrent networks");
@@ -79,7 +79,8 @@ class AutomaticRules {
       return choose(few_steps() ? "dqn" : "pqn",
                     "with finitely many states, Q-learning keeps trying every action");
     }
-    if (!std::ranges::all_of(actions_, bounded)) return choose("ppo", "it takes these actions");
+    if (!std::ranges::all_of(actions_, is_bounded_real))
+      return choose("ppo", "it takes these actions");
     if (!few_steps() || has_images()) return choose("ppo", "it costs least for each step");
     if (wide_bounds()) return choose("ppo", "it can find small actions within wide bounds");
     choose("sac", "it learns most from few steps");
@@ -95,10 +96,9 @@ class AutomaticRules {
 
   /// Returns the steps in a rollout.
   std::int64_t fill_rollouts() {
-    const std::int64_t threads = draft_.count("threads").value_or(1);
-    draft_.fill("environments", std::max(round_size(steps_ / 125'000, 8, 64), threads),
+    draft_.fill("environments", round_size(steps_ / 125'000, 8, 64),
                 "a rollout then has several episodes");
-    const std::int64_t environments = draft_.count("environments").value_or(threads);
+    const std::int64_t environments = draft_.count("environments").value_or(1);
     draft_.fill("rollout_steps",
                 std::max({round_size(steps_ / 96, 256, 1024), round_size(steps_ / 400, 1, 16'384),
                           24 * environments, draft_.count("batch_size").value_or(1)}),
@@ -152,6 +152,7 @@ class AutomaticRules {
         draft_.fill("advantage_floor", 0.02, "a solved task stays solved");
       return;
     }
+    if (std::ranges::none_of(actions_, is_bounded_real)) return;
     draft_.fill("distribution",
                 {{"type", "squashed_gaussian"}, {"initial_deviation", narrow ? 0.6 * share : 0.6}},
                 narrow ? "useful actions may be far smaller than such bounds, and the run is short"
@@ -169,7 +170,13 @@ class AutomaticRules {
     fill_q_learning();
   }
 
+  void fill_one_environment() {
+    if (!draft_.has("samplers"))
+      draft_.fill("environments", 1, "a replay needs no more, and threads then change no result");
+  }
+
   void fill_dqn() {
+    fill_one_environment();
     draft_.fill("update_every", 4, "further updates would cost more time than they gain");
     draft_.fill("target_every", 100, "the target keeps up with so few updates");
     draft_.fill("dueling", true, "a state's value is learned from all its actions");
@@ -177,7 +184,8 @@ class AutomaticRules {
   }
 
   void fill_sac() {
-    draft_.fill("warmup_steps", std::min<std::int64_t>(steps_ / 10, 5000),
+    fill_one_environment();
+    draft_.fill("warmup_steps", std::min<std::int64_t>(steps_ / 20, 5000),
                 "the normalisers start from enough steps");
     const std::int64_t updates = small_spaces() ? 50'000 : 200'000;
     if (!draft_.has("update_every") && !draft_.has("updates_per_round")) {

@@ -24,13 +24,15 @@ class LockstepSource final : public ExperienceSource {
     const Index missing = agent_.schedule().round_steps - agent_.driver().waiting_steps();
     const Index full = std::max<Index>(1, (missing - 1) / environments_ + 1);
     const Index target = std::min(full, least_taken() + chunk_steps(wanted, environments_));
+    if (!collecting()) first_step_ = agent_.steps();
     const auto collect_chunk = [&](Index index) {
       Worker& worker = *workers_[index];
       worker.refresh();
-      // Schedules then depend only on the run's steps, which a checkpoint has.
-      worker.sampler.catch_up(agent_.steps());
-      for (; worker.taken < target && (interrupt_ == nullptr || !*interrupt_); ++worker.taken)
+      for (; worker.taken < target && (interrupt_ == nullptr || !*interrupt_); ++worker.taken) {
+        // So a schedule does not depend on where the chunks end.
+        worker.sampler.set_steps(first_step_ + worker.taken * environments_);
         worker.step();
+      }
     };
     threads_.run(std::ssize(workers_), Task(&collect_chunk), std::ssize(workers_));
     count_steps(events_);
@@ -57,6 +59,12 @@ class LockstepSource final : public ExperienceSource {
     Index taken = 0;
   };
 
+  bool collecting() const {
+    return std::ranges::any_of(workers_, [](const auto& worker) {
+      return worker->taken > 0 || worker->sampler.trajectories().experience.size() > 0;
+    });
+  }
+
   Index least_taken() const {
     return (*std::ranges::min_element(workers_, {}, &Worker::taken))->taken;
   }
@@ -80,10 +88,8 @@ class LockstepSource final : public ExperienceSource {
   std::vector<Index> layout() const override { return layout_of(0, workers_); }
 
   void persist_workers(Archive& archive, StateLosses& losses) override {
-    const bool collecting = std::ranges::any_of(workers_, [](const auto& worker) {
-      return worker->taken > 0 || worker->sampler.trajectories().experience.size() > 0;
-    });
-    if (archive.loading() ? archive.has("rollout") : collecting) {
+    if (archive.loading() ? archive.has("rollout") : collecting()) {
+      archive.add("rollout/first_step", first_step_);
       for (const auto& worker : workers_) {
         archive.add("rollout/taken", worker->taken);
         worker->sampler.trajectories().experience.persist(archive, "rollout/segments",
@@ -98,6 +104,7 @@ class LockstepSource final : public ExperienceSource {
   const std::atomic<bool>* interrupt_;
   std::vector<std::unique_ptr<Worker>> workers_;
   Index environments_ = 0;
+  std::int64_t first_step_ = 0;  // The run's steps as this rollout began.
   EventBuffer events_;
 };
 

@@ -30,6 +30,7 @@ class Sampler {
 
   /// `steps` is the trainer's count, from which the exploration schedules go on.
   void catch_up(std::int64_t steps) { steps_ = std::max(steps_, steps); }
+  void set_steps(std::int64_t steps) { steps_ = steps; }
   /// Takes up the learner's weights, if it has published newer ones.
   void refresh(WeightSubscription& weights) {
     if (const auto steps = weights.refresh(network_)) catch_up(*steps);

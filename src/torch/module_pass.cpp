@@ -30,9 +30,9 @@ class CudnnCells {
     if (cell == nullptr) return;
     cell->flatten_parameters();
     if (mode == Mode::training || !c10::GradMode::is_enabled()) return;
-    double& share = cell->options_base.dropout();
-    dropouts_.emplace_back(&share, share);
-    share = 0;
+    // Each kind of cell reads one of the two.
+    for (double* share : {&cell->options.dropout(), &cell->options_base.dropout()})
+      dropouts_.emplace_back(share, std::exchange(*share, 0));
     cell->train();
   }
 

@@ -21,7 +21,7 @@ TEMPLATE_TEST_CASE("Any budget ends in the weights of the unsliced update", "[ag
   for (const SmallAlgorithm& algorithm : small_algorithms()) {
     INFO(algorithm.name);
     std::vector<std::string> settings{backend_setting<TestType>()};
-    if (algorithm.discrete != algorithm.continuous)
+    if (algorithm.replays())
       settings.insert(settings.end(), {"update_every=8", "updates_per_round=3"});
     const auto run = [&](const UpdateBudget& budget) {
       Agent agent = algorithm.config(settings).make_agent({Box({1}), algorithm.action()});

@@ -89,6 +89,8 @@ const std::vector<Change> changes{
     {"target_kl=1e-9"},
     {"normalize_advantages=false"},
     {"advantage_floor=5"},
+    {"adaptive_kl=1e-9"},
+    {"noise_steps=16"},
     {"unroll_steps=2"},
     {"rho_bar=0.5"},
     {"c_bar=0.5"},
@@ -134,6 +136,10 @@ TEST_CASE("Every option of every algorithm has an effect", "[algorithms]") {
       const std::string path = change.front().substr(0, change.front().find('='));
       const std::string top = path.substr(0, path.find('.'));
       if (!defaults.contains(top)) continue;
+      if (algorithm.name == "pqn" && path == "network.layer_norm") {  // It is always on.
+        untried.erase(path);
+        continue;
+      }
       INFO(algorithm.name << " " << change.front());
       std::vector<std::string> settings(change.begin() + 1, change.end());
       Weights& without = baselines[settings];

@@ -72,8 +72,7 @@ TEST_CASE("adaptive_kl holds the KL near its target, and never raises the rate",
 
 TEST_CASE("A replay algorithm with both normalisers learns the same in any units", "[algorithms]") {
   for (const SmallAlgorithm& algorithm : small_algorithms()) {
-    const bool replays = std::ranges::count(algorithm.settings, "warmup_steps=16") > 0;
-    if (!replays) continue;
+    if (!algorithm.replays()) continue;
     INFO(algorithm.name);
     const auto learned = [&](float unit, const char* normalize) {
       Agent agent = algorithm
@@ -85,7 +84,8 @@ TEST_CASE("A replay algorithm with both normalisers learns the same in any units
         return std::array{unit * random.normal(), unit * random.uniform(3, 4)};
       };
       for (int step = 0; step < 60; ++step) {
-        agent.act(sense());
+        // The first action after the warm-up comes before any statistics.
+        agent.act(step == 16 ? std::array{0.0, 0.0} : sense());
         agent.observe({unit * random.normal(), sense(), true});
         agent.update();
       }
@@ -94,8 +94,9 @@ TEST_CASE("A replay algorithm with both normalisers learns the same in any units
                     [](const auto& entry) { return entry.first.starts_with("normalizer"); });
       return flat(weights);
     };
-    CHECK(distance(learned(1024, "true"), learned(1, "true")) < 1e-4);
-    CHECK(distance(learned(1024, "false"), learned(1, "false")) > 1e-2);
+    // In far larger units, the first few values would pass for glitches.
+    CHECK(distance(learned(2, "true"), learned(0.125, "true")) < 1e-4);
+    CHECK(distance(learned(2, "false"), learned(0.125, "false")) > 1e-2);
   }
 }
 

@@ -33,6 +33,21 @@ succeeds train "${flags[@]}" --set optimizer=sgd --set max_gradient_norm=null --
 check test "$(field trial)" = trial-0
 check grep -q '^trial-1, seed 0: error: ' err
 
+check grep -q '"threads": 1,' parts/best.json
+
+# Nobody drops out before the first update, or for a tie.
+succeeds train "${flags[@]}" --set rollout_steps=2048 --sweep 'network.hidden=[[3], [4], [5]]' --seeds 1 --out idle
+check grep -q 'Training 4 trials up to step 3072' err
+succeeds train "${flags[@]}" --sweep 'checkpoint.seconds=[70, 80, 90]' --seeds 1 --out tied
+check grep -q 'Training 4 trials up to step 9216' err
+
+# A config may have the record's name.
+mkdir own && echo '{"defaults": "auto", "env": "CartPole-v1", "steps": 300}' >own/sweep.json
+succeeds train own/sweep.json --out own/runs/one
+check test -s own/runs/one/report.html
+check grep -q '^  algorithm = "ppo": ' err
+refused "does not look at that policy" train own/sweep.json --from again
+
 refused "can change only --threads, not gamma" train --resume whole --set gamma=0.5
 refused "already holds a run" train "${flags[@]}" "${ranges[@]}" --out whole
 refused "needs a rising range or a list" train ppo-cartpole --sweep gamma=0.99..0.9
@@ -40,7 +55,8 @@ refused "needs a rising range or a list" train ppo-cartpole --sweep gamma=0.9
 refused "cannot try gamma=" train ppo-cartpole --sweep gamma=0.5..2.0
 refused "Did you mean 'gamma'" train ppo-cartpole --sweep gama=0.5..1.0
 refused "would not be comparable" train ppo-cartpole --sweep 'env.kwargs.length=[1, 2]'
-refused "has gamma twice" train ppo-cartpole --sweep 'gamma=[0.5]' --sweep 'Gamma=[0.9]'
+refused "has both gamma and gamma" train ppo-cartpole --sweep 'gamma=[0.5]' --sweep 'Gamma=[0.9]'
+refused "has both learning_rate and learning_rate.from" train ppo-cartpole --sweep 'learning_rate=[0.1]' --sweep 'learning_rate.from=[0.1]'
 refused "ranks its trials by their return" train ppo-cartpole --sweep 'gamma=[0.5]' --set evaluation=null
 refused "requires --sweep" train ppo-cartpole --trials 4
 check test ! -e runs

@@ -59,6 +59,15 @@ TEST_CASE("What auto chose is stored, so a later rule cannot change it", "[confi
   CHECK(Config::parse(stored, {"defaults=auto"}).choices().empty());
 }
 
+TEST_CASE("Threads change none of auto's choices", "[config]") {
+  for (const EnvironmentSpec& spec : {CartPole::spec(), Pendulum::spec()}) {
+    Json threaded = chosen(spec, 100'000, {"threads=12"});
+    CHECK(threaded["environments"].is_number());
+    threaded["threads"] = 1;
+    CHECK(threaded == chosen(spec, 100'000));
+  }
+}
+
 TEST_CASE("auto names what it lacks", "[config]") {
   CHECK_REFUSED("needs 'steps'", Config::parse(R"({"defaults": "auto", "env": "CartPole-v1"})"));
   CHECK_REFUSED("Config::automatic", Config::parse(R"({"defaults": "auto", "steps": 10})"));

@@ -2,6 +2,8 @@
 // Compares networks and algorithms on a device with the CPU, and trains there. Without that device
 // its status is 77, for skipped.
 
+#include <ATen/Context.h>
+
 #include "cuda/device_checks.hpp"
 
 int main(int argc, char** argv) {
@@ -12,6 +14,7 @@ int main(int argc, char** argv) {
     std::printf("SKIPPED: %s\n", error.what());
     return 77;
   }
+  at::globalContext().setDeterministicCuDNN(true);
   check_networks(checks);
   check_algorithms(checks);
   return checks.passed() ? 0 : 1;

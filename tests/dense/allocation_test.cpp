@@ -128,7 +128,7 @@ TEST_CASE("Neither does an agent's whole loop") {
   for (const auto& entry : detail::entries_of(registry()).algorithms) {
     INFO(entry.first);
     const EnvironmentSpec spec{Box({2}),
-                               entry.first == "dqn" ? Space(Discrete(2)) : Box({1}, -1, 1)};
+                               entry.first.ends_with("qn") ? Space(Discrete(2)) : Box({1}, -1, 1)};
     std::vector<std::string> settings{"algorithm=" + entry.first, "network.hidden=[8]"};
     if (entry.first != "es") settings.emplace_back("batch_size=20");
     Agent agent = Config::parse("{}", settings).make_agent(spec);

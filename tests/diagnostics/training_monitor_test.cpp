@@ -45,7 +45,7 @@ TEST_CASE("Inputs of very different scales name the option that the algorithm ha
   CHECK(warnings.count("observation 'idle'[0] is about 5000") == 1);
   CHECK(warnings.count("Set normalize_observations") == 1);
   CHECK(diagnose("impala", {"normalize_observations=true"}, walk, 3000).count("scales") == 0);
-  CHECK(diagnose("dqn", {"update_every=500"}, walk, 3000).count("Rescale them") == 1);
+  CHECK(diagnose("dqn", {"update_every=500"}, walk, 3000).count("Set normalize_observations") == 1);
 }
 
 TEST_CASE("Bounds that only stand for any number draw a warning with the remedy", "[diagnostics]") {

@@ -16,7 +16,7 @@ TEMPLATE_TEST_CASE("The learner's threads change no bit of what is learned", "[r
                                       "batch_size=77",
                                       algorithm.continuous ? "env=Pendulum-v1" : "env=CartPole-v1"};
     if (algorithm.has_epochs()) settings.insert(settings.end(), {"rollout_steps=600", "epochs=1"});
-    if (algorithm.discrete != algorithm.continuous) settings.emplace_back("update_every=100");
+    if (algorithm.replays()) settings.emplace_back("update_every=100");
     const Config config = algorithm.config(settings);
     const auto weights = [&](std::int64_t threads) {
       Agent agent = config.make_agent();

@@ -36,6 +36,7 @@ struct SmallAlgorithm {
         detail::text(R"({"algorithm": ")", name, R"(", "network": {"hidden": [8]}})"), more,
         registry());
   }
+  bool replays() const { return discrete != continuous && !has_epochs(); }
   bool has_epochs() const { return name == "ppo" || name == "pqn"; }
   /// Whichever kind of action it takes.
   Space action() const { return continuous ? Space(Box({1}, -1, 1)) : Discrete(2); }

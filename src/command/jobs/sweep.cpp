@@ -104,6 +104,10 @@ class Sweep {
     const std::exception_ptr failure = train(runs, plan_.steps_of(stage));
     if (SignalWatch::flag()) return;
 
+    const auto idle = [](const SeedRun& run) {
+      return !run.summary.is_null() && run.summary["updates"] == 0;
+    };
+    if (std::ranges::any_of(runs, idle)) plan_.idle_stages = static_cast<std::int64_t>(stage) + 1;
     auto next = runs.begin();
     for (const std::size_t trial : entrants) {
       const Json mean = summarize({next, next + plan_.seeds}, root_)["mean_return"];
@@ -121,9 +125,12 @@ class Sweep {
     const std::vector<std::size_t> left = plan_.entrants(SweepPlan::stages);
     if (left.empty()) refuse((root_ / sweep_file).string(), " has no trial with a score");
     const Trial& winner = plan_.trials[left.front()];
-    replace_file(root_ / best_file, config_of(left.front()).to_json() + "\n");
     const Config fresh = config_of(left.front(), {text("seed=", config_.seed() + plan_.seeds)});
-    std::vector<SeedRun> runs = runs_in("best", fresh, std::max(plan_.seeds, fewest_fresh_seeds));
+    std::vector<SeedRun> runs =
+        runs_in(SweepPlan::best_name, fresh, std::max(plan_.seeds, fewest_fresh_seeds));
+    // A run's threads can decide its environments, so they are those that were scored.
+    const std::string threads = text("threads=", runs.front().config.train_options().threads);
+    replace_file(root_ / best_file, config_of(left.front(), {threads}).to_json() + "\n");
     if (const auto failure = train(runs, plan_.steps)) std::rethrow_exception(failure);
     if (SignalWatch::flag()) return;
 

@@ -122,10 +122,17 @@ StartingAgent starting_agent(const Config& config, const fs::path& resume,
   }
   StartingAgent made{config.make_agent(spec)};
   if (!start) return made;
-  if (spec == start->training_spec() && made.agent.policy().spec() == start->spec()) {
-    made.agent.start_from(*start);
-  } else {
-    made.carried = made.agent.adapt_from(*start);
+  try {
+    if (spec == start->training_spec() && made.agent.policy().spec() == start->spec()) {
+      made.agent.start_from(*start);
+    } else {
+      made.carried = made.agent.adapt_from(*start);
+    }
+  } catch (const InputError& error) {
+    if (config.choices().empty()) throw;
+    refuse(error.what(),
+           R"(. "defaults": "auto" does not look at that policy; train on its run's )", config_file,
+           " instead");
   }
   return made;
 }
@@ -139,8 +146,9 @@ void train_job(const Arguments& arguments, const Registry& registry) {
   std::error_code ignored;
   const bool resumes_seeds = !seed_folders(arguments.resume).empty() &&
                              !fs::exists(fs::path(arguments.resume) / checkpoint_file, ignored);
-  const bool resumes_sweep =
-      !arguments.resume.empty() && fs::exists(fs::path(arguments.resume) / sweep_file, ignored);
+  const bool resumes_sweep = !arguments.resume.empty() && !resumes_seeds &&
+                             fs::exists(fs::path(arguments.resume) / sweep_file, ignored) &&
+                             !fs::exists(fs::path(arguments.resume) / checkpoint_file, ignored);
   if (!arguments.sweep.empty() || resumes_sweep) {
     train_sweep(arguments, registry);
   } else if (arguments.distributed) {

@@ -53,7 +53,10 @@ void find_runs(const fs::path& folder, int depth, std::vector<fs::path>& found) 
 fs::path sweep_part(const fs::path& run) {
   std::error_code ignored;
   const fs::path part = run.parent_path();
-  return fs::exists(part.parent_path() / sweep_file, ignored) ? part : fs::path();
+  const std::string name = part.filename().string();
+  const bool named_so = run.filename().string().starts_with(seed_prefix) &&
+                        (name == SweepPlan::best_name || name.starts_with(SweepPlan::trial_prefix));
+  return named_so && fs::exists(part.parent_path() / sweep_file, ignored) ? part : fs::path();
 }
 
 std::vector<SeedGroup> group_runs(const std::vector<fs::path>& sources) {
