@@ -7,8 +7,8 @@
 namespace tandem::detail {
 
 CorrelatedNoise::CorrelatedNoise(std::int64_t steps) {
-  for (auto lasts = static_cast<double>(steps); lasts > 1; lasts /= 4)
-    kept_.push_back(std::exp(-1 / lasts));
+  for (std::int64_t faster = 1; faster < steps; faster *= 4)
+    kept_.push_back(std::exp(-static_cast<double>(faster) / static_cast<double>(steps)));
 }
 
 ConstMatrixView CorrelatedNoise::draw(MatrixView states, Index action_size, Random& random) {
