@@ -23,13 +23,12 @@ FIRST_SEED = 1001
 # These groups also score the last policy, which is the checkpoint's.
 WITH_LAST = ("presets", "gymnasium")
 # The groups of "auto" score only the last policy, these over 30 episodes.
-SHORTLY_SCORED = ("auto-ppo", "auto-any", "auto-unseen")
+SHORTLY_SCORED = ("auto-ppo", "auto-any")
 MINATAR = {"setup": "minatar.gym:register_envs", "channels": "last"}
 MINIGRID = {"drop": ["mission"], "channels": "last"}
 # The tasks that need more than their name.
 TASKS: dict[str, dict[str, Any]] = {
     "MinAtar/Breakout-v1": {"name": "gym:MinAtar/Breakout-v1", **MINATAR},
-    "MinAtar/SpaceInvaders-v1": {"name": "gym:MinAtar/SpaceInvaders-v1", **MINATAR},
     "DoorKey-5x5-v0": {"name": "gym:minigrid:MiniGrid-DoorKey-5x5-v0", **MINIGRID},
 }
 

@@ -3,7 +3,6 @@
 #include <c10/core/InferenceMode.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/cuda.h>
-#include <torch/version.h>
 
 #include <mutex>
 #include <optional>
@@ -47,20 +46,6 @@ class BorrowedGenerators {
 
   std::scoped_lock<std::recursive_mutex> turn_;
   std::vector<std::pair<at::Generator, at::Tensor>> saved_;
-};
-
-/// Autograd would hand a GPU's backward pass to a thread of its own, and sleep until it is done.
-class AutogradOnThisThread {
-#if TORCH_VERSION_MAJOR >= 2
- public:
-  AutogradOnThisThread() { c10::AutogradState::get_tls_state().set_multithreading_enabled(false); }
-  AutogradOnThisThread(const AutogradOnThisThread&) = delete;
-  AutogradOnThisThread& operator=(const AutogradOnThisThread&) = delete;
-  ~AutogradOnThisThread() { c10::AutogradState::set_tls_state(before_); }
-
- private:
-  c10::AutogradState before_ = c10::AutogradState::get_tls_state();
-#endif
 };
 
 Graph build_graph(const std::shared_ptr<const Plan>& plan, std::uint64_t seed,
@@ -163,7 +148,6 @@ struct TorchEngine::State {
                                         const std::vector<at::Tensor>& inputs) {
     const at::Tensor result = std::exchange(recorded, {}).outputs;
     if (!result.requires_grad()) refuse("the module's output is detached from its parameters");
-    [[maybe_unused]] const AutogradOnThisThread here;
     return ::torch::autograd::grad({result}, inputs, {upload(output_gradient, graph.device())},
                                    /*retain_graph=*/false, /*create_graph=*/false,
                                    /*allow_unused=*/true);
