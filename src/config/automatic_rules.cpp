@@ -105,7 +105,9 @@ class AutomaticRules {
   std::int64_t fill_rollouts() {
     draft_.fill("environments", round_size(steps_ / 125'000, 8, 64),
                 "a rollout then has several episodes");
-    const std::int64_t environments = draft_.count("environments").value_or(1);
+    // More are refused when the config is read.
+    const std::int64_t environments =
+        std::min<std::int64_t>(draft_.count("environments").value_or(1), 1'000'000);
     draft_.fill("rollout_steps",
                 std::max({round_size(steps_ / 96, 256, 1024), round_size(steps_ / 400, 1, 16'384),
                           24 * environments, draft_.count("batch_size").value_or(1)}),
