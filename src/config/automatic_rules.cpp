@@ -50,13 +50,6 @@ class AutomaticRules {
   bool has_images() const { return std::ranges::any_of(observations_, is_image); }
   bool small_spaces() const { return spec_.observation.size() + spec_.action.size() <= 8; }
 
-  /// Such a body falls over under wide noise, before it has learned anything.
-  bool many_actuators() const {
-    Index count = 0;
-    for (const Field& field : actions_) count += is_real(field) ? field.size() : 0;
-    return count >= 6;
-  }
-
   /// Whether a replay's updates would take minutes rather than hours.
   bool few_steps() const {
     return steps_ <= 500'000 && draft_.count("environments").value_or(1) <= 32;
@@ -132,7 +125,6 @@ class AutomaticRules {
     };
     if (short_run && !discrete())
       look_ahead(0.98, 0.9, "a short run needs estimates with little variance");
-    if (many_actuators()) draft_.fill("lambda", 0.9, "the noise of many actuators adds up");
     if (!short_run && discrete() && !has_images())
       look_ahead(0.995, 0.98,
                  "one choice does little, and a long run can afford to look far ahead");
@@ -152,7 +144,7 @@ class AutomaticRules {
     const double share =
         std::max({std::pow(static_cast<double>(steps_) / 150'000, 2), 1 / action_reach(), 1e-4});
     const bool narrow = wide_bounds() && share < 1;
-    if (!narrow && !many_actuators()) {
+    if (!narrow) {
       const double bonus = std::min(0.01, 0.03 / static_cast<double>(spec_.action.size()));
       draft_.fill("entropy_coefficient", linear_schedule(bonus, 0),
                   "the policy does not settle too early");
@@ -164,8 +156,7 @@ class AutomaticRules {
     }
     if (std::ranges::none_of(actions_, is_bounded_real)) return;
     draft_.fill("distribution",
-                {{"type", "squashed_gaussian"},
-                 {"initial_deviation", (many_actuators() ? 0.4 : 0.6) * (narrow ? share : 1)}},
+                {{"type", "squashed_gaussian"}, {"initial_deviation", narrow ? 0.6 * share : 0.6}},
                 narrow ? "useful actions may be far smaller than such bounds, and the run is short"
                        : "the units of a bounded action then do not matter");
   }
