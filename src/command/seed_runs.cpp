@@ -33,6 +33,17 @@ void SeedRun::train(const Arguments& arguments, const Registry& registry) {
   }
 }
 
+Config outer_config(const Arguments& arguments, const Registry& registry) {
+  const fs::path stored = fs::path(arguments.resume) / config_file;
+  return load_config(arguments.resume.empty() ? arguments.source : stored.string(),
+                     arguments.overrides, registry);
+}
+
+fs::path outer_folder(const Arguments& arguments, const Config& config) {
+  return arguments.resume.empty() ? claim_folder(arguments.out, arguments.source, config)
+                                  : fs::path(arguments.resume);
+}
+
 std::int64_t checked_seed_count(const Config& config, std::int64_t count) {
   constexpr std::int64_t most = 1000;
   FieldVisitor().add("--seeds", count, {}, Range::between(1, most));

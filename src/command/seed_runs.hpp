@@ -25,6 +25,10 @@ struct SeedRun {
   void train(const Arguments& arguments, const Registry& registry);
 };
 
+/// The config and the folder that stand above the runs: those of --resume, or else new ones.
+Config outer_config(const Arguments& arguments, const Registry& registry);
+std::filesystem::path outer_folder(const Arguments& arguments, const Config& config);
+
 /// Returns `count`, unless the config cannot have that many seeds.
 std::int64_t checked_seed_count(const Config& config, std::int64_t count);
 

@@ -103,7 +103,8 @@ class TorchRunner {
                     : upload(input_.actions, graph_.device()));
   }
   at::Tensor operator()(const op::Reshape& /*reshape*/) const {
-    return node().form == Form::flat ? as_left().flatten(1) : as_left().unflatten(1, node().shape);
+    return node().form == Form::flat ? unwidened().flatten(1)
+                                     : unwidened().unflatten(1, node().shape);
   }
   at::Tensor operator()(const op::Join& /*join*/) const {
     std::vector<at::Tensor> parts(node().inputs.size());
@@ -116,7 +117,7 @@ class TorchRunner {
     // LibTorch rounds a product's result too, which would leave the outputs only three digits.
     const bool exact = settings_.precision == Precision::float32 || &node() == &plan_.nodes.back();
     if (exact && node().form == Form::flat) return at::addmm(bias, input(), weights);
-    return in_precision([&] { return at::linear(as_left(), weights.t(), bias); });
+    return in_precision([&] { return at::linear(unwidened(), weights.t(), bias); });
   }
 
   at::Tensor operator()(const op::Convolution& layer) const {
@@ -170,18 +171,18 @@ class TorchRunner {
       case Activation::identity:
         break;
       case Activation::relu:
-        return in_place ? as_left().relu_() : as_left().relu();
+        return in_place ? unwidened().relu_() : unwidened().relu();
       case Activation::tanh:
-        return in_place ? as_left().tanh_() : as_left().tanh();
+        return in_place ? unwidened().tanh_() : unwidened().tanh();
       case Activation::silu:
-        return at::silu(as_left());
+        return at::silu(unwidened());
       case Activation::gelu:
-        return at::gelu(as_left());
+        return at::gelu(unwidened());
       case Activation::elu:
-        at::Tensor values = as_left();
+        at::Tensor values = unwidened();
         return in_place ? at::elu_(values) : at::elu(values);
     }
-    return as_left();
+    return unwidened();
   }
   at::Tensor operator()(const op::LayerNorm& norm) const {
     return at::layer_norm(input(), {node().channels()}, parameter(norm.parameters.weight),
@@ -198,7 +199,7 @@ class TorchRunner {
   at::Tensor operator()(const op::Dropout& dropout) const {
     return at::dropout(input(), dropout.share, training_);
   }
-  at::Tensor operator()(const op::Add& /*add*/) const { return as_left(0) + as_left(1); }
+  at::Tensor operator()(const op::Add& /*add*/) const { return unwidened(0) + unwidened(1); }
 
   at::Tensor operator()(const op::Recur& recur) {
     const PaddedSequences sequences(input_, graph_.device());
@@ -230,10 +231,10 @@ class TorchRunner {
   const Node& node() const { return plan_.nodes[values_.size()]; }
   /// In bfloat16 if a product left it so. Operations that lose next to nothing by it take it as it
   /// is, which halves their traffic.
-  const at::Tensor& as_left(std::size_t which = 0) const {
+  const at::Tensor& unwidened(std::size_t which = 0) const {
     return values_[node().inputs[which]].tensor;
   }
-  at::Tensor input(std::size_t which = 0) const { return widened(as_left(which)); }
+  at::Tensor input(std::size_t which = 0) const { return widened(unwidened(which)); }
   static at::Tensor widened(const at::Tensor& values) {
     return values.defined() && values.scalar_type() == at::kBFloat16 ? values.to(at::kFloat)
                                                                      : values;
@@ -255,9 +256,11 @@ class TorchRunner {
   }
 
   /// An image in one dimension goes through as one line of two.
-  at::Tensor planes() const { return as_left().dim() == 3 ? as_left().unsqueeze(2) : as_left(); }
+  at::Tensor planes() const {
+    return unwidened().dim() == 3 ? unwidened().unsqueeze(2) : unwidened();
+  }
   at::Tensor from_planes(const at::Tensor& result) const {
-    return as_left().dim() == 3 ? result.squeeze(2) : result;
+    return unwidened().dim() == 3 ? result.squeeze(2) : result;
   }
   at::Tensor padded(const Window& window, double value) const {
     const std::array ends{window.across.before, window.across.after, window.down.before,

@@ -30,17 +30,14 @@ std::vector<SeedRun> earlier_seeds(const Arguments& arguments, const Registry& r
 
 void train_seeds(const Arguments& arguments, const Registry& registry) {
   const bool resumes = !arguments.resume.empty();
-  const Config config =
-      load_config(resumes ? (fs::path(arguments.resume) / config_file).string() : arguments.source,
-                  arguments.overrides, registry);
+  const Config config = outer_config(arguments, registry);
   const std::int64_t count = checked_seed_count(config, arguments.seeds.value_or(1));
   // This refuses what every seed would, before there are folders.
   if (!resumes) starting_agent(config, {}, registry);
   log_choices(config, arguments.log);
 
   const SignalWatch watch;
-  const fs::path root =
-      resumes ? fs::path(arguments.resume) : claim_folder(arguments.out, arguments.source, config);
+  const fs::path root = outer_folder(arguments, config);
   // Threads go to further seeds first, so that a seed's result does not depend on them.
   const std::int64_t threads = config.train_options().threads;
   std::vector<SeedRun> runs = resumes ? earlier_seeds(arguments, registry)

@@ -1,9 +1,9 @@
 // train --sweep: a folder with the config as it was given, the sweep's record, and a folder of
 // seeds for each trial and for the winner's fresh runs.
 
-#include <numeric>
+#include <algorithm>
+#include <iterator>
 
-#include "command/progress.hpp"
 #include "command/report/report.hpp"
 #include "command/run_folder.hpp"
 #include "command/seed_runs.hpp"
@@ -163,16 +163,13 @@ void train_sweep(const Arguments& arguments, const Registry& registry) {
     if (const std::string path = Setting(written).path(); resumes && path != "threads")
       refuse("a sweep that resumes can change only --threads, not ", path);
   }
-  const Config config =
-      load_config(resumes ? (fs::path(arguments.resume) / config_file).string() : arguments.source,
-                  arguments.overrides, registry);
+  const Config config = outer_config(arguments, registry);
   log_choices(config, arguments.log);
   const SweepPlan plan =
       resumes ? SweepPlan::load(arguments.resume) : new_plan(config, arguments, registry);
 
   const SignalWatch watch;
-  const fs::path root =
-      resumes ? fs::path(arguments.resume) : claim_folder(arguments.out, arguments.source, config);
+  const fs::path root = outer_folder(arguments, config);
   if (!resumes) plan.save(root);
   Sweep(root, config, plan, arguments, registry).run();
   try_to_write_report(root, registry, arguments.log);
