@@ -23,12 +23,13 @@ FIRST_SEED = 1001
 # These groups also score the last policy, which is the checkpoint's.
 WITH_LAST = ("presets", "gymnasium")
 # The groups of "auto" score only the last policy, these over 30 episodes.
-SHORTLY_SCORED = ("auto-ppo", "auto-any")
+SHORTLY_SCORED = ("auto-ppo", "auto-any", "auto-aside", "auto-ablations", "auto-costs")
 MINATAR = {"setup": "minatar.gym:register_envs", "channels": "last"}
 MINIGRID = {"drop": ["mission"], "channels": "last"}
 # The tasks that need more than their name.
 TASKS: dict[str, dict[str, Any]] = {
     "MinAtar/Breakout-v1": {"name": "gym:MinAtar/Breakout-v1", **MINATAR},
+    "MinAtar/SpaceInvaders-v1": {"name": "gym:MinAtar/SpaceInvaders-v1", **MINATAR},
     "DoorKey-5x5-v0": {"name": "gym:minigrid:MiniGrid-DoorKey-5x5-v0", **MINIGRID},
 }
 
@@ -133,7 +134,10 @@ class Row:
             "Meet the bar": "" if self.bar == "-" else f"{passed} of {len(scores)}",
             "Last policy": f"{statistics.median(last):.4g}, {met} of {len(scores)}" if last else "",
             "Longest": "" if each_timed else duration(max(times)),
-            f"By seed, from {FIRST_SEED}": ", ".join(
+            "First seed": str(self.seeds[0]) if self.group.startswith("auto") else "",
+            "By seed"
+            if self.group.startswith("auto")
+            else f"By seed, from {FIRST_SEED}": ", ".join(
                 text if self.meets(score) else f"**{text}**" for score, text in zip(scores, shown)
             ),
             "Their times": ", ".join(map(duration, times)) if each_timed else "",
@@ -146,7 +150,9 @@ def read_rows(store: Path) -> list[Row]:
         if line.startswith("#"):
             continue
         group, run, bar, published, needed, count, *flags = line.split()
-        seeds = range(FIRST_SEED, FIRST_SEED + int(count))
+        size, _, start = count.partition("@")
+        first = int(start or FIRST_SEED)
+        seeds = range(first, first + int(size))
         figure = None if published == "-" else float(published)
         rows.append(Row(group, run, bar, figure, int(needed), seeds, flags, store))
     return rows

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "models/observation_statistics.hpp"
 #include "tandem/agent/detail/acting_network.hpp"
 #include "tandem/core/detail/communicator.hpp"
 #include "tandem/core/metrics.hpp"
@@ -56,8 +57,9 @@ class Driver : public SegmentSink {
 
   /// Copies a policy's weights into the policy network and its targets, and takes its
   /// normalisation, which says nothing of the `new_fields`.
-  virtual void start_from(const Policy& policy, std::span<const std::string> /*new_fields*/) {
+  void start_from(const Policy& policy, std::span<const std::string> new_fields) {
     acting_.adopt(policy);
+    statistics_.assume(acting_.standardizer(), new_fields);
     for (const StateDict::Target& target : state_.targets_) {
       if (target.online == state_.policy_address_) target.copy();
     }
@@ -120,6 +122,7 @@ class Driver : public SegmentSink {
   virtual void persist_position(Archive& archive) = 0;
 
   void count_update() { acting_.set_version(++updates_); }
+  ObservationStatistics& statistics() { return statistics_; }
   /// The algorithm's networks besides the policy and the targets.
   const auto& other_networks() const { return state_.trained_; }
 
@@ -136,6 +139,7 @@ class Driver : public SegmentSink {
   std::int64_t updates_ = 0;
   double gamma_;
   OutlierFilter outliers_;
+  ObservationStatistics statistics_{acting_.spec()};
   Metrics metrics_;
   /// How often each metric, in their order, has been logged in this round.
   std::vector<float> round_counts_;

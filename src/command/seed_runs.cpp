@@ -44,11 +44,9 @@ fs::path outer_folder(const Arguments& arguments, const Config& config) {
                                   : fs::path(arguments.resume);
 }
 
-std::int64_t checked_seed_count(const Config& config, std::int64_t count) {
-  constexpr std::int64_t most = 1000;
-  FieldVisitor().add("--seeds", count, {}, Range::between(1, most));
-  // A sweep takes further seeds for its winner.
-  if (config.seed() > std::numeric_limits<std::int64_t>::max() - 2 * most)
+std::int64_t checked_seed_count(const Config& config, std::int64_t count, std::int64_t further) {
+  FieldVisitor().add("--seeds", count, {}, Range::between(1, 1000));
+  if (config.seed() > std::numeric_limits<std::int64_t>::max() - count - further)
     refuse("the seeds would pass 2^63; start lower");
   return count;
 }

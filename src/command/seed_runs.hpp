@@ -30,7 +30,8 @@ Config outer_config(const Arguments& arguments, const Registry& registry);
 std::filesystem::path outer_folder(const Arguments& arguments, const Config& config);
 
 /// Returns `count`, unless the config cannot have that many seeds.
-std::int64_t checked_seed_count(const Config& config, std::int64_t count);
+/// `further` seeds have to fit after those.
+std::int64_t checked_seed_count(const Config& config, std::int64_t count, std::int64_t further = 0);
 
 /// `count` seeds from the config's on, each with that many threads or the fewest that it needs.
 /// Folders that `root` lacks are made.

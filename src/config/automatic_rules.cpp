@@ -47,6 +47,11 @@ class AutomaticRules {
 
  private:
   bool discrete() const { return std::ranges::none_of(actions_, is_real); }
+  Index actuators() const {
+    Index count = 0;
+    for (const Field& field : actions_) count += is_real(field) ? field.size() : 0;
+    return count;
+  }
   bool has_images() const { return std::ranges::any_of(observations_, is_image); }
   bool small_spaces() const { return spec_.observation.size() + spec_.action.size() <= 8; }
 
@@ -128,6 +133,11 @@ class AutomaticRules {
     if (!short_run && discrete() && !has_images())
       look_ahead(0.995, 0.98,
                  "one choice does little, and a long run can afford to look far ahead");
+    if (!short_run && discrete() && has_images())
+      look_ahead(0.995, 0.8,
+                 "rewards may be far apart, and noisy estimates slow convolutions down");
+    if (!short_run && actuators() > 4)
+      draft_.fill("lambda", 0.9, "the noise of many actuators adds up in a long estimate");
     fill_network();
     if (draft_.given("network.module").is_null())
       draft_.fill("network.activation", has_images() || small_spaces() ? "relu" : "elu",
@@ -144,7 +154,7 @@ class AutomaticRules {
     const double share =
         std::max({std::pow(static_cast<double>(steps_) / 150'000, 2), 1 / action_reach(), 1e-4});
     const bool narrow = wide_bounds() && share < 1;
-    if (!narrow) {
+    if (!narrow && actuators() < 8) {
       const double bonus = std::min(0.01, 0.03 / static_cast<double>(spec_.action.size()));
       draft_.fill("entropy_coefficient", linear_schedule(bonus, 0),
                   "the policy does not settle too early");
@@ -155,10 +165,13 @@ class AutomaticRules {
       return;
     }
     if (std::ranges::none_of(actions_, is_bounded_real)) return;
-    draft_.fill("distribution",
-                {{"type", "squashed_gaussian"}, {"initial_deviation", narrow ? 0.6 * share : 0.6}},
-                narrow ? "useful actions may be far smaller than such bounds, and the run is short"
-                       : "the units of a bounded action then do not matter");
+    // The noise of many actuators adds up.
+    const double usual = actuators() <= 4 ? 0.6 : actuators() < 8 ? 0.5 : 0.4;
+    draft_.fill(
+        "distribution",
+        {{"type", "squashed_gaussian"}, {"initial_deviation", narrow ? usual * share : usual}},
+        narrow ? "useful actions may be far smaller than such bounds, and the run is short"
+               : "the units of a bounded action then do not matter");
   }
 
   void fill_q_learning() {

@@ -14,13 +14,26 @@ Registry::Registry() {
   add_environment("Recall-v0", [] { return Recall(); });
   add_environment("Catch-v0", [] { return CatchBall(); });
   add_environment("Dispatch-v0", [] { return Dispatch(); });
-  for (const AnyOptimizer& rule : {AnyOptimizer(Sgd{}), AnyOptimizer(RmsProp{}),
-                                   AnyOptimizer(Adam{}), AnyOptimizer(AdamW{})}) {
+  for (const AnyOptimizer& rule :
+       {AnyOptimizer(Sgd{}), AnyOptimizer(RmsProp{}), AnyOptimizer(Adam{}), AnyOptimizer(AdamW{}),
+        AnyOptimizer(Muon{})}) {
     add_optimizer(rule.name(), rule);
   }
   for (const AnyLoss& loss : {AnyLoss(Huber{}), AnyLoss(SquaredError{})})
     add_loss(loss.name(), loss);
   entries_.parts.try_emplace(std::string(CustomModule::kind));
+}
+
+bool detail::is_newer_stock(const std::string& name, const std::type_info& options) {
+  // NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define TANDEM_DETAIL_IS(Type, own, B) || (name == (own) && options == typeid(Type##Options))
+  return false TANDEM_DETAIL_NEWER_ALGORITHMS(TANDEM_DETAIL_IS, Dense);
+#undef TANDEM_DETAIL_IS
+}
+
+bool detail::is_newer_stock(const std::string& name, const std::any& part) {
+  const auto* optimizer = std::any_cast<AnyOptimizer>(&part);
+  return name == Muon::name && optimizer != nullptr && optimizer->get_if<Muon>() != nullptr;
 }
 
 const detail::RegistryEntries& detail::entries_of(const Registry& registry) {

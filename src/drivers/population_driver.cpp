@@ -4,7 +4,6 @@
 #include "drivers/plan_checks.hpp"
 #include "drivers/update_context.hpp"
 #include "drivers/weight_noise.hpp"
-#include "models/observation_statistics.hpp"
 #include "tandem/memory/detail/by_slot.hpp"
 
 namespace tandem::detail {
@@ -35,8 +34,8 @@ class PopulationDriver final : public Driver, public DataParallel {
       episode.discount *= gamma();
     }
     if (acting().spec().normalized)
-      statistics_.add(acting().layout(), acting().standardizer(),
-                      outliers().limited(segment.observations.row_range(0, segment.steps())));
+      statistics().add(acting().layout(), acting().standardizer(),
+                       outliers().limited(segment.observations.row_range(0, segment.steps())));
 
     // Waiting for every member, rather than for the first to finish, does not favour short
     // episodes.
@@ -68,18 +67,13 @@ class PopulationDriver final : public Driver, public DataParallel {
     // Every rank has the whole gradient, so the update needs no all-reduce.
     rule_.update(gradient_, context_.begin(steps, plan_.population));
     count_update();
-    statistics_.publish(acting().standardizer(), ranks_);
-  }
-
-  void start_from(const Policy& policy, std::span<const std::string> new_fields) override {
-    Driver::start_from(policy, new_fields);
-    statistics_.assume(acting().standardizer(), new_fields);
+    statistics().publish(acting().standardizer(), ranks_);
   }
 
   DataParallel* data_parallel() override { return this; }
   void join(Communicator& ranks, std::uint64_t /*seed*/) override {
     ranks_ = &ranks;
-    if (is_secondary(ranks_)) statistics_.forget();
+    if (is_secondary(ranks_)) statistics().forget();
   }
   void leave() override { ranks_ = nullptr; }
 
@@ -122,7 +116,7 @@ class PopulationDriver final : public Driver, public DataParallel {
 
   void persist_position(Archive& archive) override {
     archive.add("population/seed", seed_, 0, std::numeric_limits<std::int64_t>::max());
-    statistics_.persist(archive, acting().standardizer());
+    statistics().persist(archive, acting().standardizer());
     episodes_.persist(archive, "population/episodes", [&](Episode& episode) {
       archive.add("generation", episode.generation, -1, Archive::greatest_count);
       archive.add("score", episode.score);
@@ -146,7 +140,6 @@ class PopulationDriver final : public Driver, public DataParallel {
   Rule<PopulationPlan> rule_;
   std::int64_t seed_;
   UpdateContext context_{*this};
-  ObservationStatistics statistics_{acting().spec()};
   BySlot<Episode> episodes_;
   /// Each member's return, and from the round's first slice on its fitness.
   std::vector<double> scores_;

@@ -10,20 +10,14 @@ ReplayDriver::ReplayDriver(DriverSetup setup, const ReplayPlan& plan, Rule<Repla
              std::move(setup.state)),
       plan_(plan),
       rule_(std::move(rule)),
-      replay_(setup.policy.layout(), plan.replay, setup.gamma, plan.n_step),
-      statistics_(setup.policy) {
+      replay_(setup.policy.layout(), plan.replay, setup.gamma, plan.n_step) {
   if (setup.normalize_rewards) reward_normalizer_.emplace(setup.gamma);
-}
-
-void ReplayDriver::start_from(const Policy& policy, std::span<const std::string> new_fields) {
-  Driver::start_from(policy, new_fields);
-  statistics_.assume(acting().standardizer(), new_fields);
 }
 
 void ReplayDriver::add_to_statistics(Segment segment) {
   if (acting().spec().normalized)
-    statistics_.add(acting().layout(), acting().standardizer(),
-                    outliers().limited(segment.observations.row_range(0, segment.steps())));
+    statistics().add(acting().layout(), acting().standardizer(),
+                     outliers().limited(segment.observations.row_range(0, segment.steps())));
   if (!reward_normalizer_) return;
   limited_rewards_.clear();
   for (const float reward : segment.rewards) limited_rewards_.push_back(outliers().limited(reward));
@@ -56,7 +50,7 @@ void ReplayDriver::accept(const Segment& segment) {
 }
 
 void ReplayDriver::advance(std::int64_t steps) {
-  if (!mid_round() && acting().spec().normalized) statistics_.publish(acting().standardizer());
+  if (!mid_round() && acting().spec().normalized) statistics().publish(acting().standardizer());
   --updates_due_;
   const Transitions batch = replay_.sample(plan_.batch_size, random(), steps, &outliers());
   const double reward_scale = normalize(replay_.drawn());
@@ -75,7 +69,7 @@ void ReplayDriver::discard(std::uint64_t slot) {
 }
 
 void ReplayDriver::persist_position(Archive& archive) {
-  if (acting().spec().normalized) statistics_.persist(archive, acting().standardizer());
+  if (acting().spec().normalized) statistics().persist(archive, acting().standardizer());
   detail::persist(archive, reward_normalizer_, gamma());
   archive.add("replay/received_steps", received_steps_);
   archive.add("replay/emptied_at", emptied_at_);

@@ -3,7 +3,6 @@
 #include <cstdint>
 
 #include "drivers/update_context.hpp"
-#include "models/observation_statistics.hpp"
 #include "tandem/drivers/detail/drivers.hpp"
 #include "tandem/memory/detail/replay.hpp"
 
@@ -20,7 +19,6 @@ class ReplayDriver final : public Driver {
   bool mid_round() const override { return updates_due_ % plan_.updates_per_round != 0; }
   void advance(std::int64_t steps) override;
   void discard(std::uint64_t slot) override;
-  void start_from(const Policy& policy, std::span<const std::string> new_fields) override;
 
   /// One update on a minibatch, from wherever it comes.
   QReport update(const Transitions& batch, std::int64_t steps) {
@@ -38,7 +36,6 @@ class ReplayDriver final : public Driver {
   Rule<ReplayPlan> rule_;
   Replay replay_;
   /// The replay keeps experience as it came, and each batch is normalised as it is drawn.
-  ObservationStatistics statistics_;
   std::optional<RewardNormalizer> reward_normalizer_;
   std::vector<float> limited_rewards_;
   UpdateContext context_{*this};

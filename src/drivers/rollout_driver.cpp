@@ -13,11 +13,6 @@ RolloutDriver::RolloutDriver(DriverSetup setup)
   if (setup.normalize_rewards) reward_normalizer_.emplace(setup.gamma);
 }
 
-void RolloutDriver::start_from(const Policy& policy, std::span<const std::string> new_fields) {
-  Driver::start_from(policy, new_fields);
-  statistics_.assume(acting().standardizer(), new_fields);
-}
-
 void RolloutDriver::begin_rollout(Index steps) {
   waiting_.take(steps, rollout_);
   waiting_elsewhere_ = 0;
@@ -31,8 +26,8 @@ void RolloutDriver::begin_rollout(Index steps) {
   for (Index i = 0; i < rollout_.size(); ++i) {
     const Segment segment = rollout_.segment(i);
     if (normalized)
-      statistics_.add(acting().layout(), acting().standardizer(),
-                      outliers().limited(segment.observations.row_range(0, segment.steps())));
+      statistics().add(acting().layout(), acting().standardizer(),
+                       outliers().limited(segment.observations.row_range(0, segment.steps())));
     if (reward_normalizer_) reward_normalizer_->add(segment);
   }
   standardize_rows(acting().standardizer(), acting().layout(), rollout_.observations());
@@ -82,7 +77,7 @@ void RolloutDriver::log_explained_variance() {
 }
 
 void RolloutDriver::end_rollout(Index batch_size) {
-  statistics_.publish(acting().standardizer(), ranks_);
+  statistics().publish(acting().standardizer(), ranks_);
   AnyNetwork& policy = acting().network();
   if (policy.has_buffers()) update_batch_norm(policy, batch_size);
   average_buffers(policy);
@@ -127,7 +122,7 @@ void RolloutDriver::join(Communicator& ranks, std::uint64_t seed) {
   random() = Random(seed);
   if (!is_secondary(ranks_)) return;
   waiting_ = {};
-  statistics_.forget();
+  statistics().forget();
   if (reward_normalizer_) reward_normalizer_->forget();
 }
 
@@ -144,7 +139,7 @@ void RolloutDriver::synchronize(Index open_steps) {
 }
 
 void RolloutDriver::persist_position(Archive& archive) {
-  statistics_.persist(archive, acting().standardizer());
+  statistics().persist(archive, acting().standardizer());
   detail::persist(archive, reward_normalizer_, gamma());
   const SegmentShape shape{acting().layout(), record_size_, acting().network().state_size()};
   waiting_.persist(archive, "rollout/waiting", shape);

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "drivers/update_context.hpp"
-#include "models/observation_statistics.hpp"
 #include "tandem/drivers/detail/drivers.hpp"
 #include "tandem/memory/detail/rollout.hpp"
 
@@ -27,7 +26,6 @@ class RolloutDriver : public Driver, public DataParallel {
   void discard(std::uint64_t slot) final { waiting_.discard(slot); }
   Index waiting_steps() const final { return waiting_.steps() + waiting_elsewhere_; }
   Index drop_stale(Index most, Index least) final { return waiting_.drop_stale(most, least); }
-  void start_from(const Policy& policy, std::span<const std::string> new_fields) final;
 
   DataParallel* data_parallel() final { return this; }
   void join(Communicator& ranks, std::uint64_t seed) final;
@@ -69,7 +67,6 @@ class RolloutDriver : public Driver, public DataParallel {
   void average_buffers(AnyNetwork& network);
 
   Index record_size_;
-  ObservationStatistics statistics_{acting().spec()};
   std::optional<RewardNormalizer> reward_normalizer_;
   SegmentQueue waiting_;
   UpdateContext context_{*this};

@@ -163,10 +163,11 @@ class SamplingWriter {
     }
     source_.line("sampling->value = 0.0f;");
     if (!has_value(policy_)) return;
+    const bool dueling = policy_.spec.kind == PolicyKind::dueling_q_values;
     for (const Head& head : policy_.heads)
       source_.line("sampling->value += ",
                    source_.call("best_q", outputs_of(head), head.width, mask_of(head),
-                                policy_.spec.extra_outputs > 0 ? c_place("outputs", last) : "0"),
+                                dueling ? c_place("outputs", last) : "0"),
                    " / ", c_float(static_cast<float>(policy_.heads.size())), ";");
   }
 

@@ -81,7 +81,7 @@ class DistributionWriter {
   Value value() {
     const Index last = policy_.output_count() - 1;
     if (policy_.spec.kind == PolicyKind::stochastic) return graph_.columns(outputs_, last, 1);
-    const bool dueling = policy_.spec.extra_outputs > 0;
+    const bool dueling = policy_.spec.kind == PolicyKind::dueling_q_values;
     std::vector<Value> best;
     for (const Head& head : policy_.heads) {
       Value& own = best.emplace_back(reduced("ReduceMax", logits_of(head)));

@@ -33,7 +33,8 @@ void check_trunk(const NetworkSpec& spec) {
   const NetworkOptions& options = spec.options;
   if (options.action_layer > 0 && spec.actions == 0) {
     refuse(
-        "action_layer is for the critic_network of ddpg, td3 or sac, and this network takes no "
+        "action_layer is for the critic_network of ddpg, td3, td7 or sac, and this network takes "
+        "no "
         "action");
   }
   if (options.action_layer > std::ssize(options.hidden)) {

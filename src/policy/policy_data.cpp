@@ -70,8 +70,9 @@ void require_fitting_kind(const PolicyData& data) {
     return std::ranges::count(data.heads, decoding, &Head::decoding) == data.heads.size();
   };
   const PolicyKind kind = data.spec.kind;
-  if ((kind == PolicyKind::q_values &&
-       (!all_are(Decoding::categorical) || data.spec.extra_outputs > 1)) ||
+  if ((kind == PolicyKind::q_values && !all_are(Decoding::categorical)) ||
+      (kind == PolicyKind::dueling_q_values &&
+       (!all_are(Decoding::categorical) || data.spec.extra_outputs == 0)) ||
       (kind == PolicyKind::squashed_gaussian &&
        (!all_are(Decoding::tanh) || data.spec.extra_outputs != data.heads.size())))
     refuse("its outputs are not those of the kind '", name_of(kind), "'");

@@ -113,7 +113,8 @@ bool can_sample(const PolicyData& policy) {
 void require_sampling(const PolicyData& policy) {
   if (can_sample(policy)) return;
   refuse(
-      "this policy has no deviations for its real actions, so it cannot sample. Those of ddpg, td3 "
+      "this policy has no deviations for its real actions, so it cannot sample. Those of ddpg, "
+      "td3, td7 "
       "and es never have any. For one that version 1.0 saved, resume its run to save it again");
 }
 
@@ -130,7 +131,7 @@ Index probability_count(const PolicyData& policy) {
 
 bool has_value(const PolicyData& policy) {
   const PolicyKind kind = policy.spec.kind;
-  return kind == PolicyKind::q_values ||
+  return kind == PolicyKind::q_values || kind == PolicyKind::dueling_q_values ||
          (kind == PolicyKind::stochastic && policy.spec.extra_outputs == 1);
 }
 
@@ -175,7 +176,7 @@ std::optional<float> ActionOutputs::value() const {
   if (!has_value(policy_)) return std::nullopt;
   if (policy_.spec.kind == PolicyKind::stochastic) return outputs_.back();
   // As `QModel` values a state: the mean over the elements of each one's best legal Q value.
-  const bool dueling = policy_.spec.extra_outputs == 1;
+  const bool dueling = policy_.spec.kind == PolicyKind::dueling_q_values;
   float sum = 0;
   for (const Head& head : policy_.heads) {
     const std::span<const float> own = head.of(outputs_);

@@ -18,7 +18,7 @@ const std::vector<Change> changes{
     {R"(learning_rate={"type": "cosine", "from": 0.01, "to": 0, "steps": 100})",
      "learning_rate=0.01"},
     {"network.hidden=[9]"},
-    {"network.activation=elu"},
+    {"network.activation=gelu"},
     {"network.initializer=he"},
     {"network.output_scale=0.5"},
     {"network.layer_norm=true"},
@@ -29,6 +29,8 @@ const std::vector<Change> changes{
     {"optimizer.epsilon=0.1"},
     {"optimizer.weight_decay=0.1"},
     {"optimizer.momentum=0.5", "optimizer=sgd"},
+    {"optimizer.momentum=0.5", "optimizer=muon"},
+    {"optimizer.weight_decay=0.1", "optimizer=muon"},
     {"optimizer.alpha=0.5", "optimizer=rmsprop"},
     {"max_gradient_norm=0.001"},
     {"max_gradient_value=0.001"},
@@ -61,7 +63,7 @@ const std::vector<Change> changes{
     {"n_critics=3"},
     {"dueling=true"},
     {"target_epsilon=0.5"},
-    {"replay.prioritized={}"},
+    {"replay.prioritized={}", "replay.prioritized=null"},
     {"replay.prioritized.alpha=1", "replay.prioritized={}"},
     {"replay.prioritized.beta=1", "replay.prioritized={}"},
     {"replay.prioritized.epsilon=1", "replay.prioritized={}"},
@@ -71,6 +73,10 @@ const std::vector<Change> changes{
     {"alpha=0.1"},
     {"learn_alpha=false"},
     {"target_entropy=0.6"},
+    {"quantiles=4"},
+    {"quantiles.count=5", "quantiles=4"},
+    {"quantiles.dropped=1", "quantiles=4"},
+    {"embedding_size=5"},
     {"population=4"},
     {"sigma=1"},
     {"network.embedder=shallow"},
@@ -79,7 +85,7 @@ const std::vector<Change> changes{
     {"network.embedder.offset=1"},
     {"network.embedder.clip_low=0"},
     {"network.embedder.clip_high=0"},
-    {"network.embedder.activation=elu", "network.embedder.layers=[4]"},
+    {"network.embedder.activation=gelu", "network.embedder.layers=[4]"},
     {"normalize_observations=true"},
     {"normalize_rewards=true", "normalize_rewards=false"},
     {"rollout_steps=48"},
@@ -167,6 +173,10 @@ TEST_CASE("An option that is out of range or would be ignored is refused in C++ 
   CHECK_REFUSED("optimizer.beta1 is 1", Impala(CartPole::spec(), {.optimizer = Adam{.beta1 = 1}}));
   CHECK_REFUSED("needs normalize_advantages",
                 Ppo(CartPole::spec(), {.normalize_advantages = false, .advantage_floor = 0.1}));
+  CHECK_REFUSED("'dropped' must be below 'count'",
+                Sac(Pendulum::spec(), {.quantiles = {{.count = 4, .dropped = 4}}}));
+  CHECK_REFUSED("needs their layers for its encoders",
+                Td7(Pendulum::spec(), {.network = {.module = CustomModule{"own"}}}));
   CHECK_REFUSED("ornstein_uhlenbeck", Ddpg(Pendulum::spec(), {.noise = {.theta = 0.2}}));
   CHECK_REFUSED("applies to Gaussian actions",
                 Ppo(CartPole::spec(), {.distribution = {.initial_deviation = 2}}));

@@ -29,13 +29,21 @@ TEMPLATE_TEST_CASE("PQN's targets are Q(lambda) returns over the legal choices",
   CHECK(distance(rollout.segments[1].of(rollout.returns), 4 + 0.5 * (2 + 30) / 2) < 1e-6);
 }
 
-TEST_CASE("A program's own algorithm keeps the name of a newer stock one", "[algorithms]") {
+TEST_CASE("A program's own algorithm or optimizer keeps the name of a newer stock one",
+          "[algorithms]") {
   Registry own;
   own.add_algorithm<Dqn<>>("pqn");
   own.add_algorithm<Pqn<>>("pqn");
   CHECK(Config::parse(R"({"algorithm": "pqn"})", {}, own).to_json().find("dueling") !=
         std::string::npos);
   CHECK_REFUSED("already registered", own.add_algorithm<Ppo<>>("pqn"));
+
+  own.add_algorithm<Td3<>>("td7").add_optimizer("muon", RmsProp{});
+  const std::string json =
+      Config::parse(R"({"algorithm": "td7", "optimizer": "muon"})", {}, own).to_json();
+  CHECK(json.find("embedding_size") == std::string::npos);
+  CHECK(json.find("\"alpha\"") != std::string::npos);
+  CHECK_REFUSED("already registered", own.add_optimizer("muon", Sgd{}));
 }
 
 }  // namespace tandem::test

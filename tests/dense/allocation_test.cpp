@@ -143,7 +143,8 @@ TEST_CASE("Nor does it with batches of several blocks, or with values kept from 
       {"algorithm=ppo", "rollout_steps=1024", "epochs=1", "network.recurrent.size=4",
        "normalize_observations=true"},
       {"algorithm=impala"},
-      {"algorithm=sac", "update_every=256"}};
+      {"algorithm=sac", "update_every=256"},
+      {"algorithm=sac", "update_every=256", "quantiles=5", "optimizer=muon"}};
   for (std::vector<std::string> settings : cases) {
     INFO(detail::text(settings));
     settings.insert(settings.end(), {"network.hidden=[8]", "batch_size=512"});

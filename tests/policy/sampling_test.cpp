@@ -71,7 +71,9 @@ TEST_CASE("Probabilities are the softmax at the temperature, and draws follow th
 
 TEST_CASE("At a temperature of 1 a saved policy draws as its agent does in training", "[policy]") {
   for (Agent& agent : sampling_agents()) {
-    if (detail::data_of(agent.policy()).spec.kind == detail::PolicyKind::q_values) continue;
+    const detail::PolicyKind kind = detail::data_of(agent.policy()).spec.kind;
+    if (kind == detail::PolicyKind::q_values || kind == detail::PolicyKind::dueling_q_values)
+      continue;
     Scenery world{agent.spec()};
     world.next();
     Policy shipped = Policy::from_bytes(agent.policy().to_bytes());
@@ -111,6 +113,11 @@ TEST_CASE("The value is the shared critic's, or the best legal Q value", "[polic
   CHECK(value_of(fixed_policy(Ppo(spec, {.shared_trunk = true}), {1, 9, 2, -4})) == -4.0F);
   CHECK(value_of(fixed_policy(Dqn(spec), {1, 9, 2})) == 2.0F);
   CHECK(value_of(fixed_policy(Dqn(spec, {.dueling = true}), {1, 9, 2, 10})) == 8.0F);
+  const QuantileOptions two{.count = 2};
+  CHECK(value_of(fixed_policy(Dqn(spec, {.quantiles = two}), {1, 9, 2, 7, 6, 5, 4, 3, 10})) ==
+        2.0F);
+  CHECK(value_of(fixed_policy(Dqn(spec, {.dueling = true, .quantiles = two}),
+                              {1, 9, 2, 7, 6, 5, 4, 3, 2, 10})) == 8.0F);
   CHECK(!value_of(fixed_policy(Es(spec), {1, 9, 2})));
 }
 

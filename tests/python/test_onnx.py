@@ -25,6 +25,7 @@ FILTERS = {
 }
 KINDS = {
     "dueling": ("dqn", "CartPole-v1", {"dueling": True}),
+    "quantiles": ("dqn", "CartPole-v1", {"quantiles": 3}),
     "ddpg": ("ddpg", "Pendulum-v1", {"network": {"activation": "elu", "layer_norm": True}}),
     "td3": ("td3", "MountainCarContinuous-v0", {"history_len": 3}),
     "sac": ("sac", "Pendulum-v1", {"network": {"hidden": [256, 256]}}),
@@ -192,6 +193,7 @@ def test_safetensors_opens_every_stored_file():
 DISTRIBUTIONS = {
     "masked": ("ppo", "Dispatch-v0", {"shared_trunk": True}),
     "dueling": ("dqn", "CartPole-v1", {"dueling": True}),
+    "quantiles": ("dqn", "CartPole-v1", {"quantiles": 3}),
     "gaussian": ("ppo", "Pendulum-v1", {"distribution": "squashed_gaussian"}),
     "sac": ("sac", "Pendulum-v1", {}),
 }
@@ -220,7 +222,7 @@ def test_the_distribution_in_onnx_is_the_one_that_the_policy_draws_from(tandem, 
     assert set(said) & {"probabilities", "value"} == set(answers[0]) - {"action"}
     for name in set(answers[0]) - {"action"}:
         np.testing.assert_allclose(said[name], answers[0][name], atol=1e-5)
-    if kind == "dueling":
+    if algorithm == "dqn":
         return
     random = np.random.default_rng(1)
     if kind == "masked":

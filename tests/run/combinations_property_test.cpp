@@ -122,6 +122,7 @@ DrawnCase draw(std::uint64_t number) {
       "network.blocks=1",
       "optimizer=rmsprop",
       "optimizer=sgd",
+      "optimizer=muon",
       "gamma=1",
       "max_gradient_value=0.1",
       "network.hidden=[]",
@@ -148,11 +149,13 @@ DrawnCase draw(std::uint64_t number) {
                          "critic_learning_rate=0.02",
                          "batch_size=7",
                          R"(critic_only=["gear"])"};
+  const Settings quantiles{"quantiles=5", R"(quantiles={"count": 4, "dropped": 1})"};
   const std::map<std::string, std::vector<Settings>> own{
-      {"dqn", {replay, {"dueling=true", "double_q=false"}}},
-      {"ddpg", {replay, {"noise.type=ornstein_uhlenbeck", "n_critics=2"}}},
-      {"td3", {replay, {"policy_delay=3"}}},
-      {"sac", {replay, {"learn_alpha=false", "n_critics=3", "noise_steps=8"}}},
+      {"dqn", {replay, quantiles, {"dueling=true", "double_q=false"}}},
+      {"ddpg", {replay, quantiles, {"noise.type=ornstein_uhlenbeck", "n_critics=2"}}},
+      {"td3", {replay, quantiles, {"policy_delay=3"}}},
+      {"sac", {replay, quantiles, {"learn_alpha=false", "n_critics=3", "noise_steps=8"}}},
+      {"td7", {replay, {"policy_delay=3", "n_critics=1", "replay.prioritized=null"}}},
       {"es", {{"normalize_observations=true", "population=2"}}},
       {"ppo",
        {rollout,

@@ -44,11 +44,14 @@ struct SmallAlgorithm {
 
 inline std::vector<SmallAlgorithm> small_algorithms() {
   const std::vector<std::string> replay{"warmup_steps=16", "batch_size=8", "replay.capacity=1000"};
+  std::vector<std::string> td7 = replay;
+  td7.insert(td7.end(), {"embedding_size=4", "target_every=10"});
   return {
       {"dqn", true, false, replay},
       {"ddpg", false, true, replay},
       {"td3", false, true, replay},
       {"sac", false, true, replay},
+      {"td7", false, true, td7},
       {"es", true, true, {"population=6"}},
       {"ppo", true, true, {"rollout_steps=32", "batch_size=16", "epochs=3", "learning_rate=0.01"}},
       {"impala", true, true, {"unroll_steps=4", "batch_size=8", "learning_rate=0.01"}},

@@ -25,6 +25,7 @@ inline std::vector<Agent> sampling_agents() {
   add("sac", bounded, {});
   add("dqn", discrete, {});
   add("dqn", discrete, {"dueling=true"});
+  add("dqn", discrete, {"quantiles=3"});
   return agents;
 }
 

@@ -42,10 +42,12 @@ struct DdpgOptions {
   NoiseOptions noise{};
   bool normalize_observations = false;
   bool normalize_rewards = false;
+  std::optional<QuantileOptions> quantiles{};
 
   void fields(Fields& table) {
     detail::add_actor_critic_fields(table, *this);
     table.add("noise", noise, "Exploration.");
+    detail::add_quantile_fields(table, *this);
   }
 };
 

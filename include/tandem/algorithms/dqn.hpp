@@ -39,6 +39,7 @@ struct DqnOptions {
   double target_epsilon = 0;
   bool normalize_observations = false;
   bool normalize_rewards = false;
+  std::optional<QuantileOptions> quantiles{};
 
   void fields(Fields& table) {
     detail::add_leading_fields(table, *this);
@@ -51,6 +52,7 @@ struct DqnOptions {
     table.add("target_epsilon", target_epsilon,
               "The chance of a random next action that the Q target assumes (Expected Sarsa).",
               Range::between(0, 1));
+    detail::add_quantile_fields(table, *this);
   }
 };
 
@@ -63,9 +65,9 @@ class DqnAlgorithm {
 
   static void set_defaults(Options& /*options*/) {}
   static PolicySpec policy(const EnvironmentSpec& environment, const Options& options) {
-    // A dueling network has one more output, for the state's value.
-    PolicySpec spec = q_policy("dqn", environment, options, options.dueling ? 1 : 0);
-    spec.kind = PolicyKind::q_values;
+    PolicySpec spec = q_policy("dqn", environment, options);
+    spec.extra_outputs = extra_q_outputs(spec.heads(), model_options(options));
+    if (options.dueling) spec.kind = PolicyKind::dueling_q_values;
     return spec;
   }
   static EpsilonGreedy exploration(const Options& options) {
@@ -74,12 +76,7 @@ class DqnAlgorithm {
   static ReplayPlan plan(const Options& options) { return replay_plan(options); }
 
   DqnAlgorithm(const NetworkFactory<B>& networks, const Options& options)
-      : model_(networks.environment(), networks.policy(),
-               {.double_q = options.double_q,
-                .loss = options.loss,
-                .target = {options.target_every, options.tau},
-                .dueling = options.dueling,
-                .target_epsilon = options.target_epsilon}),
+      : model_(networks.environment(), networks.policy(), model_options(options)),
         descent_(clipping_of(options)),
         epsilon_(options.epsilon) {
     descent_.add(model_.online(), options.optimizer, options.learning_rate);
@@ -103,6 +100,15 @@ class DqnAlgorithm {
   QModel<typename B::Network>& model() { return model_; }
 
  private:
+  static QModelOptions model_options(const Options& options) {
+    return {.double_q = options.double_q,
+            .loss = options.loss,
+            .target = {options.target_every, options.tau},
+            .dueling = options.dueling,
+            .target_epsilon = options.target_epsilon,
+            .quantiles = options.quantiles};
+  }
+
   QModel<typename B::Network> model_;
   Descent descent_;
   Schedule epsilon_;

@@ -55,6 +55,12 @@ class NetworkFactory {
     return backend_.network(policy_.network_spec(spec.options, spec.outputs, spec.actions),
                             detail::derive_seed(seed_, detail::SeedUse::critic, spec.index));
   }
+  /// The same over `inputs` plain numbers, such as another network's outputs, in place of the
+  /// observation.
+  typename B::Network over_features(Index inputs, const CriticSpec& spec) const {
+    return backend_.network({Box({inputs}), spec.outputs, spec.options, spec.actions},
+                            detail::derive_seed(seed_, detail::SeedUse::critic, spec.index));
+  }
 
  private:
   detail::PolicySpec policy_;

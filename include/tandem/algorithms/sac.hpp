@@ -48,6 +48,7 @@ struct SacOptions {
   bool normalize_observations = false;
   bool normalize_rewards = false;
   std::int64_t noise_steps = 1;
+  std::optional<QuantileOptions> quantiles{};
 
   void fields(Fields& table) {
     detail::add_actor_critic_fields(table, *this);
@@ -63,6 +64,7 @@ struct SacOptions {
               "The longest that exploration noise keeps its direction. Raise it where momentum has "
               "to build up.",
               Range::between(1, 1e6));
+    detail::add_quantile_fields(table, *this);
     if (target_entropy && !learn_alpha)
       table.refuse("has a target_entropy, which needs learn_alpha");
   }

@@ -45,16 +45,12 @@ struct Td3Options {
   double target_noise_clip = 0.5;
   bool normalize_observations = false;
   bool normalize_rewards = false;
+  std::optional<QuantileOptions> quantiles{};
 
   void fields(Fields& table) {
     detail::add_actor_critic_fields(table, *this);
-    table.add("noise", noise, "Exploration.");
-    table.add("policy_delay", policy_delay,
-              "Updates of the critics for each of the actor and the targets.", detail::a_count);
-    table.add("target_noise", target_noise,
-              "The deviation of the noise that smooths the target's action.", Range::at_least(0));
-    table.add("target_noise_clip", target_noise_clip, "The limit on that noise.",
-              Range::at_least(0));
+    detail::add_td3_fields(table, *this);
+    detail::add_quantile_fields(table, *this);
   }
 };
 

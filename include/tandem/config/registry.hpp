@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "tandem/agent/agent.hpp"
-#include "tandem/algorithms/pqn.hpp"
 #include "tandem/distributed/ranks.hpp"
 #include "tandem/env/detail/source.hpp"
 #include "tandem/math/losses.hpp"
@@ -46,11 +45,10 @@ struct AlgorithmEntry {
   std::map<std::string, Builder> builders{};
 };
 
-/// Whether that is a stock algorithm which version 1 lacked. A program may have one of its own
-/// under the same name, and then keeps it.
-inline bool is_newer_stock(const std::string& name, const std::type_info& options) {
-  return name == "pqn" && options == typeid(PqnOptions);
-}
+/// Whether that is a stock algorithm or part which version 1 lacked. A program may have one of its
+/// own under the same name, and then keeps it.
+bool is_newer_stock(const std::string& name, const std::type_info& options);
+bool is_newer_stock(const std::string& name, const std::any& part);
 
 struct RegistryEntries {
   std::map<std::string, AlgorithmEntry> algorithms{};
@@ -209,7 +207,9 @@ class Registry {
   }
   template <class Part>
   Registry& add_part(const std::string& name, const Part& part) {
-    return add(entries_.parts[std::string(Part::kind)], Part::kind, name, part);
+    auto& parts = entries_.parts[std::string(Part::kind)];
+    if (parts.contains(name) && detail::is_newer_stock(name, parts.at(name))) parts.erase(name);
+    return add(parts, Part::kind, name, part);
   }
 
   detail::RegistryEntries entries_;

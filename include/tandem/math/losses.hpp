@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <concepts>
+#include <cstdint>
 #include <span>
 #include <string_view>
 #include <utility>
 
 #include "tandem/core/detail/part.hpp"
 #include "tandem/core/fields.hpp"
+#include "tandem/math/detail/quantiles.hpp"
 
 namespace tandem {
 
@@ -46,6 +48,23 @@ struct Huber {
   }
 };
 
+/// A critic that learns quantiles of the return. It weighs its loss as quantile regression does,
+/// so `Huber` gives the loss of QR-DQN and TQC, and `SquaredError` gives expectiles.
+struct QuantileOptions {
+  static constexpr std::string_view shorthand = "count";
+  std::int64_t count = 25;
+  std::int64_t dropped = 0;
+
+  void fields(Fields& table) {
+    table.add("count", count, "The quantiles of each critic.", Range::between(2, 1000));
+    table.add("dropped", dropped,
+              "A target leaves out this many of the greatest for each critic, against "
+              "overestimation.",
+              Range::at_least(0));
+    if (dropped >= count) table.refuse("drops all its quantiles; 'dropped' must be below 'count'");
+  }
+};
+
 class AnyLoss;
 
 namespace detail {
@@ -55,6 +74,8 @@ struct LossInterface {
   virtual LossTerm at(float error) const = 0;
   virtual double weighted(std::span<float> errors, std::span<const float> weights,
                           float scale) const = 0;
+  virtual double of_quantiles(std::span<float> quantiles, std::span<const float> targets,
+                              float scale) const = 0;
 };
 
 template <class T>
@@ -75,6 +96,10 @@ struct LossAdapter final : LossInterface {
       total += share * term.value;
     }
     return total;
+  }
+  double of_quantiles(std::span<float> quantiles, std::span<const float> targets,
+                      float scale) const override {
+    return quantile_regression(value, quantiles, targets, scale);
   }
   T value;
 };
@@ -100,6 +125,11 @@ class AnyLoss : public detail::Part<AnyLoss, detail::LossInterface, detail::Loss
  private:
   friend double detail::weighted_loss(const AnyLoss&, std::span<float>, std::span<const float>,
                                       double);
+  /// As `quantile_regression`.
+  friend double quantile_loss(const AnyLoss& loss, std::span<float> quantiles,
+                              std::span<const float> targets, double scale) {
+    return loss.rule().of_quantiles(quantiles, targets, static_cast<float>(scale));
+  }
   const detail::LossInterface& rule() const { return held(); }
 };
 

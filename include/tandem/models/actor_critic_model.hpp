@@ -24,10 +24,14 @@ struct ActorCriticOptions {
   AnyLoss loss = SquaredError{};
   /// A factor on each critic's loss.
   double loss_weight = 1;
+  /// Each critic has an output for each quantile (Kuznetsov et al., 2020). In place of the least
+  /// critic's value, a target then pools all their quantiles, and an action's worth is their mean.
+  std::optional<QuantileOptions> quantiles{};
 
   void fields(Fields& table) {
     table.add("loss", loss, "The loss on the error of a critic.");
     table.add("loss_weight", loss_weight, "A factor on it.", Range::above(0));
+    table.add("quantiles", quantiles, "Learns each return's distribution.");
   }
 };
 
@@ -53,7 +57,7 @@ struct ActorReport {
 };
 
 /// An actor and critics of continuous actions within [-1, 1]. A critic takes them as its second
-/// input, has one output, and has a target.
+/// input, has one output unless it learns quantiles, and has a target.
 ///
 /// An actor with an output for each element is deterministic: its action is their tanh, and it has
 /// a target too. One with twice as many gives means and log-deviations, and has no target.
@@ -67,9 +71,10 @@ class ActorCriticModel {
         critics_(std::move(critics)) {
     if (critics_.empty()) detail::refuse("the model needs at least one critic");
     const Index size = critic().spec().actions;
-    scratch_.emplace_back(critics_.size());
+    scratch_.emplace_back(critics_.size(), options.quantiles);
     for (Critic& one : critics_) {
-      detail::require_outputs("a critic", one.spec(), 1);
+      detail::require_outputs("a critic", one.spec(),
+                              options.quantiles ? options.quantiles->count : 1);
       critic_syncs_.emplace_back(one, target_critics_.emplace_back(one.twin()), options.target);
     }
     if (actor_.spec().outputs == 2 * size) return;
@@ -104,7 +109,9 @@ class ActorCriticModel {
         .run(scratch_, [&](const Rows& block, Scratch& own) {
           evaluate_targets(block, block.input, own);
           block.wait();
-          own.take_least_target(block.of(std::span(target_values_)));
+          const ConstMatrixView next = own.next_values();
+          for (Index row = 0; row < block.rows; ++row)
+            target_values_[block.first + row] = detail::mean_of_quantiles(next.row(row));
         });
     return target_values_;
   }
@@ -117,7 +124,7 @@ class ActorCriticModel {
     start({batch.observations, batch.actions}, critics_);
     return regress(
         batch, [](const Rows&, Scratch&) {},
-        [&](const Rows& block, Scratch&) { return block.of(next_values); });
+        [&](const Rows& block, Scratch&) { return detail::as_column(block.of(next_values)); });
   }
 
   /// The same, where the next value is the least target critic's, less the temperature times the
@@ -134,11 +141,11 @@ class ActorCriticModel {
     };
     return regress(batch, ask, [&](const Rows& block, Scratch& own) {
       finish_draw(block, draw, own);
-      own.next_values.resize(block.rows);
-      own.take_least_target(own.next_values);
-      for (Index row = 0; row < block.rows; ++row)
-        own.next_values[row] -= draw.temperature * own.drawn.log_probs()[row];
-      return std::span<const float>(own.next_values);
+      const MatrixView values = own.next_values();
+      for (Index row = 0; row < block.rows; ++row) {
+        for (float& value : values.row(row)) value -= draw.temperature * own.drawn.log_probs()[row];
+      }
+      return values;
     });
   }
 
@@ -306,13 +313,11 @@ class ActorCriticModel {
           });
           block.wait();
           const Transitions steps{.rewards = block.of(batch.rewards),
-                                  .discounts = block.of(batch.discounts)};
+                                  .discounts = block.of(batch.discounts),
+                                  .weights = block.of(batch.weights)};
           block.sums[1] =
               own.find_td_errors(steps, next_values(block, own), block.of(std::span(errors_)));
-          for (auto& each : own.critics)
-            block.sums[0] +=
-                detail::weighted_loss(options_.loss, each.at_values.flat(), block.of(batch.weights),
-                                      options_.loss_weight / rows);
+          block.sums[0] = own.find_loss(options_.loss, steps, options_.loss_weight / rows);
           each_critic(critic_count(), block,
                       [&](Index i) { block.backward(critics_[i], own.critics[i].at_values); });
         });
@@ -321,18 +326,18 @@ class ActorCriticModel {
             .errors = errors_};
   }
 
-  /// Sums each row's least value, and leaves the gradient of minus their mean in `own.at_actions`.
+  /// Sums each row's worth, and leaves the gradient of minus their mean in `own.at_actions`.
   void judge(const Rows& block, const NetworkInput& input, Index count, Index all_rows,
              Scratch& own) {
     Matrix& at_values = own.critics.front().at_values;
-    at_values.resize(block.rows, 1);
-    at_values.fill(-1 / static_cast<float>(all_rows));
+    at_values.resize(block.rows, critic().spec().outputs);
+    at_values.fill(-1 / static_cast<float>(all_rows * at_values.columns()));
     each_critic(count, block, [&](Index i) {
       own.critics[i].values = block.forward(critics_[i], input, Gradient::input);
       own.critics[i].at_actions = block.input_gradient(critics_[i], at_values);
     });
     block.wait();
-    block.sums[0] = own.take_least_judgement(count);
+    block.sums[0] = own.take_judgement(count);
   }
 
   ActorCriticOptions options_;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "tandem/math/losses.hpp"
 #include "tandem/models/detail/checks.hpp"
 #include "tandem/models/detail/heads.hpp"
+#include "tandem/models/detail/quantile_spreads.hpp"
 #include "tandem/models/state_dict.hpp"
 #include "tandem/nn/detail/blocks.hpp"
 #include "tandem/nn/target_sync.hpp"
@@ -26,13 +28,27 @@ struct QModelOptions {
   bool dueling = false;
   /// The target values an epsilon-greedy next action, as Expected Sarsa does. 0 is Q-learning.
   double target_epsilon = 0;
+  /// After the Q values, the network has `count` further outputs for each (Dabney et al., 2018).
+  /// Their differences from their own mean are those of the quantiles from the Q value.
+  std::optional<QuantileOptions> quantiles{};
 
   void fields(Fields& table) {
     table.add("loss", loss, "The loss on the error of a Q value.");
     table.add("target_epsilon", target_epsilon, "The chance of a random next action in the target.",
               Range::between(0, 1));
+    table.add("quantiles", quantiles, "Learns each return's distribution.");
   }
 };
+
+namespace detail {
+
+/// What a Q network has after its output for each choice.
+inline Index extra_q_outputs(const Heads& heads, const QModelOptions& options) {
+  return (options.quantiles ? options.quantiles->count * heads.outputs() : 0) +
+         (options.dueling ? 1 : 0);
+}
+
+}  // namespace detail
 
 /// What a batch of Q learning came to.
 struct QReport {
@@ -56,7 +72,8 @@ class QModel {
         target_(online_.twin()),
         sync_(online_, target_, options_.target) {
     detail::require_outputs("the Q network", online_.spec(),
-                            heads_.outputs() + (options_.dueling ? 1 : 0));
+                            heads_.outputs() + detail::extra_q_outputs(heads_, options_));
+    if (options_.quantiles) scratch_.front().spreads.emplace(heads_.outputs(), *options_.quantiles);
   }
 
   N& online() { return online_; }
@@ -66,8 +83,8 @@ class QModel {
   /// reward + discount * the value of the best legal next action. The mean over the legal actions
   /// takes the share `target_epsilon` of that value. Lives until the next call.
   std::span<const float> targets(const Transitions& batch) {
-    start(batch).run(scratch_, [&](const detail::RowBlock& block, Scratch& /*own*/) {
-      find_targets(block, batch, [] {}, 0);
+    start(batch).run(scratch_, [&](const detail::RowBlock& block, Scratch& own) {
+      find_targets(block, batch, own, [] {}, 0);
     });
     return targets_;
   }
@@ -80,7 +97,7 @@ class QModel {
         blocks.run(scratch_, [&](const detail::RowBlock& block, Scratch& own) {
           ConstMatrixView values;
           find_targets(
-              block, batch, [&] { values = block.forward(online_, block.input); },
+              block, batch, own, [&] { values = block.forward(online_, block.input); },
               detail::work_of(online_, block.rows));
           find_gradient(block, batch, values, own);
           block.backward(online_, own.gradient);
@@ -100,6 +117,7 @@ class QModel {
   struct Scratch {
     std::vector<float> td_errors;
     Matrix gradient;
+    std::optional<detail::QuantileSpreads> spreads;
   };
 
   /// The blocks' sums are the loss and the values.
@@ -111,8 +129,8 @@ class QModel {
 
   /// `other` is a pass of the online network, which may run while the target's does.
   template <class Pass>
-  void find_targets(const detail::RowBlock& block, const Transitions& batch, const Pass& other,
-                    Index work) {
+  void find_targets(const detail::RowBlock& block, const Transitions& batch, Scratch& own,
+                    const Pass& other, Index work) {
     const NetworkInput next_input{block.of(batch.next_observations)};
     ConstMatrixView choosing;
     ConstMatrixView values;
@@ -124,13 +142,17 @@ class QModel {
     block.wait();
     if (!options_.double_q) choosing = values;
     const auto epsilon = static_cast<float>(options_.target_epsilon);
+    if (own.spreads) own.spreads->start(block.rows);
     for (Index row = 0, step = block.first; row < block.rows; ++row, ++step) {
       const detail::Mask mask = layout_.mask(next_input.observations.row(row));
       float next = 0;
       for (const detail::Head& head : heads_) {
         const detail::Mask legal = head.legal(mask);
-        const float greedy = q_value(values.row(row), head,
-                                     detail::masked_argmax(head.of(choosing.row(row)), legal));
+        const Index best = detail::masked_argmax(head.of(choosing.row(row)), legal);
+        const float greedy = q_value(values.row(row), head, best);
+        if (own.spreads)
+          own.spreads->add_to_target(row, values.row(row), head.first + best,
+                                     batch.discounts[step] / head_count());
         next += greedy;
         if (epsilon > 0) next += epsilon * (mean_q_value(values.row(row), head, legal) - greedy);
       }
@@ -154,8 +176,12 @@ class QModel {
         errors_[block.first + row] += std::abs(own.td_errors[row]) / head_count();
         value_sum += value;
       }
+      const std::span<const float> weights = block.of(batch.weights);
       block.sums[0] +=
-          detail::weighted_loss(options_.loss, own.td_errors, block.of(batch.weights), share);
+          own.spreads
+              ? own.spreads->regress({values, heads_[i].first, actions.column_range(i, 1), weights},
+                                     options_.loss, share, own.td_errors, own.gradient)
+              : detail::weighted_loss(options_.loss, own.td_errors, weights, share);
       for (Index row = 0; row < block.rows; ++row)
         add_gradient(own.gradient.row(row), heads_[i], static_cast<Index>(actions(row, i)),
                      own.td_errors[row]);

@@ -87,6 +87,21 @@ struct AdamW {
   void fields(Fields& table);
 };
 
+/// Muon (Jordan et al., 2024) steps each weight matrix along its momentum, made orthogonal. The
+/// step has the size of Adam's (Liu et al., 2025), so the same learning rates serve. Biases, gains
+/// and matrices of one row or column get AdamW. So does everything in a direct call of `update`,
+/// because only a `Descent` knows the matrices. It always runs on the host.
+struct Muon {
+  static constexpr std::string_view name = "muon";
+  double momentum = 0.95;
+  /// Applied to the weights, apart from the gradient.
+  double weight_decay = 0;
+
+  static int state_size() { return 2; }
+  void update(const OptimizerStep& step) const;
+  void fields(Fields& table);
+};
+
 namespace detail {
 
 struct OptimizerInterface {
@@ -122,7 +137,7 @@ class AnyOptimizer
 
 namespace detail {
 
-/// Only these are known to be safe on several threads at once.
+/// Only these are known to be safe on several threads at once, and can run on a device.
 bool is_stock(const AnyOptimizer& optimizer);
 /// Which rules' state it can go on from, whatever it is registered as. All of the user's are
 /// "custom".

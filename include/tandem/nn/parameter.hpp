@@ -93,6 +93,8 @@ class Parameter {
     return {parameter.name_, parameter.shape_, std::move(values), std::nullopt, parameter.storage_};
   }
 
+  friend detail::Storage storage_of(const Parameter& parameter) { return parameter.storage_; }
+
   ArrayData read_from(const A& array) const {
     std::vector<float> values(array.size());
     array.read(values);

@@ -20,6 +20,7 @@ namespace fs = std::filesystem;
 constexpr std::int64_t usual_trials = 18;
 constexpr std::int64_t usual_seeds = 2;
 constexpr std::int64_t fewest_fresh_seeds = 3;
+constexpr std::int64_t most_fresh_seeds = 1000;
 constexpr const char* best_file = "best.json";
 
 std::string describe_settings(const Trial& trial) {
@@ -36,9 +37,10 @@ SweepPlan new_plan(const Config& config, const Arguments& arguments, const Regis
         "and evaluation.best_by left as it is");
   std::int64_t trials = arguments.trials.value_or(usual_trials);
   FieldVisitor().add("--trials", trials, {}, Range::between(2, 1000));
-  SweepPlan plan{.steps = config.train_options().steps,
-                 .seeds = checked_seed_count(config, arguments.seeds.value_or(usual_seeds)),
-                 .trials = SweepPlan::draw(arguments.sweep, trials, config.seed())};
+  SweepPlan plan{
+      .steps = config.train_options().steps,
+      .seeds = checked_seed_count(config, arguments.seeds.value_or(usual_seeds), most_fresh_seeds),
+      .trials = SweepPlan::draw(arguments.sweep, trials, config.seed())};
   for (const Trial& trial : plan.trials) {
     try {
       const Config own = Config::parse(config.to_json(), trial.settings, registry);

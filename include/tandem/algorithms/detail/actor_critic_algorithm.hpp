@@ -30,7 +30,7 @@ class ActorCriticAlgorithm {
   ActorCriticAlgorithm(const NetworkFactory<B>& networks, const auto& options,
                        double loss_weight = 1)
       : model_(networks.policy(), make_critics(networks, options),
-               {{options.target_every, options.tau}, options.loss, loss_weight}),
+               {{options.target_every, options.tau}, options.loss, loss_weight, options.quantiles}),
         actor_descent_(clipping_of(options)),
         critic_descent_(clipping_of(options)) {
     actor_descent_.add(model_.actor(), options.optimizer, options.learning_rate);
@@ -72,6 +72,7 @@ class ActorCriticAlgorithm {
     for (Index i = 0; i < options.n_critics; ++i) {
       critics.push_back(
           networks.critic({.options = options.critic_network.value_or(options.network),
+                           .outputs = options.quantiles ? options.quantiles->count : 1,
                            .actions = networks.environment().action.size(),
                            .index = i}));
     }

@@ -38,7 +38,8 @@ void add_normalization_fields(Fields& table, Options& options) {
 
 template <class Options>
 void add_optimizer_fields(Fields& table, Options& options) {
-  table.add("optimizer", options.optimizer, "sgd, rmsprop, adam, adamw, or a registered name.");
+  table.add("optimizer", options.optimizer,
+            "sgd, rmsprop, adam, adamw, muon, or a registered name.");
   table.add("max_gradient_norm", options.max_gradient_norm,
             "Scales down a gradient with a larger norm.", Range::above(0));
   table.add("max_gradient_value", options.max_gradient_value, "Limits each element of a gradient.",
@@ -113,6 +114,24 @@ void add_actor_critic_fields(Fields& table, Options& options) {
   table.add("n_critics", options.n_critics,
             "Targets take the least of their values, against overestimation.",
             Range::between(1, 1000));
+}
+
+template <class Options>
+void add_td3_fields(Fields& table, Options& options) {
+  table.add("noise", options.noise, "Exploration.");
+  table.add("policy_delay", options.policy_delay,
+            "Updates of the critics for each of the actor, and in td3 of the targets.", a_count);
+  table.add("target_noise", options.target_noise,
+            "The deviation of the noise that smooths the target's action.", Range::at_least(0));
+  table.add("target_noise_clip", options.target_noise_clip, "The limit on that noise.",
+            Range::at_least(0));
+}
+
+template <class Options>
+void add_quantile_fields(Fields& table, Options& options) {
+  table.add(
+      "quantiles", options.quantiles,
+      "Learns each return's distribution, and not just its mean. Use it with the huber loss.");
 }
 
 }  // namespace tandem::detail

@@ -1,6 +1,7 @@
 #pragma once
 
-// The stock algorithms. A new one needs its header included here, and its line in the list.
+// The stock algorithms. A new one needs its header included here, and its line in the list of
+// those that version 1 lacked.
 
 #include "tandem/algorithms/ddpg.hpp"
 #include "tandem/algorithms/dqn.hpp"
@@ -10,6 +11,7 @@
 #include "tandem/algorithms/pqn.hpp"
 #include "tandem/algorithms/sac.hpp"
 #include "tandem/algorithms/td3.hpp"
+#include "tandem/algorithms/td7.hpp"
 
 // Macros, because no template can spell out explicit instantiations. Those compile each agent once
 // for each backend, into the libraries, rather than into every program that uses it.
@@ -22,7 +24,10 @@
   EACH(Es, "es", B)                             \
   EACH(Ppo, "ppo", B)                           \
   EACH(Impala, "impala", B)                     \
-  EACH(Pqn, "pqn", B)
+  TANDEM_DETAIL_NEWER_ALGORITHMS(EACH, B)
+#define TANDEM_DETAIL_NEWER_ALGORITHMS(EACH, B) \
+  EACH(Pqn, "pqn", B)                           \
+  EACH(Td7, "td7", B)
 
 #define TANDEM_DETAIL_REGISTER(Type, name, B) registry.add_algorithm<Type<B>>(name);
 #define TANDEM_DETAIL_COMPILE(Type, name, B) template class AgentOf<detail::Type##Algorithm, B>;

@@ -14,13 +14,14 @@ enum class PolicyKind : std::uint8_t {
   plain,
   /// They are a distribution's, with learned log-deviations. One extra output is the value.
   stochastic,
-  /// One extra output makes them a dueling network's.
   q_values,
+  /// They are advantages, and the last extra output is the state's value.
+  dueling_q_values,
   /// The extra outputs are the log-deviations of Gaussians, before the tanh.
   squashed_gaussian,
 };
-constexpr std::array<std::string_view, 4> names_of(PolicyKind /*kind*/) {
-  return {"plain", "stochastic", "q_values", "squashed_gaussian"};
+constexpr std::array<std::string_view, 5> names_of(PolicyKind /*kind*/) {
+  return {"plain", "stochastic", "q_values", "dueling_q_values", "squashed_gaussian"};
 }
 
 /// All of a policy but its numbers: what a sampler builds, and what a policy file describes.
