@@ -29,7 +29,7 @@ verify_auto() {
   [[ -d $tasks ]] || "$python" -m venv "$tasks"
   quietly "$tasks/bin/pip" install gymnasium==1.2.3 box2d==2.3.10 pygame==2.6.1 mujoco==4.2.0 imageio minatar==1.0.15 minigrid==3.3.0
   TANDEM_PYTHON=$tasks/bin/python "$python" tools/scores.py "$build/scores" \
-    auto-units,auto-ppo,auto-any,auto-ablations \
+    auto-units,auto-ppo,auto-any,auto-aside,auto-ablations,auto-costs \
     --only "${1:-}" --jobs "$jobs" --resume -- "$build/bin/benchmark_units"
 }
 

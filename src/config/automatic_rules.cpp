@@ -39,6 +39,9 @@ class AutomaticRules {
       draft_.fill("normalize_observations", true, "the sensors' units then do not matter");
     draft_.fill("normalize_rewards", true, "the reward's unit then does not matter");
     const std::string algorithm = draft_.algorithm();
+    const bool needs_huber = algorithm == "td7" || !draft_.given("quantiles").is_null();
+    if (needs_huber && draft_.given("normalize_rewards") == true)
+      draft_.fill("loss", {{"type", "huber"}, {"threshold", 0.01}}, "it suits normalised rewards");
     if (algorithm == "ppo") fill_ppo();
     if (algorithm == "sac") fill_sac();
     if (algorithm == "dqn") fill_dqn();
@@ -209,7 +212,7 @@ class AutomaticRules {
           ? draft_.fill("update_every", std::min<std::int64_t>(steps_ / updates, 16), reason)
           : draft_.fill("updates_per_round", std::min<std::int64_t>(updates / steps_, 4), reason);
     }
-    draft_.fill("n_step", 3, "a reward reaches earlier steps sooner");
+    draft_.fill("n_step", small_spaces() ? 3 : 2, "a reward reaches earlier steps sooner");
     draft_.fill("tau", 0.01, "the targets keep up with a short run");
     draft_.fill("alpha", 0.01, "it suits normalised rewards");
     if (spec_.action.size() <= 2) {

@@ -19,7 +19,7 @@ MatrixView CriticScratch::next_values() {
 
 MatrixView CriticScratch::pooled_quantiles() {
   const Index count = critics.front().targets.columns();
-  const Index dropped = quantiles_.value().dropped * std::ssize(critics);
+  const Index dropped = dropped_of(quantiles_.value(), std::ssize(critics)) * std::ssize(critics);
   next_.resize(critics.front().targets.rows(), count * std::ssize(critics));
   for (Index i = 0; i < std::ssize(critics); ++i)
     copy_rows(critics[i].targets, next_.view().column_range(i * count, count));

@@ -14,6 +14,13 @@ void QuantileSpreads::add_to_target(Index row, std::span<const float> outputs, I
   for (Index i = 0; i < options_.count; ++i) targets_(row, i) += factor * (own[i] - mean);
 }
 
+float QuantileSpreads::truncate_target(Index row) {
+  const float mean =
+      mean_of_quantiles(without_greatest(targets_.row(row), dropped_of(options_, 1)));
+  for (float& spread : kept_of(row)) spread -= mean;
+  return mean;
+}
+
 double QuantileSpreads::regress(const Chosen& chosen, const AnyLoss& loss, double scale,
                                 std::span<float> errors, MatrixView at_outputs) {
   double total = 0;
@@ -23,7 +30,7 @@ double QuantileSpreads::regress(const Chosen& chosen, const AnyLoss& loss, doubl
     // Both sides are measured from the target's mean.
     const float shift = errors[row] - mean_of_quantiles(own);
     for (Index i = 0; i < options_.count; ++i) quantiles_[i] = own[i] + shift;
-    total += quantile_loss(loss, quantiles_, without_greatest(targets_.row(row), options_.dropped),
+    total += quantile_loss(loss, quantiles_, kept_of(row),
                            chosen.weights.empty() ? scale : scale * chosen.weights[row]);
 
     const float mean = mean_of_quantiles(quantiles_);

@@ -34,8 +34,7 @@ void check_trunk(const NetworkSpec& spec) {
   if (options.action_layer > 0 && spec.actions == 0) {
     refuse(
         "action_layer is for the critic_network of ddpg, td3, td7 or sac, and this network takes "
-        "no "
-        "action");
+        "no action");
   }
   if (options.action_layer > std::ssize(options.hidden)) {
     refuse("action_layer is ", options.action_layer, ", but there are only ", options.hidden.size(),

@@ -70,7 +70,8 @@ void require_fitting_kind(const PolicyData& data) {
     return std::ranges::count(data.heads, decoding, &Head::decoding) == data.heads.size();
   };
   const PolicyKind kind = data.spec.kind;
-  if ((kind == PolicyKind::q_values && !all_are(Decoding::categorical)) ||
+  if ((kind == PolicyKind::q_values &&
+       (!all_are(Decoding::categorical) || data.spec.extra_outputs % data.heads.outputs() != 0)) ||
       (kind == PolicyKind::dueling_q_values &&
        (!all_are(Decoding::categorical) || data.spec.extra_outputs == 0)) ||
       (kind == PolicyKind::squashed_gaussian &&

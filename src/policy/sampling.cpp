@@ -114,8 +114,8 @@ void require_sampling(const PolicyData& policy) {
   if (can_sample(policy)) return;
   refuse(
       "this policy has no deviations for its real actions, so it cannot sample. Those of ddpg, "
-      "td3, td7 "
-      "and es never have any. For one that version 1.0 saved, resume its run to save it again");
+      "td3, td7 and es never have any. For one that version 1.0 saved, resume its run to save it "
+      "again");
 }
 
 Index probability_count(const Head& head) {

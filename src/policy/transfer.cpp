@@ -154,8 +154,29 @@ class Matching {
     }
     if (kept.empty()) refuse_unmatched("action", &EnvironmentSpec::action);
     if (has_deviation_outputs()) return;
-    for (Index i = 0; i < fresh_.spec.extra_outputs; ++i)
-      rows_[fresh_.heads.outputs() + i] = earlier_.heads.outputs() + i;
+    match_extra_outputs();
+  }
+
+  /// A Q value's quantiles go with it. What follows them keeps its place.
+  void match_extra_outputs() {
+    const Index count = quantiles_of(fresh_);
+    if (quantiles_of(earlier_) != count)
+      refuse("it has ", quantiles_of(earlier_), " quantiles, but the agent has ", count,
+             "; keep 'quantiles' as it was");
+    const Index first = fresh_.heads.outputs();
+    const Index old_first = earlier_.heads.outputs();
+    for (Index i = 0; i < first * count; ++i) {
+      if (const auto old = rows_[i / count])
+        rows_[first + i] = old_first + *old * count + i % count;
+    }
+    for (Index i = first * count; i < fresh_.spec.extra_outputs; ++i)
+      rows_[first + i] = old_first * (1 + count) + i - first * count;
+  }
+
+  static Index quantiles_of(const PolicyData& policy) {
+    const bool dueling = policy.spec.kind == PolicyKind::dueling_q_values;
+    if (!dueling && policy.spec.kind != PolicyKind::q_values) return 0;
+    return (policy.spec.extra_outputs - (dueling ? 1 : 0)) / policy.heads.outputs();
   }
 
   void match_element(Index before, Index now) {
@@ -186,6 +207,8 @@ class Matching {
   void require_same_layers() const {
     PolicySpec before = earlier_.spec;
     PolicySpec now = fresh_.spec;
+    before.extra_outputs -= quantiles_of(earlier_) * earlier_.heads.outputs();
+    now.extra_outputs -= quantiles_of(fresh_) * fresh_.heads.outputs();
     for (PolicySpec* spec : {&before, &now}) {
       if (has_deviation_outputs()) spec->extra_outputs /= spec->environment.action.size();
       spec->environment = fresh_.spec.environment;

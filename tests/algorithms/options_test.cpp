@@ -63,7 +63,7 @@ const std::vector<Change> changes{
     {"n_critics=3"},
     {"dueling=true"},
     {"target_epsilon=0.5"},
-    {"replay.prioritized={}", "replay.prioritized=null"},
+    {"replay.prioritized={}"},
     {"replay.prioritized.alpha=1", "replay.prioritized={}"},
     {"replay.prioritized.beta=1", "replay.prioritized={}"},
     {"replay.prioritized.epsilon=1", "replay.prioritized={}"},
@@ -75,7 +75,7 @@ const std::vector<Change> changes{
     {"target_entropy=0.6"},
     {"quantiles=4"},
     {"quantiles.count=5", "quantiles=4"},
-    {"quantiles.dropped=1", "quantiles=4"},
+    {"quantiles.dropped=2", "quantiles=4"},
     {"embedding_size=5"},
     {"population=4"},
     {"sigma=1"},
@@ -142,7 +142,9 @@ TEST_CASE("Every option of every algorithm has an effect", "[algorithms]") {
       const std::string path = change.front().substr(0, change.front().find('='));
       const std::string top = path.substr(0, path.find('.'));
       if (!defaults.contains(top)) continue;
-      if (algorithm.name == "pqn" && path == "network.layer_norm") {  // It is always on.
+      // These two are always on.
+      if ((algorithm.name == "pqn" && path == "network.layer_norm") ||
+          (algorithm.name == "td7" && path == "replay.prioritized")) {
         untried.erase(path);
         continue;
       }

@@ -51,6 +51,17 @@ TEST_CASE("auto leaves what a config sets, and says what it chose", "[config]") 
   CHECK(lines("learning_rate") + lines("network.hidden") == 0);
 }
 
+TEST_CASE("auto gives TD7 and quantile critics a Huber loss that suits normalised rewards",
+          "[config]") {
+  const auto loss = [](const std::vector<std::string>& settings) {
+    return chosen(Pendulum::spec(), 100'000, settings)["loss"];
+  };
+  CHECK(loss({"algorithm=td7"})["threshold"] == 0.01);
+  CHECK(loss({"quantiles=8"})["threshold"] == 0.01);
+  CHECK(loss({"algorithm=td7", "normalize_rewards=false"})["threshold"] == 1);
+  CHECK(loss({})["type"] == "squared");
+}
+
 TEST_CASE("What auto chose is stored, so a later rule cannot change it", "[config]") {
   const std::string stored =
       Config::parse(R"({"defaults": "auto", "env": "Pendulum-v1", "steps": 50000})").to_json();

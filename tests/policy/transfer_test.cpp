@@ -122,6 +122,21 @@ TEST_CASE("A removed sensor counts as 0, and actions keep their outputs by name"
   }
 }
 
+TEST_CASE("A choice's quantiles go with it when the action gains choices", "[policy]") {
+  const auto config = [](const char* count) {
+    return small_algorithm("dqn").config({count, "dueling=true"});
+  };
+  const Policy before = earlier_policy(config("quantiles=2"), {Box({2}), Discrete(2)});
+  Agent agent = config("quantiles=2").make_agent({Box({2}), Discrete(3, -1)});
+  agent.adapt_from(before);
+  const std::vector<float> old = before.weights().at("output.bias").values;
+  const std::vector<float> now = agent.policy().weights().at("output.bias").values;
+  CHECK(std::ranges::equal(std::span(now).subspan(1, 2), std::span(old).first(2)));
+  CHECK(std::ranges::equal(std::span(now).last(5), std::span(old).last(5)));
+  CHECK_REFUSED("it has 2 quantiles, but the agent has 3",
+                config("quantiles=3").make_agent({Box({2}), Discrete(3)}).adapt_from(before));
+}
+
 TEST_CASE("A discrete action that gains choices keeps those that it had, and the value",
           "[policy]") {
   const Config config = small_algorithm("ppo").config({"shared_trunk=true"});

@@ -155,7 +155,7 @@ DrawnCase draw(std::uint64_t number) {
       {"ddpg", {replay, quantiles, {"noise.type=ornstein_uhlenbeck", "n_critics=2"}}},
       {"td3", {replay, quantiles, {"policy_delay=3"}}},
       {"sac", {replay, quantiles, {"learn_alpha=false", "n_critics=3", "noise_steps=8"}}},
-      {"td7", {replay, {"policy_delay=3", "n_critics=1", "replay.prioritized=null"}}},
+      {"td7", {replay, {"policy_delay=3", "n_critics=1", "replay.prioritized.alpha=0"}}},
       {"es", {{"normalize_observations=true", "population=2"}}},
       {"ppo",
        {rollout,

@@ -64,7 +64,8 @@ TEMPLATE_TEST_CASE("QR-DQN's gradient matches autograd, with dueling heads over 
   loss.backward();
   online.check_gradients(model.online(), 1e-6);
   CHECK(distance(report.loss, flat(loss)) < 1e-6);
-  CHECK(distance(model.targets(given.batch()), flat(targets.mean(1))) < 1e-5);
+  CHECK(distance(model.targets(given.batch()),
+                 flat(std::get<0>(targets.sort(1)).slice(1, 0, count - 1).mean(1))) < 1e-5);
 }
 
 TEMPLATE_TEST_CASE("TQC's update matches autograd", "[torch]", EVERY_BACKEND) {
@@ -108,6 +109,13 @@ TEMPLATE_TEST_CASE("TQC's update matches autograd", "[torch]", EVERY_BACKEND) {
   driver_of<detail::ReplayDriver>(agent).update(given.batch(), 0);
   actor.check_gradients(model.actor(), 1e-6);
   for (Index i = 0; i < 3; ++i) critics[i].check_gradients(model.critic(i), 1e-6);
+}
+
+TEST_CASE("Several critics drop some quantiles unless they are told not to", "[torch]") {
+  CHECK(detail::dropped_of({}, 2) == 2);
+  CHECK(detail::dropped_of({.count = 4}, 2) == 1);
+  CHECK(detail::dropped_of({}, 1) == 0);
+  CHECK(detail::dropped_of({.dropped = 0}, 2) == 0);
 }
 
 }  // namespace tandem::test

@@ -107,7 +107,7 @@ class AutogradTd7 {
   std::map<std::string, Leaves> networks_;
   Random noise_{detail::derive_seed(0, detail::SeedUse::learning)};
   int updates_ = 0;
-  std::pair<double, double> seen_;
+  std::pair<double, double> seen_{1e8, -1e8};
   std::pair<double, double> allowed_;
 };
 

@@ -9,7 +9,7 @@
 // - A new step's priority is the greatest so far, rather than the greatest in the replay.
 // - The default networks are half as wide, and all use ELU.
 //
-// Its update uses only the interface of docs/new-algorithm.md.
+// It is written on the interface of docs/new-algorithm.md.
 
 #include <algorithm>
 #include <cmath>
@@ -76,7 +76,9 @@ class Td7Algorithm {
   using Options = Td7Options;
   using N = typename B::Network;
 
+  /// The replay is always prioritised. An `alpha` of 0 makes it uniform.
   static void set_defaults(Options& options) {
+    if (!options.replay.prioritized) options.replay.prioritized = Options().replay.prioritized;
     resolve(options.network, {.activation = Activation::elu});
     if (options.critic_network) resolve(*options.critic_network, {.activation = Activation::elu});
   }
@@ -133,6 +135,7 @@ class Td7Algorithm {
     const QReport report = critic_backward(batch);
     update.log("train/critic_loss", report.loss);
     update.log("train/gradient_norm", update.step(critic_descent_));
+    if (critic_updates_ == 0) seen_ = {targets_.front(), targets_.front()};
     for (const double target : targets_)
       seen_ = {(std::min)(seen_.least, target), (std::max)(seen_.greatest, target)};
 
@@ -189,8 +192,10 @@ class Td7Algorithm {
     targets_.assign(next.rows(), static_cast<float>(allowed_.greatest));
     for (Followed& critic : critics_) {
       const ConstMatrixView values = critic.target.evaluate({next, features});
-      for (Index row = 0; row < next.rows(); ++row)
-        targets_[row] = (std::min)(values(row, 0), targets_[row]);
+      for (Index row = 0; row < next.rows(); ++row) {
+        if (values(row, 0) < targets_[row] || std::isnan(values(row, 0)))
+          targets_[row] = values(row, 0);
+      }
     }
     for (Index row = 0; row < next.rows(); ++row) {
       const float value = (std::max)(targets_[row], static_cast<float>(allowed_.least));

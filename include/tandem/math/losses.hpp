@@ -4,6 +4,7 @@
 #include <cmath>
 #include <concepts>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -53,13 +54,13 @@ struct Huber {
 struct QuantileOptions {
   static constexpr std::string_view shorthand = "count";
   std::int64_t count = 25;
-  std::int64_t dropped = 0;
+  std::optional<std::int64_t> dropped{};
 
   void fields(Fields& table) {
     table.add("count", count, "The quantiles of each critic.", Range::between(2, 1000));
     table.add("dropped", dropped,
               "A target leaves out this many of the greatest for each critic, against "
-              "overestimation.",
+              "overestimation. Unset: 0 with one critic, and otherwise 2 in 25 but at least 1.",
               Range::at_least(0));
     if (dropped >= count) table.refuse("drops all its quantiles; 'dropped' must be below 'count'");
   }
@@ -68,6 +69,12 @@ struct QuantileOptions {
 class AnyLoss;
 
 namespace detail {
+
+/// For each of that many critics.
+inline std::int64_t dropped_of(const QuantileOptions& options, std::int64_t critics) {
+  return options.dropped.value_or(critics > 1 ? (std::max<std::int64_t>)(options.count * 2 / 25, 1)
+                                              : 0);
+}
 
 struct LossInterface {
   virtual ~LossInterface() = default;

@@ -157,6 +157,7 @@ class QModel {
         if (epsilon > 0) next += epsilon * (mean_q_value(values.row(row), head, legal) - greedy);
       }
       targets_[step] = batch.rewards[step] + batch.discounts[step] * next / head_count();
+      if (own.spreads) targets_[step] += own.spreads->truncate_target(row);
     }
   }
 

@@ -111,9 +111,10 @@ void add_actor_critic_fields(Fields& table, Options& options) {
   add_optimizer_fields(table, options);
   add_critic_fields(table, options);
   add_replay_fields(table, options);
-  table.add("n_critics", options.n_critics,
-            "Targets take the least of their values, against overestimation.",
-            Range::between(1, 1000));
+  table.add(
+      "n_critics", options.n_critics,
+      "Targets take the least of their values, or pool their quantiles, against overestimation.",
+      Range::between(1, 1000));
 }
 
 template <class Options>

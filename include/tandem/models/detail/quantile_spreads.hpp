@@ -29,6 +29,8 @@ class QuantileSpreads {
   void start(Index rows);
   /// Adds a multiple of the spreads of one Q value among the outputs.
   void add_to_target(Index row, std::span<const float> outputs, Index q_value, float factor);
+  /// Drops that target's greatest quantiles. Returns how far this has moved its mean.
+  float truncate_target(Index row);
   /// As `weighted_loss` on the Q values' errors. It also writes the gradient at their spreads.
   double regress(const Chosen& chosen, const AnyLoss& loss, double scale, std::span<float> errors,
                  MatrixView at_outputs);
@@ -37,6 +39,10 @@ class QuantileSpreads {
   template <class T>
   std::span<T> spreads_of(std::span<T> outputs, Index q_value) const {
     return outputs.subspan(q_values_ + q_value * options_.count, options_.count);
+  }
+
+  std::span<float> kept_of(Index row) {
+    return targets_.row(row).first(options_.count - dropped_of(options_, 1));
   }
 
   Index q_values_;
