@@ -59,7 +59,7 @@ TEST_CASE("auto gives TD7 and quantile critics a Huber loss that suits normalise
   CHECK(loss({"algorithm=td7"})["threshold"] == 0.01);
   CHECK(loss({"quantiles=8"})["threshold"] == 0.01);
   CHECK(loss({"algorithm=td7", "normalize_rewards=false"})["threshold"] == 1);
-  CHECK(loss({})["type"] == "squared");
+  CHECK(loss({}) == "squared");
 }
 
 TEST_CASE("What auto chose is stored, so a later rule cannot change it", "[config]") {

@@ -38,8 +38,8 @@ class AutogradTd7 {
     const at::Tensor now = doubles(given.observations);
     const at::Tensor next = doubles(given.next);
     const at::Tensor taken = doubles(given.actions);
-    descend(at::mse_loss(predict("", now, taken), embed("", next).detach()),
-            {"encoder", "dynamics"});
+    const at::Tensor missed = predict("", now, taken) - embed("", next).detach();
+    descend((missed.square() * (column(given.discounts) > 0)).mean(), {"encoder", "dynamics"});
 
     const at::Tensor noise = 0.9 * doubles(random_matrix(given.rows, 2, noise_));
     const at::Tensor chosen =

@@ -5,6 +5,7 @@
 //
 // - The actor sees the observation alone, so that the shipped policy is one network.
 // - A critic takes the observation and the action as they are, with no first layer of their own.
+// - The encoders do not learn to predict a terminal observation.
 // - It keeps no policy checkpoints. `train` keeps the best policy by evaluation instead.
 // - A new step's priority is the greatest so far, rather than the greatest in the replay.
 // - The default networks are half as wide, and all use ELU.

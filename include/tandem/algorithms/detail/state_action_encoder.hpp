@@ -89,7 +89,8 @@ class StateActionEncoder {
   }
 
   /// Leaves in both networks the gradient of the prediction's mean squared error, and returns that.
-  /// The next observation's z counts as a constant.
+  /// The next observation's z counts as a constant. A terminal one may be anything, so its error is
+  /// 0.
   double backward(const Transitions& batch) {
     const Index rows = batch.observations.rows();
     errors_.resize(rows, size_);
@@ -100,8 +101,9 @@ class StateActionEncoder {
     const ConstMatrixView prediction = dynamics_.forward({dynamics_input()});
     const float share = 2 / static_cast<float>(rows * size_);
     for (Index row = 0; row < rows; ++row) {
+      const float weight = batch.discounts[row] > 0 ? share : 0;
       for (Index i = 0; i < size_; ++i)
-        errors_(row, i) = share * (prediction(row, i) - errors_(row, i));
+        errors_(row, i) = weight * (prediction(row, i) - errors_(row, i));
     }
     const std::span<const float> all = errors_.flat();
     const double loss = std::transform_reduce(all.begin(), all.end(), all.begin(), 0.0) / 2 / share;
