@@ -25,10 +25,12 @@ Registry::Registry() {
 }
 
 bool detail::is_newer_stock(const std::string& name, const std::type_info& options) {
+  bool found = false;
   // NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define TANDEM_DETAIL_IS(Type, own, B) || (name == (own) && options == typeid(Type##Options))
-  return false TANDEM_DETAIL_NEWER_ALGORITHMS(TANDEM_DETAIL_IS, Dense);
-#undef TANDEM_DETAIL_IS
+#define TANDEM_DETAIL_FIND(Type, own, B) found |= name == own && options == typeid(Type##Options);
+  TANDEM_DETAIL_NEWER_ALGORITHMS(TANDEM_DETAIL_FIND, Dense)
+#undef TANDEM_DETAIL_FIND
+  return found;
 }
 
 bool detail::is_newer_stock(const std::string& name, const std::any& part) {

@@ -50,7 +50,7 @@ class StateActionEncoder {
  public:
   /// The two networks take the indices from `first_index` on.
   template <Backend B>
-  StateActionEncoder(const NetworkFactory<B>& networks, NetworkOptions layers, Index size,
+  StateActionEncoder(const NetworkFactory<B>& networks, const NetworkOptions& layers, Index size,
                      Index first_index)
       : size_(size),
         state_(networks.critic({without_action(layers), size, 0, first_index})),
