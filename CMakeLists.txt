@@ -74,8 +74,8 @@ tandem_library(policy ${policy_sources} $<TARGET_OBJECTS:tandem_policy_reader>)
 tandem_add_kernels(tandem_policy row_kernels src/math/kernels/row_table.cpp)
 
 # Trains, without LibTorch. It has what is left of these folders.
-tandem_glob(training_sources core platform io math nn dense dense/steps memory env env/process models policy export diagnostics agent drivers
-  algorithms rollout distributed metrics run config)
+tandem_glob(training_sources core platform io math nn dense dense/steps memory env env/games env/process models policy export diagnostics agent drivers
+  algorithms rollout rollout/games distributed metrics run run/games config)
 list(REMOVE_ITEM training_sources ${policy_sources} ${policy_reader_sources}
   src/distributed/mpi.cpp src/config/mpi_registration.cpp src/config/torch_agents.cpp)
 tandem_library(tandem ${training_sources} src/command/json_samples.cpp)

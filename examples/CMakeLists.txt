@@ -14,7 +14,7 @@ function(tandem_example_expects name)
 endfunction()
 
 foreach(name first_program ppo_cartpole dqn_cartpole ddpg_pendulum impala_cartpole own_loop target_updates
-    batched_environment many_entities)
+    batched_environment many_entities tic_tac_toe)
   tandem_example(${name} ${name}.cpp tandem::tandem)
 endforeach()
 tandem_example_expects(first_program FIXTURES_SETUP first_policy)

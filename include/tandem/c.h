@@ -93,6 +93,21 @@ tandem_status tandem_agent_observe_batch(tandem_agent* agent, const int64_t* str
                                          size_t masks_size, const uint8_t* terminated,
                                          const uint8_t* truncated);
 
+/** For `count` different players of a game, whose rewards may come long after their actions. It
+ * answers each one's previous action, if there is one, with its observation and the rewards added
+ * since. Then it acts, as `tandem_agent_act_batch` does. */
+tandem_status tandem_agent_take_turns(tandem_agent* agent, const int64_t* players, size_t count,
+                                      const float* observations, size_t observations_size,
+                                      const uint8_t* masks, size_t masks_size, float* actions,
+                                      size_t actions_size);
+/** Adds to the reward of each player's open action. A player without one is refused. */
+tandem_status tandem_agent_add_reward(tandem_agent* agent, const int64_t* players, size_t count,
+                                      double reward);
+/** The game is over: each player's open action gets its rewards, and is its episode's last. It
+ * passes over a player who has not moved. For a game that is cut short, observe a truncation. */
+tandem_status tandem_agent_finish(tandem_agent* agent, const int64_t* players, size_t count);
+tandem_status tandem_agent_has_open_action(const tandem_agent* agent, int64_t stream, int* has);
+
 /** Abandons a stream's episode: its finished steps are kept, and an unanswered action is dropped.
  */
 tandem_status tandem_agent_end(tandem_agent* agent, int64_t stream);

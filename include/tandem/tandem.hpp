@@ -30,6 +30,7 @@
 #include "tandem/math/bounded_distributions.hpp"
 #include "tandem/metrics/metrics_writer.hpp"
 #include "tandem/policy/weights_file.hpp"
+#include "tandem/run/match.hpp"
 #include "tandem/run/train.hpp"
 
 #pragma pop_macro("max")

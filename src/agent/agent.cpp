@@ -64,6 +64,29 @@ bool flag(std::string_view what, const Matrix& flags, Index row) {
   return value == 1;
 }
 
+using Acting = void (detail::AgentCore::*)(std::span<const detail::ActRequest>, MatrixView);
+
+Action act_once(const Agent& agent, Acting act, const detail::ActRequest& request) {
+  Action action(agent.spec().action);
+  (detail::core_of(agent).*act)({&request, 1}, {action.data(), 1, action.space().size()});
+  return action;
+}
+
+Matrix act_on_rows(const Agent& agent, Acting act, std::span<const StreamId> streams,
+                   const Values& observations, const Values& masks) {
+  require_distinct(streams);
+  const Index count = std::ssize(streams);
+  const Matrix seen =
+      observation_rows("the observations", observations, count, agent.spec().observation);
+  const Matrix legal = optional_rows_of("the masks", masks, count, agent.spec().mask_size());
+  std::vector<detail::ActRequest> requests;
+  requests.reserve(count);
+  for (Index i = 0; i < count; ++i) requests.push_back({streams[i], seen.row(i), legal.row(i)});
+  Matrix actions(count, agent.spec().action.size());
+  if (count > 0) (detail::core_of(agent).*act)(requests, actions);
+  return actions;
+}
+
 }  // namespace
 
 const std::shared_ptr<detail::AgentCore>& detail::shared_core(const Agent& agent) {
@@ -80,10 +103,11 @@ Agent& Agent::operator=(Agent&&) noexcept = default;
 Agent::~Agent() = default;
 
 Action Agent::act_for(StreamId stream, const Values& observation, const Values& mask) {
-  const detail::ActRequest request{checked(stream), observation, mask};
-  Action action(spec().action);
-  core().act({&request, 1}, {action.data(), 1, action.space().size()});
-  return action;
+  return act_once(*this, &detail::AgentCore::act, {checked(stream), observation, mask});
+}
+
+Action Agent::take_turn(StreamId player, const Values& observation, const Values& mask) {
+  return act_once(*this, &detail::AgentCore::take_turns, {checked(player), observation, mask});
 }
 
 void Agent::observe_for(StreamId stream, const Outcome& outcome) {
@@ -93,18 +117,25 @@ void Agent::observe_for(StreamId stream, const Outcome& outcome) {
 
 Matrix Agent::act_batch(const detail::StreamIds& ids, const Values& observations,
                         const Values& masks) {
-  const std::vector<StreamId>& streams = ids.list();
-  require_distinct(streams);
-  const Index count = std::ssize(streams);
-  const Matrix seen = observation_rows("the observations", observations, count, spec().observation);
-  const Matrix legal = optional_rows_of("the masks", masks, count, spec().mask_size());
-  std::vector<detail::ActRequest> requests;
-  requests.reserve(count);
-  for (Index i = 0; i < count; ++i) requests.push_back({streams[i], seen.row(i), legal.row(i)});
-  Matrix actions(count, spec().action.size());
-  if (count > 0) core().act(requests, actions);
-  return actions;
+  return act_on_rows(*this, &detail::AgentCore::act, ids.list(), observations, masks);
 }
+
+Matrix Agent::take_turns(const detail::StreamIds& players, const Values& observations,
+                         const Values& masks) {
+  return act_on_rows(*this, &detail::AgentCore::take_turns, players.list(), observations, masks);
+}
+
+void Agent::add_reward(const detail::StreamIds& players, double reward) {
+  require_distinct(players.list());
+  core().add_reward(players.list(), reward);
+}
+
+void Agent::finish(const detail::StreamIds& players) {
+  require_distinct(players.list());
+  core().finish(players.list());
+}
+
+bool Agent::has_open_action(StreamId stream) const { return core().awaits(checked(stream)); }
 
 void Agent::observe_batch(const detail::StreamIds& ids, const Outcomes& outcomes) {
   const std::vector<StreamId>& streams = ids.list();

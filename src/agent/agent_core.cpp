@@ -14,6 +14,10 @@ SegmentSink& AgentCore::sink() {
 
 void AgentCore::act(std::span<const ActRequest> requests, MatrixView actions) {
   const std::scoped_lock lock(mutex_);
+  act_locked(requests, actions);
+}
+
+void AgentCore::act_locked(std::span<const ActRequest> requests, MatrixView actions) {
   if (background_ != nullptr) background_->rethrow();
   ActingNetwork& network =
       background_ != nullptr ? background_->acting() : learner_.acting_weights().for_acting(steps_);
@@ -22,9 +26,55 @@ void AgentCore::act(std::span<const ActRequest> requests, MatrixView actions) {
 
 void AgentCore::observe(std::span<const StepReport> reports) {
   const std::scoped_lock lock(mutex_);
+  observe_locked(reports);
+}
+
+void AgentCore::observe_locked(std::span<const StepReport> reports) {
   collector_.observe(reports, sink());
   add_steps(std::ssize(reports));
   send_to_background();
+}
+
+void AgentCore::take_turns(std::span<const ActRequest> requests, MatrixView actions) {
+  const std::scoped_lock lock(mutex_);
+  late_reports_.clear();
+  for (const ActRequest& request : requests) {
+    if (collector_.awaits(request.stream)) {
+      late_reports_.push_back({.stream = request.stream,
+                               .next_observation = request.observation,
+                               .next_mask = request.mask});
+    } else {
+      collector_.require_valid(request);  // Or acting could refuse it after the others' answers.
+    }
+  }
+  observe_locked(late_reports_);
+  act_locked(requests, actions);
+}
+
+void AgentCore::add_reward(std::span<const StreamId> streams, double reward) {
+  const std::scoped_lock lock(mutex_);
+  collector_.add_reward(streams, reward);
+}
+
+void AgentCore::finish(std::span<const StreamId> streams) {
+  const std::scoped_lock lock(mutex_);
+  const std::vector<float> unseen(spec_.policy.environment.observation.size(),
+                                  std::numeric_limits<float>::quiet_NaN());
+  late_reports_.clear();
+  for (const StreamId stream : streams) {
+    if (collector_.awaits(stream)) {
+      late_reports_.push_back({.stream = stream, .next_observation = unseen, .terminated = true});
+    } else if (collector_.is_open(stream)) {
+      refuse("finish() cannot end stream ", stream, ", whose latest action observe() has answered ",
+             "already; in a game, use take_turn() and add_reward() in place of observe()");
+    }
+  }
+  observe_locked(late_reports_);
+}
+
+bool AgentCore::awaits(StreamId stream) {
+  const std::scoped_lock lock(mutex_);
+  return collector_.awaits(stream);
 }
 
 void AgentCore::end(StreamId stream) {

@@ -19,6 +19,16 @@ class AgentCore {
 
   void act(std::span<const ActRequest> requests, MatrixView actions);
   void observe(std::span<const StepReport> reports);
+  /// Answers each stream's open action, if it has one, with the request's observation. Then acts.
+  void take_turns(std::span<const ActRequest> requests, MatrixView actions);
+  void add_reward(std::span<const StreamId> streams, double reward);
+  void finish(std::span<const StreamId> streams);
+  bool awaits(StreamId stream);
+  /// Other learners of the same run have taken that many steps.
+  void count_steps_of_others(Index count) {
+    add_steps(count);
+    last_cut_ += count;
+  }
   void end(StreamId stream);
   void end(Streams which);
   bool discard(StreamId stream);
@@ -76,6 +86,8 @@ class AgentCore {
  private:
   /// Where finished segments go: to the driver, or to the background thread.
   SegmentSink& sink();
+  void act_locked(std::span<const ActRequest> requests, MatrixView actions);
+  void observe_locked(std::span<const StepReport> reports);
   bool rollout_is_full() const;
   bool cut_is_due() const;
   /// Hands every finished step over, even of episodes that go on.
@@ -93,6 +105,7 @@ class AgentCore {
 
   std::mutex mutex_;
   Collector collector_;
+  std::vector<StepReport> late_reports_;
   /// The steps at which the last rollout was cut.
   std::int64_t last_cut_ = 0;
   LearnerProxy* background_ = nullptr;

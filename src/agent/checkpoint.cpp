@@ -26,67 +26,130 @@ class Backup {
   std::string bytes_;
 };
 
-void load(AgentCore& agent, TensorFile& file, const RunLoader& run,
-          std::unique_lock<std::mutex>& lock) {
-  const std::string saved = file.metadata("options");
-  const OptionChanges changes(saved.empty() ? agent.earlier_options() : saved,
-                              options_as_json(agent.spec().options));
-  const auto naming_changes = [&](const auto& work) {
+/// What starts the names of that learner's tensors and metadata.
+std::string group_of(const Learners& learners, Index index) {
+  return index == 0 ? "" : text(learners_key, "/", learners[index].name, "/");
+}
+
+void persist_learner(Archive& archive, const Learners& learners, Index index) {
+  AgentCore& agent = *learners[index].core;
+  if (index == 0) return agent.persist(archive);
+  archive.add(text(learners_key, "/", learners[index].name), agent);
+}
+
+/// Empty for a lone agent.
+std::string listed_names(const Learners& learners) {
+  std::vector<std::string> names;
+  for (const auto& learner : learners) names.push_back(learner.name);
+  return learners.size() > 1 ? text(names) : "";
+}
+
+std::vector<std::unique_lock<std::mutex>> lock_all(const Learners& learners, const char* caller) {
+  std::vector<std::unique_lock<std::mutex>> locks;
+  for (const auto& learner : learners) locks.push_back(learner.core->lock_learner(caller));
+  return locks;
+}
+
+/// Runs `work` for each learner, and adds to any refusal the options that have changed.
+template <class Work>
+void naming_changes(const std::vector<OptionChanges>& changes, const Work& work) {
+  for (Index i = 0; i < std::ssize(changes); ++i) {
     try {
-      work();
+      work(i);
     } catch (const InputError& error) {
-      refuse(error.what(), changes.describe());
+      refuse(error.what(), changes[i].describe());
     }
-  };
-  naming_changes(
-      [&] { require_same_policy(agent.spec().policy, read_policy_spec(file.metadata("spec"))); });
+  }
+}
+
+void load(const Learners& learners, TensorFile& file, const RunLoader& run,
+          std::vector<std::unique_lock<std::mutex>>& locks) {
+  if (const std::string saved = file.metadata(learners_key); saved != listed_names(learners))
+    refuse("it holds ", saved.empty() ? "one agent" : "the agents " + saved, ", and not ",
+           learners.size() == 1 ? "one agent" : "the agents " + listed_names(learners));
+  std::vector<OptionChanges> changes;
+  for (Index i = 0; i < learners.size(); ++i) {
+    AgentCore& agent = *learners[i].core;
+    const std::string saved = file.metadata(group_of(learners, i) + "options");
+    changes.emplace_back(saved.empty() ? agent.earlier_options() : saved,
+                         options_as_json(agent.spec().options));
+  }
+  naming_changes(changes, [&](Index i) {
+    require_same_policy(learners[i].core->spec().policy,
+                        read_policy_spec(file.metadata(group_of(learners, i) + "spec")));
+  });
   CheckpointReader reader(file);
   if (run && reader.lacks(run_group))
     refuse("it holds an agent but no run; load() it, and then train without 'resume'");
 
-  const Backup backup(agent);
+  std::vector<Backup> backups;
+  for (const auto& learner : learners) backups.emplace_back(*learner.core);
   try {
-    naming_changes([&] {
-      agent.persist(reader);
-      reader.require_read_outside(run_group);
+    naming_changes(changes, [&](Index i) {
+      persist_learner(reader, learners, i);
+      if (i + 1 == learners.size()) reader.require_read_outside(run_group);
     });
     if (run) {
-      lock.unlock();
+      locks.clear();
       reader.group(run_group, [&] { run(reader, file); });
     } else {
       reader.skip(run_group);
-      agent.end_locked(Streams::of_train);
+      learners.first().end_locked(Streams::of_train);
     }
     reader.finish();
   } catch (...) {
-    if (!lock) lock.lock();
-    backup.restore();
+    if (locks.empty()) locks = lock_all(learners, "load()");
+    for (const Backup& backup : backups) backup.restore();
     throw;
   }
-  changes.warn_of_idle_ones(agent.log());
-  if (agent.trained()) agent.learner().monitor().assume_trained();
-  // Rollout workers subscribed before the weights were in place.
-  if (agent.learner().publisher().has_subscribers()) agent.learner().publish(agent.steps());
+  changes.front().warn_of_idle_ones(learners.first().log());
+  for (const auto& [name, agent] : learners) {
+    if (agent->trained()) agent->learner().monitor().assume_trained();
+    // Rollout workers subscribed before the weights were in place.
+    if (agent->learner().publisher().has_subscribers()) agent->learner().publish(agent->steps());
+  }
 }
 
 }  // namespace
 
-void save_checkpoint(AgentCore& agent, const std::filesystem::path& path, Contents contents,
+void save_checkpoint(const Learners& learners, const std::filesystem::path& path, Contents contents,
                      Metadata metadata, const std::function<void(Archive&)>& run) {
-  const auto lock = agent.lock_learner("save()");
-  metadata["spec"] = write_policy_spec(agent.spec().policy).json;
-  metadata[output_notes_key] = write_output_notes({agent.spec().policy.kind});
-  metadata["options"] = options_as_json(agent.spec().options);
+  const auto locks = lock_all(learners, "save()");
+  if (learners.size() > 1) metadata[learners_key] = listed_names(learners);
+  for (Index i = 0; i < learners.size(); ++i) {
+    const SamplerSpec& spec = learners[i].core->spec();
+    const std::string group = group_of(learners, i);
+    metadata[group + "spec"] = write_policy_spec(spec.policy).json;
+    metadata[group + output_notes_key] = write_output_notes({spec.policy.kind});
+    metadata[group + "options"] = options_as_json(spec.options);
+  }
   try {
     ArchiveWriter writer(contents);
-    agent.persist(writer);
+    for (Index i = 0; i < learners.size(); ++i) persist_learner(writer, learners, i);
     if (run) writer.group(run_group, [&] { run(writer); });
     replace_file(path, [&](const ByteSink& sink) {
       write_tensor_file(checkpoint_format, metadata, writer.tensors(), sink);
     });
-    agent.own_file() = path;
+    learners.first().own_file() = path;
   } catch (const InputError& error) {
     throw Error(text("cannot save the checkpoint ", path.string(), ": ", error.what()));
+  }
+}
+
+void persist_policies(Archive& archive, std::string_view name, const Learners& learners,
+                      std::vector<Policy>& policies) {
+  if (archive.loading()) policies.clear();
+  for (Index i = 0; i < learners.size(); ++i) {
+    const std::string group = text(name, learners.size() > 1 ? "/" + learners[i].name : "");
+    ActingNetwork scratch = make_acting_network(learners[i].core->spec());
+    if (archive.loading()) {
+      archive.add(group, scratch);
+      policies.push_back(scratch.policy());
+      continue;
+    }
+    scratch.become(policies[i]);
+    // The parameters are handles, so their numbers outlive the network.
+    archive.timed(Archive::Timing::postponed, [&] { archive.add(group, scratch); });
   }
 }
 
@@ -99,13 +162,14 @@ TensorFile open_checkpoint(const std::filesystem::path& path, std::string_view f
   }
 }
 
-void load_checkpoint(AgentCore& agent, const std::filesystem::path& path, const RunLoader& run) {
+void load_checkpoint(const Learners& learners, const std::filesystem::path& path,
+                     const RunLoader& run) {
   const std::string_view failure = run ? resume_failure : "cannot load the checkpoint ";
   TensorFile file = open_checkpoint(path, failure);
-  auto lock = agent.lock_learner("load()");
+  auto locks = lock_all(learners, "load()");
   try {
-    load(agent, file, run, lock);
-    agent.own_file() = path;
+    load(learners, file, run, locks);
+    learners.first().own_file() = path;
   } catch (const InputError& error) {
     refuse(failure, path.string(), ": ", error.what());
   }

@@ -23,6 +23,11 @@ void on_behalf_of(StreamId id, const Work& work) {
   }
 }
 
+void require_reward(double reward) {
+  if (!std::isfinite(static_cast<float>(reward)))
+    refuse("the reward is ", reward, ", but must be finite as a float");
+}
+
 }  // namespace
 
 Collector::Collector(const ActingNetwork& prototype, const SamplerSpec& spec, std::uint32_t worker)
@@ -67,6 +72,7 @@ Index Collector::open(StreamId id) {
   stream.head = {.slot = slot_name(slot), .starts = true};
   stream.observations.resize(1, layout_.width());
   stream.values.clear();
+  stream.late_reward = 0;
   std::ranges::fill(slot_rows_.state.row(slot), 0.0F);
   return slot;
 }
@@ -218,8 +224,7 @@ void Collector::stage(Index row, const StepReport& report) {
   if (report.terminated)
     copy_row(streams_[slot].newest().last(layout_.frame_width()), frame.data());
   on_behalf_of(report.stream, [&] {
-    if (!std::isfinite(static_cast<float>(report.reward)))
-      refuse("the reward is ", report.reward, ", but must be finite as a float");
+    require_reward(report.reward + streams_[slot].late_reward);
     layout_.pack(report.next_observation, report.next_mask,
                  report.terminated ? RowLayout::State::terminal : RowLayout::State::live, frame);
   });
@@ -235,7 +240,8 @@ void Collector::commit(Index row, const StepReport& report, SegmentSink& sink) {
   stream.row = row;
   stream.records.resize(stream.records.rows() + 1, record_size_);
   copy_row(slot_rows_.record.row(slot), stream.records.row(stream.records.rows() - 1).data());
-  stream.rewards.push_back(static_cast<float>(report.reward));
+  stream.rewards.push_back(
+      static_cast<float>(report.reward + std::exchange(stream.late_reward, 0)));
   stream.awaiting = false;
   stream.head.terminated = report.terminated;
   stream.head.ends = report.terminated || report.truncated;
@@ -252,6 +258,23 @@ void Collector::observe(std::span<const StepReport> reports, SegmentSink& sink) 
     prefetch_ahead(row);
     commit(row, reports[row], sink);
   }
+}
+
+void Collector::add_reward(std::span<const StreamId> ids, double reward) {
+  for (const StreamId id : ids) {
+    if (!awaits(id))
+      refuse("stream ", id, " has no open action for add_reward() to reach; it has not taken a ",
+             "turn in this game, or its episode has ended");
+    on_behalf_of(id, [&] { require_reward(reward + streams_[find(id)].late_reward); });
+  }
+  for (const StreamId id : ids) streams_[find(id)].late_reward += reward;
+}
+
+void Collector::require_valid(const ActRequest& request) {
+  checked_frame_.resize(layout_.frame_width());
+  on_behalf_of(request.stream, [&] {
+    layout_.pack(request.observation, request.mask, RowLayout::State::live, checked_frame_);
+  });
 }
 
 void Collector::end(StreamId id, SegmentSink& sink) {
@@ -319,6 +342,7 @@ void Collector::persist(Archive& archive, Index slot) {
   segment_shape().persist(archive, std::ssize(stream.rewards), stream.observations, stream.records);
   SegmentShape::persist_values(archive, stream.values);
   archive.add("awaiting", stream.awaiting);
+  if (!archive.lacks("late_reward")) archive.add("late_reward", stream.late_reward);
   archive.add("acted_version", stream.version);
   archive.array("first_state", slot_rows_.first_state.row(slot));
   archive.array("state", slot_rows_.state.row(slot));

@@ -62,6 +62,11 @@ class Collector {
   /// of the episode have been handed over.
   std::optional<std::uint64_t> discard(StreamId id);
   bool is_open(StreamId id) const { return find(id) != no_slot; }
+  /// Whether the stream has an action that has not been answered.
+  bool awaits(StreamId id) const { return is_open(id) && streams_[find(id)].awaiting; }
+  /// For each of those actions. The report that answers one adds its own reward.
+  void add_reward(std::span<const StreamId> ids, double reward);
+  void require_valid(const ActRequest& request);
   /// Hands over every finished step. The episodes go on.
   void flush(SegmentSink& sink);
 
@@ -95,6 +100,7 @@ class Collector {
     /// Of each state that was acted on. There are too few if any is not known.
     std::vector<float> values;
     bool awaiting = false;
+    double late_reward = 0;  // For the action that awaits its answer.
     /// The row of the batch that its newest observation was last copied from.
     Index row = -1;
     /// Of the weights behind the latest action, which after a flush starts the next segment.
@@ -163,6 +169,7 @@ class Collector {
   Matrix states_;
   Matrix episode_states_;
   Matrix records_;
+  std::vector<float> checked_frame_;
 };
 
 }  // namespace tandem::detail

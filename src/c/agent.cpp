@@ -43,6 +43,9 @@ tandem_status tandem_agent_create(const char* config, const char* spaces, tandem
     if (spaces != nullptr) lookup.given = read_spaces(parse_json(spaces, "the text of the spaces"));
     const auto parsed = parse_config(text, {}, {}, lookup);
     if (!lookup.given && parsed.env().empty()) refuse("give the spaces, or a config with an 'env'");
+    if (parsed.train_options().self_play || !parsed.train_options().players.empty())
+      refuse(
+          "self_play and 'players' need Tandem to run the game; here the host chooses who plays");
     return lookup.given ? parsed.make_agent(*lookup.given) : parsed.make_agent();
   });
 }
@@ -129,6 +132,34 @@ tandem_status tandem_agent_observe_batch(tandem_agent* agent, const int64_t* str
          flags_of(terminated, count), flags_of(truncated, count),
          array_of(next_masks, masks_size, "the next mask")});
   });
+}
+
+tandem_status tandem_agent_take_turns(tandem_agent* agent, const int64_t* players, size_t count,
+                                      const float* observations, size_t observations_size,
+                                      const uint8_t* masks, size_t masks_size, float* actions,
+                                      size_t actions_size) {
+  return guarded([&] {
+    float* const out = room_for(agent_of(agent), count, actions, actions_size);
+    const tandem::Matrix chosen =
+        agent_of(agent).take_turns(array_of(players, count, "the list of players"),
+                                   array_of(observations, observations_size, "the observation"),
+                                   array_of(masks, masks_size, "the mask"));
+    std::ranges::copy(chosen.flat(), out);
+  });
+}
+
+tandem_status tandem_agent_add_reward(tandem_agent* agent, const int64_t* players, size_t count,
+                                      double reward) {
+  return guarded(
+      [&] { agent_of(agent).add_reward(array_of(players, count, "the list of players"), reward); });
+}
+
+tandem_status tandem_agent_finish(tandem_agent* agent, const int64_t* players, size_t count) {
+  return guarded([&] { agent_of(agent).finish(array_of(players, count, "the list of players")); });
+}
+
+tandem_status tandem_agent_has_open_action(const tandem_agent* agent, int64_t stream, int* has) {
+  return guarded([&] { store(has, agent_of(agent).has_open_action(stream) ? 1 : 0); });
 }
 
 tandem_status tandem_agent_end(tandem_agent* agent, int64_t stream) {

@@ -24,6 +24,8 @@ Policy load_checkpoint_policy(const std::filesystem::path& path, const NetworkMa
   constexpr std::string_view failure = "cannot take the policy of the checkpoint ";
   TensorFile file = open_checkpoint(path, failure);
   try {
+    if (const std::string names = file.metadata(learners_key); !names.empty())
+      refuse("it holds several learners: ", names, ". Give one's NAME.latest.safetensors instead");
     CheckpointReader reader(file);
     PolicySpec spec = read_policy_spec(file.metadata("spec"), find);
     const std::string root = reader.peek<bool>("acting/held") ? "acting/policy" : "policy";

@@ -39,6 +39,7 @@ class CommandLine {
     add_train_flags(train);
 
     add_eval_flags(add_job("eval", "Score a policy, and perhaps save an animation", eval_job));
+    add_match_flags(add_job("match", "Play two players against each other in a game", match_job));
     add_act_flags(
         add_job("act", "Read a JSON observation a line and write an action a line", act_job));
     add_export_flags(
@@ -198,14 +199,42 @@ class CommandLine {
               "The step at which an episode is cut off (default: 100000)");
     add_count(job, "--max-bad-episodes", arguments_.evaluation.max_bad_episodes,
               "Episodes that may give a value which is not finite (default: 0)");
-    job.add_option("--env", arguments_.env,
-                   "A name, gym:ID or JSON (default: the one it was evaluated on in training)")
-        ->type_name("ID");
+    add_env_flag(job);
+    job.add_option("--opponent", arguments_.opponent,
+                   "In a game: who plays the other teams (default: as in the run's evaluations)")
+        ->type_name("POLICY|SCRIPT|random");
     job.add_option_function<std::string>(
            "--animation", [this](const std::string& file) { arguments_.animation = file; },
            "Save the first episode as a GIF (default: episode.gif in the run's folder and report)")
         ->expected(0, 1)
         ->type_name("[FILE]");
+    add_json_flag(job);
+  }
+
+  void add_env_flag(CLI::App& job) {
+    job.add_option("--env", arguments_.env,
+                   "A name, gym:ID or JSON (default: the one it was evaluated on in training)")
+        ->type_name("ID");
+  }
+
+  void add_match_flags(CLI::App& job) {
+    const char* player = "RUN|POLICY|SCRIPT|random";
+    job.add_option("first", arguments_.source, "The player whose result is given")
+        ->required()
+        ->type_name(player);
+    job.add_option("second", arguments_.opponent, "Its opponent")->required()->type_name(player);
+    MatchOptions& match = arguments_.match;
+    add_count(job, "--games", match.games, "Games to play, with sides alternating (default: 200)");
+    add_count(job, "--seed", match.seed, "Decides every random number (default: 0)");
+    add_temperature(job);
+    add_count(job, "--opponent-temperature", arguments_.opponent_temperature,
+              "The same for the second player")
+        ->type_name("T");
+    add_count(job, "--random-opening", match.random_opening,
+              "The first steps, which are played at random (default: the game's own)");
+    add_count(job, "--episode-limit", match.episode_limit,
+              "The step at which a game is cut off (default: 100000)");
+    add_env_flag(job);
     add_json_flag(job);
   }
 

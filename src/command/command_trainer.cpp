@@ -19,7 +19,7 @@ CommandTrainer::CommandTrainer(std::filesystem::path folder, const Config& confi
                                const Arguments& arguments, const std::string& prefix)
     : folder_(std::move(folder)),
       config_(config),
-      agent_(agent.agent),
+      agents_(agent.agents),
       carried_(agent.carried),
       registry_(registry),
       program_(arguments.program),
@@ -49,19 +49,14 @@ TrainResult CommandTrainer::train(const std::filesystem::path& resume,
   chain(options.on_checkpoint,
         [&](const CheckpointEvent& event) { saved_[event.path] = event.steps; });
   if (!resume.empty()) recall_options();
-  agent_.set_log([&](LogLevel level, std::string_view message) {
-    // The agent's routine messages would drown the progress, so they are the command's details.
-    if (level == LogLevel::info) log_.debug(message);
-    if (level == LogLevel::warning) log_.warning(message);
-    if (level == LogLevel::error) log_.error(message);
-  });
+  open_logs();
   const auto wind_up = [&] {
-    agent_.set_log({});
+    for (auto& [name, agent] : agents_) agent.set_log({});
     log_.end_status();
     if (saved()) try_to_write_report(folder_, registry_, log_);
   };
   try {
-    TrainResult result = tandem::train(agent_, config_.environment_factory(), options);
+    TrainResult result = tandem::train(agents_, config_.environment_factory(), options).run;
     wind_up();
     log_.record(LogLevel::info,
                 text(result.stopped ? "Paused" : "Finished", " at step ", result.steps, ".",
@@ -86,10 +81,23 @@ Json CommandTrainer::summary(const TrainResult& result) const {
             {"kernels", name_of(kernels().set)},
             {"out", folder_.string()},
             {"finished", !result.stopped}};
-  if (const auto lag = agent_.metrics().find("train/policy_lag")) made["policy_lag"] = *lag;
+  if (const auto lag = agents_.begin()->second.metrics().find("train/policy_lag"))
+    made["policy_lag"] = *lag;
   if (bad_episodes_) made["bad_episodes"] = std::llround(*bad_episodes_);
   if (!final_info_.empty()) made["info"] = write_numbers(final_info_);
   return made;
+}
+
+void CommandTrainer::open_logs() {
+  for (auto& [name, agent] : agents_) {
+    agent.set_log([this, whose = agents_.size() > 1 ? name + ": " : ""](LogLevel level,
+                                                                        std::string_view message) {
+      // The agent's routine messages would drown the progress, so they are the command's details.
+      if (level == LogLevel::info) log_.debug(message);
+      if (level == LogLevel::warning) log_.warning(text(whose, message));
+      if (level == LogLevel::error) log_.error(text(whose, message));
+    });
+  }
 }
 
 void CommandTrainer::note(const Metrics& row) {
@@ -115,7 +123,7 @@ void CommandTrainer::recall_options() {
   if (!stored) return;
   if (stored->from() != config_.from())
     refuse("'from' only says where a run starts, and cannot change on a resume");
-  core_of(agent_).earlier_options() = stored->to_json();
+  core_of(agents_.begin()->second).earlier_options() = stored->to_json();
 }
 
 // By now the folder is this process's alone.

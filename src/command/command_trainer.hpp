@@ -34,6 +34,7 @@ class CommandTrainer {
 
  private:
   void start(const Progress& progress, const std::filesystem::path& resume);
+  void open_logs();
   void note(const Metrics& row);
   void recall_options();
   void warn_of_standstill();
@@ -41,7 +42,7 @@ class CommandTrainer {
 
   std::filesystem::path folder_;
   const Config& config_;
-  Agent& agent_;
+  std::map<std::string, Agent>& agents_;
   std::string carried_;
   const Registry& registry_;
   std::string program_;

@@ -49,16 +49,18 @@ void require_keys(const Json& value, const std::string& what,
 }
 
 std::vector<double> read_observation(const Space& space, const Json& input) {
-  if (space.named()) {
+  // A policy whose critic saw a game's state has its player's own observation under this name.
+  const bool bare = !space.named() || (!input.is_object() && space.fields().size() == 1 &&
+                                       space.fields().front().name == "observation");
+  if (!bare) {
     std::vector<std::string> names;
     for (const Field& field : space.fields()) names.push_back(field.name);
     require_keys(input, "the observation", names);
   }
   std::vector<double> flat;
   for (const Field& field : space.fields()) {
-    const Json& value = space.named() ? *find_member(input, field.name) : input;
-    const std::string what =
-        space.named() ? text("the field '", field.name, "'") : "the observation";
+    const Json& value = bare ? input : *find_member(input, field.name);
+    const std::string what = bare ? "the observation" : text("the field '", field.name, "'");
     const std::size_t before = flat.size();
     flatten(value, what, flat);
     if (const auto count = static_cast<Index>(flat.size() - before); count != field.size()) {

@@ -32,6 +32,8 @@ std::string progress_line(const Progress& progress, std::optional<double> mean_r
                 " episodes and ", fixed(*played, 0), " steps played");
   }
   if (progress.evaluation) line += " | eval " + score(*progress.evaluation);
+  if (const auto rating = progress.metrics.find("self_play/elo"))
+    line += " | Elo " + fixed(*rating, 0);
   if (const auto lag = progress.metrics.find("train/policy_lag"))
     line += " | lag " + fixed(*lag, 1);
   if (const auto bad = progress.metrics.find("rollout/bad_episodes"); bad > 0)

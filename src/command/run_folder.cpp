@@ -86,6 +86,18 @@ std::vector<fs::path> seed_folders(const fs::path& folder) {
   return found;
 }
 
+std::map<std::string, fs::path> learner_policy_files(const fs::path& folder) {
+  const std::string ending = text(".", policy_file);
+  std::error_code ignored;
+  std::map<std::string, fs::path> found;
+  if (fs::exists(folder / policy_file, ignored)) return found;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    if (const std::string name = entry.path().filename().string(); name.ends_with(ending))
+      found[name.substr(0, name.size() - ending.size())] = entry.path();
+  }
+  return found;
+}
+
 void require_expendable(const fs::path& output) {
   std::error_code ignored;
   if ((output.extension() == ".safetensors" || output.filename() == config_file ||

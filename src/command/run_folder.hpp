@@ -3,6 +3,7 @@
 // What a run's folder holds, and how one is claimed and found.
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,10 @@ std::filesystem::path checkpoint_path(const std::filesystem::path& given);
 std::vector<std::filesystem::path> folders_in(const std::filesystem::path& folder);
 /// Those of them that --seeds made.
 std::vector<std::filesystem::path> seed_folders(const std::filesystem::path& folder);
+
+/// The kept policies of a run with several learners, by their names. Empty for any other path.
+std::map<std::string, std::filesystem::path> learner_policy_files(
+    const std::filesystem::path& folder);
 
 /// Refuses an output that would take the place of a file that a run cannot do without.
 void require_expendable(const std::filesystem::path& output);

@@ -44,5 +44,8 @@ class ConfigDraft {
 
 /// Fills the draft for a run of that many steps.
 void apply_automatic_rules(ConfigDraft& draft, const EnvironmentSpec& spec, std::int64_t steps);
+/// The same for a game, by the spaces of that player.
+void apply_automatic_rules(ConfigDraft& draft, const GameSpec& game, PlayerId player,
+                           std::int64_t steps);
 
 }  // namespace tandem::detail

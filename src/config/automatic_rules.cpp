@@ -243,4 +243,13 @@ void apply_automatic_rules(ConfigDraft& draft, const EnvironmentSpec& spec, std:
   AutomaticRules(draft, spec, steps).apply();
 }
 
+void apply_automatic_rules(ConfigDraft& draft, const GameSpec& game, PlayerId player,
+                           std::int64_t steps) {
+  draft.fill("algorithm", "ppo",
+             "it learns only from fresh games, and so follows players who change");
+  if (game.state.size() > 0 && !is_image(game.state.fields().front()) && !draft.has("shared_trunk"))
+    draft.fill("critic_only", Json::array({state_field}), "the critic then sees the whole game");
+  apply_automatic_rules(draft, game.players[player].spaces, steps);
+}
+
 }  // namespace tandem::detail

@@ -6,6 +6,7 @@
 #include "config/config_source.hpp"
 #include "config/environment_choice.hpp"
 #include "config/foreign_names.hpp"
+#include "config/game_agents.hpp"
 #include "config/setting.hpp"
 #include "io/embedded.hpp"
 #include "io/files.hpp"
@@ -84,9 +85,12 @@ constexpr std::array<std::string_view, 2> names_of(Defaults /*defaults*/) {
   return {"fixed", "auto"};
 }
 
-EnvironmentSpec find_spaces(ConfigReader& reader, const detail::RegistryEntries& entries,
-                            const detail::SpaceLookup& spaces) {
-  if (spaces.given) return *spaces.given;
+void choose_automatically(detail::ConfigDraft& draft, ConfigReader& reader,
+                          const detail::RegistryEntries& entries,
+                          const detail::SpaceLookup& spaces) {
+  const std::optional<std::int64_t> steps = draft.count("steps");
+  if (!steps) refuse(R"("defaults": "auto" goes by the run's length, so the config needs 'steps')");
+  if (spaces.given) return apply_automatic_rules(draft, detail::checked(*spaces.given), *steps);
   detail::EnvironmentChoice environment;
   reader.add("env", environment, {});
   if (environment.empty())
@@ -95,7 +99,14 @@ EnvironmentSpec find_spaces(ConfigReader& reader, const detail::RegistryEntries&
   if (environment.names_code() && !spaces.runs_code)
     refuse(R"("defaults": "auto" needs the spaces, but looking at a config does not run the code )",
            "that it names. To see the choices, train with --stop-after 0");
-  return detail::make_batch(environment.find(entries), 1)->spec();
+  const BatchFactory factory = environment.find(entries);
+  if (!detail::makes_games(factory))
+    return apply_automatic_rules(draft, detail::checked(detail::make_batch(factory, 1)->spec()),
+                                 *steps);
+  const GameSpec game = detail::make_games(factory, {})->game();
+  TrainOptions options;
+  reader.add("players", options.players, {});
+  apply_automatic_rules(draft, game, detail::learners_of(game, options).begin()->second, *steps);
 }
 
 }  // namespace
@@ -108,7 +119,8 @@ struct Config::Table {
   void fields(Fields& table) const {
     table.add("algorithm", config.algorithm_, "A registered algorithm.");
     auto environment = detail::EnvironmentChoice::parse(config.env_);
-    table.add("env", environment, "A registered environment, gym:ID, or a command.");
+    table.add("env", environment,
+              "A registered environment, gym:ID, pettingzoo:MODULE, or a command.");
     if (detail::is_reading(table) || !config.from_.empty())
       table.add("from", config.from_, "A run or a policy whose weights the command starts from.");
     table.add("backend", config.backend_,
@@ -163,11 +175,7 @@ Config detail::parse_config(std::string_view json, const std::vector<std::string
   reader.add("defaults", defaults, {});
   if (defaults == Defaults::automatic) {
     ConfigDraft draft(document, entries_of(registry));
-    const std::optional<std::int64_t> steps = draft.count("steps");
-    if (!steps)
-      refuse(R"("defaults": "auto" goes by the run's length, so the config needs 'steps')");
-    apply_automatic_rules(draft, checked(find_spaces(reader, entries_of(registry), spaces)),
-                          *steps);
+    choose_automatically(draft, reader, entries_of(registry), spaces);
     config.choices_ = draft.take_choices();
   }
   Config::Table table{config, &entries_of(registry)};
@@ -234,7 +242,39 @@ const BatchFactory& Config::environment_factory() const {
 }
 
 Agent Config::make_agent() const {
-  return make_agent(detail::make_batch(environment_factory(), 1)->spec());
+  std::map<std::string, Agent> agents = make_agents();
+  if (agents.size() > 1)
+    refuse("the config's game has several learners, and this needs one agent: ",
+           detail::keys_of(agents), ". In C++, call make_agents()");
+  return std::move(agents.begin()->second);
+}
+
+std::map<std::string, Agent> Config::make_agents() const {
+  std::map<std::string, Agent> agents;
+  if (!detail::makes_games(environment_factory())) {
+    agents.emplace("", make_agent(detail::make_batch(factory_, 1)->spec()));
+    return agents;
+  }
+  const GameSpec game = detail::make_games(factory_, {})->game();
+  const Json critic_only = detail::parse_json(to_json(), "the config").value("critic_only", Json());
+  const bool with_state =
+      game.state.size() > 0 && std::ranges::count(critic_only, Json(detail::state_field)) > 0;
+  for (const auto& [name, player] : detail::learners_of(game, train_)) {
+    std::any options = options_;
+    if (!agents.empty()) {
+      const Json own{{"seed", detail::derive_seed(seed(), agents.size()) >> 1U}};
+      detail::JsonReader reader(own);
+      entry_.fields(options, reader);
+    }
+    const EnvironmentSpec spaces =
+        with_state ? game.spaces_with_state(player) : game.players[player].spaces;
+    try {
+      agents.emplace(name, builder().agent(spaces, options, {device_, precision_}));
+    } catch (const InputError& error) {
+      refuse("for player '", game.players[player].name, "': ", error.what());
+    }
+  }
+  return agents;
 }
 
 Agent Config::make_agent(const EnvironmentSpec& spec) const {

@@ -8,9 +8,18 @@ namespace tandem::detail {
 namespace {
 
 constexpr std::string_view gym_prefix = "gym:";
+constexpr std::string_view zoo_prefix = "pettingzoo:";
 
-bool is_gym(std::string_view name) {
-  return same_name(name.substr(0, gym_prefix.size()), gym_prefix);
+bool has_prefix(std::string_view name, std::string_view prefix) {
+  return same_name(name.substr(0, prefix.size()), prefix);
+}
+bool is_gym(std::string_view name) { return has_prefix(name, gym_prefix); }
+bool is_zoo(std::string_view name) { return has_prefix(name, zoo_prefix); }
+
+/// An id of PettingZoo's registry, or a module of the packages that hold its own games.
+bool is_stock_zoo(std::string_view module) {
+  return module.find('/') != std::string::npos || module.starts_with("pettingzoo.") ||
+         module.starts_with("mpe2.");
 }
 
 /// A null takes a rule out, or all of them.
@@ -43,11 +52,12 @@ std::string EnvironmentChoice::written() const {
   return writer.document().is_string() ? name : dump_json(writer.document());
 }
 
-bool EnvironmentChoice::external() const { return command || is_gym(name); }
+bool EnvironmentChoice::external() const { return command || is_gym(name) || is_zoo(name); }
 
 bool EnvironmentChoice::names_code() const {
   return command || !process.setup.empty() || !process.wrappers.empty() ||
-         (is_gym(name) && name.find(':', gym_prefix.size()) != std::string::npos);
+         (is_gym(name) && name.find(':', gym_prefix.size()) != std::string::npos) ||
+         (is_zoo(name) && !is_stock_zoo(name.substr(zoo_prefix.size())));
 }
 
 EnvironmentChoice EnvironmentChoice::for_evaluation(std::string_view kwargs) const {
@@ -64,10 +74,14 @@ BatchFactory EnvironmentChoice::find(const RegistryEntries& entries) {
     name.replace(0, gym_prefix.size(), gym_prefix);
     return gym_environment(name.substr(gym_prefix.size()), process);
   }
+  if (is_zoo(name) && !entries.environments.contains(name)) {
+    name.replace(0, zoo_prefix.size(), zoo_prefix);
+    return pettingzoo_environment(name.substr(zoo_prefix.size()), process);
+  }
   name = spelling(name, keys_of(entries.environments));
   if (!entries.environments.contains(name))
     refuse(unknown_name("environment", name, keys_of(entries.environments)),
-           "; or gym:ID for one of Gymnasium's");
+           "; or gym:ID for one of Gymnasium's, or pettingzoo:MODULE");
   const BatchFactory& registered = entries.environments.at(name);
   process.kwargs = checked_kwargs(registered, process.kwargs, "env.kwargs");
   // There are none if a parameter is required.
@@ -94,7 +108,9 @@ void EnvironmentChoice::fields(Fields& table) {
     if (!has_kwargs(process.kwargs)) all.erase("kwargs");
     return all;
   };
-  table.add("name", name, "A registered environment, or gym:ID. Beside a command, only a label.");
+  table.add(
+      "name", name,
+      "A registered environment, gym:ID or pettingzoo:MODULE. Beside a command, only a label.");
   if (is_reading(table) || command)
     table.add("command", command, "A program that speaks the pipe protocol, and its arguments.");
   if (is_reading(table) || !options_set().empty()) process.fields(table);

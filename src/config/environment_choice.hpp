@@ -9,7 +9,7 @@
 
 namespace tandem::detail {
 
-/// A config's `env`: a registered name, gym:ID, or a command.
+/// A config's `env`: a registered name, gym:ID, pettingzoo:MODULE, or a command.
 struct EnvironmentChoice {
   static constexpr std::string_view shorthand = "name";
 

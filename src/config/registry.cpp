@@ -1,6 +1,18 @@
+#include "tandem/env/games/connect_four.hpp"
+#include "tandem/env/games/team_fight.hpp"
 #include "tandem/tandem.hpp"
 
 namespace tandem {
+namespace {
+
+template <class Task>
+BatchFactory newer_stock_factory() {
+  detail::BatchMaker maker = *detail::maker_of(detail::batch_factory([] { return Task(); }));
+  maker.newer_stock = true;
+  return detail::factory_of(std::move(maker));
+}
+
+}  // namespace
 
 TANDEM_DETAIL_STOCK_ALGORITHMS(TANDEM_DETAIL_COMPILE, Dense)
 
@@ -14,6 +26,8 @@ Registry::Registry() {
   add_environment("Recall-v0", [] { return Recall(); });
   add_environment("Catch-v0", [] { return CatchBall(); });
   add_environment("Dispatch-v0", [] { return Dispatch(); });
+  add_environment("ConnectFour-v0", newer_stock_factory<ConnectFour>());
+  add_environment("TeamFight-v0", newer_stock_factory<TeamFight>());
   for (const AnyOptimizer& rule :
        {AnyOptimizer(Sgd{}), AnyOptimizer(RmsProp{}), AnyOptimizer(Adam{}), AnyOptimizer(AdamW{}),
         AnyOptimizer(Muon{})}) {
@@ -36,6 +50,14 @@ bool detail::is_newer_stock(const std::string& name, const std::type_info& optio
 bool detail::is_newer_stock(const std::string& name, const std::any& part) {
   const auto* optimizer = std::any_cast<AnyOptimizer>(&part);
   return name == Muon::name && optimizer != nullptr && optimizer->get_if<Muon>() != nullptr;
+}
+
+void detail::drop_newer_stock(std::map<std::string, BatchFactory>& environments,
+                              const std::string& name) {
+  std::erase_if(environments, [&](const auto& entry) {
+    const BatchMaker* maker = maker_of(entry.second);
+    return maker != nullptr && maker->newer_stock && same_name(entry.first, name);
+  });
 }
 
 const detail::RegistryEntries& detail::entries_of(const Registry& registry) {

@@ -1,11 +1,11 @@
 #include "tandem/env/checker.hpp"
 
-#include <algorithm>
 #include <bit>
 #include <cmath>
-#include <map>
 #include <set>
 
+#include "env/games/game_checker.hpp"
+#include "env/observation_watch.hpp"
 #include "env/shared_state.hpp"
 #include "tandem/env/detail/random_action.hpp"
 #include "tandem/nn/detail/row_layout.hpp"
@@ -31,7 +31,8 @@ class Checker {
         storage_(layout_.spec(), 1),
         out_(storage_.buffers()),
         frame_(layout_.frame_width()),
-        action_(1, layout_.spec().action.size()) {}
+        action_(1, layout_.spec().action.size()),
+        watch_(layout_.spec().observation) {}
 
   Episode play(std::uint64_t seed) {
     Random random(seed);
@@ -59,16 +60,8 @@ class Checker {
     return episode;
   }
 
-  /// The first finding of each kind in each field, and what never happened.
   std::vector<std::string> warnings() const {
-    std::vector<std::string> all;
-    all.reserve(warnings_.size());
-    for (const auto& entry : warnings_) all.push_back(entry.second);
-    for (const Field& field : layout_.spec().observation.fields()) {
-      if (varied_.contains(field.name)) continue;
-      all.push_back(text("the observation", field.name.empty() ? "" : text(" '", field.name, "'"),
-                         " never changed; is it set?"));
-    }
+    std::vector<std::string> all = watch_.warnings();
     if (!rewarded_)
       all.emplace_back(
           "every reward was 0; unless it is unset, random play finds none to learn from");
@@ -81,29 +74,7 @@ class Checker {
                  episode.terminated ? RowLayout::State::terminal : RowLayout::State::live, frame_);
     for (const float word : frame_)
       episode.hash = derive_seed(episode.hash, std::bit_cast<std::uint32_t>(word));
-
-    constexpr float large = 1000;
-    const float* next = out_.observations.data();
-    if (first_seen_.rows() == 0) first_seen_.assign(out_.observations);
-    const float* first = first_seen_.flat().data();
-    for (const Field& field : layout_.spec().observation.fields()) {
-      for (Index i = 0, size = field.size(); i < size; ++i) {
-        const float value = *next++;
-        if (value != *first++) varied_.insert(field.name);
-        const auto warn = [&](const char* kind, const auto&... words) {
-          warnings_.try_emplace(field.name + kind, text(describe_element("observation", field, i),
-                                                        " is ", value, words...));
-        };
-        // Bounds are rounded inwards to floats, so a value on one may lie a step outside.
-        if (std::nextafter(value, field.low(i)) < field.low(i) ||
-            std::nextafter(value, field.high(i)) > field.high(i)) {
-          warn(" bounds", ", outside its bounds [", field.low(i), ", ", field.high(i), "]");
-        }
-        if (field.kind == Kind::real && std::abs(value) > large) {
-          warn(" scale", "; networks learn best from values near 1, so rescale or normalise it");
-        }
-      }
-    }
+    watch_.add(out_.observations.row(0));
   }
 
   EnvironmentBatch& batch_;
@@ -113,9 +84,7 @@ class Checker {
   StepBuffers out_;
   std::vector<float> frame_;
   Matrix action_;
-  std::map<std::string, std::string> warnings_;
-  Matrix first_seen_;
-  std::set<std::string> varied_;
+  ObservationWatch watch_;
   bool rewarded_ = false;
 };
 
@@ -155,6 +124,10 @@ CheckReport check_source(const std::function<EnvironmentSource()>& open,
   CheckReport report;
   try {
     EnvironmentSource source = open();
+    if (makes_games(source.factory)) {
+      check_games(source.factory, options, report);
+      return report;
+    }
     const bool of_factory = source.given == nullptr;
     check_episodes(source.any(), options, report);
     if (of_factory && report.passed() && find_sharing(source.factory) == Sharing::found)

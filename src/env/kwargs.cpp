@@ -171,4 +171,16 @@ std::unique_ptr<EnvironmentBatch> make_batch(const BatchFactory& factory, BatchR
   return batch;
 }
 
+bool makes_games(const BatchFactory& factory) {
+  const BatchMaker* maker = maker_of(factory);
+  return maker != nullptr && maker->game;
+}
+
+std::unique_ptr<GameBatch> make_games(const BatchFactory& factory, const BatchRequest& request) {
+  if (!makes_games(factory))
+    refuse("this needs a game of several players, and the environment is for one");
+  return std::unique_ptr<GameBatch>(
+      static_cast<GameBatch*>(make_batch(factory, request).release()));
+}
+
 }  // namespace tandem::detail

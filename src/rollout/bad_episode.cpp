@@ -3,7 +3,6 @@
 #include "tandem/nn/detail/row_layout.hpp"
 
 namespace tandem::detail {
-namespace {
 
 std::string describe_place(const EpisodePlace& place) {
   constexpr std::uint64_t gymnasium_seeds = std::uint64_t{1} << 31U;
@@ -11,8 +10,6 @@ std::string describe_place(const EpisodePlace& place) {
               place.phase, ", in copy ", place.copy, " of the environment, with the seed ",
               place.seed, " (", place.seed % gymnasium_seeds, " in Gymnasium)");
 }
-
-}  // namespace
 
 std::optional<std::string> find_bad_value(const EnvironmentSpec& spec, const StepBuffers& out,
                                           Index row, const EpisodePlace& place) {

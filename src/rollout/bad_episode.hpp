@@ -20,6 +20,9 @@ struct EpisodePlace {
   std::int64_t step;
 };
 
+/// For the end of a message: "at step 3 of an episode of training, ...".
+std::string describe_place(const EpisodePlace& place);
+
 /// Looks at what row `row` of a batch has just given. If any of it is not finite, returns a message
 /// that names the value and the place. Any other fault, such as an empty mask, is refused with the
 /// same.

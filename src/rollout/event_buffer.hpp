@@ -15,7 +15,7 @@ class EventBuffer {
  public:
   std::int64_t steps() const { return steps_; }
 
-  void count_step() { ++steps_; }
+  void count_steps(std::int64_t count) { steps_ += count; }
   /// Counts a step and keeps a copy of it.
   void add(const StepEvent& event) {
     step_events_.push_back(event);

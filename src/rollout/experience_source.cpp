@@ -5,18 +5,19 @@
 
 namespace tandem::detail {
 
-void ExperienceSource::persist(Archive& archive, AgentCore& agent) {
+void ExperienceSource::persist(Archive& archive, const Learners& learners) {
+  AgentCore& agent = learners.first();
   const std::vector<Index> own = layout();
   std::vector<Index> saved = own;
   archive.sequence("layout", saved);
   if (archive.loading() && (saved != own || saved.empty())) {
     archive.skip("workers");
-    agent.end(Streams::of_train);
+    for (const auto& learner : learners) learner.core->end(Streams::of_train);
     if (saved == own) return;
     agent.log().write(
         LogLevel::warning,
-        "the checkpoint has another number of environments, threads or ranks, so its open "
-        "episodes end as truncated");
+        "the checkpoint has another number of environments, threads or ranks, or other players, so "
+        "its open episodes end as truncated");
     return;
   }
   StateLosses losses;

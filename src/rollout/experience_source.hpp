@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "agent/agent_core.hpp"
+#include "agent/learners.hpp"
 #include "platform/thread_pool.hpp"
 #include "rollout/environment_pool.hpp"
 #include "rollout/stepper.hpp"
@@ -26,7 +26,7 @@ class ExperienceSource {
   virtual void abandon() = 0;
 
   /// How many environments it steps in this process.
-  Index environments() const;
+  virtual Index environments() const;
   /// The first batch of environments that this process steps, or null if it steps none.
   virtual const EnvironmentBatch* first_batch() const = 0;
   /// Whether it steps just one environment, on the trainer's thread. Evaluation can borrow such a
@@ -42,7 +42,7 @@ class ExperienceSource {
 
   /// Saves the open episodes, or loads them before the first `advance`. If the checkpoint has
   /// another layout of environments and threads, its episodes end and new ones start.
-  void persist(Archive& archive, AgentCore& agent);
+  void persist(Archive& archive, const Learners& learners);
 
  private:
   /// The number of sampler threads, then the size of each batch. Empty with ranks, whose episodes

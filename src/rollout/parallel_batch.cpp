@@ -1,6 +1,5 @@
-#include <chrono>
-
 #include "rollout/environment_pool.hpp"
+#include "rollout/parallel_steps.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -8,7 +7,7 @@ namespace {
 class ParallelBatch final : public EnvironmentBatch {
  public:
   ParallelBatch(const std::vector<EnvironmentBatch*>& batches, ThreadPool& threads)
-      : threads_(threads) {
+      : steps_(threads) {
     for (EnvironmentBatch* batch : batches) {
       parts_.push_back({batch, size_, batch->size()});
       size_ += batch->size();
@@ -40,20 +39,11 @@ class ParallelBatch final : public EnvironmentBatch {
     part_of(index).batch->set_parameters(index - part_of(index).first, values);
   }
 
-  /// Steps that are quicker than waking a thread stay on this one.
   void step(ConstMatrixView actions, const StepBuffers& out) override {
-    using Clock = std::chrono::steady_clock;
-    constexpr std::chrono::microseconds worthwhile(10);
-    const auto step_part = [&](Index index) {
+    steps_.run(std::ssize(parts_), [&](Index index) {
       const Part& part = parts_[index];
       part.batch->step(actions.row_range(part.first, part.size), part.of(out));
-    };
-    const Clock::time_point start = Clock::now();
-    threads_.run(std::ssize(parts_), Task(&step_part), slow_ ? std::ssize(parts_) : 1);
-    // Two in a row, as any one step may be interrupted.
-    const bool long_one = Clock::now() - start > worthwhile;
-    slow_ = long_one && last_was_long_;
-    last_was_long_ = long_one;
+    });
   }
 
  private:
@@ -73,11 +63,9 @@ class ParallelBatch final : public EnvironmentBatch {
     return *std::prev(std::ranges::upper_bound(parts_, index, {}, &Part::first));
   }
 
-  ThreadPool& threads_;
+  ParallelSteps steps_;
   std::vector<Part> parts_;
   Index size_ = 0;
-  bool slow_ = true;
-  bool last_was_long_ = true;
 };
 
 }  // namespace

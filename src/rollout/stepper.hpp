@@ -4,10 +4,9 @@
 #include <vector>
 
 #include "agent/collector.hpp"
-#include "core/attempt.hpp"
-#include "env/curriculum_state.hpp"
 #include "rollout/bad_episode.hpp"
 #include "rollout/event_buffer.hpp"
+#include "rollout/saved_copies.hpp"
 #include "tandem/env/detail/source.hpp"
 
 namespace tandem::detail {
@@ -24,14 +23,6 @@ struct StepperOptions {
   std::int64_t max_bad_episodes = 0;
   /// Null if the environments' parameters never change.
   CurriculumState* curriculum = nullptr;
-};
-
-/// What went wrong as environments were saved or loaded.
-struct StateLosses {
-  /// The episodes that a load had to cut short.
-  Index cut = 0;
-  /// What a `save_state` or a `load_state` threw.
-  std::string failure{};
 };
 
 /// Takes a batch of environments through act, step and observe. The agent is an `AgentCore` or a
@@ -99,7 +90,9 @@ class Stepper {
         archive.array("observations", out_.observations.row(i));
         archive.array("masks", out_.masks.row(i));
       }
-      const bool saved = persist_environment(archive, i, losses);
+      const SavedCopy copy{batch_,    i, infos_[i], options_.curriculum, episode.count > 0,
+                           abandoned_};
+      const bool saved = copy.persist(archive, losses);
       if (!archive.loading() || (saved && episode.length > 0)) continue;
       losses.cut += episode.length > 0 ? 1 : 0;
       truncate(i, agent);
@@ -188,36 +181,13 @@ class Stepper {
     return true;
   }
 
-  /// Returns whether the environment's state was saved, or has been restored. The agent is worth
-  /// more than an episode, so the environment's own failure is only noted.
-  bool persist_environment(Archive& archive, Index i, StateLosses& losses) {
-    std::optional<std::vector<std::byte>> state;
-    if (!archive.loading() && episodes_[i].count > 0) {
-      const Result<bool> saved =
-          attempt([&] { return (state = batch_.save_state(i)).has_value(); });
-      // After a failure it may be the very one that has just failed.
-      if (!saved && !abandoned_) losses.failure = "save_state() failed: " + saved.error();
-    }
-    if (!archive.flag("saved", state.has_value())) return false;
-    archive.sequence("state", state ? *state : state.emplace());
-    if (!archive.loading()) return true;
-    const Result<bool> loaded = attempt([&] {
-      if (options_.curriculum != nullptr)
-        options_.curriculum->restore_episode(batch_, i, infos_[i]);
-      batch_.load_state(i, *state);
-      return true;
-    });
-    if (!loaded) losses.failure = "load_state() failed: " + loaded.error();
-    return static_cast<bool>(loaded);
-  }
-
   void record(Index i, EventBuffer& events) {
     const StepReport& outcome = reports_[i];
     if (options_.record_steps) {
       events.add(StepEvent{0, options_.first + i, before_.row(i), actions_.row(i), outcome.reward,
                            out_.observations.row(i), outcome.terminated, outcome.truncated});
     } else {
-      events.count_step();
+      events.count_steps(1);
     }
     Episode& episode = episodes_[i];
     episode.total += outcome.reward;

@@ -1,15 +1,13 @@
 #include "tandem/run/evaluate.hpp"
 
 #include <cmath>
-#include <map>
 
 #include "env/curriculum_state.hpp"
 #include "env/field_order.hpp"
-#include "metrics/info_means.hpp"
 #include "rollout/bad_episode.hpp"
 #include "run/animation.hpp"
 #include "run/evaluation_episodes.hpp"
-#include "tandem/math/detail/moments.hpp"
+#include "run/games/contest.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -39,7 +37,7 @@ class EpisodePlayer {
   std::optional<PlayedEpisodes> run() {
     for (std::int64_t steps = 0; !done(); steps += batch_.size()) {
       if (control_.interrupt != nullptr && *control_.interrupt) return std::nullopt;
-      if (control_.on_step) control_.on_step(std::ssize(scores_), steps);
+      if (control_.on_step) control_.on_step(scores_.count(), steps);
       for (Index i = 0; i < batch_.size(); ++i) {
         while (!done() && !act(i)) {
         }
@@ -49,30 +47,20 @@ class EpisodePlayer {
       batch_.report_info(infos_);
       for (Index i = 0; i < batch_.size(); ++i) observe(i);
     }
-    summarize();
     if (animation_) animation_->save(options_.animation);
-    return std::move(played_);
+    return scores_.summarize();
   }
 
  private:
-  enum class Ending : std::uint8_t { natural, limit, bad };
+  using Ending = EpisodeScores::Ending;
   struct Play {
     Policy::State state;
     std::int64_t episode = 0;
     std::int64_t steps = 0;
     double total = 0;
   };
-  struct Score {
-    double total;
-    std::int64_t length;
-    Ending ending;
-    Metrics info;
-  };
 
-  bool done() const {
-    return std::ssize(scores_) == options_.episodes ||
-           played_.unfinished >= control_.most_unfinished;
-  }
+  bool done() const { return scores_.complete(options_, control_); }
   std::uint64_t seed_of(const Play& play) const {
     return derive_seed(options_.seed, control_.use, play.episode);
   }
@@ -117,9 +105,7 @@ class EpisodePlayer {
     const auto message =
         find_bad_value(spec_, out_, i, {"evaluation", i, seed_of(play), play.steps});
     if (!message) return false;
-    played_.bad.push_back(*message);
-    require_bad_episodes(control_.earlier_bad_episodes + std::ssize(played_.bad),
-                         options_.max_bad_episodes, *message);
+    scores_.add_bad(*message, options_, control_);
     finish(i, Ending::bad);
     return true;
   }
@@ -127,31 +113,8 @@ class EpisodePlayer {
   void finish(Index i, Ending ending) {
     Play& play = plays_[i];
     const std::int64_t length = std::exchange(play.steps, 0);
-    if (play.episode >= options_.episodes) return;
-    scores_[play.episode] = {play.total, length, ending, infos_[i].numbers()};
-    played_.unfinished += ending == Ending::limit ? 1 : 0;
-  }
-
-  void summarize() {
-    // Breaking the simulator must not pay, as it would where every step costs something.
-    double worst = infinity;
-    for (const auto& [episode, score] : scores_) {
-      if (score.ending != Ending::bad) worst = std::min(worst, score.total);
-    }
-    Evaluation& result = played_.result;
-    Moments moments;
-    InfoMeans reported;
-    for (const auto& [episode, score] : scores_) {
-      if (score.ending != Ending::bad) reported.add(played_.sound.emplace_back(score.info));
-      moments.add(result.returns.emplace_back(
-          score.ending == Ending::bad ? std::min(score.total, worst) : score.total));
-      result.mean_length += static_cast<double>(score.length);
-      result.cut_off += score.ending == Ending::natural ? 0 : 1;
-    }
-    played_.info = reported.means();
-    result.mean_length /= moments.count;
-    result.mean_return = moments.mean;
-    result.std_return = std::sqrt(moments.variance());
+    if (play.episode < options_.episodes)
+      scores_.add(play.episode, {play.total, length, ending, infos_[i].numbers()});
   }
 
   const Policy& policy_;
@@ -167,9 +130,16 @@ class EpisodePlayer {
   CurriculumState curriculum_;
   std::optional<Animation> animation_;
   std::int64_t started_ = 0;
-  std::map<std::int64_t, Score> scores_;  // By episode.
-  PlayedEpisodes played_;
+  EpisodeScores scores_;
 };
+
+/// The policy plays every player of a game.
+std::optional<PlayedEpisodes> play_alone(const Policy& policy, const BatchFactory& factory,
+                                         const EvaluateOptions& options) {
+  const auto games = make_contest_games(factory, evaluation_request(options), options.episodes);
+  Contest contest = evaluation_contest(games->game(), {{"", policy}}, {});
+  return play_games(contest, *games, options, {});
+}
 
 }  // namespace
 
@@ -190,7 +160,9 @@ BatchRequest evaluation_request(const EvaluateOptions& options) {
 Evaluation evaluate(const Policy& policy, EnvironmentSource source, const EvaluateOptions& options,
                     Metrics* info) {
   PlayedEpisodes played =
-      play_episodes(policy, source.any(evaluation_request(options)), options, {})
+      (makes_games(source.factory)
+           ? play_alone(policy, source.factory, options)
+           : play_episodes(policy, source.any(evaluation_request(options)), options, {}))
           .value_or(PlayedEpisodes());
   if (info != nullptr) *info = std::move(played.info);
   return std::move(played.result);

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <functional>
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 
@@ -31,6 +32,36 @@ struct PlayedEpisodes {
   std::int64_t unfinished = 0;
   /// A message for each bad episode.
   std::vector<std::string> bad{};
+  /// Of a game: the episodes that did not repeat another move for move.
+  std::int64_t distinct = 0;
+};
+
+/// The episodes of an evaluation, which may end in any order.
+class EpisodeScores {
+ public:
+  enum class Ending : std::uint8_t { natural, limit, bad };
+  struct Score {
+    double total;
+    std::int64_t length;
+    Ending ending;
+    Metrics info;
+  };
+
+  void add(std::int64_t episode, Score score);
+  /// Refuses the bad episode that is one too many.
+  void add_bad(const std::string& message, const EvaluateOptions& options,
+               const EvaluationControl& control);
+
+  std::int64_t count() const { return std::ssize(scores_); }
+  bool complete(const EvaluateOptions& options, const EvaluationControl& control) const {
+    return count() == options.episodes || unfinished_ >= control.most_unfinished;
+  }
+  PlayedEpisodes summarize() const;
+
+ private:
+  std::map<std::int64_t, Score> scores_;
+  std::int64_t unfinished_ = 0;
+  std::vector<std::string> bad_;
 };
 
 /// For the one environment of an evaluation outside a run.

@@ -2,16 +2,20 @@
 
 #include <cmath>
 
+#include "agent/checkpoint.hpp"
 #include "core/attempt.hpp"
 #include "env/kwargs.hpp"
 #include "policy/sampling.hpp"
 
 namespace tandem::detail {
 
-Evaluator::Evaluator(AgentCore& agent, const TrainOptions& options, EnvironmentPool& environments,
-                     const ExperienceSource& source, BadEpisodeCount& bad_episodes)
-    : agent_(agent),
+Evaluator::Evaluator(const Learners& learners, const TrainOptions& options,
+                     EnvironmentPool& environments, const ExperienceSource& source, GameRun* game,
+                     BadEpisodeCount& bad_episodes)
+    : learners_(learners),
+      agent_(learners.first()),
       source_(source),
+      game_(game),
       bad_episodes_(bad_episodes),
       schedule_(options.evaluation),
       interval_(evaluation_interval(options)),
@@ -19,9 +23,12 @@ Evaluator::Evaluator(AgentCore& agent, const TrainOptions& options, EnvironmentP
   if (!schedule_) return;
   const EvaluationParameters own(options.curriculum, schedule_->kwargs);
   curriculum_ = own.curriculum;
-  if (schedule_->temperature > 0) require_sampling(data_of(agent.policy()));
-  // Weights that are worth something compete before an update can spoil them.
-  if (agent.trained() && options.resume.empty()) steps_ = owed;
+  for (const auto& [name, agent] : learners) {
+    if (schedule_->temperature > 0) require_sampling(data_of(agent->policy()));
+    // Weights that are worth something compete before an update can spoil them.
+    if (agent->trained() && options.resume.empty()) steps_ = owed;
+  }
+  if (game != nullptr) return;
   // The user's lone instance is borrowed between its episodes, and whatever the user gave is free
   // once the run has ended.
   EnvironmentBatch* given = has_kwargs(own.kwargs) ? nullptr : environments.given();
@@ -35,6 +42,7 @@ Evaluator::Evaluator(AgentCore& agent, const TrainOptions& options, EnvironmentP
 Evaluator::Merit Evaluator::merit_of(const PlayedEpisodes& played) const {
   constexpr double lowest = std::numeric_limits<double>::lowest();
   if (played.sound.empty() || !schedule_) return {lowest, lowest};
+  if (selection() != GameRun::Selection::evaluation) return {game_->rating(), 0};
   const bool less_is_better = schedule_->best_by.starts_with('-');
   const std::string_view name =
       plain_name(std::string_view(schedule_->best_by).substr(less_is_better ? 1 : 0));
@@ -64,16 +72,23 @@ EvaluateOptions Evaluator::options_for(std::int64_t episodes) const {
           .curriculum = curriculum_};
 }
 
+std::optional<PlayedEpisodes> Evaluator::play_once(const Policies& policies,
+                                                   const EvaluateOptions& options,
+                                                   const EvaluationControl& control) {
+  return game_ != nullptr ? game_->play(policies, options, control)
+                          : play_episodes(policies.front(), *environment_, options, control);
+}
+
 /// A limit that the user has set holds as it is. Under the default one, a single episode may take
 /// as long as the run. If it does, the episodes from then on are fewer and shorter. The final score
 /// is what users report, so it tries whole episodes again, and for longer.
-std::optional<PlayedEpisodes> Evaluator::play(const Policy& policy, EvaluateOptions options,
+std::optional<PlayedEpisodes> Evaluator::play(const Policies& policies, EvaluateOptions options,
                                               EvaluationControl control) {
   constexpr std::string_view remedy =
       "give the environment a time limit, such as Gymnasium's max_episode_steps";
   const std::int64_t given = options.episode_limit;
   if (given != EvaluationSchedule().episode_limit) {
-    auto played = play_episodes(policy, *environment_, options, control);
+    auto played = play_once(policies, options, control);
     if (played && played->unfinished > 0)
       agent_.log().warn_once("episode_limit",
                              "an evaluation episode did not end within evaluation.episode_limit; ",
@@ -85,7 +100,7 @@ std::optional<PlayedEpisodes> Evaluator::play(const Policy& policy, EvaluateOpti
     options.episode_limit =
         std::clamp<std::int64_t>(std::min(run_steps_, given) * (selects ? 1 : 5), 10'000, given);
     control.most_unfinished = 1;
-    auto played = play_episodes(policy, *environment_, options, control);
+    auto played = play_once(policies, options, control);
     if (!played || played->unfinished == 0) return played;
     endless_ = stale_ = true;
   }
@@ -95,17 +110,18 @@ std::optional<PlayedEpisodes> Evaluator::play(const Policy& policy, EvaluateOpti
                          "an evaluation episode did not end, so episodes are now cut off after ",
                          options.episode_limit, " steps, and fewer are played; ", remedy,
                          ", or set evaluation.episode_limit");
-  return play_episodes(policy, *environment_, options, control);
+  return play_once(policies, options, control);
 }
 
 bool Evaluator::refresh_best(const EvaluationControl& control) {
-  if (!stale_ || !best_ || interval_ == 0) return true;
+  if (!stale_ || best_.empty() || interval_ == 0 || selection() != GameRun::Selection::evaluation)
+    return true;
   // These episodes have been counted once already.
   EvaluateOptions options = options_for(schedule_->episodes);
   options.max_bad_episodes = std::max(options.max_bad_episodes, options.episodes);
-  EvaluationControl selection = control;
-  selection.use = SeedUse::selection;
-  const std::optional<PlayedEpisodes> played = play(*best_, options, selection);
+  EvaluationControl selecting = control;
+  selecting.use = SeedUse::selection;
+  const std::optional<PlayedEpisodes> played = play(best_, options, selecting);
   if (!played) return false;
   stale_ = false;
   if (std::exchange(best_merit_, merit_of(*played)) == best_merit_) return true;
@@ -115,13 +131,14 @@ bool Evaluator::refresh_best(const EvaluationControl& control) {
   return true;
 }
 
-std::optional<Evaluator::Outcome> Evaluator::compete(const Policy& policy, std::int64_t steps,
+std::optional<Evaluator::Outcome> Evaluator::compete(const Policies& policies, std::int64_t steps,
                                                      const EvaluationControl& control) {
-  EvaluationControl selection = control;
-  selection.use = SeedUse::selection;
-  selection.earlier_bad_episodes = bad_episodes_.count;
+  EvaluationControl selecting = control;
+  selecting.use = SeedUse::selection;
+  selecting.earlier_bad_episodes = bad_episodes_.count;
   if (!refresh_best(control)) return std::nullopt;
-  std::optional<PlayedEpisodes> played = play(policy, options_for(schedule_->episodes), selection);
+  std::optional<PlayedEpisodes> played =
+      play(policies, options_for(schedule_->episodes), selecting);
   // That may have been the first endless episode, which changes the limits.
   if (!played || !refresh_best(control)) return std::nullopt;
   bad_episodes_.add(played->bad, agent_.log());
@@ -130,9 +147,10 @@ std::optional<Evaluator::Outcome> Evaluator::compete(const Policy& policy, std::
   steps_ = steps;
   stale_ = false;
   latest_return_ = played->result.mean_return;
-  const bool best = !best_ || merit >= best_merit_;
+  const bool best =
+      best_.empty() || merit >= best_merit_ || selection() == GameRun::Selection::latest;
   if (best) {
-    best_ = policy;
+    best_ = policies;
     best_merit_ = merit;
   }
   agent_.log().write(LogLevel::info, "mean return ", static_cast<float>(*latest_return_),
@@ -140,19 +158,19 @@ std::optional<Evaluator::Outcome> Evaluator::compete(const Policy& policy, std::
   return Outcome{std::move(played->result), std::move(played->info), best};
 }
 
-std::optional<PlayedEpisodes> Evaluator::score(const Policy& policy,
+std::optional<PlayedEpisodes> Evaluator::score(const Policies& policies,
                                                const EvaluationControl& control) {
   if (!schedule_ || schedule_->final_episodes == 0) return std::nullopt;
   EvaluationControl scoring = control;
   scoring.earlier_bad_episodes = bad_episodes_.count;
   std::optional<PlayedEpisodes> played =
-      play(policy, options_for(schedule_->final_episodes), scoring);
+      play(policies, options_for(schedule_->final_episodes), scoring);
   if (!played) return std::nullopt;
   bad_episodes_.add(played->bad, agent_.log());
   return played;
 }
 
-void Evaluator::compare_with_sampling(const Policy& policy, const Evaluation& score,
+void Evaluator::compare_with_sampling(const Policies& policies, const Evaluation& score,
                                       double training_return, const EvaluationControl& control) {
   const PolicyKind kind = agent_.spec().policy.kind;
   const auto far_above = [&](double other, double standard_error) {
@@ -167,7 +185,7 @@ void Evaluator::compare_with_sampling(const Policy& policy, const Evaluation& sc
     return;
   EvaluateOptions options = options_for(std::min<std::int64_t>(schedule_->final_episodes, 30));
   options.temperature = 1;
-  const auto sampled = attempt([&] { return play(policy, options, control).value().result; });
+  const auto sampled = attempt([&] { return play(policies, options, control).value().result; });
   if (!sampled || !far_above(sampled->mean_return, std::hypot(error_of(score), error_of(*sampled))))
     return;
   agent_.log().write(LogLevel::warning, "the policy scores ", static_cast<float>(score.mean_return),
@@ -177,12 +195,12 @@ void Evaluator::compare_with_sampling(const Policy& policy, const Evaluation& sc
                      "--temperature 1, and train with evaluation.temperature 1");
 }
 
-void Evaluator::animate(const Policy& policy, const std::filesystem::path& path,
+void Evaluator::animate(const Policies& policies, const std::filesystem::path& path,
                         const EvaluationControl& control) {
   if (!schedule_ || !schedule_->animation) return;
   EvaluateOptions options = options_for(1);
   options.animation = path;
-  const Result<bool> done = attempt([&] { return play(policy, options, control).has_value(); });
+  const Result<bool> done = attempt([&] { return play(policies, options, control).has_value(); });
   if (!done) agent_.log().write(LogLevel::warning, "there is no animation: ", done.error());
 }
 
@@ -194,21 +212,14 @@ void Evaluator::persist(Archive& archive) {
   archive.add("best_return", best_merit_.second);
   const bool of_version_1 = archive.lacks("best_number");
   if (!of_version_1) archive.add("best_number", best_merit_.first);
-  ActingNetwork scratch = make_acting_network(agent_.spec());
-  if (archive.loading()) {
-    archive.add("best_policy", scratch);
-    if (of_version_1) {
-      best_merit_.first = best_merit_.second;
-      // It did not keep the best policy's deviations. The latest are the nearest that there are.
-      scratch.set_log_deviations(agent_.driver().acting().log_deviations());
-    }
-    best_ = scratch.policy();
-    stale_ = true;
-    return;
-  }
-  scratch.become(*best_);
-  // The parameters are handles, so their numbers outlive the network.
-  archive.timed(Archive::Timing::postponed, [&] { archive.add("best_policy", scratch); });
+  persist_policies(archive, "best_policy", learners_, best_);
+  stale_ = stale_ || archive.loading();
+  if (!of_version_1) return;
+  best_merit_.first = best_merit_.second;
+  if (agent_.spec().policy.kind != PolicyKind::stochastic) return;
+  // It did not keep the best policy's deviations. The latest are the nearest that there are.
+  const std::span<const float> latest = agent_.driver().acting().log_deviations();
+  best_.front() = rebuilt(best_.front(), best_.front().weights(), {latest.begin(), latest.end()});
 }
 
 }  // namespace tandem::detail

@@ -17,8 +17,9 @@ std::string kept_policy_name(std::int64_t steps) {
 
 }  // namespace
 
-PolicyFiles::PolicyFiles(const TrainOptions& options)
-    : options_(options.policies),
+PolicyFiles::PolicyFiles(const Learners& learners, const TrainOptions& options)
+    : learners_(learners),
+      options_(options.policies),
       keep_(options.evaluation ? options.evaluation->keep : 0),
       evaluates_(evaluation_interval(options) > 0) {}
 
@@ -27,28 +28,33 @@ void PolicyFiles::remove_animation() const {
   std::filesystem::remove(options_.folder / animation_file, ignored);
 }
 
-void PolicyFiles::save(Policy policy, const std::filesystem::path& path) const {
-  const std::filesystem::path whole = options_.folder / path;
+void PolicyFiles::save(const std::vector<Policy>& policies,
+                       const std::filesystem::path& path) const {
+  const std::filesystem::path folder = (options_.folder / path).parent_path();
   std::error_code ignored;  // The save names any failure.
-  std::filesystem::create_directories(whole.parent_path(), ignored);
-  remove_leftovers(whole);
-  policy.set_environment(options_.environment);
-  policy.save(whole);
+  std::filesystem::create_directories(folder, ignored);
+  for (Index i = 0; i < learners_.size(); ++i) {
+    const auto whole = folder / (learners_.file_prefix(i) + path.filename().string());
+    remove_leftovers(whole);
+    Policy policy = policies[i];
+    policy.set_environment(options_.environment);
+    policy.save(whole);
+  }
 }
 
-void PolicyFiles::add(const Policy& policy, std::int64_t steps, bool best) const {
+void PolicyFiles::add(const std::vector<Policy>& policies, std::int64_t steps, bool best) const {
   if (!active()) return;
   if (best) {
     remove_animation();
-    save(policy, policy_file);
+    save(policies, policy_file);
   }
-  save(policy, latest_policy_file);
+  save(policies, latest_policy_file);
   if (keep_ == 0) return;
-  save(policy, std::filesystem::path(kept_policies_folder) / kept_policy_name(steps));
-  prune(steps);
+  save(policies, std::filesystem::path(kept_policies_folder) / kept_policy_name(steps));
+  for (Index i = 0; i < learners_.size(); ++i) prune(learners_.file_prefix(i), steps);
 }
 
-void PolicyFiles::close(const Policy& kept, const Policy& latest) const {
+void PolicyFiles::close(const std::vector<Policy>& kept, const std::vector<Policy>& latest) const {
   if (!active()) return;
   if (!evaluates_) remove_animation();
   save(kept, policy_file);
@@ -56,13 +62,14 @@ void PolicyFiles::close(const Policy& kept, const Policy& latest) const {
 }
 
 // A run that was resumed from an older checkpoint replaces its later policies as it reaches them.
-void PolicyFiles::prune(std::int64_t steps) const {
+void PolicyFiles::prune(const std::string& prefix, std::int64_t steps) const {
   std::error_code ignored;
   std::map<std::int64_t, std::filesystem::path> kept;
   for (const auto& entry :
        std::filesystem::directory_iterator(options_.folder / kept_policies_folder, ignored)) {
-    const std::string name = entry.path().filename().string();
-    if (!name.starts_with(step_prefix)) continue;
+    std::string name = entry.path().filename().string();
+    if (!name.starts_with(text(prefix, step_prefix))) continue;
+    name.erase(0, prefix.size());
     std::int64_t step = 0;
     std::from_chars(name.data() + step_prefix.size(), name.data() + name.size(), step);
     if (name == kept_policy_name(step) && step <= steps) kept[step] = entry.path();

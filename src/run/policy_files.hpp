@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <vector>
 
+#include "agent/learners.hpp"
 #include "tandem/run/train.hpp"
 
 namespace tandem::detail {
@@ -15,20 +17,22 @@ inline constexpr const char* animation_file = "episode.gif";
 /// Saves a run's policies in `PolicyFileOptions::folder`, and does nothing without one.
 class PolicyFiles {
  public:
-  explicit PolicyFiles(const TrainOptions& options);
+  PolicyFiles(const Learners& learners, const TrainOptions& options);
 
   bool active() const { return !options_.folder.empty(); }
   /// After the periodic evaluation at that step of the run.
-  void add(const Policy& policy, std::int64_t steps, bool best) const;
+  void add(const std::vector<Policy>& policies, std::int64_t steps, bool best) const;
   /// As the run ends or pauses.
-  void close(const Policy& kept, const Policy& latest) const;
+  void close(const std::vector<Policy>& kept, const std::vector<Policy>& latest) const;
 
  private:
-  void save(Policy policy, const std::filesystem::path& path) const;
+  /// Each under `path`, with its learner's name before the file's.
+  void save(const std::vector<Policy>& policies, const std::filesystem::path& path) const;
   /// It shows a policy that is about to be replaced.
   void remove_animation() const;
-  void prune(std::int64_t steps) const;
+  void prune(const std::string& prefix, std::int64_t steps) const;
 
+  const Learners& learners_;
   const PolicyFileOptions& options_;
   std::int64_t keep_;
   bool evaluates_;

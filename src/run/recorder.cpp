@@ -31,13 +31,13 @@ void set_all(Metrics& row, std::string_view prefix, const Metrics& numbers) {
 
 }  // namespace
 
-Recorder::Recorder(const Agent& agent, const TrainOptions& options,
+Recorder::Recorder(const Learners& learners, const TrainOptions& options,
                    const CurriculumState& curriculum)
-    : agent_(agent),
+    : learners_(learners),
       options_(options),
       curriculum_(curriculum),
-      recorded_at_(agent.steps()),
-      recorded_updates_(agent.updates()) {}
+      recorded_at_(learners.steps()),
+      recorded_updates_(learners.updates()) {}
 
 void Recorder::open() {
   plan_next();
@@ -66,7 +66,7 @@ std::optional<double> Recorder::recent_return() const {
 
 void Recorder::add(const Evaluation& evaluation, const Metrics& info) {
   evaluated_info_ = info;
-  evaluated_at_ = agent_.steps();
+  evaluated_at_ = learners_.steps();
   owes_start_ = evaluated_at_ == 0;
   evaluated_return_ = evaluation.mean_return;
   evaluated_length_ = evaluation.mean_length;
@@ -74,7 +74,7 @@ void Recorder::add(const Evaluation& evaluation, const Metrics& info) {
 
 Flow Recorder::record(const Progress& progress, std::int64_t episodes,
                       const std::optional<PlayedEpisodes>& score) {
-  const std::int64_t steps = agent_.steps();
+  const std::int64_t steps = learners_.steps();
   if (!std::exchange(owes_start_, false) && steps <= recorded_at_) return Flow::proceed;
   Metrics row;
   if (!returns_.empty()) {
@@ -100,8 +100,8 @@ Flow Recorder::record(const Progress& progress, std::int64_t episodes,
   row.set("time/fps", static_cast<double>(progress.steps) / std::max(progress.seconds, 1e-9));
   row.set("time/time_elapsed", progress.seconds);
   row.set("time/episodes", static_cast<double>(episodes));
-  if (agent_.updates() > recorded_updates_) {
-    row.set("train/n_updates", static_cast<double>(agent_.updates()));
+  if (learners_.updates() > recorded_updates_) {
+    row.set("train/n_updates", static_cast<double>(learners_.updates()));
     for (const auto& [name, value] : progress.metrics) row.set(name, value);
   }
   const Flow flow = options_.on_metrics({steps, row});
@@ -109,7 +109,7 @@ Flow Recorder::record(const Progress& progress, std::int64_t episodes,
   // A run that is resumed from step 0 may have this row already.
   if (writer_ && (steps > 0 || !writer_->last_step())) writer_->write(steps, row);
   recorded_at_ = steps;
-  recorded_updates_ = agent_.updates();
+  recorded_updates_ = learners_.updates();
   plan_next();
   return flow;
 }

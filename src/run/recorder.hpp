@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "agent/learners.hpp"
 #include "env/curriculum_state.hpp"
 #include "run/evaluation_episodes.hpp"
 #include "tandem/metrics/metrics_writer.hpp"
@@ -20,7 +21,8 @@ inline constexpr std::string_view final_info_prefix = "final/";
 /// agent's own.
 class Recorder {
  public:
-  Recorder(const Agent& agent, const TrainOptions& options, const CurriculumState& curriculum);
+  Recorder(const Learners& learners, const TrainOptions& options,
+           const CurriculumState& curriculum);
 
   /// Once any checkpoint is loaded. Refuses a folder with the rows of another run.
   void open();
@@ -49,7 +51,7 @@ class Recorder {
   void plan_next();
   void rewind();
 
-  const Agent& agent_;
+  const Learners& learners_;
   const TrainOptions& options_;
   const CurriculumState& curriculum_;
   std::optional<MetricsWriter> writer_;

@@ -12,16 +12,11 @@
 #include "run/evaluator.hpp"
 #include "run/policy_files.hpp"
 #include "run/recorder.hpp"
+#include "run/run_clock.hpp"
 #include "run/thread_tuner.hpp"
 
 namespace tandem::detail {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 BatchRequest batch_request(AgentCore& agent, const TrainOptions& options) {
   return {.seed = agent.spec().seed,
@@ -40,15 +35,16 @@ void warn_of_unusable(const Metrics& info, AgentLog& log) {
 /// The loop of `train`: collect, run the callbacks, learn, and evaluate, record or save when due.
 class Trainer {
  public:
-  Trainer(Agent& agent, const EnvironmentSource& source, const TrainOptions& options)
-      : agent_(agent),
-        core_(core_of(agent)),
+  Trainer(const Learners& learners, const EnvironmentSource& source, const TrainOptions& options)
+      : learners_(learners),
+        core_(learners.first()),
+        factory_(source.factory),
         options_(options),
-        first_step_(agent.steps()),
-        first_update_(agent.updates()),
+        first_step_(learners.steps()),
+        first_update_(learners.updates()),
         curriculum_(options.curriculum),
-        recorder_(agent, options, curriculum_),
-        policy_files_(options),
+        recorder_(learners, options, curriculum_),
+        policy_files_(learners, options),
         checkpoints_(
             core_, options,
             [this](const std::filesystem::path& path, Contents contents) { save(path, contents); },
@@ -57,22 +53,22 @@ class Trainer {
     if (options.resume.empty()) {
       start_workers();
       recorder_.open();
-      start_ = Clock::now();
+      clock_.start();
       checkpoints_.begin(0);
     } else {
       resume();
     }
   }
 
-  TrainResult run() {
+  MultiAgentResult run() {
     double train_seconds = 0;
     bool ended = false;
     try {
       notify(options_.on_start, progress());
       warn_of_idle_options(core_, options_, shape_);
       work();
-      train_seconds = seconds() - overhead_seconds_;
-      ended = !core_.driver().due() && (stopping_ || steps() >= options_.steps);
+      train_seconds = clock_.train_seconds();
+      ended = !learners_.due() && (stopping_ || steps() >= options_.steps);
       if (ended && evaluator_->environment_is_free()) evaluate_last();
     } catch (...) {
       checkpoints_.rescue(steps(), [&] {
@@ -84,47 +80,56 @@ class Trainer {
     source_->abandon();
     source_.reset();
     if (ended) evaluate_last();
-    if (ended) core_.learner().monitor().finish();
+    for (const auto& [name, agent] : learners_) {
+      if (ended) agent->learner().monitor().finish();
+    }
     report();
     core_.log().write(LogLevel::info, "trained for ", steps(), " steps and ", updates(),
                       " updates");
-    if (steps() >= options_.steps && agent_.updates() == 0)
-      core_.log().write(LogLevel::warning,
-                        "nothing was learned, since the run ended before its first "
-                        "rollout, warm-up or generation did; give it more steps");
+    for (const auto& [name, agent] : learners_) {
+      if (steps() >= options_.steps && agent->updates() == 0)
+        agent->log().write(LogLevel::warning,
+                           "nothing was learned, since the run ended before its first "
+                           "rollout, warm-up or generation did; give it more steps");
+    }
+    return conclude(ended, train_seconds);
+  }
 
-    TrainResult result{.policy = evaluator_->kept_policy(),
+ private:
+  /// Saves the kept policies, and scores them.
+  MultiAgentResult conclude(bool ended, double train_seconds) {
+    const Evaluator::Policies kept = evaluator_->kept_policies();
+    TrainResult result{.policy = kept.front(),
                        .steps = steps(),
                        .updates = updates(),
                        .episodes = episodes_,
                        .train_seconds = train_seconds};
-    if (policy_files_.active()) policy_files_.close(result.policy, agent_.policy());
+    if (policy_files_.active()) policy_files_.close(kept, learners_.policies());
     std::optional<PlayedEpisodes> score;
-    in_environments([&] { score = evaluator_->score(result.policy, evaluation_control()); });
+    in_environments([&] { score = evaluator_->score(kept, evaluation_control()); });
     if (score) result.score = score->result;
     // This row comes after the checkpoint, so a run that is given more steps replaces it.
     if (ended && !interrupted()) record(score);
     recorder_.close();
     result.stopped = steps() < options_.steps || interrupted();
-    if (ended && !interrupted()) review_kept_policy(result);
-    return result;
+    if (ended && !interrupted()) review(kept, result.score);
+    MultiAgentResult all{std::move(result)};
+    for (Index i = 0; i < learners_.size(); ++i) all.policies.emplace(learners_[i].name, kept[i]);
+    return all;
   }
 
- private:
-  /// Warns if it would do better by sampling, and saves any animation of it.
-  void review_kept_policy(const TrainResult& result) {
-    if (const std::optional<double> in_training = recorder_.recent_return();
-        in_training && result.score)
-      evaluator_->compare_with_sampling(result.policy, *result.score, *in_training,
-                                        evaluation_control());
-    evaluator_->animate(result.policy, options_.policies.folder / animation_file,
-                        evaluation_control());
+  /// Warns if they would do better by sampling, and saves any animation of them.
+  void review(const Evaluator::Policies& kept, const std::optional<Evaluation>& score) {
+    if (const std::optional<double> in_training = recorder_.recent_return(); in_training && score)
+      evaluator_->compare_with_sampling(kept, *score, *in_training, evaluation_control());
+    evaluator_->animate(kept, options_.policies.folder / animation_file, evaluation_control());
   }
 
   /// An on-policy run moves on only between its rounds, which threads and pauses do not shift.
   void advance_curriculum() {
-    if (curriculum_.empty() || (std::exchange(advanced_at_, agent_.updates()) == agent_.updates() &&
-                                core_.schedule().on_policy))
+    if (curriculum_.empty() ||
+        (std::exchange(advanced_at_, learners_.updates()) == learners_.updates() &&
+         core_.schedule().on_policy))
       return;
     for (const auto& [name, value] : curriculum_.advance(core_.steps(), shape_.environments))
       core_.log().write(LogLevel::info, "the curriculum moves ", name, " to ", value, " after ",
@@ -135,9 +140,15 @@ class Trainer {
   void start_workers() {
     const RolloutOptions rollout = rollout_options(options_, curriculum_);
     const UpdateSchedule& schedule = core_.schedule();
-    const Index samplers = group_ != nullptr ? 0 : sampler_count(schedule, environments_, rollout);
+    const Index samplers = group_ != nullptr || makes_games(factory_)
+                               ? 0
+                               : sampler_count(schedule, environments_, rollout);
     threads_.emplace(options_.threads - samplers);
-    if (group_ == nullptr) {
+    if (makes_games(factory_)) {
+      game_.emplace(learners_, factory_, options_, batch_request(core_, options_));
+      source_ = game_->source(stepper_options(core_, rollout), *threads_);
+      shape_ = {source_->environments()};
+    } else if (group_ == nullptr) {
       source_ = make_local_source(core_, environments_, *threads_, samplers, rollout);
       shape_ = {source_->environments(), samplers};
     } else {
@@ -146,7 +157,8 @@ class Trainer {
           schedule.on_policy ? replica_source(core_, context) : sampler_rank_source(core_, context);
       shape_ = {context.environments, schedule.on_policy ? 0 : group_->size() - 1};
     }
-    evaluator_.emplace(core_, options_, environments_, *source_, bad_episodes_);
+    evaluator_.emplace(learners_, options_, environments_, *source_, game_ ? &*game_ : nullptr,
+                       bad_episodes_);
     if (environments_.has_unproven_copies())
       core_.log().write(LogLevel::warning,
                         "the environment does not repeat an episode from its seed, so its copies "
@@ -166,8 +178,9 @@ class Trainer {
       if (!collect(pause - steps())) break;
       const bool learned = learn();
       if (stopping_ || steps() >= pause || interrupted()) continue;
-      const bool looks = (options_.on_progress || checkpoints_.active()) && looks_at_clock(learned);
-      if (looks && last_look_ - last_report_ >= options_.progress_seconds) report();
+      const bool looks = (options_.on_progress || checkpoints_.active()) &&
+                         (learned ? clock_.look() : clock_.glance());
+      if (looks && clock_.last_look() - last_report_ >= options_.progress_seconds) report();
       if (checkpoints_.due_by_steps(steps()) || (looks && checkpoints_.due_by_time())) checkpoint();
     }
   }
@@ -213,14 +226,12 @@ class Trainer {
   }
 
   void checkpoint() {
-    const Clock::time_point start = Clock::now();
-    checkpoints_.save(steps());
-    overhead_seconds_ += seconds_since(start);
+    clock_.aside([&] { checkpoints_.save(steps()); });
   }
 
   void persist(Archive& archive) {
     archive.add("first_step", first_step_, 0, core_.steps());
-    archive.add("first_update", first_update_, 0, core_.driver().updates());
+    archive.add("first_update", first_update_, 0, learners_.updates());
     archive.add("episodes", episodes_);
     archive.add("bad_episodes", bad_episodes_.count);
     archive.add("evaluation", *evaluator_);
@@ -229,16 +240,17 @@ class Trainer {
       archive.add("curriculum", curriculum_);
       archive.add("curriculum/updates", advanced_at_, -1, Archive::greatest_count);
     }
-    source_->persist(archive, core_);
+    if (game_) game_->persist(archive);
+    source_->persist(archive, learners_);
   }
 
   void save(const std::filesystem::path& path, Contents contents) {
     recorder_.sync();
-    save_checkpoint(core_, path, contents,
+    save_checkpoint(learners_, path, contents,
                     {{"steps", text(steps())},
                      {"total_steps", text(options_.steps)},
                      {"seconds", text(seconds())},
-                     {"train_seconds", text(seconds() - overhead_seconds_)}},
+                     {"train_seconds", text(clock_.train_seconds())}},
                     [&](Archive& archive) { persist(archive); });
   }
 
@@ -250,8 +262,8 @@ class Trainer {
         return number.is_number() && std::abs(number.get<double>()) <= 1e18 ? number.get<double>()
                                                                             : 0;
       };
-      earlier_seconds_ = last_report_ = saved("seconds");
-      overhead_seconds_ = earlier_seconds_ - saved("train_seconds");
+      last_report_ = saved("seconds");
+      clock_.set_earlier(last_report_, saved("train_seconds"));
       if (core_.spec().seed != seed)
         refuse("its seed is ", core_.spec().seed, ", and cannot change to ", seed);
       start_workers();
@@ -261,9 +273,9 @@ class Trainer {
                options_.steps);
       recorder_.open();
     };
-    load_checkpoint(core_, options_.resume, load_run);
+    load_checkpoint(learners_, options_.resume, load_run);
     dispatched_steps_ = steps();
-    start_ = Clock::now();
+    clock_.start();
     core_.log().write(LogLevel::info, "resumed at step ", steps());
     checkpoints_.begin(steps());
   }
@@ -272,10 +284,10 @@ class Trainer {
     return (options_.interrupt != nullptr && *options_.interrupt) ||
            (group_ != nullptr && group_->interrupted());
   }
-  double seconds() const { return earlier_seconds_ + seconds_since(start_); }
+  double seconds() const { return clock_.seconds(); }
   std::int64_t steps() const { return core_.steps() - first_step_; }
 
-  std::int64_t updates() const { return agent_.updates() - first_update_; }
+  std::int64_t updates() const { return learners_.updates() - first_update_; }
 
   template <class Event>
   void notify(const Callback<Event>& callback, const Event& event) {
@@ -298,21 +310,22 @@ class Trainer {
         });
   }
 
-  std::int64_t update() {
+  std::int64_t update(AgentCore& agent) {
     const std::atomic<bool>* interrupt = source_->learning_interrupt(options_.interrupt);
-    if (threads_->width() == 1) return core_.update({}, interrupt);
+    if (threads_->width() == 1) return agent.update({}, interrupt);
     std::optional<ThreadPool::Scope> scope;
     if (tuner_.use_pool()) scope.emplace(*threads_);
-    const Clock::time_point start = Clock::now();
-    const std::int64_t minibatches = core_.update({}, interrupt);
-    tuner_.record(seconds_since(start), minibatches);
+    const double start = seconds();
+    const std::int64_t minibatches = agent.update({}, interrupt);
+    tuner_.record(seconds() - start, minibatches);
     return minibatches;
   }
 
   bool learn() {
-    if (update() == 0 || core_.driver().due()) return false;
-    if (options_.on_update)
-      notify(options_.on_update, {steps(), updates(), core_.driver().metrics()});
+    std::int64_t minibatches = 0;
+    for (const auto& [name, agent] : learners_) minibatches += update(*agent);
+    if (minibatches == 0 || learners_.due()) return false;
+    if (options_.on_update) notify(options_.on_update, {steps(), updates(), learners_.metrics()});
     return true;
   }
 
@@ -325,8 +338,8 @@ class Trainer {
     constexpr double patience = 1;
     control.on_step = [this, next = seconds() + std::max(patience, options_.progress_seconds)](
                           std::int64_t episodes, std::int64_t steps) mutable {
-      if (!looks_at_clock(false) || last_look_ < next) return;
-      next = last_look_ + options_.progress_seconds;
+      if (!clock_.glance() || clock_.last_look() < next) return;
+      next = clock_.last_look() + options_.progress_seconds;
       Progress made = progress();
       made.metrics.set("eval/episodes_played", static_cast<double>(episodes));
       made.metrics.set("eval/steps_played", static_cast<double>(steps));
@@ -336,29 +349,16 @@ class Trainer {
   }
 
   void evaluate() {
-    const Clock::time_point start = Clock::now();
-    const Policy policy = agent_.policy();
-    std::optional<Evaluator::Outcome> outcome;
-    in_environments([&] { outcome = evaluator_->compete(policy, steps(), evaluation_control()); });
-    if (outcome) {
+    clock_.aside([&] {
+      const Evaluator::Policies policies = learners_.policies();
+      std::optional<Evaluator::Outcome> outcome;
+      in_environments(
+          [&] { outcome = evaluator_->compete(policies, steps(), evaluation_control()); });
+      if (!outcome) return;
       recorder_.add(outcome->result, outcome->info);
-      policy_files_.add(policy, steps(), outcome->best);
-      notify(options_.on_evaluation, {policy, outcome->result, steps(), outcome->best});
-    }
-    overhead_seconds_ += seconds_since(start);
-  }
-
-  // Reading the clock costs as much as a cheap step, so it is read less often while steps are
-  // quick.
-  bool looks_at_clock(bool learned) {
-    constexpr double quick = 1e-3;
-    constexpr int most_skipped = 64;
-    if (!learned && --skips_left_ > 0) return false;
-    const double now = seconds();
-    skip_ = now - last_look_ < quick ? std::min(2 * skip_, most_skipped) : 1;
-    skips_left_ = skip_;
-    last_look_ = now;
-    return true;
+      policy_files_.add(policies, steps(), outcome->best);
+      notify(options_.on_evaluation, {policies.front(), outcome->result, steps(), outcome->best});
+    });
   }
 
   Progress progress() const {
@@ -368,7 +368,8 @@ class Trainer {
                   .seconds = seconds(),
                   .episodes = recent_episodes_,
                   .evaluation = evaluator_->latest_return(),
-                  .metrics = agent_.metrics()};
+                  .metrics = learners_.metrics()};
+    if (game_) game_->log(made.metrics);
     if (bad_episodes_.most > 0)
       made.metrics.set(bad_episodes_metric, static_cast<double>(bad_episodes_.count));
     if (recent_episodes_ > 0)
@@ -383,8 +384,9 @@ class Trainer {
     recent_total_ = 0;
   }
 
-  Agent& agent_;
-  AgentCore& core_;
+  const Learners& learners_;
+  AgentCore& core_;  // The first.
+  const BatchFactory& factory_;
   const TrainOptions& options_;
   ProcessGroup* group_ = process_group_in(options_);
   std::int64_t first_step_;
@@ -396,6 +398,7 @@ class Trainer {
   Checkpointer checkpoints_;
   EnvironmentPool environments_;
   std::optional<ThreadPool> threads_;  // Those that are not samplers.
+  std::optional<GameRun> game_;
   // Declared after the environments and the pool, so that its threads stop before those go.
   std::unique_ptr<ExperienceSource> source_;
   RunShape shape_;
@@ -403,9 +406,7 @@ class Trainer {
   std::optional<Evaluator> evaluator_;
   ThreadTuner tuner_;
 
-  Clock::time_point start_;
-  double earlier_seconds_ = 0;   // Before a resume.
-  double overhead_seconds_ = 0;  // Spent on evaluation and checkpoints.
+  RunClock clock_;
   bool stopping_ = false;
   bool advancing_ = false;  // So what throws now leaves the environments in mid-step.
   std::int64_t dispatched_steps_ = 0;
@@ -413,21 +414,32 @@ class Trainer {
   double recent_total_ = 0;
   std::int64_t episodes_ = 0;
   double last_report_ = 0;
-  double last_look_ = 0;
-  int skip_ = 1;
-  int skips_left_ = 0;
 };
+
+MultiAgentResult train_learners(const Learners& learners, const EnvironmentSource& source,
+                                const TrainOptions& options) {
+  require_fitting_options(learners, source.factory, options);
+  const auto lead = [&] { return Trainer(learners, source, options).run(); };
+  if (process_group_in(options) != nullptr) {
+    AgentCore& core = learners.first();
+    const TrainResult result =
+        train_together(core.spec(), &core, source, options, [&] { return lead().run; });
+    return {result, {{learners[0].name, result.policy}}};
+  }
+  for (const auto& [name, agent] : learners) require_ready(agent, options);
+  return lead();
+}
 
 }  // namespace
 
 TrainResult run_training(Agent& agent, const EnvironmentSource& source,
                          const TrainOptions& options) {
-  const auto lead = [&] { return Trainer(agent, source, options).run(); };
-  AgentCore& core = core_of(agent);
-  if (process_group_in(options) != nullptr)
-    return train_together(core.spec(), &core, source, options, lead);
-  require_ready(&core, options);
-  return lead();
+  return train_learners(core_of(agent), source, options).run;
+}
+
+MultiAgentResult run_training(std::map<std::string, Agent>& agents, const EnvironmentSource& source,
+                              const TrainOptions& options) {
+  return train_learners(Learners(agents), source, options);
 }
 
 }  // namespace tandem::detail

@@ -31,6 +31,8 @@ void EvaluationSchedule::fields(Fields& table) {
             "0 plays the deterministic actions, and 1 samples as in training.",
             Range::between(0, 1e6));
   table.add("animation", animation, "Saves an episode of the kept policy as episode.gif.");
+  table.add("opponent", opponent,
+            "In a game: a fixed player for the other teams, as in 'players'. The sides alternate.");
   if (every == 0 && (keep > 0 || best_by != EvaluationSchedule().best_by))
     table.refuse("has 'keep' or 'best_by', which need periodic evaluations, but 'every' is 0");
 }
@@ -52,7 +54,8 @@ void MetricsOptions::fields(Fields& table) {
 }
 
 void TrainOptions::fields(Fields& table) {
-  table.add("steps", steps, "Environment steps, over all environments together.",
+  table.add("steps", steps,
+            "Environment steps, over all environments together. In a game, the learners' actions.",
             Range::between(1, 1e18));
   table.add(
       "environments", environments,
@@ -72,6 +75,11 @@ void TrainOptions::fields(Fields& table) {
             "Up to this many episodes that give a value which is not finite, in training and in "
             "evaluation, are cut off and counted. One more ends the run.",
             Range::at_least(0));
+  table.add("players", players,
+            "In a game: who plays a player, a team, or the players whose names match as in red_*.");
+  table.add("share_policies", share_policies,
+            "In a game: whether the other players share a policy where their spaces are equal.");
+  table.add("self_play", self_play, "In a game: trains against a pool of past versions.");
   if (samplers >= threads)
     table.refuse(detail::text("has ", *samplers, " samplers, which with the learner need ",
                               *samplers + 1, " threads, not ", threads));

@@ -34,6 +34,39 @@ Policy through_a_file(const tandem_agent* agent) {
 
 }  // namespace
 
+TEST_CASE("Through C a late reward teaches the player who earned it", "[c]") {
+  const AgentHandle agent = made(
+      R"({"algorithm": "ppo", "rollout_steps": 64, "learning_rate": 0.01, "network": {"hidden": [8]}})",
+      R"({"observation": {"type": "discrete", "count": 2}, "action": {"type": "discrete", "count": 2}})");
+  const std::array<std::int64_t, 2> players{4, 9};
+  int failures = 0;
+  // Only once both have moved is the first paid for a 1, and the second for a 0.
+  for (int game = 0; game < 400; ++game) {
+    std::array<float, 2> actions{};
+    for (const int i : {0, 1}) {
+      const auto seen = static_cast<float>(i);
+      failures += tandem_agent_take_turns(agent.get(), &players[i], 1, &seen, 1, nullptr, 0,
+                                          &actions[i], 1);
+    }
+    failures += tandem_agent_add_reward(agent.get(), players.data(), 1, actions[0]);
+    failures += tandem_agent_add_reward(agent.get(), &players[1], 1, -actions[1]);
+    failures += tandem_agent_finish(agent.get(), players.data(), 2);
+    failures += tandem_agent_update(agent.get(), nullptr);
+  }
+  CHECK(failures == 0);
+  Policy policy = through_a_file(agent.get());
+  CHECK((policy.act(0).index() == 1 && policy.act(1).index() == 0));
+  int open = 1;
+  CHECK((tandem_agent_has_open_action(agent.get(), 9, &open) == TANDEM_OK && open == 0));
+  check_fails(tandem_agent_add_reward(agent.get(), &players[1], 1, 1),
+              "stream 9 has no open action");
+  tandem_agent* other = nullptr;
+  check_fails(tandem_agent_create(
+                  R"({"algorithm": "ppo", "env": "ConnectFour-v0", "steps": 9, "self_play": {}})",
+                  nullptr, &other),
+              "need Tandem to run the game");
+}
+
 TEST_CASE("Through C a policy samples as it does in C++", "[c]") {
   const Policy policy = Dqn({Box({1}), Discrete(3)}).policy();
   const std::vector<std::byte> file = policy.to_bytes();

@@ -15,6 +15,8 @@ struct NoObservation : CartPole { void reset(std::uint64_t); };
 struct PlainAction : CartPole { Step<float> step(int); };
 struct Tuple : CartPole { std::tuple<float, double, bool> step(const Action&); };
 struct Text : CartPole { Step<const char*> step(const Action&); };
+struct NoTurn { GameSpec spec(); void reset(std::uint64_t, GameTurn&); int observe(PlayerId); };
+struct Duel : NoTurn { void step(GameTurn&); };
 void make_them(Agent& agent, Registry& registry, const CartPole& fixed, std::unique_ptr<CartPole> pointer) {
   train(agent, NoSpec(), {});  // needs a public `tandem::EnvironmentSpec spec()`
   registry.add_environment("", [] { return NoSeed(); });  // needs a public `reset(std::uint64_t seed)`
@@ -26,6 +28,8 @@ void make_them(Agent& agent, Registry& registry, const CartPole& fixed, std::uni
   train(agent, pointer, {});  // not a pointer to it
   registry.add_environment("", CartPole());  // this needs a factory
   train(agent, [] { CartPole(); }, {});  // the factory has to return a new environment
+  train(agent, [] { return NoTurn(); }, {});  // a game needs a public `step(tandem::GameTurn& turn)`
+  train(agent, Duel(), {});  // a game needs a factory
 }
 CODE
 LC_ALL=C "$compiler" -std=c++20 -fsyntax-only -I"$include" mistakes.cpp 2>&1 | grep ' error: ' >err

@@ -29,8 +29,8 @@ class StreamIds {
   StreamIds() = default;
   StreamIds(std::initializer_list<StreamId> ids) : ids_(ids) {}
   template <std::ranges::forward_range Range>
-    requires std::integral<std::ranges::range_value_t<Range>>
-  StreamIds(const Range& ids) : ids_(std::ranges::begin(ids), std::ranges::end(ids)) {}
+  requires std::integral<std::ranges::range_value_t<Range>> StreamIds(const Range& ids)
+      : ids_(std::ranges::begin(ids), std::ranges::end(ids)) {}
 
   const std::vector<StreamId>& list() const { return ids_; }
 
@@ -113,6 +113,21 @@ class Agent {
   Matrix act_batch(const detail::StreamIds& ids, const Values& observations,
                    const Values& masks = {});
   void observe_batch(const detail::StreamIds& ids, const Outcomes& outcomes);
+
+  /// For a player of a game, whose reward may come long after its action. It answers the player's
+  /// previous action, if there is one, with this observation and the rewards added since. Then it
+  /// acts.
+  Action take_turn(StreamId player, const Values& observation, const Values& mask = {});
+  /// The same for several players who move at once, with rows as for `act_batch`.
+  Matrix take_turns(const detail::StreamIds& players, const Values& observations,
+                    const Values& masks = {});
+  /// Adds to the reward of each player's open action. A player without one is refused.
+  void add_reward(const detail::StreamIds& players, double reward);
+  /// The game is over: each player's open action gets its rewards, and is its episode's last. It
+  /// passes over a player who has not moved. For a game that is cut short, call `observe_for`.
+  void finish(const detail::StreamIds& players);
+  /// Whether the stream has an action that has not been answered.
+  bool has_open_action(StreamId stream) const;
 
   /// Abandons a stream's episode: its finished steps are kept, and an unanswered action is dropped.
   void end(StreamId stream = 0);

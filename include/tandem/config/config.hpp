@@ -2,6 +2,7 @@
 
 #include <any>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -60,6 +61,9 @@ class Config {
   const BatchFactory& environment_factory() const;
   /// For the config's own environment.
   Agent make_agent() const;
+  /// For a game that may have several learners: an agent for each, by name. All have the config's
+  /// options, and each its own seed. Any other environment gets one agent with an empty name.
+  std::map<std::string, Agent> make_agents() const;
   /// For any other. A config that is only used so needs no `env` and no `steps`.
   Agent make_agent(const EnvironmentSpec& spec) const;
 

@@ -49,6 +49,8 @@ struct AlgorithmEntry {
 /// own under the same name, and then keeps it.
 bool is_newer_stock(const std::string& name, const std::type_info& options);
 bool is_newer_stock(const std::string& name, const std::any& part);
+/// Makes room for a program's own environment of that name, in any letter case.
+void drop_newer_stock(std::map<std::string, BatchFactory>& environments, const std::string& name);
 
 struct RegistryEntries {
   std::map<std::string, AlgorithmEntry> algorithms{};
@@ -110,6 +112,7 @@ class Registry {
   /// `factory` is an `EnvironmentFactory`. If it takes options, they are a config's `env.kwargs`.
   template <class F>
   Registry& add_environment(const std::string& name, F factory) {
+    detail::drop_newer_stock(entries_.environments, name);
     return add(entries_.environments, "environment", name,
                detail::batch_factory(std::move(factory)));
   }
@@ -125,7 +128,7 @@ class Registry {
   ///
   /// Each run has its own copy. With `--seeds`, several runs call theirs at once.
   template <class Event>
-  Registry& add_callback(Callback<Event> TrainOptions::* when,
+  Registry& add_callback(Callback<Event> TrainOptions::*when,
                          const std::type_identity_t<Callback<Event>>& callback) {
     if (when == nullptr || !callback) detail::refuse("add_callback needs a member and a function");
     entries_.callbacks.emplace_back(
@@ -157,7 +160,7 @@ class Registry {
                      Fields& table) { std::any_cast<Options&>(options).fields(table); },
         .resolve =
             []([[maybe_unused]] std::any& options) {
-              if constexpr (requires(Options& own) { A::resolve(own); })
+              if constexpr (requires(Options & own) { A::resolve(own); })
                 A::resolve(std::any_cast<Options&>(options));
             },
         .seed = [](const std::any& options) -> std::int64_t {

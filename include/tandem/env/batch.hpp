@@ -62,7 +62,7 @@ class EnvironmentBatch {
 /// Makes a batch of the given size.
 using BatchFactory = std::function<std::unique_ptr<EnvironmentBatch>(Index size)>;
 
-/// Makes one environment a call, by value or behind a smart pointer; or else it is a
+/// Makes one environment or one game a call, by value or behind a smart pointer; or else it is a
 /// `BatchFactory`. It has one of these forms, where `MyOptions` has a field table and is filled
 /// from a config's `env.kwargs`:
 ///
@@ -73,9 +73,9 @@ using BatchFactory = std::function<std::unique_ptr<EnvironmentBatch>(Index size)
 ///
 /// With a context, it may instead return a `std::unique_ptr` to a batch of `context.size` copies.
 template <class F>
-concept EnvironmentFactory =
-    std::convertible_to<F, BatchFactory> || Environment<detail::MadeBy<F>> ||
-    detail::EnvironmentPointer<detail::MadeBy<F>> ||
+concept EnvironmentFactory = std::convertible_to<F, BatchFactory> ||
+    Environment<detail::MadeBy<F>> || detail::EnvironmentPointer<detail::MadeBy<F>> ||
+    detail::MadeGame<detail::MadeBy<F>> ||
     (!std::invocable<F&> &&
      std::convertible_to<detail::MadeBy<F>, std::unique_ptr<EnvironmentBatch>>);
 

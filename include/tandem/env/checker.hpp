@@ -32,7 +32,8 @@ CheckReport check_source(const std::function<EnvironmentSource()>& open,
 }  // namespace detail
 
 /// Plays random legal actions, each episode twice, and reports what is wrong with an `Environment`,
-/// with one that an `EnvironmentFactory` makes, or with an `EnvironmentBatch` of one copy.
+/// with one that an `EnvironmentFactory` makes, or with an `EnvironmentBatch` of one copy. In a
+/// game it also plays each script.
 template <class Source>
 CheckReport check_environment(Source&& source, const CheckOptions& options = {}) {
   return detail::check_source([&] { return detail::source_of(source); }, options);

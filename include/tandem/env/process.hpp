@@ -19,6 +19,7 @@ struct ProcessOptions {
   enum class Exclusive : std::uint8_t { process, machine };
   enum class MaskSource : std::uint8_t { info, observation, method, automatic, none };
   enum class Reduction : std::uint8_t { sum, last };
+  enum class Api : std::uint8_t { parallel, aec };
   struct Wrapper {
     static constexpr std::string_view shorthand = "name";
 
@@ -37,7 +38,7 @@ struct ProcessOptions {
   std::optional<Channels> channels{};
   std::optional<Exclusive> exclusive{};
 
-  // These are for Gymnasium alone.
+  // These are for Gymnasium, and all but `info` for PettingZoo too.
   std::string setup{};
   std::vector<Wrapper> wrappers{};
   std::vector<std::string> drop{};
@@ -45,9 +46,16 @@ struct ProcessOptions {
   std::map<std::string, Reduction> info{};
   bool reseed = true;
 
+  // These are for PettingZoo alone.
+  std::map<std::string, std::vector<std::string>> teams{};
+  std::optional<Api> api{};
+
   void fields(Fields& table);
 
  private:
+  friend constexpr std::array<std::string_view, 2> names_of(Api /*api*/) {
+    return {"parallel", "aec"};
+  }
   friend constexpr std::array<std::string_view, 2> names_of(Exclusive /*exclusive*/) {
     return {"process", "machine"};
   }
@@ -66,5 +74,9 @@ BatchFactory process_environment(std::vector<std::string> command,
 /// Each batch is one Python process with that many copies of a Gymnasium environment. The
 /// interpreter is the environment variable TANDEM_PYTHON, or else python3.
 BatchFactory gym_environment(const std::string& id, const ProcessOptions& options = {});
+
+/// The same for a PettingZoo game. `name` is its module, such as "mpe2.simple_spread_v4", or its
+/// id in PettingZoo's registry.
+BatchFactory pettingzoo_environment(const std::string& name, const ProcessOptions& options = {});
 
 }  // namespace tandem

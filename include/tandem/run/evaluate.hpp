@@ -55,7 +55,7 @@ Evaluation evaluate(const Policy& policy, EnvironmentSource source, const Evalua
 }  // namespace detail
 
 /// Plays episodes of an `Environment`, of one that an `EnvironmentFactory` makes, or of an
-/// `EnvironmentBatch`.
+/// `EnvironmentBatch`. In a game the policy plays every player; `play_match` gives it an opponent.
 template <class Source>
 Evaluation evaluate(const Policy& policy, Source&& source, const EvaluateOptions& options = {}) {
   return detail::evaluate(policy, detail::source_of(std::forward<Source>(source)), options,

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "tandem/agent/agent.hpp"
 #include "tandem/distributed/ranks.hpp"
 #include "tandem/env/detail/source.hpp"
+#include "tandem/rollout/players.hpp"
 #include "tandem/run/callbacks.hpp"
 #include "tandem/run/evaluate.hpp"
 
@@ -28,6 +30,7 @@ struct EvaluationSchedule {
   std::int64_t keep = 0;
   double temperature = 0;
   bool animation = false;
+  std::optional<PlayerChoice> opponent{};
 
   void fields(Fields& table);
 };
@@ -52,7 +55,7 @@ struct MetricsOptions {
 
 /// A run with a `folder` saves policies there as it goes: the best as policy.safetensors, the
 /// latest as latest.safetensors, and those of `evaluation.keep` in policies/. Any animation is
-/// episode.gif.
+/// episode.gif. Of several learners, each file's name starts with its learner's and a dot.
 struct PolicyFileOptions {
   std::filesystem::path folder{};
   /// For `Policy::set_environment`.
@@ -108,6 +111,11 @@ struct TrainOptions {
   /// After `on_episode`.
   Callback<EpisodeInfoEvent> on_episode_info{};
 
+  // These three are for games.
+  std::map<std::string, PlayerChoice> players{};
+  bool share_policies = true;
+  std::optional<SelfPlayOptions> self_play{};
+
   void fields(Fields& table);
 };
 
@@ -127,10 +135,20 @@ struct TrainResult {
   bool stopped = false;
 };
 
+/// What a run with several agents came to.
+struct MultiAgentResult {
+  /// Its `policy` is the first agent's.
+  TrainResult run;
+  /// The kept policies, by their agents' names.
+  std::map<std::string, Policy> policies{};
+};
+
 namespace detail {
 
 TrainResult run_training(Agent& agent, const EnvironmentSource& source,
                          const TrainOptions& options);
+MultiAgentResult run_training(std::map<std::string, Agent>& agents, const EnvironmentSource& source,
+                              const TrainOptions& options);
 
 }  // namespace detail
 
@@ -144,9 +162,19 @@ TrainResult run_training(Agent& agent, const EnvironmentSource& source,
 ///   copies share no state. Anything else needs a factory.
 /// - An `EnvironmentFactory`, which is called on the caller's thread for as many as are needed.
 /// - An `EnvironmentBatch`.
+/// - A factory of a `MultiAgentEnvironment`. The agent plays every player for whom `players` makes
+///   no other choice.
 template <class Source>
 TrainResult train(Agent& agent, Source&& source, const TrainOptions& options) {
   return detail::run_training(agent, detail::source_of(std::forward<Source>(source)), options);
+}
+
+/// Trains several agents in one game. Unless `players` names its learner, a player goes to the
+/// agent that is named after it or its team, or else to the only one with its spaces.
+template <class Source>
+MultiAgentResult train(std::map<std::string, Agent>& agents, Source&& source,
+                       const TrainOptions& options) {
+  return detail::run_training(agents, detail::source_of(std::forward<Source>(source)), options);
 }
 
 }  // namespace tandem

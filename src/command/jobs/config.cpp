@@ -72,7 +72,7 @@ void config_job(const Arguments& arguments, const Registry& registry) {
       load_config(arguments.source, arguments.overrides, registry, {.runs_code = false});
   // Only the agent knows whether it can serve the spaces and the device, but looking at a config
   // must not start the program that it names.
-  if (!EnvironmentChoice::parse(config.env()).external()) config.make_agent();
+  if (!EnvironmentChoice::parse(config.env()).external()) config.make_agents();
   log_choices(config, arguments.log);
   print(config.to_json());
 }

@@ -7,6 +7,9 @@
 
 #include "command/log.hpp"
 #include "config/config_source.hpp"
+#include "config/environment_choice.hpp"
+#include "run/evaluation_episodes.hpp"
+#include "tandem/run/match.hpp"
 
 namespace tandem::detail {
 
@@ -33,6 +36,10 @@ struct Arguments {
   std::string format{};
   std::string name{};
   EvaluateOptions evaluation{};
+  /// The second player of a match, or --opponent.
+  std::string opponent{};
+  double opponent_temperature = 0;
+  MatchOptions match{};
   /// Set, and perhaps empty, if an animation is asked for.
   std::optional<std::string> animation{};
   std::vector<std::string> workloads{};
@@ -90,8 +97,25 @@ Config load_agent_config(const std::string& source, const std::vector<std::strin
                          const Registry& registry, const SpaceLookup& spaces = {});
 /// From a run's folder, a policy file or a checkpoint.
 Policy open_policy(const std::string& source, const Registry& registry);
+/// The same by learner, for a run that may have several. A lone policy has an empty name.
+std::map<std::string, Policy> open_policies(const std::string& source, const Registry& registry);
+/// That of --env, or else the one that the policy from `source` names.
+EnvironmentChoice environment_of(const Policy& policy, const std::string& source,
+                                 const Arguments& arguments, const Registry& registry);
+struct GameEvaluation {
+  const std::map<std::string, Policy>& policies;
+  const BatchFactory& factory;
+  const BatchRequest& request;
+  const EvaluateOptions& options;
+  const EvaluationControl& control;
+};
+/// With the players and the opponent that the policies' run evaluated with.
+PlayedEpisodes evaluate_in_game(const Arguments& arguments, const Registry& registry,
+                                const GameEvaluation& wanted);
+
 struct StartingAgent {
-  Agent agent;
+  /// Only a game has several.
+  std::map<std::string, Agent> agents{};
   /// What it took from a policy with other spaces, if it did.
   std::string carried{};
 };
@@ -108,6 +132,7 @@ void import_job(const Arguments& arguments, const Registry& registry);
 void config_job(const Arguments& arguments, const Registry& registry);
 void list_job(const Arguments& arguments, const Registry& registry);
 void eval_job(const Arguments& arguments, const Registry& registry);
+void match_job(const Arguments& arguments, const Registry& registry);
 void act_job(const Arguments& arguments, const Registry& registry);
 void export_job(const Arguments& arguments, const Registry& registry);
 

@@ -10,11 +10,9 @@
 #include "command/progress.hpp"
 #include "command/report/report.hpp"
 #include "command/run_folder.hpp"
-#include "config/environment_choice.hpp"
 #include "core/attempt.hpp"
 #include "io/files.hpp"
 #include "policy/sampling.hpp"
-#include "run/evaluation_episodes.hpp"
 #include "tandem/export/export.hpp"
 
 namespace tandem::detail {
@@ -27,6 +25,9 @@ std::filesystem::path policy_path(const std::filesystem::path& source) {
     refuse(source.string(), " holds several seeds; give one of them, such as ",
            seeds.front().string());
   if (!std::filesystem::is_directory(source, ignored)) return source;
+  if (const auto several = learner_policy_files(source); !several.empty())
+    refuse(source.string(), " holds the policies of several learners; give one of them, such as ",
+           several.begin()->second.string());
   // A run that failed before its first evaluation has only its checkpoint.
   const bool only_checkpoint = !std::filesystem::exists(source / policy_file, ignored) &&
                                std::filesystem::exists(source / checkpoint_file, ignored);
@@ -71,6 +72,14 @@ Policy open_policy(const std::string& source, const Registry& registry) {
   return policy;
 }
 
+std::map<std::string, Policy> open_policies(const std::string& source, const Registry& registry) {
+  std::map<std::string, Policy> policies;
+  for (const auto& [name, path] : learner_policy_files(source))
+    policies.emplace(name, open_policy(path.string(), registry));
+  if (policies.empty()) policies.emplace("", open_policy(source, registry));
+  return policies;
+}
+
 std::string describe(const Evaluation& evaluation, const Metrics& info) {
   std::vector<std::string> means;
   for (const auto& [name, value] : info)
@@ -80,8 +89,8 @@ std::string describe(const Evaluation& evaluation, const Metrics& info) {
               means.empty() ? "" : text(" Means: ", means, "."));
 }
 
-void eval_job(const Arguments& arguments, const Registry& registry) {
-  const Policy policy = open_policy(arguments.source, registry);
+EnvironmentChoice environment_of(const Policy& policy, const std::string& source,
+                                 const Arguments& arguments, const Registry& registry) {
   auto choice =
       EnvironmentChoice::parse(arguments.env.empty() ? policy.environment() : arguments.env);
   if (choice.empty())
@@ -89,22 +98,36 @@ void eval_job(const Arguments& arguments, const Registry& registry) {
            keys_of(entries_of(registry).environments));
   // A run's folder is trusted like its config, but a lone file may be anyone's.
   // A checkpoint's environment comes from the config beside it.
-  if (choice.names_code() && arguments.env.empty() &&
-      policy_path(arguments.source) == arguments.source && !is_checkpoint(arguments.source))
+  if (std::error_code ignored; choice.names_code() && arguments.env.empty() &&
+                               !std::filesystem::is_directory(source, ignored) &&
+                               !is_checkpoint(source))
     refuse("a policy file may not start a program by itself; to allow its environment, add --env ",
            for_shell(choice.written()));
+  return choice;
+}
+
+void eval_job(const Arguments& arguments, const Registry& registry) {
+  const std::map<std::string, Policy> policies = open_policies(arguments.source, registry);
+  const Policy& policy = policies.begin()->second;
+  EnvironmentChoice choice = environment_of(policy, arguments.source, arguments, registry);
   EvaluateOptions options = validated(arguments.evaluation);
   if (options.temperature > 0) require_sampling(data_of(policy));
   options.curriculum = choice.curriculum;
   options.animation = animation_path(arguments);
   BatchRequest request = evaluation_request(options);
   request.warn = [&](std::string_view message) { arguments.log.warning(message); };
-  const auto batch = make_batch(choice.find(entries_of(registry)), request);
+  const BatchFactory factory = choice.find(entries_of(registry));
+  if (!makes_games(factory) && (policies.size() > 1 || !arguments.opponent.empty()))
+    refuse(policies.size() > 1 ? "a run with several learners" : "--opponent",
+           " needs a game of several players, and this environment is for one");
   EvaluationControl control;
   if (arguments.evaluation.episode_limit == EvaluateOptions().episode_limit)
     control.most_unfinished = 3;
   const PlayedEpisodes played =
-      play_episodes(policy, *batch, options, control).value_or(PlayedEpisodes());
+      makes_games(factory)
+          ? evaluate_in_game(arguments, registry, {policies, factory, request, options, control})
+          : play_episodes(policy, *make_batch(factory, request), options, control)
+                .value_or(PlayedEpisodes());
   for (const std::string& message : played.bad) arguments.log.warning(message + ". It is cut off");
   if (played.unfinished > 0)
     arguments.log.warning(text(played.unfinished, " episodes did not end within --episode-limit",

@@ -18,7 +18,11 @@ void print_summary(const TrainResult& result, const Metrics& info, const fs::pat
   print(text("Trained for ", result.steps, " steps and ", result.updates, " updates in ",
              fixed(result.train_seconds, 2), " s."));
   if (result.score) print(describe(*result.score, info));
-  print(text("Saved ", (folder / policy_file).string(), ", with ", report_file, " beside it."));
+  std::vector<std::string> saved;
+  for (const auto& entry : learner_policy_files(folder)) saved.push_back(entry.second.string());
+  if (saved.empty()) saved.push_back((folder / policy_file).string());
+  print(text("Saved ", saved, ", with ", report_file,
+             saved.size() > 1 ? " beside them." : " beside it."));
 }
 
 fs::path folder_of(const fs::path& checkpoint, const Arguments& arguments) {
@@ -91,6 +95,8 @@ bool train_distributed(const Arguments& arguments, const Registry& registry) {
   try {
     process_group_of(*ranks).together([&] {
       if (mistake) std::rethrow_exception(mistake);
+      if (makes_games(config->environment_factory()))
+        refuse("--distributed does not work with a game of several players");
       Json description = parse_json(config->to_json(), "the config");
       for (const char* key : {"backend", "device", "threads"}) description.erase(key);
       process_group_of(*ranks).require_same(description);
@@ -105,11 +111,43 @@ bool train_distributed(const Arguments& arguments, const Registry& registry) {
   return ranks->rank() == 0;
 }
 
+/// Returns what it took from a policy with other spaces, if it did.
+std::string start_from(Agent& agent, const Policy& start, const Config& config) {
+  try {
+    if (agent.spec() != start.training_spec() || agent.policy().spec() != start.spec())
+      return agent.adapt_from(start);
+    agent.start_from(start);
+    return {};
+  } catch (const InputError& error) {
+    if (config.choices().empty()) throw;
+    refuse(error.what(),
+           R"(. "defaults": "auto" does not look at that policy; train on its run's )", config_file,
+           " instead");
+  }
+}
+
+/// A lone policy starts every learner. Otherwise each takes the one of its name.
+StartingAgent starting_learners(const Config& config, const fs::path& resume,
+                                const Registry& registry) {
+  StartingAgent made{config.make_agents()};
+  if (!resume.empty() || config.from().empty()) return made;
+  const std::map<std::string, Policy> starts = open_policies(config.from(), registry);
+  for (auto& [name, agent] : made.agents) {
+    made.carried +=
+        start_from(agent,
+                   starts.size() == 1 ? starts.begin()->second
+                                      : find_named(starts, "learner of the earlier run", name),
+                   config);
+  }
+  return made;
+}
+
 }  // namespace
 
 // Weights fit one order of the named fields, so an agent that takes stored ones takes their order.
 StartingAgent starting_agent(const Config& config, const fs::path& resume,
                              const Registry& registry) {
+  if (makes_games(config.environment_factory())) return starting_learners(config, resume, registry);
   EnvironmentSpec spec = make_batch(config.environment_factory(), 1)->spec();
   std::optional<Policy> start;
   if (resume.empty() && !config.from().empty()) {
@@ -120,20 +158,9 @@ StartingAgent starting_agent(const Config& config, const fs::path& resume,
     const std::string stored = open_checkpoint(resume, resume_failure).metadata("spec");
     spec = ordered_like(spec, read_policy_spec(stored).environment);
   }
-  StartingAgent made{config.make_agent(spec)};
-  if (!start) return made;
-  try {
-    if (spec == start->training_spec() && made.agent.policy().spec() == start->spec()) {
-      made.agent.start_from(*start);
-    } else {
-      made.carried = made.agent.adapt_from(*start);
-    }
-  } catch (const InputError& error) {
-    if (config.choices().empty()) throw;
-    refuse(error.what(),
-           R"(. "defaults": "auto" does not look at that policy; train on its run's )", config_file,
-           " instead");
-  }
+  StartingAgent made;
+  Agent& agent = made.agents.emplace("", config.make_agent(spec)).first->second;
+  if (start) made.carried = start_from(agent, *start, config);
   return made;
 }
 

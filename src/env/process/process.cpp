@@ -9,7 +9,7 @@ namespace tandem {
 namespace detail {
 namespace {
 
-/// The members that only the Gymnasium adapter reads. It and a config get those that are set.
+/// The members that only the Python adapters read. They and a config get those that are set.
 struct GymOptions {
   ProcessOptions& options;
 
@@ -27,6 +27,10 @@ struct GymOptions {
     add("info", options.info, !options.info.empty(), "Entries of info to report: sum or last.");
     add("reseed", options.reseed, !options.reseed,
         "Turn it off to seed only each copy's first reset, where seeding is slow.");
+    add("teams", options.teams, !options.teams.empty(),
+        "For PettingZoo: each team's agents, by name or as in adversary_*.");
+    add("api", options.api, options.api.has_value(),
+        "For PettingZoo: parallel or aec. Unset: parallel, where the game has it.");
   }
 
   Json json() const {
@@ -47,23 +51,39 @@ for name, source in modules:
 module.main()
 )";
 
-std::vector<std::string> gym_command(const std::string& id) {
-  const std::string chosen = environment_variable("TANDEM_PYTHON");
-  std::vector<std::string> command{chosen.empty() ? "python3" : chosen, "-c", python_loader};
-  for (const char* name : {"tandem_pipe", "tandem_spaces", "tandem_masks", "tandem_gym"}) {
-    command.emplace_back(name);
-    command.emplace_back(embedded_files().at(text("src/env/python/", name, ".py")));
-  }
-  command.push_back(id);
-  return command;
+/// The adapter is the last of the `modules`, and gets `id` as its argument.
+PipeProgram python_program(std::string_view prefix, const std::string& id,
+                           const std::vector<std::string>& modules, const ProcessOptions& options) {
+  PipeProgram program{.name = text("the environment ", prefix, id), .options = validated(options)};
+  program.greeting["gymnasium"] = GymOptions{program.options}.json();
+  program.start = [id, modules] {
+    const std::string chosen = environment_variable("TANDEM_PYTHON");
+    std::vector<std::string> command{chosen.empty() ? "python3" : chosen, "-c", python_loader};
+    for (const std::string& name : modules) {
+      command.push_back(name);
+      command.emplace_back(embedded_files().at(text("src/env/python/", name, ".py")));
+    }
+    command.push_back(id);
+    try {
+      return ChildProcess::start(command);
+    } catch (const StartError& error) {
+      refuse(error.what(), "; set TANDEM_PYTHON to a Python that has Gymnasium");
+    }
+  };
+  return program;
 }
 
-BatchFactory program_factory(PipeProgram program) {
+std::vector<std::string> gym_modules() {
+  return {"tandem_pipe", "tandem_spaces", "tandem_masks", "tandem_gym"};
+}
+
+BatchFactory program_factory(PipeProgram program, decltype(&process_batch) make = process_batch) {
   BatchMaker maker{.check = [](std::string_view kwargs, auto) { return std::string(kwargs); },
                    .kwargs = program.options.kwargs,
-                   .single = program.options.exclusive == ProcessOptions::Exclusive::machine};
-  maker.make = [program = std::move(program)](const BatchRequest& request) {
-    return process_batch(program, request);
+                   .single = program.options.exclusive == ProcessOptions::Exclusive::machine,
+                   .game = make == process_games};
+  maker.make = [program = std::move(program), make](const BatchRequest& request) {
+    return make(program, request);
   };
   return factory_of(std::move(maker));
 }
@@ -113,17 +133,22 @@ BatchFactory process_environment(std::vector<std::string> command, const Process
 
 BatchFactory gym_environment(const std::string& id, const ProcessOptions& options) {
   if (id.empty()) detail::refuse("a Gymnasium environment needs its id, as in gym:Hopper-v5");
-  detail::PipeProgram program{.name = "the environment gym:" + id,
-                              .options = detail::validated(options)};
-  program.greeting["gymnasium"] = detail::GymOptions{program.options}.json();
-  program.start = [id] {
-    try {
-      return detail::ChildProcess::start(detail::gym_command(id));
-    } catch (const detail::StartError& error) {
-      detail::refuse(error.what(), "; set TANDEM_PYTHON to a Python that has Gymnasium");
-    }
-  };
-  return detail::program_factory(std::move(program));
+  if (!options.teams.empty() || options.api)
+    detail::refuse("env.", options.api ? "api" : "teams", " is for pettingzoo:MODULE");
+  return detail::program_factory(
+      detail::python_program("gym:", id, detail::gym_modules(), options));
+}
+
+BatchFactory pettingzoo_environment(const std::string& name, const ProcessOptions& options) {
+  if (name.empty())
+    detail::refuse("a PettingZoo game needs its module, as in pettingzoo:mpe2.simple_spread_v4");
+  if (!options.info.empty() || options.exclusive)
+    detail::refuse("env.", options.exclusive ? "exclusive" : "info",
+                   " does not work with a PettingZoo game");
+  std::vector<std::string> modules = detail::gym_modules();
+  modules.emplace_back("tandem_zoo");
+  return detail::program_factory(detail::python_program("pettingzoo:", name, modules, options),
+                                 detail::process_games);
 }
 
 }  // namespace tandem

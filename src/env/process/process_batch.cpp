@@ -41,21 +41,6 @@ Introduction read_introduction(std::string_view reply, std::optional<Channels> c
   return made;
 }
 
-Json greeting_of(const PipeProgram& program, const BatchRequest& request, Index offset,
-                 Index copies) {
-  const EnvironmentContext context = request.context(offset, copies);
-  Json greeting{{"protocol", protocol_version},
-                {"copies", copies},
-                {"kwargs", parse_json(request.kwargs, "kwargs")},
-                {"index", context.index},
-                {"seed", context.seed >> 33U},  // Many JSON readers refuse a greater integer.
-                {"evaluation", context.evaluation},
-                {"drawing", context.drawing}};
-  if (program.options.channels) greeting["channels"] = name_of(*program.options.channels);
-  greeting.update(program.greeting);
-  return greeting;
-}
-
 class ProcessBatch final : public EnvironmentBatch {
  public:
   ProcessBatch(const PipeProgram& program, const BatchRequest& request)
@@ -127,22 +112,7 @@ class ProcessBatch final : public EnvironmentBatch {
   }
 
   bool draw_frame(Index index, Canvas& canvas) override {
-    struct {
-      std::uint32_t width;
-      std::uint32_t height;
-      float step_seconds;
-    } head{};
-    const auto copy = static_cast<std::uint64_t>(index % each_);
-    channel_of(index).send(Request::draw, std::as_bytes(std::span(&copy, 1)));
-    const std::string_view reply = channel_of(index).await(timeout_);
-    if (reply.empty()) return false;
-    std::memcpy(&head, reply.data(), std::min(sizeof(head), reply.size()));
-    canvas.start({.width = head.width, .height = head.height, .step_seconds = head.step_seconds});
-    if (reply.size() != sizeof(head) + canvas.pixels().size())
-      refuse(name(), " answered a draw with ", reply.size(), " bytes, where ",
-             sizeof(head) + canvas.pixels().size(), " are due for ", head.width, "x", head.height);
-    std::ranges::copy(reply.substr(sizeof(head)), canvas.pixels().begin());
-    return true;
+    return draw_through(channel_of(index), index % each_, canvas, timeout_);
   }
 
  private:
@@ -200,6 +170,41 @@ class ProcessBatch final : public EnvironmentBatch {
 };
 
 }  // namespace
+
+Json greeting_of(const PipeProgram& program, const BatchRequest& request, Index offset,
+                 Index copies) {
+  const EnvironmentContext context = request.context(offset, copies);
+  Json greeting{{"protocol", protocol_version},
+                {"copies", copies},
+                {"kwargs", parse_json(request.kwargs, "kwargs")},
+                {"index", context.index},
+                {"seed", context.seed >> 33U},  // Many JSON readers refuse a greater integer.
+                {"evaluation", context.evaluation},
+                {"drawing", context.drawing}};
+  if (program.options.channels) greeting["channels"] = name_of(*program.options.channels);
+  greeting.update(program.greeting);
+  return greeting;
+}
+
+bool draw_through(PipeChannel& channel, Index index, Canvas& canvas,
+                  std::optional<double> timeout) {
+  struct {
+    std::uint32_t width;
+    std::uint32_t height;
+    float step_seconds;
+  } head{};
+  const auto copy = static_cast<std::uint64_t>(index);
+  channel.send(Request::draw, std::as_bytes(std::span(&copy, 1)));
+  const std::string_view reply = channel.await(timeout);
+  if (reply.empty()) return false;
+  std::memcpy(&head, reply.data(), std::min(sizeof(head), reply.size()));
+  canvas.start({.width = head.width, .height = head.height, .step_seconds = head.step_seconds});
+  if (reply.size() != sizeof(head) + canvas.pixels().size())
+    refuse(channel.name(), " answered a draw with ", reply.size(), " bytes, where ",
+           sizeof(head) + canvas.pixels().size(), " are due for ", head.width, "x", head.height);
+  std::ranges::copy(reply.substr(sizeof(head)), canvas.pixels().begin());
+  return true;
+}
 
 std::unique_ptr<EnvironmentBatch> process_batch(const PipeProgram& program,
                                                 const BatchRequest& request) {

@@ -47,10 +47,46 @@ def make_copy(wanted: dict[str, Any]) -> Any:
         unknown = isinstance(error, gymnasium.error.UnregisteredEnv)
         remedy = " If a package registers it, write gym:MODULE:ID, or set env.setup"
         raise UnsuitableError(f"{error}{remedy * unknown}") from error
-    for wrapper in wanted["gymnasium"].get("wrappers", []):
+    return wrapped(copy, wanted["gymnasium"])
+
+
+def wrapped(copy: Any, options: dict[str, Any]) -> Any:
+    for wrapper in options.get("wrappers", []):
         named = wrapper if isinstance(wrapper, dict) else {"name": wrapper}
         copy = imported("env.wrappers", named["name"])(copy, **named.get("kwargs", {}))
     return copy
+
+
+def observation_reader(
+    space: Any, masks: Masks | None, wanted: dict[str, Any]
+) -> tuple[Array | Group, Callable[[Sequence[Any]], bytes]]:
+    """The space without its mask and its dropped fields, and what encodes its values."""
+    dropped = wanted["gymnasium"].get("drop", [])
+    mask_key = key_in(space) if masks and masks.place == "observation" else None
+    reading = Reading(wanted.get("channels"), [*dropped, *filter(None, [mask_key])])
+    whole = codec(space, "observation", reading)
+    if unknown := [field for field in dropped if field not in reading.seen]:
+        raise UnsuitableError(
+            f"env.drop names '{unknown[0]}', but the observation's fields are: "
+            + (", ".join(reading.seen) or "none")
+        )
+    if mask_key and isinstance(whole, Group) and list(whole.parts) == ["observation"]:
+        encode = encoder(whole.parts["observation"])
+        return whole.parts["observation"], lambda values: encode([x["observation"] for x in values])
+    return whole, encoder(whole)
+
+
+def frame_of(copy: Any) -> bytes:
+    frame = copy.render() if getattr(copy, "render_mode", None) == "rgb_array" else None
+    if frame is None:
+        return b""
+    pixels = np.atleast_3d(frame)
+    if pixels.dtype.kind == "f" and pixels.max() <= 1:
+        pixels = pixels * 255
+    height, width = pixels.shape[:2]
+    colours = np.broadcast_to(pixels[..., :3].astype(np.uint8), (height, width, 3))
+    seconds = 1 / (copy.metadata.get("render_fps") or 25)
+    return struct.pack("<IIf", width, height, seconds) + bytes(colours.tobytes())
 
 
 class Copies:
@@ -74,7 +110,9 @@ class Copies:
             self.copies.append(make_copy(wanted))
         self.action = codec(self.copies[0].action_space, "action")
         self._choose_masks()
-        observation = self._read_observations(wanted.get("channels"))
+        observation, self.encode = observation_reader(
+            self.copies[0].observation_space, self.masks, wanted
+        )
         self.decode = decoder(self.action, len(self.copies))
         self.steppers = [copy.step for copy in self.copies]
         self.tail = struct.Struct(f"<{3 * len(self.copies)}f")
@@ -140,17 +178,7 @@ class Copies:
         return b""
 
     def draw(self, request: bytes) -> bytes:
-        copy = self.copies[struct.unpack("<Q", request)[0]]
-        frame = copy.render() if copy.render_mode == "rgb_array" else None
-        if frame is None:
-            return b""
-        pixels = np.atleast_3d(frame)
-        if pixels.dtype.kind == "f" and pixels.max() <= 1:
-            pixels = pixels * 255
-        height, width = pixels.shape[:2]
-        colours = np.broadcast_to(pixels[..., :3].astype(np.uint8), (height, width, 3))
-        seconds = 1 / (copy.metadata.get("render_fps") or 25)
-        return struct.pack("<IIf", width, height, seconds) + bytes(colours.tobytes())
+        return frame_of(self.copies[struct.unpack("<Q", request)[0]])
 
     def _typed_like(self, current: Any, name: str, value: float) -> Any:
         if isinstance(current, (bool, np.bool_)):
@@ -171,23 +199,6 @@ class Copies:
             place = find_place(self.copies[0], self.copies[0].reset(seed=0)[1])
         if place in PLACES:
             self.masks = Masks(place, self.action)
-
-    def _read_observations(self, channels: str | None) -> Array | Group:
-        space, dropped = self.copies[0].observation_space, self.options.get("drop", [])
-        mask_key = key_in(space) if self.masks and self.masks.place == "observation" else None
-        reading = Reading(channels, [*dropped, *filter(None, [mask_key])])
-        whole = codec(space, "observation", reading)
-        if unknown := [name for name in dropped if name not in reading.seen]:
-            raise UnsuitableError(
-                f"env.drop names '{unknown[0]}', but the observation's fields are: "
-                + (", ".join(reading.seen) or "none")
-            )
-        self.encode: Callable[[Sequence[Any]], bytes] = encoder(whole)
-        if mask_key and isinstance(whole, Group) and list(whole.parts) == ["observation"]:
-            encode_field = encoder(whole.parts["observation"])
-            self.encode = lambda values: encode_field([value["observation"] for value in values])
-            return whole.parts["observation"]
-        return whole
 
     def _numbers_in(self, infos: Sequence[Any]) -> bytes:
         """NaN stands for an entry that a step does not have."""

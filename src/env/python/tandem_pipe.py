@@ -10,6 +10,7 @@ import sys
 # The working folder may hold the user's environments, but must not hide the modules below.
 sys.path[:] = [*filter(None, sys.path), ""]
 
+import functools
 import os
 import select
 import struct
@@ -39,8 +40,9 @@ def reply(payload: bytes, status: int = SUCCESS) -> None:
         unsent = unsent[os.write(REPLIES, unsent) :]
 
 
+@functools.cache
 def warn(message: str) -> None:
-    """For the run's log. Call it only while answering a request."""
+    """For the run's log, once. Call it only while answering a request."""
     reply(message.encode(errors="replace"), WARNING)
 
 

@@ -29,23 +29,71 @@ class StepStorage {
   std::vector<std::uint8_t> truncated_;
 };
 
+/// What copies of an environment and of a game have in common: their optional members. `Base` is
+/// `EnvironmentBatch`, or derives from it.
+template <class Pointer, class Base>
+class CopiesOf : public Base {
+ protected:
+  using Copy = std::remove_reference_t<decltype(*std::declval<Pointer&>())>;
+  static_assert(has_sound_members<Copy>());
+
+  explicit CopiesOf(std::vector<Pointer> copies) : copies_(std::move(copies)) {}
+  Copy& copy(Index index) { return *copies_[index]; }
+
+ public:
+  Index size() const final { return std::ssize(copies_); }
+
+  std::optional<std::vector<std::byte>> save_state([[maybe_unused]] Index index) override {
+    if constexpr (Saves<Copy>) return copy(index).save_state();
+    return std::nullopt;
+  }
+
+  void load_state(Index index, std::span<const std::byte> state) override {
+    if constexpr (Loads<Copy>) {
+      copy(index).load_state(state);
+    } else {
+      EnvironmentBatch::load_state(index, state);
+    }
+  }
+
+  void set_parameters(Index index, const Metrics& values) override {
+    if constexpr (SharesOptions<Copy>) {
+      set_options(copy(index).options(), values);
+    } else {
+      EnvironmentBatch::set_parameters(index, values);
+    }
+  }
+
+  bool draw_frame([[maybe_unused]] Index index, [[maybe_unused]] Canvas& canvas) override {
+    if constexpr (Draws<Copy>) copy(index).draw_frame(canvas);
+    return Draws<Copy>;
+  }
+
+ private:
+  std::vector<Pointer> copies_;
+};
+
 /// Ordinary environments, behind pointers of any kind, as a batch.
 template <EnvironmentPointer Pointer>
-class BatchOf final : public EnvironmentBatch {
+class BatchOf final : public CopiesOf<Pointer, EnvironmentBatch> {
+  using Copies = CopiesOf<Pointer, EnvironmentBatch>;
+  using Copies::copy;
+
  public:
+  using Copies::size;
+
   explicit BatchOf(std::vector<Pointer> copies)
-      : copies_(std::move(copies)), spec_(checked(copies_.at(0)->spec())), action_(spec_.action) {
-    for (Pointer& copy : copies_) require_same(spec_, copy->spec(), "the first environment");
+      : Copies(std::move(copies)), spec_(checked(copy(0).spec())), action_(spec_.action) {
+    for (Index i = 0; i < size(); ++i) require_same(spec_, copy(i).spec(), "the first environment");
     if (spec_.masked && !has_mask) refuse("the spec is masked, but the environment has no mask()");
     if (!spec_.masked && has_mask)
       refuse("the environment has mask(), but its spec's 'masked' is false");
   }
 
   EnvironmentSpec spec() const override { return spec_; }
-  Index size() const override { return std::ssize(copies_); }
 
   void reset(Index index, std::uint64_t seed, const StepBuffers& out) override {
-    write_observation("reset() gave an observation", copies_[index]->reset(seed),
+    write_observation("reset() gave an observation", copy(index).reset(seed),
                       out.observations.row(index));
     write_mask(index, out);
   }
@@ -53,7 +101,7 @@ class BatchOf final : public EnvironmentBatch {
   void step(ConstMatrixView actions, const StepBuffers& out) override {
     for (Index i = 0; i < size(); ++i) {
       copy_row(actions.row(i), action_.data());
-      const auto& result = copies_[i]->step(std::as_const(action_));
+      const auto& result = copy(i).step(std::as_const(action_));
       write_observation("step() gave an observation", result.observation, out.observations.row(i));
       out.rewards[i] = static_cast<float>(result.reward);
       out.terminated[i] = result.terminated ? 1 : 0;
@@ -62,41 +110,14 @@ class BatchOf final : public EnvironmentBatch {
     }
   }
 
-  std::optional<std::vector<std::byte>> save_state([[maybe_unused]] Index index) override {
-    if constexpr (Saves<Copy>) return copies_[index]->save_state();
-    return std::nullopt;
-  }
-
-  void load_state(Index index, std::span<const std::byte> state) override {
-    if constexpr (Loads<Copy>) {
-      copies_[index]->load_state(state);
-    } else {
-      EnvironmentBatch::load_state(index, state);
-    }
-  }
-
   void report_info([[maybe_unused]] std::span<EpisodeInfo> episodes) override {
     if constexpr (Reports<Copy>) {
-      for (Index i = 0; i < size(); ++i) copies_[i]->report_info(episodes[i]);
+      for (Index i = 0; i < size(); ++i) copy(i).report_info(episodes[i]);
     }
-  }
-
-  void set_parameters(Index index, const Metrics& values) override {
-    if constexpr (SharesOptions<Copy>) {
-      set_options(copies_[index]->options(), values);
-    } else {
-      EnvironmentBatch::set_parameters(index, values);
-    }
-  }
-
-  bool draw_frame([[maybe_unused]] Index index, [[maybe_unused]] Canvas& canvas) override {
-    if constexpr (Draws<Copy>) copies_[index]->draw_frame(canvas);
-    return Draws<Copy>;
   }
 
  private:
-  using Copy = std::remove_reference_t<decltype(*std::declval<Pointer&>())>;
-  static_assert(has_sound_members<Copy>());
+  using Copy = typename Copies::Copy;
   static constexpr bool has_mask = Masks<Copy>;
 
   static void write(const char* what, const Values& values, std::span<float> row) {
@@ -111,11 +132,9 @@ class BatchOf final : public EnvironmentBatch {
       copy_by_name(*order, values, spec_.observation, row);
   }
   void write_mask([[maybe_unused]] Index index, [[maybe_unused]] const StepBuffers& out) {
-    if constexpr (has_mask)
-      write("mask() gave a mask", copies_[index]->mask(), out.masks.row(index));
+    if constexpr (has_mask) write("mask() gave a mask", copy(index).mask(), out.masks.row(index));
   }
 
-  std::vector<Pointer> copies_;
   EnvironmentSpec spec_;
   Action action_;
 };

@@ -12,6 +12,7 @@
 
 #include "tandem/env/detail/batch_of.hpp"
 #include "tandem/env/detail/explain.hpp"
+#include "tandem/env/detail/game_batch.hpp"
 
 namespace tandem::detail {
 
@@ -47,6 +48,10 @@ struct BatchMaker {
   std::string kwargs = "{}";
   /// Whether only one copy can exist at a time.
   bool single = false;
+  /// Whether each batch that it makes is a `GameBatch`.
+  bool game = false;
+  /// Whether it is a stock one that version 1 lacked, and so gives its name up to a program's own.
+  bool newer_stock = false;
 
   std::unique_ptr<EnvironmentBatch> operator()(Index size) const {
     return make({.size = size, .kwargs = kwargs});
@@ -67,6 +72,10 @@ inline std::unique_ptr<EnvironmentBatch> make_batch(const BatchFactory& factory,
   return make_batch(factory, {.size = size});
 }
 
+bool makes_games(const BatchFactory& factory);
+/// `make_batch`, for such a factory.
+std::unique_ptr<GameBatch> make_games(const BatchFactory& factory, const BatchRequest& request);
+
 /// `make` takes a context. It is called once if it returns a batch, and otherwise for each copy.
 template <class Make>
 std::unique_ptr<EnvironmentBatch> make_copies(const Make& make, const BatchRequest& request) {
@@ -75,7 +84,7 @@ std::unique_ptr<EnvironmentBatch> make_copies(const Make& make, const BatchReque
     return make(request.context(0, request.size));
   } else {
     const auto make_pointer = [&](Index offset) {
-      if constexpr (Environment<Made>) {
+      if constexpr (Environment<Made> || MultiAgentEnvironment<Made>) {
         // Not make_unique, which would need the simulator to be movable.
         return std::unique_ptr<Made>(new Made(make(request.context(offset, 1))));
       } else {
@@ -92,7 +101,11 @@ std::unique_ptr<EnvironmentBatch> make_copies(const Make& make, const BatchReque
       if (i > 0 && made == std::addressof(*copies.front()))
         refuse("the factory returned one environment twice; it has to create a new one each time");
     }
-    return std::make_unique<BatchOf<decltype(make_pointer(0))>>(std::move(copies));
+    if constexpr (MadeGame<Made>) {
+      return std::make_unique<GamesOf<decltype(make_pointer(0))>>(std::move(copies));
+    } else {
+      return std::make_unique<BatchOf<decltype(make_pointer(0))>>(std::move(copies));
+    }
   }
 }
 
@@ -105,7 +118,7 @@ BatchFactory batch_factory([[maybe_unused]] F factory) {
     return factory;
   } else {
     using Options = OptionsOfFactory<F>;
-    BatchMaker maker;
+    BatchMaker maker{.game = MadeGame<MadeBy<F>>};
     maker.make = [factory = std::move(factory)](const BatchRequest& request) mutable {
       Options options{};
       read_kwargs(table_of(options), request.kwargs, "kwargs");

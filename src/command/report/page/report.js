@@ -1,6 +1,7 @@
 // In the order of the page: a title, and how to read it.
 const learning = new Map([
   ["eval/mean_reward", ["Evaluation return", "Episodes from fixed starts"]],
+  ["self_play/elo", ["Elo rating", "From the games against past versions; the first has 1200"]],
   ["rollout/ep_rew_mean", ["Training return", "The last 100 episodes, exploration included"]],
 ]);
 const diagnostics = new Map([

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "tandem/agent/detail/acting_network.hpp"
+
+namespace tandem::detail {
+
+/// A `Policy` that acts for many players in one batch.
+class FrozenPolicy {
+ public:
+  struct Request {
+    /// Of the policy's `training_spec`.
+    std::span<const float> observation;
+    std::span<const float> mask;
+    std::span<float> action;
+    /// The player's earlier observations and its recurrent state. Empty as an episode starts.
+    std::vector<float>* memory;
+    std::uint64_t seed;
+  };
+
+  /// Without `make`, it runs on the dense backend if it can.
+  explicit FrozenPolicy(Policy policy, const NetworkMaker& make = {});
+
+  const Policy& policy() const { return policy_; }
+  void act(std::span<const Request> requests, double temperature);
+
+ private:
+  Policy policy_;
+  ActingNetwork network_;
+  Matrix rows_;
+  Matrix states_;
+};
+
+}  // namespace tandem::detail

@@ -1,0 +1,128 @@
+#include "rollout/games/self_play.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "agent/checkpoint.hpp"
+
+namespace tandem {
+
+void SelfPlayOptions::fields(Fields& table) {
+  table.add("pool_size", pool_size, "The most past versions to keep as opponents.",
+            Range::between(1, 1000));
+  table.add("every", every, "Steps between two versions. Unset: a fiftieth of the run.",
+            Range::at_least(1));
+  table.add("latest_share", latest_share,
+            "The share of games in which the learners play every side. The others are rated.",
+            Range::below_one());
+}
+
+namespace detail {
+
+SelfPlay::SelfPlay(const SelfPlayOptions& options, std::int64_t run_steps, const Learners& learners,
+                   Lineup& lineup, Seating home)
+    : options_(options),
+      every_(options.every.value_or(std::max<std::int64_t>(run_steps / 50, 1))),
+      learners_(learners),
+      lineup_(lineup),
+      home_(std::move(home)),
+      teams_(lineup.scored_teams(home_)),
+      first_controller_(lineup.size()) {
+  if (teams_.size() < 2)
+    refuse("self_play needs learning players in at least two teams, and all of them are in '",
+           lineup.game().players[std::ranges::find(home_, 0) - home_.begin()].team, "'");
+  for (Index i = 0; i < options.pool_size * learners.size(); ++i) lineup.add(Controller());
+}
+
+void SelfPlay::fill(Index slot, const std::vector<Policy>& policies) {
+  for (Index i = 0; i < learners_.size(); ++i) {
+    const SamplerSpec& spec = learners_[i].core->spec();
+    Controller& controller = lineup_[controller_of(slot, i)];
+    controller.policy = std::make_unique<FrozenPolicy>(policies[i], spec.network);
+    // A policy that is a distribution plays as it did in training. Q values play their best.
+    const PolicyKind kind = spec.policy.kind;
+    controller.temperature =
+        kind == PolicyKind::stochastic || kind == PolicyKind::squashed_gaussian ? 1 : 0;
+  }
+}
+
+void SelfPlay::refresh() {
+  if (!pool_.empty() && learners_.steps() - added_at_ < every_) return;
+  const Index slot = std::ssize(pool_) < options_.pool_size
+                         ? std::ssize(pool_)
+                         : std::ranges::max_element(pool_, {}, &Version::score) - pool_.begin();
+  fill(slot, learners_.policies());
+  pool_.resize(std::max(std::ssize(pool_), slot + 1));
+  pool_[slot] = {.rating = rating_};
+  added_at_ = learners_.steps();
+  evidence_ = 0;
+}
+
+/// In proportion to the square of what a version scores. The floor keeps each one's score current.
+Index SelfPlay::pick(Random& random) const {
+  const auto weight = [](const Version& one) { return 0.01 + (1 - one.score) * (1 - one.score); };
+  double left = 0;
+  for (const Version& version : pool_) left += weight(version);
+  left *= random.uniform();
+  Index slot = 0;
+  while (slot + 1 < std::ssize(pool_) && (left -= weight(pool_[slot])) >= 0) ++slot;
+  return slot;
+}
+
+const Seating& SelfPlay::deal(std::uint64_t seed) {
+  Random random(derive_seed(seed, SeedUse::selection));
+  if (random.uniform() < options_.latest_share) return home_;
+  const Index team = teams_[random.below(std::ssize(teams_))];
+  const Index slot = pick(random);
+  dealt_ = home_;
+  for (PlayerId player = 0; player < std::ssize(dealt_); ++player) {
+    if (lineup_.team_of(player) != team && home_[player] < learners_.size())
+      dealt_[player] = controller_of(slot, home_[player]);
+  }
+  return dealt_;
+}
+
+// A version's rating never moves. The learners' rating takes Newton's steps toward the one that fits
+// the games since the newest version, so that few games move it quickly and many keep it steady.
+void SelfPlay::add_result(const Seating& seating, double score) {
+  constexpr double least_evidence = 8;
+  const Index slot = (std::ranges::max(seating) - first_controller_) / learners_.size();
+  if (std::ranges::max(seating) < first_controller_ || slot >= std::ssize(pool_)) return;
+  Version& version = pool_[slot];
+  const double expected = 1 / (1 + std::pow(10, (version.rating - rating_) / 400));
+  evidence_ += expected * (1 - expected);
+  const double step = 400 / std::numbers::ln10 / (least_evidence + evidence_);
+  rating_ += std::max(step, 1.0) * (score - expected);
+  version.score += (score - version.score) / 50;
+}
+
+void SelfPlay::log(Metrics& row) const {
+  row.set("self_play/elo", rating_);
+  row.set("self_play/pool_size", static_cast<double>(pool_.size()));
+}
+
+void SelfPlay::persist(Archive& archive) {
+  archive.add("rating", rating_);
+  archive.add("added_at", added_at_);
+  archive.add("evidence", evidence_);
+  archive.require(evidence_ >= 0, "evidence");
+  archive.list("versions", pool_, [&](Version& version) {
+    archive.add("rating", version.rating);
+    archive.add("score", version.score);
+    archive.require(version.score >= 0 && version.score <= 1, "score");
+  });
+  if (std::ssize(pool_) > options_.pool_size)
+    refuse("its pool has ", pool_.size(), " versions, so self_play.pool_size cannot fall to ",
+           options_.pool_size);
+  for (Index slot = 0; slot < std::ssize(pool_); ++slot) {
+    std::vector<Policy> policies;
+    for (Index i = 0; i < learners_.size() && !archive.loading(); ++i)
+      policies.push_back(lineup_[controller_of(slot, i)].policy->policy());
+    persist_policies(archive, text("pool/", slot), learners_, policies);
+    if (archive.loading()) fill(slot, policies);
+  }
+}
+
+}  // namespace detail
+}  // namespace tandem

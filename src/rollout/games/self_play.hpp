@@ -1,0 +1,65 @@
+#pragma once
+
+// Prioritised fictitious self-play (Vinyals et al., 2019), with one learner and no exploiters.
+
+#include <cstdint>
+#include <vector>
+
+#include "agent/learners.hpp"
+#include "rollout/games/lineup.hpp"
+
+namespace tandem::detail {
+
+/// Keeps past versions of the learners, deals them as opponents, and rates the learners by the
+/// results. A version is a copy of every learner's policy.
+class SelfPlay {
+ public:
+  /// It adds a controller to the lineup for each learner in each slot of the pool. The lineup
+  /// starts with the learners, whom `home` seats.
+  SelfPlay(const SelfPlayOptions& options, std::int64_t run_steps, const Learners& learners,
+           Lineup& lineup, Seating home);
+
+  /// Adds the learners to the pool if that is due. A full pool gives up the version that they beat
+  /// most often.
+  void refresh();
+  /// Who plays the game with that seed.
+  const Seating& deal(std::uint64_t seed);
+  /// After a game in which the learners scored that much.
+  void add_result(const Seating& seating, double score);
+
+  /// Elo's, with 1200 for the first version.
+  double rating() const { return rating_; }
+  void log(Metrics& row) const;
+  void persist(Archive& archive);
+
+ private:
+  struct Version {
+    double rating = 0;
+    /// The learners' mean score in their recent games against it.
+    double score = 0.5;
+  };
+
+  void fill(Index slot, const std::vector<Policy>& policies);
+  Index pick(Random& random) const;
+  Index controller_of(Index slot, Index learner) const {
+    return first_controller_ + slot * learners_.size() + learner;
+  }
+
+  SelfPlayOptions options_;
+  std::int64_t every_;
+  const Learners& learners_;
+  Lineup& lineup_;
+  Seating home_;
+  std::vector<Index> teams_;  // Those that have a learner.
+  Index first_controller_;
+  Seating dealt_;
+
+  std::vector<Version> pool_;
+  double rating_ = 1200;
+  /// The learners' steps when the newest version was added.
+  std::int64_t added_at_ = 0;
+  /// The sum of p (1 - p) over the rated games since then, where p was the expected score.
+  double evidence_ = 0;
+};
+
+}  // namespace tandem::detail
