@@ -28,9 +28,8 @@ Registry::Registry() {
   add_environment("Dispatch-v0", [] { return Dispatch(); });
   add_environment("ConnectFour-v0", newer_stock_factory<ConnectFour>());
   add_environment("TeamFight-v0", newer_stock_factory<TeamFight>());
-  for (const AnyOptimizer& rule :
-       {AnyOptimizer(Sgd{}), AnyOptimizer(RmsProp{}), AnyOptimizer(Adam{}), AnyOptimizer(AdamW{}),
-        AnyOptimizer(Muon{})}) {
+  for (const AnyOptimizer& rule : {AnyOptimizer(Sgd{}), AnyOptimizer(RmsProp{}),
+                                   AnyOptimizer(Adam{}), AnyOptimizer(AdamW{})}) {
     add_optimizer(rule.name(), rule);
   }
   for (const AnyLoss& loss : {AnyLoss(Huber{}), AnyLoss(SquaredError{})})
@@ -45,11 +44,6 @@ bool detail::is_newer_stock(const std::string& name, const std::type_info& optio
   TANDEM_DETAIL_NEWER_ALGORITHMS(TANDEM_DETAIL_FIND, Dense)
 #undef TANDEM_DETAIL_FIND
   return found;
-}
-
-bool detail::is_newer_stock(const std::string& name, const std::any& part) {
-  const auto* optimizer = std::any_cast<AnyOptimizer>(&part);
-  return name == Muon::name && optimizer != nullptr && optimizer->get_if<Muon>() != nullptr;
 }
 
 void detail::drop_newer_stock(std::map<std::string, BatchFactory>& environments,

@@ -52,10 +52,6 @@ StockStep as_stock(const AdamW& rule, double rate, std::int64_t count) {
   return stock;
 }
 
-StockStep as_stock(const Muon& rule, double rate, std::int64_t count) {
-  return as_stock(AdamW{.weight_decay = rule.weight_decay}, rate, count);
-}
-
 void require_sizes(const OptimizerStep& step, std::size_t state_size) {
   const std::size_t size = step.weights.size();
   if (step.gradients.size() != size || step.state.size() != size * state_size) {
@@ -114,7 +110,6 @@ void Sgd::update(const OptimizerStep& step) const { run(*this, step); }
 void RmsProp::update(const OptimizerStep& step) const { run(*this, step); }
 void Adam::update(const OptimizerStep& step) const { run(*this, step); }
 void AdamW::update(const OptimizerStep& step) const { run(*this, step); }
-void Muon::update(const OptimizerStep& step) const { run(*this, step); }
 
 void Sgd::fields(Fields& table) {
   add_momentum(table, momentum);
@@ -130,15 +125,6 @@ void RmsProp::fields(Fields& table) {
 
 void Adam::fields(Fields& table) { add_adam(table, *this); }
 void AdamW::fields(Fields& table) { add_adam(table, *this); }
-
-void Muon::fields(Fields& table) {
-  add_momentum(table, momentum);
-  add_decay(table, weight_decay);
-}
-
-StockStep detail::stock_step_of(const Muon& rule, const OptimizerStep& step) {
-  return as_stock(rule, step.learning_rate, step.count);
-}
 
 std::optional<StockStep> detail::stock_step(const AnyOptimizer& optimizer, double learning_rate,
                                             std::int64_t count) {
@@ -156,7 +142,6 @@ bool detail::is_stock(const AnyOptimizer& optimizer) {
 std::string detail::family_of(const AnyOptimizer& optimizer) {
   if (optimizer.get_if<Sgd>() != nullptr) return "sgd";
   if (optimizer.get_if<RmsProp>() != nullptr) return "rmsprop";
-  if (optimizer.get_if<Muon>() != nullptr) return "muon";
   return is_stock(optimizer) ? "adam" : "custom";
 }
 

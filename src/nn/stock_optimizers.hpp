@@ -16,10 +16,7 @@ struct StockStep {
   int second = absent;
 };
 
-/// For the weights that are in no matrix.
-StockStep stock_step_of(const Muon& rule, const OptimizerStep& step);
-
-/// Empty for Muon, and for the user's own rule.
+/// Empty for the user's own rule.
 std::optional<StockStep> stock_step(const AnyOptimizer& optimizer, double learning_rate,
                                     std::int64_t count);
 

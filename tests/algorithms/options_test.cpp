@@ -29,8 +29,6 @@ const std::vector<Change> changes{
     {"optimizer.epsilon=0.1"},
     {"optimizer.weight_decay=0.1"},
     {"optimizer.momentum=0.5", "optimizer=sgd"},
-    {"optimizer.momentum=0.5", "optimizer=muon"},
-    {"optimizer.weight_decay=0.1", "optimizer=muon"},
     {"optimizer.alpha=0.5", "optimizer=rmsprop"},
     {"max_gradient_norm=0.001"},
     {"max_gradient_value=0.001"},

@@ -38,12 +38,9 @@ TEST_CASE("A program's own algorithm or optimizer keeps the name of a newer stoc
         std::string::npos);
   CHECK_REFUSED("already registered", own.add_algorithm<Ppo<>>("pqn"));
 
-  own.add_algorithm<Td3<>>("td7").add_optimizer("muon", RmsProp{});
-  const std::string json =
-      Config::parse(R"({"algorithm": "td7", "optimizer": "muon"})", {}, own).to_json();
+  own.add_algorithm<Td3<>>("td7");
+  const std::string json = Config::parse(R"({"algorithm": "td7"})", {}, own).to_json();
   CHECK(json.find("embedding_size") == std::string::npos);
-  CHECK(json.find("\"alpha\"") != std::string::npos);
-  CHECK_REFUSED("already registered", own.add_optimizer("muon", Sgd{}));
 }
 
 }  // namespace tandem::test

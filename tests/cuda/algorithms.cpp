@@ -36,7 +36,7 @@ std::vector<Case> cases() {
       {"ddpg-pendulum", with_replay({"network.layer_norm=true"})},
       {"td3-pendulum", with_replay({R"(network.embedder={"layers": [16], "batch_norm": true})"})},
       {"sac-pendulum", replay},
-      {"sac-pendulum", with_replay({"quantiles=5", "loss=huber", "optimizer=muon"})},
+      {"sac-pendulum", with_replay({"quantiles=5", "loss=huber"})},
       {"td7-pendulum", with_replay({"target_every=2"})},
       {"ppo-mixed", {"rollout_steps=256", "batch_size=128", "epochs=2"}, 1024},
       {"pqn-cartpole", {"rollout_steps=256"}, 1024},

@@ -144,7 +144,7 @@ TEST_CASE("Nor does it with batches of several blocks, or with values kept from 
        "normalize_observations=true"},
       {"algorithm=impala"},
       {"algorithm=sac", "update_every=256"},
-      {"algorithm=sac", "update_every=256", "quantiles=5", "optimizer=muon"}};
+      {"algorithm=sac", "update_every=256", "quantiles=5"}};
   for (std::vector<std::string> settings : cases) {
     INFO(detail::text(settings));
     settings.insert(settings.end(), {"network.hidden=[8]", "batch_size=512"});

@@ -63,7 +63,8 @@ struct DrawnCase {
     NoisyWorld world{spec, glitches};
     return spec.masked ? tandem::train(
                              agent, [&] { return MaskedWorld{world}; }, options)
-                       : tandem::train(agent, [&] { return world; }, options);
+                       : tandem::train(
+                             agent, [&] { return world; }, options);
   }
 };
 
@@ -122,7 +123,6 @@ DrawnCase draw(std::uint64_t number) {
       "network.blocks=1",
       "optimizer=rmsprop",
       "optimizer=sgd",
-      "optimizer=muon",
       "gamma=1",
       "max_gradient_value=0.1",
       "network.hidden=[]",

@@ -46,7 +46,7 @@ std::vector<Config> stateful_configs(const std::vector<std::string>& more = {}) 
       {"sac",
        {"env=Pendulum-v1", "network.layer_norm=true", "normalize_observations=true",
         "normalize_rewards=true", "noise_steps=16"}},
-      {"td7", {"env=Pendulum-v1", "optimizer=muon", "normalize_rewards=true"}},
+      {"td7", {"env=Pendulum-v1", "normalize_rewards=true"}},
       {"es", {"env=CartPole-v1", "normalize_observations=true", "population=4"}},
       {"ppo",
        {"env=Dispatch-v0", "normalize_observations=true", "normalize_rewards=true",

@@ -45,10 +45,9 @@ struct AlgorithmEntry {
   std::map<std::string, Builder> builders{};
 };
 
-/// Whether that is a stock algorithm or part which version 1 lacked. A program may have one of its
+/// Whether that is a stock algorithm which version 1 lacked. A program may have one of its
 /// own under the same name, and then keeps it.
 bool is_newer_stock(const std::string& name, const std::type_info& options);
-bool is_newer_stock(const std::string& name, const std::any& part);
 /// Makes room for a program's own environment of that name, in any letter case.
 void drop_newer_stock(std::map<std::string, BatchFactory>& environments, const std::string& name);
 
@@ -210,9 +209,7 @@ class Registry {
   }
   template <class Part>
   Registry& add_part(const std::string& name, const Part& part) {
-    auto& parts = entries_.parts[std::string(Part::kind)];
-    if (parts.contains(name) && detail::is_newer_stock(name, parts.at(name))) parts.erase(name);
-    return add(parts, Part::kind, name, part);
+    return add(entries_.parts[std::string(Part::kind)], Part::kind, name, part);
   }
 
   detail::RegistryEntries entries_;

@@ -31,7 +31,8 @@ template <class T>
 concept Optimizer = requires(const T& rule, const OptimizerStep& step) {
   { rule.state_size() } -> std::convertible_to<int>;
   rule.update(step);
-} && std::copy_constructible<T>;  // Last, or asking it of a wrapper of AnyOptimizer would recurse.
+}
+&&std::copy_constructible<T>;  // Last, or asking it of a wrapper of AnyOptimizer would recurse.
 
 // The stock rules follow LibTorch's, defaults included.
 
@@ -87,21 +88,6 @@ struct AdamW {
   void fields(Fields& table);
 };
 
-/// Muon (Jordan et al., 2024) steps each weight matrix along its momentum, made orthogonal. The
-/// step has the size of Adam's (Liu et al., 2025), so the same learning rates serve. Biases, gains
-/// and matrices of one row or column get AdamW. So does everything in a direct call of `update`,
-/// because only a `Descent` knows the matrices. It always runs on the host.
-struct Muon {
-  static constexpr std::string_view name = "muon";
-  double momentum = 0.95;
-  /// Applied to the weights, apart from the gradient.
-  double weight_decay = 0;
-
-  static int state_size() { return 2; }
-  void update(const OptimizerStep& step) const;
-  void fields(Fields& table);
-};
-
 namespace detail {
 
 struct OptimizerInterface {
@@ -128,8 +114,8 @@ class AnyOptimizer
 
   AnyOptimizer() : AnyOptimizer(Adam{}) {}
   template <class T>
-    requires(!std::same_as<T, AnyOptimizer> && Optimizer<T>)
-  AnyOptimizer(T rule) : Part(std::in_place, std::move(rule)) {}
+  requires(!std::same_as<T, AnyOptimizer> && Optimizer<T>) AnyOptimizer(T rule)
+      : Part(std::in_place, std::move(rule)) {}
 
   int state_size() const { return held().state_size(); }
   void update(const OptimizerStep& step) const { held().update(step); }
@@ -137,7 +123,7 @@ class AnyOptimizer
 
 namespace detail {
 
-/// Only these are known to be safe on several threads at once, and can run on a device.
+/// Only these are known to be safe on several threads at once.
 bool is_stock(const AnyOptimizer& optimizer);
 /// Which rules' state it can go on from, whatever it is registered as. All of the user's are
 /// "custom".

@@ -54,8 +54,7 @@ template <Array A = HostArray>
 class Parameter {
  public:
   /// A parameter that stands alone, starting from `data`.
-  Parameter(std::string name, const ArrayData& data)
-    requires std::same_as<A, HostArray>
+  Parameter(std::string name, const ArrayData& data) requires std::same_as<A, HostArray>
       : Parameter(std::move(name), data.shape, A(std::ssize(data.values)),
                   A(std::ssize(data.values))) {
     write(data);
@@ -92,8 +91,6 @@ class Parameter {
   friend Parameter shaped_like(const Parameter& parameter, A values) {
     return {parameter.name_, parameter.shape_, std::move(values), std::nullopt, parameter.storage_};
   }
-
-  friend detail::Storage storage_of(const Parameter& parameter) { return parameter.storage_; }
 
   ArrayData read_from(const A& array) const {
     std::vector<float> values(array.size());

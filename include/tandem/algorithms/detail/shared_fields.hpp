@@ -38,8 +38,7 @@ void add_normalization_fields(Fields& table, Options& options) {
 
 template <class Options>
 void add_optimizer_fields(Fields& table, Options& options) {
-  table.add("optimizer", options.optimizer,
-            "sgd, rmsprop, adam, adamw, muon, or a registered name.");
+  table.add("optimizer", options.optimizer, "sgd, rmsprop, adam, adamw, or a registered name.");
   table.add("max_gradient_norm", options.max_gradient_norm,
             "Scales down a gradient with a larger norm.", Range::above(0));
   table.add("max_gradient_value", options.max_gradient_value, "Limits each element of a gradient.",

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -28,16 +26,6 @@ template <class A>
 struct DeviceSupport {
   static constexpr bool exists = false;
 };
-
-/// Where a row-major matrix lies among flat weights.
-struct WeightMatrix {
-  Index first = 0;
-  Index rows = 0;
-  Index columns = 0;
-};
-
-/// The rule for weights that hold those matrices.
-AnyOptimizer placed(const Muon& rule, std::vector<WeightMatrix> matrices);
 
 /// Parameters that a `Descent` steps with one optimizer.
 struct DescentGroup {
@@ -66,11 +54,9 @@ class DescentGroupOf final : public DescentGroup {
       : parameter_(std::move(parameter)),
         parts_(std::move(parts)),
         optimizer_(std::move(optimizer)),
-        family_(optimizer_.state_size() > 0 ? family_of(optimizer_) : "none"),
         learning_rate_(learning_rate),
         state_(parameter_.gradient().zeros(parameter_.values().size() * optimizer_.state_size())) {
     if constexpr (Device::exists) on_device = Device::holds(parameter_.gradient());
-    if (const auto* muon = optimizer_.get_if<Muon>()) optimizer_ = placed(*muon, find_matrices());
   }
 
   double squared_norm() const override { return parameter_.gradient().squared_norm(); }
@@ -102,10 +88,11 @@ class DescentGroupOf final : public DescentGroup {
   }
 
   void persist(Archive& archive) override {
-    std::string saved = family_;
+    const std::string own = optimizer_.state_size() > 0 ? family_of(optimizer_) : "none";
+    std::string saved = own;
     archive.sequence("family", saved);
-    if (saved != family_)
-      refuse("its optimizer's state is of the kind '", saved, "', but the agent's is '", family_,
+    if (saved != own)
+      refuse("its optimizer's state is of the kind '", saved, "', but the agent's is '", own,
              "'; keep the optimizer, or start a new run from the policy");
     if constexpr (std::same_as<A, HostArray>) {
       persist_slices(archive);
@@ -119,32 +106,6 @@ class DescentGroupOf final : public DescentGroup {
 
   double rate(const StepSettings& settings) const {
     return rate_factor * learning_rate_.at(settings.environment_steps);
-  }
-
-  /// A convolution is a matrix of its outputs by all the rest. An array does not say where its
-  /// parts lie, so each writes its number into the gradient for a moment.
-  std::vector<WeightMatrix> find_matrices() const {
-    const A& place = parameter_.gradient();
-    std::vector<float> gradient(place.size());
-    std::vector<float> owners(place.size());
-    place.read(gradient);
-    place.write(owners);
-    for (std::size_t i = 0; i < parts_.size(); ++i)
-      parts_[i].gradient().write(std::vector(parts_[i].values().size(), static_cast<float>(i + 1)));
-    place.read(owners);
-    place.write(gradient);
-
-    std::vector<WeightMatrix> matrices;
-    for (std::size_t i = 0; i < parts_.size(); ++i) {
-      const Index outputs = parts_[i].shape().size() > 1 ? parts_[i].shape().front() : 1;
-      const Index rest = parts_[i].values().size() / (std::max<Index>)(outputs, 1);
-      const auto found = std::find(owners.begin(), owners.end(), static_cast<float>(i + 1));
-      if (outputs < 2 || rest < 2 || found == owners.end()) continue;
-      const bool transposed = storage_of(parts_[i]) == Storage::transposed;
-      matrices.push_back(
-          {found - owners.begin(), transposed ? rest : outputs, transposed ? outputs : rest});
-    }
-    return matrices;
   }
 
   /// Each array of the state is laid out like the gradient.
@@ -190,7 +151,6 @@ class DescentGroupOf final : public DescentGroup {
   Parameter<A> parameter_;
   std::vector<Parameter<A>> parts_;
   AnyOptimizer optimizer_;
-  std::string family_;
   Schedule learning_rate_;
   A state_;
 };
