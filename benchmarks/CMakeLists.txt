@@ -1,4 +1,4 @@
-foreach(name background bridges c_file cliffs entities glitches scaling time_to_score units workloads)
+foreach(name background bridges c_file cliffs entities games glitches scaling time_to_score units workloads)
   tandem_executable(benchmark_${name} SOURCES ${name}.cpp LINK tandem::tandem)
 endforeach()
 if(TANDEM_TORCH)

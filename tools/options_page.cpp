@@ -71,20 +71,30 @@ void print_environment() {
                                .drop = {"field"},
                                .mask = ProcessOptions::MaskSource::info,
                                .info = {{"name", ProcessOptions::Reduction::sum}},
-                               .reseed = false};
+                               .reseed = false,
+                               .teams = {{"name", {"agent"}}},
+                               .api = ProcessOptions::Api::aec};
   Json defaults{{"reseed", true}};
   for (const char* key : {"command", "timeout", "startup_timeout", "channels", "exclusive", "setup",
-                          "wrappers", "drop", "mask", "info", "curriculum"})
+                          "wrappers", "drop", "mask", "info", "teams", "api", "curriculum"})
     defaults[key] = nullptr;
   print_section(
       "env",
       "A name alone, or an object. From `timeout` on, the keys are for [another "
-      "process](bridges.md), and from `setup` on for Gymnasium. Each entry of "
+      "process](bridges.md), and from `setup` on for Gymnasium or PettingZoo. Each entry of "
       "`curriculum` is [a rule](simulators.md#curricula-and-randomisation).",
       detail::EnvironmentChoice{
           .command = {{"program"}}, .process = process, .curriculum = {{"name", {.choices = {1}}}}},
       defaults);
 }
+
+/// No one choice has all three members.
+struct ListedChoice {
+  static void fields(Fields& table) {
+    PlayerChoice{.fixed = "random", .temperature = 1}.fields(table);
+    PlayerChoice{.learner = "name"}.fields(table);
+  }
+};
 
 void print_algorithms() {
   const Registry stock;
@@ -112,6 +122,12 @@ int main() {
                 CheckpointOptions());
   print_section("metrics", "`MetricsOptions`, which in C++ starts with a `folder`.",
                 MetricsOptions());
+  print_section("players",
+                "Each entry is a `PlayerChoice`, or just its `fixed`. So is `evaluation.opponent`. "
+                "See [Games](games.md#who-plays-whom).",
+                ListedChoice(), {{"fixed", ""}, {"learner", ""}, {"temperature", 0}});
+  print_section("self_play", "`SelfPlayOptions`. See [Games](games.md#self-play).",
+                SelfPlayOptions());
   print_environment();
   print_algorithms();
   print_section(

@@ -26,11 +26,15 @@ WITH_LAST = ("presets", "gymnasium")
 SHORTLY_SCORED = ("auto-ppo", "auto-any", "auto-aside", "auto-ablations", "auto-costs")
 MINATAR = {"setup": "minatar.gym:register_envs", "channels": "last"}
 MINIGRID = {"drop": ["mission"], "channels": "last"}
+# A preset's opponent in a match, and what a draw counts for.
+MATCHES = {"ppo-connect-four": ("minimax", 0.5), "ppo-team-fight": ("nearest", 0.0)}
 # The tasks that need more than their name.
 TASKS: dict[str, dict[str, Any]] = {
     "MinAtar/Breakout-v1": {"name": "gym:MinAtar/Breakout-v1", **MINATAR},
     "MinAtar/SpaceInvaders-v1": {"name": "gym:MinAtar/SpaceInvaders-v1", **MINATAR},
     "DoorKey-5x5-v0": {"name": "gym:minigrid:MiniGrid-DoorKey-5x5-v0", **MINIGRID},
+    "simple_spread": {"name": "pettingzoo:mpe2.simple_spread_v4", "teams": {"all": ["*"]}},
+    "tictactoe": {"name": "pettingzoo:pettingzoo.classic.tictactoe_v3", "channels": "last"},
 }
 
 
@@ -40,6 +44,12 @@ def last_return(command: list[str], run: Path, seed: int) -> float:
     words = ["eval", run / "checkpoint.safetensors", "--episodes", episodes, "--seed", seed]
     answer = subprocess.check_output([*command, *map(str, words), "--json"])
     return float(json.loads(answer)["mean_return"])
+
+
+def match_score(command: list[str], run: Path, opponent: str, draw: float) -> float:
+    words = ["match", str(run), opponent, "--games", "2000", "--json"]
+    result = json.loads(subprocess.check_output([*command, *words]))
+    return float((result["wins"] + draw * result["draws"]) / result["games"])
 
 
 def duration(seconds: float) -> str:
@@ -97,6 +107,8 @@ class Row:
         result = json.loads(done.stdout) if done.returncode == 0 else {}
         if result and self.group in WITH_LAST:
             result["last_return"] = last_return(command, out, seed)
+        if result and self.run in MATCHES:
+            result["mean_return"] = match_score(command, out, *MATCHES[self.run])
         (out / "result.json").write_text(json.dumps(result))
         (out / "checkpoint.safetensors").unlink(missing_ok=True)
 
@@ -122,7 +134,7 @@ class Row:
         known = [score for score in scores if score is not None]
         shown = ["no score" if score is None else f"{score:.4g}" for score in scores]
         times = [result.get("train_seconds", 0) for result in self.results()]
-        each_timed = self.group in SHORTLY_SCORED
+        each_timed = self.group in (*SHORTLY_SCORED, "games")
         last = [result["last_return"] for result in self.results() if "last_return" in result]
         passed = sum(map(self.meets, scores))
         met = sum(map(self.meets, last))

@@ -21,13 +21,25 @@ verify_scores() {
   TANDEM_PYTHON=$python score presets,gymnasium,defaults,features,networks "${1:-}" "$tandem"
 }
 
+# require_tasks NAME PACKAGE...: installs them from PyPI, for a Python of that name in $tasks.
+require_tasks() {
+  require_python base
+  tasks=$root/.deps/$1
+  [[ -d $tasks ]] || "$python" -m venv "$tasks"
+  quietly "$tasks/bin/pip" install "${@:2}"
+}
+
+verify_games() {
+  build_targets base tandem_command benchmark_games
+  require_tasks games gymnasium==1.2.3 pettingzoo==1.28.0 mpe2==1.2.0
+  [[ $# -gt 0 ]] || "$build/bin/benchmark_games" || fail "self-play has under 70% of a single agent's steps a second"
+  TANDEM_PYTHON=$tasks/bin/python score games,pettingzoo "${1:-}" "$tandem"
+}
+
 # Each run that is done is kept, so it goes on after an interruption. Remove build/scores/auto-* to start afresh.
 verify_auto() {
   build_targets base benchmark_units
-  require_python base
-  local tasks=$root/.deps/tasks
-  [[ -d $tasks ]] || "$python" -m venv "$tasks"
-  quietly "$tasks/bin/pip" install gymnasium==1.2.3 box2d==2.3.10 pygame==2.6.1 mujoco==4.2.0 imageio minatar==1.0.15 minigrid==3.3.0
+  require_tasks tasks gymnasium==1.2.3 box2d==2.3.10 pygame==2.6.1 mujoco==4.2.0 imageio minatar==1.0.15 minigrid==3.3.0
   TANDEM_PYTHON=$tasks/bin/python "$python" tools/scores.py "$build/scores" \
     auto-units,auto-ppo,auto-any,auto-aside,auto-ablations,auto-costs \
     --only "${1:-}" --jobs "$jobs" --resume -- "$build/bin/benchmark_units"
@@ -213,7 +225,7 @@ verify_outside() {
   [[ $(sed -n 's/.*the action is//p' "$scratch/outside" | sort -u | wc -l) -le 1 ]] || fail "the library's vector flags changed the results"
 }
 
-parts=(scores auto torch-scores speed workloads networks embedding bridges peers ranks debian platforms threads memory fuzz glitches combinations endurance outside)
+parts=(scores auto games torch-scores speed workloads networks embedding bridges peers ranks debian platforms threads memory fuzz glitches combinations endurance outside)
 if [[ $# -eq 0 ]]; then
   # Each in a process of its own, so that one failure does not hide the rest.
   failed=()

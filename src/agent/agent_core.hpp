@@ -26,6 +26,7 @@ class AgentCore {
   bool awaits(StreamId stream);
   /// Other learners of the same run have taken that many steps.
   void count_steps_of_others(Index count) {
+    const std::scoped_lock lock(mutex_);
     add_steps(count);
     last_cut_ += count;
   }

@@ -141,6 +141,7 @@ void CommandTrainer::start(const Progress& progress, const std::filesystem::path
            resume.empty() && !config_.from().empty() ? text("from ", config_.from(), " ") : "",
            resume.empty() ? "into " : text("at step ", progress.steps, " in "), folder_.string()));
   log_choices(config_, log_);
+  if (config_.train_options().evaluation) log_opponent(config_.train_options(), log_);
   if (!carried_.empty()) log_.info("The policy has other fields than this run. " + carried_);
   warn_of_standstill();
 }

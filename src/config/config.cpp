@@ -105,8 +105,19 @@ void choose_automatically(detail::ConfigDraft& draft, ConfigReader& reader,
                                  *steps);
   const GameSpec game = detail::make_games(factory, {})->game();
   TrainOptions options;
-  reader.add("players", options.players, {});
+  detail::add_players(reader, options.players);
   apply_automatic_rules(draft, game, detail::learners_of(game, options).begin()->second, *steps);
+}
+
+/// So that a run which names saved policies can be resumed from any folder.
+void make_paths_absolute(TrainOptions& options) {
+  const auto anchor = [](PlayerChoice& choice) {
+    if (std::error_code ignored;
+        choice.fixed != detail::random_player && std::filesystem::exists(choice.fixed, ignored))
+      choice.fixed = std::filesystem::absolute(choice.fixed).string();
+  };
+  for (auto& [key, choice] : options.players) anchor(choice);
+  if (options.evaluation && options.evaluation->opponent) anchor(*options.evaluation->opponent);
 }
 
 }  // namespace
@@ -185,6 +196,7 @@ Config detail::parse_config(std::string_view json, const std::vector<std::string
   const std::string kwargs = config.train_.evaluation.value_or(EvaluationSchedule()).kwargs;
   if (config.factory_) checked_kwargs(config.factory_, kwargs, "evaluation.kwargs");
   config.train_.curriculum = environment.curriculum;
+  make_paths_absolute(config.train_);
   config.train_.policies.environment = environment.for_evaluation(kwargs).written();
   if (const auto& own = entries_of(registry).metrics; !own.empty()) {
     config.train_.on_metrics = [own](const MetricsEvent& event) {

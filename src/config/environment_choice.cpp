@@ -121,7 +121,8 @@ void EnvironmentChoice::fields(Fields& table) {
   Json further = options_set();
   further.erase("kwargs");
   if (!further.empty() && !external())
-    table.refuse(text("has '", further.begin().key(), "', which only gym:ID or a command can use"));
+    table.refuse(text("has '", further.begin().key(),
+                      "', which only gym:ID, pettingzoo:MODULE or a command can use"));
 }
 
 }  // namespace tandem::detail

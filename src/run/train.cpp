@@ -418,7 +418,8 @@ class Trainer {
 
 MultiAgentResult train_learners(const Learners& learners, const EnvironmentSource& source,
                                 const TrainOptions& options) {
-  require_fitting_options(learners, source.factory, options);
+  require_fitting_options(source.factory, options);
+  require_fitting_learners(source.factory, learners);
   const auto lead = [&] { return Trainer(learners, source, options).run(); };
   if (process_group_in(options) != nullptr) {
     AgentCore& core = learners.first();

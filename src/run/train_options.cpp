@@ -2,6 +2,7 @@
 
 #include "env/kwargs.hpp"
 #include "io/json.hpp"
+#include "rollout/games/player_choices.hpp"
 
 namespace tandem {
 
@@ -75,8 +76,7 @@ void TrainOptions::fields(Fields& table) {
             "Up to this many episodes that give a value which is not finite, in training and in "
             "evaluation, are cut off and counted. One more ends the run.",
             Range::at_least(0));
-  table.add("players", players,
-            "In a game: who plays a player, a team, or the players whose names match as in red_*.");
+  detail::add_players(table, players);
   table.add("share_policies", share_policies,
             "In a game: whether the other players share a policy where their spaces are equal.");
   table.add("self_play", self_play, "In a game: trains against a pool of past versions.");

@@ -38,8 +38,13 @@ refused "needs a game" eval whole --opponent random --env CartPole-v1
 
 # A finished run is an opponent, and a start.
 succeeds train board.json --out next --steps 3000 --from whole --set self_play=null --set players.second=whole
-succeeds config next/config.json
-check grep -q '"second": "whole"' out
+cp next/policy.safetensors whole
+cd next || exit 1
+succeeds train --resume . --steps 4000
+check grep -q "not those that the run had before" err
+cd ..
+refused "these learners meet each other" train board.json --sweep gamma=0.9..0.99
+refused "self_play needs a game" config ppo-cartpole --set self_play={}
 
 cat >fight.json <<'JSON'
 {"defaults": "auto", "env": "TeamFight-v0", "steps": 2000, "evaluation": {"every": 1000, "final_episodes": 8, "keep": 1},
@@ -53,12 +58,18 @@ check test "$(find team/policies -name '*.step-*' | wc -l)" -eq 2
 check grep -q train/scout/value_loss team/metrics.csv
 succeeds eval team --episodes 8 --json
 check test "$(field mean_return)" = "$scored"
-succeeds match team nearest --games 4
+succeeds match team nearest --games 20 --json
+losses=$(field losses)
+succeeds match nearest team --games 20 --json
+check test "$(field wins)" -eq "$losses"
+refused "cannot meet" match team team
+succeeds config fight.json --set players.red_0=null
+check test "$(grep -c scout out)" -eq 0
 succeeds train team/config.json --out again --from team
 refused "such as team/guard.policy.safetensors" export team --format onnx --output team.onnx
 refused "several learners" eval team/checkpoint.safetensors
 succeeds export team/scout.policy.safetensors --format header --output scout.h
-succeeds act team/scout.policy.safetensors <<<"{\"observation\": [$(printf '0,%.0s' {1..24})0], \"mask\": [0,0,0,1,0,0,0,0]}"
+succeeds act team/scout.policy.safetensors <<<"{\"observation\": [$(printf '0,%.0s' {1..23})0], \"mask\": [0,0,0,1,0,0,0,0]}"
 check test "$(cat out)" = 3
 refused "unknown player 'nearst'" train fight.json --out failed --set players.blue=nearst
 check test ! -e failed/config.json

@@ -19,9 +19,7 @@ Taught teach(const Play& play, std::int64_t steps, TrainOptions options = {}) {
     taught.games.push_back(event.episode);
     taught.info = event.info;
   };
-  CHECK(train(
-            agent, [&] { return play; }, options)
-            .steps == steps);
+  CHECK(train(agent, [&] { return play; }, options).steps == steps);
   return taught;
 }
 

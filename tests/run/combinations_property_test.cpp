@@ -63,8 +63,7 @@ struct DrawnCase {
     NoisyWorld world{spec, glitches};
     return spec.masked ? tandem::train(
                              agent, [&] { return MaskedWorld{world}; }, options)
-                       : tandem::train(
-                             agent, [&] { return world; }, options);
+                       : tandem::train(agent, [&] { return world; }, options);
   }
 };
 

@@ -117,9 +117,9 @@ TEMPLATE_TEST_CASE("Teams, memories and fixed players resume bit for bit", "[gam
   const std::string backend = backend_setting<TestType>();
   check_resumes(ppo_config({backend, "env=TeamFight-v0", "players.blue=nearest",
                             R"(critic_only=["state"])", "normalize_rewards=true"}));
-  check_resumes(
-      ppo_config({backend, "env=Chase", "self_play.pool_size=2", "history_len=2",
-                  "network.recurrent.size=3", R"(env.curriculum.speed={"low": 0.1, "high": 0.5})"}));
+  check_resumes(ppo_config({backend, "env=Chase", "self_play.pool_size=2", "history_len=2",
+                            "network.recurrent.size=3",
+                            R"(env.curriculum.speed={"low": 0.1, "high": 0.5})"}));
 }
 
 TEST_CASE("Players with equal spaces share a learner unless they are told otherwise", "[games]") {

@@ -29,8 +29,8 @@ class StreamIds {
   StreamIds() = default;
   StreamIds(std::initializer_list<StreamId> ids) : ids_(ids) {}
   template <std::ranges::forward_range Range>
-  requires std::integral<std::ranges::range_value_t<Range>> StreamIds(const Range& ids)
-      : ids_(std::ranges::begin(ids), std::ranges::end(ids)) {}
+    requires std::integral<std::ranges::range_value_t<Range>>
+  StreamIds(const Range& ids) : ids_(std::ranges::begin(ids), std::ranges::end(ids)) {}
 
   const std::vector<StreamId>& list() const { return ids_; }
 

@@ -127,7 +127,7 @@ class Registry {
   ///
   /// Each run has its own copy. With `--seeds`, several runs call theirs at once.
   template <class Event>
-  Registry& add_callback(Callback<Event> TrainOptions::*when,
+  Registry& add_callback(Callback<Event> TrainOptions::* when,
                          const std::type_identity_t<Callback<Event>>& callback) {
     if (when == nullptr || !callback) detail::refuse("add_callback needs a member and a function");
     entries_.callbacks.emplace_back(
@@ -159,7 +159,7 @@ class Registry {
                      Fields& table) { std::any_cast<Options&>(options).fields(table); },
         .resolve =
             []([[maybe_unused]] std::any& options) {
-              if constexpr (requires(Options & own) { A::resolve(own); })
+              if constexpr (requires(Options& own) { A::resolve(own); })
                 A::resolve(std::any_cast<Options&>(options));
             },
         .seed = [](const std::any& options) -> std::int64_t {

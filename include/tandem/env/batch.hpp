@@ -73,9 +73,9 @@ using BatchFactory = std::function<std::unique_ptr<EnvironmentBatch>(Index size)
 ///
 /// With a context, it may instead return a `std::unique_ptr` to a batch of `context.size` copies.
 template <class F>
-concept EnvironmentFactory = std::convertible_to<F, BatchFactory> ||
-    Environment<detail::MadeBy<F>> || detail::EnvironmentPointer<detail::MadeBy<F>> ||
-    detail::MadeGame<detail::MadeBy<F>> ||
+concept EnvironmentFactory =
+    std::convertible_to<F, BatchFactory> || Environment<detail::MadeBy<F>> ||
+    detail::EnvironmentPointer<detail::MadeBy<F>> || detail::MadeGame<detail::MadeBy<F>> ||
     (!std::invocable<F&> &&
      std::convertible_to<detail::MadeBy<F>, std::unique_ptr<EnvironmentBatch>>);
 

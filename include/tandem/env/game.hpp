@@ -33,7 +33,7 @@ struct GameSpec {
   /// The names that `script()` takes.
   std::vector<std::string> scripts{};
   /// For a game that always starts alike: this many first steps of each evaluation game and each
-  /// match are played at random, so that those games differ.
+  /// match are played at random, so that those games differ. Self-play has up to this many.
   Index random_opening = 0;
 
   /// The spaces for an agent whose critic sees the state: the player's own, with a further field
@@ -94,12 +94,12 @@ class GameTurn {
 ///     state();  // All of the game, for a critic. Any `Values`.
 ///     script(std::string_view name, PlayerId player, Random& random);  // A bot's action.
 template <class E>
-concept MultiAgentEnvironment = requires(E& game, std::uint64_t seed, GameTurn& turn,
-                                         PlayerId player) {
-  { game.spec() } -> std::convertible_to<GameSpec>;
-  game.reset(seed, turn);
-  game.step(turn);
-  { game.observe(player) } -> std::convertible_to<Values>;
-};
+concept MultiAgentEnvironment =
+    requires(E& game, std::uint64_t seed, GameTurn& turn, PlayerId player) {
+      { game.spec() } -> std::convertible_to<GameSpec>;
+      game.reset(seed, turn);
+      game.step(turn);
+      { game.observe(player) } -> std::convertible_to<Values>;
+    };
 
 }  // namespace tandem

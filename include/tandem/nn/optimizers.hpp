@@ -31,8 +31,7 @@ template <class T>
 concept Optimizer = requires(const T& rule, const OptimizerStep& step) {
   { rule.state_size() } -> std::convertible_to<int>;
   rule.update(step);
-}
-&&std::copy_constructible<T>;  // Last, or asking it of a wrapper of AnyOptimizer would recurse.
+} && std::copy_constructible<T>;  // Last, or asking it of a wrapper of AnyOptimizer would recurse.
 
 // The stock rules follow LibTorch's, defaults included.
 
@@ -114,8 +113,8 @@ class AnyOptimizer
 
   AnyOptimizer() : AnyOptimizer(Adam{}) {}
   template <class T>
-  requires(!std::same_as<T, AnyOptimizer> && Optimizer<T>) AnyOptimizer(T rule)
-      : Part(std::in_place, std::move(rule)) {}
+    requires(!std::same_as<T, AnyOptimizer> && Optimizer<T>)
+  AnyOptimizer(T rule) : Part(std::in_place, std::move(rule)) {}
 
   int state_size() const { return held().state_size(); }
   void update(const OptimizerStep& step) const { held().update(step); }

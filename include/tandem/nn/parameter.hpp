@@ -54,7 +54,8 @@ template <Array A = HostArray>
 class Parameter {
  public:
   /// A parameter that stands alone, starting from `data`.
-  Parameter(std::string name, const ArrayData& data) requires std::same_as<A, HostArray>
+  Parameter(std::string name, const ArrayData& data)
+    requires std::same_as<A, HostArray>
       : Parameter(std::move(name), data.shape, A(std::ssize(data.values)),
                   A(std::ssize(data.values))) {
     write(data);

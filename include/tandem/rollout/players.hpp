@@ -29,6 +29,7 @@ struct SelfPlayOptions {
   std::int64_t pool_size = 16;
   std::optional<std::int64_t> every{};
   double latest_share = 0.5;
+  std::optional<std::int64_t> random_opening{};
 
   void fields(Fields& table);
 };

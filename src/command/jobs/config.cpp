@@ -8,6 +8,7 @@
 #include "config/environment_choice.hpp"
 #include "platform/system.hpp"
 #include "policy/policy_data.hpp"
+#include "run/games/game_run.hpp"
 #include "tandem/policy/weights_file.hpp"
 
 namespace tandem::detail {
@@ -38,6 +39,7 @@ Config load_config(const std::string& source, const std::vector<std::string>& ov
                    const Registry& registry, const SpaceLookup& spaces) {
   Config config = load_agent_config(source, overrides, registry, spaces);
   if (config.train_options().steps == 0) refuse("the config needs 'steps', such as 100000");
+  require_fitting_options(config.environment_factory(), config.train_options());
   return config;
 }
 

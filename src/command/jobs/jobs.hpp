@@ -109,6 +109,10 @@ struct GameEvaluation {
   const EvaluateOptions& options;
   const EvaluationControl& control;
 };
+/// Says whom a game's evaluations play against, if anyone.
+void log_opponent(const TrainOptions& options, const CommandLog& log);
+/// Refuses a game in which the final return does not say which run is better.
+void require_rankable_game(const Config& config);
 /// With the players and the opponent that the policies' run evaluated with.
 PlayedEpisodes evaluate_in_game(const Arguments& arguments, const Registry& registry,
                                 const GameEvaluation& wanted);

@@ -1,6 +1,7 @@
 // The jobs that play a game with saved policies: match, and eval's part for games.
 
 #include <filesystem>
+#include <set>
 
 #include "command/jobs/jobs.hpp"
 #include "command/progress.hpp"
@@ -29,9 +30,8 @@ struct MatchSide {
       policies = open_policies(source, registry);
   }
 
-  Seating seat(Lineup& lineup, bool scored, const Registry& registry) const {
+  Seating seat(Lineup& lineup, bool scored, const Registry& registry) {
     const std::string key = scored ? "the first player" : "the second player";
-    std::vector<Index> added;
     if (policies.empty())
       added.push_back(lineup.add({.fixed = source, .temperature = temperature}, key));
     for (const auto& [name, policy] : policies) {
@@ -44,12 +44,39 @@ struct MatchSide {
     return lineup.seat(added, run.players, run.share_policies);
   }
 
+  /// False where only the fixed players of its run would play in its name.
+  bool plays_in(const Seating& seating) const {
+    return std::ranges::find_first_of(seating, added) != seating.end();
+  }
+
+  std::vector<Index> added;  // Its own controllers.
   std::string source;
   double temperature;
   std::map<std::string, Policy> policies;
 };
 
 }  // namespace
+
+void log_opponent(const TrainOptions& options, const CommandLog& log) {
+  if (const std::optional<PlayerChoice> opponent = evaluation_opponent(options))
+    log.info(text("Evaluation plays against ", opponent->fixed, "."));
+}
+
+void require_rankable_game(const Config& config) {
+  const TrainOptions& options = config.train_options();
+  if (!makes_games(config.environment_factory()) ||
+      (options.evaluation && options.evaluation->opponent))
+    return;
+  const GameSpec game = make_games(config.environment_factory(), {})->game();
+  const auto names = learner_names(game, options.players, options.share_policies);
+  std::set<std::string> teams;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (!names[i].empty()) teams.insert(game.players[i].team);
+  }
+  if (teams.size() > 1)
+    refuse("--sweep ranks its trials by their return, and these learners meet each other. Set ",
+           "evaluation.opponent; or if they cooperate, put them in one team");
+}
 
 PlayedEpisodes evaluate_in_game(const Arguments& arguments, const Registry& registry,
                                 const GameEvaluation& wanted) {
@@ -58,12 +85,15 @@ PlayedEpisodes evaluate_in_game(const Arguments& arguments, const Registry& regi
   if (!arguments.opponent.empty())
     run.evaluation = EvaluationSchedule{.opponent = PlayerChoice{.fixed = arguments.opponent}};
   Contest contest = evaluation_contest(games->game(), wanted.policies, run);
+  if (contest.lineup.scored_teams(contest.seatings.front()).size() > 1)
+    arguments.log.info("The policies play every team. For a measure of strength, add --opponent");
+  log_opponent(run, arguments.log);
   return play_games(contest, *games, wanted.options, wanted.control).value_or(PlayedEpisodes());
 }
 
 void match_job(const Arguments& arguments, const Registry& registry) {
-  const MatchSide first(arguments.source, arguments.evaluation.temperature, registry);
-  const MatchSide second(arguments.opponent, arguments.opponent_temperature, registry);
+  MatchSide first(arguments.source, arguments.evaluation.temperature, registry);
+  MatchSide second(arguments.opponent, arguments.opponent_temperature, registry);
   const MatchSide& saved = first.policies.empty() ? second : first;
   if (saved.policies.empty() && arguments.env.empty())
     refuse("neither '", first.source, "' nor '", second.source,
@@ -83,6 +113,10 @@ void match_job(const Arguments& arguments, const Registry& registry) {
   const Seating home = first.seat(contest.lineup, /*scored=*/true, registry);
   contest.seatings =
       contest.lineup.alternate(home, second.seat(contest.lineup, /*scored=*/false, registry));
+  std::erase_if(contest.seatings, [&](const Seating& one) { return !second.plays_in(one); });
+  if (contest.seatings.empty())
+    refuse("the policies of ", first.source, " and of ", second.source,
+           " all play the same team, so they cannot meet; give single policy files");
   contest.random_opening = arguments.match.random_opening.value_or(contest.random_opening);
   const PlayedEpisodes played = play_games(contest, *games, options, {}).value_or(PlayedEpisodes());
   const MatchResult result = match_result(played);

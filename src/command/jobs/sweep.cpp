@@ -35,6 +35,7 @@ SweepPlan new_plan(const Config& config, const Arguments& arguments, const Regis
     refuse(
         "--sweep ranks its trials by their return, so it needs evaluation.final_episodes above 0, "
         "and evaluation.best_by left as it is");
+  require_rankable_game(config);
   std::int64_t trials = arguments.trials.value_or(usual_trials);
   FieldVisitor().add("--trials", trials, {}, Range::between(2, 1000));
   SweepPlan plan{

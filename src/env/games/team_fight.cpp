@@ -81,7 +81,7 @@ void TeamFight::step(GameTurn& turn) {
 TeamFight::Observation TeamFight::observe(PlayerId player) const {
   const Unit& own = units_.at(player);
   Observation seen{facing(player) * (2 * own.x / field_side - 1), 2 * own.y / field_side - 1,
-                   health_share(own.health), facing(player)};
+                   health_share(own.health), static_cast<float>(steps_) / fight_steps};
   auto next = seen.begin() + 4;
   const auto add = [&](PlayerId other) {
     const Unit& unit = units_[other];
@@ -93,7 +93,6 @@ TeamFight::Observation TeamFight::observe(PlayerId player) const {
   };
   for (Index i = 1; i < team_size; ++i) add(team_of(player) * team_size + (player + i) % team_size);
   for (Index i = 0; i < team_size; ++i) add(enemy_of(player, i));
-  seen.back() = static_cast<float>(steps_) / fight_steps;
   return seen;
 }
 

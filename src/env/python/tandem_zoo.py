@@ -108,7 +108,9 @@ def makers(name: str) -> dict[str, Callable[..., Any]]:
     """By interface, the quicker first."""
     if "/" in name:
         make = imported("env", "pettingzoo:make")
-        kinds = [x for x in ("parallel", "aec") if name in imported("env", f"pettingzoo:{x}_registry")]
+        kinds = [
+            x for x in ("parallel", "aec") if name in imported("env", f"pettingzoo:{x}_registry")
+        ]
         return {kind: functools.partial(make, kind, name) for kind in kinds or ["aec"]}
     try:
         module = importlib.import_module(name)
@@ -162,6 +164,7 @@ class Player:
             raise UnsuitableError("PettingZoo keeps a mask in the observation or in the info")
         if place == "auto":
             place = "observation" if key_in(space) else "info" if masks_in_info else "none"
+        self.unaware = place == "none" and options.get("mask") != "none"
         masked = place != "none" and choice_count(self.action) > 0
         self.masks = Masks(place, self.action) if masked else None
         self.observation, self.encode = observation_reader(space, self.masks, wanted)
@@ -175,7 +178,15 @@ class Player:
         }
 
     def write(self, seen: Any, info: Any, ended: bool) -> bytes:
-        mask = self.masks.encode([None], [seen], [info], [ended]) if self.masks else b""
+        if self.unaware and key_in(info):
+            raise UnsuitableError(
+                'its info has a mask, but none did at the start; set env.mask to "info"'
+            )
+        # In the info, a mask is only there for an agent that needs one.
+        optional = ended or (
+            self.masks is not None and self.masks.place == "info" and not key_in(info)
+        )
+        mask = self.masks.encode([None], [seen], [info], [optional]) if self.masks else b""
         return self.encode((seen,)) + mask
 
 

@@ -21,7 +21,9 @@ class GameSource final : public ExperienceSource {
     for (Index copy = 0; copy < stepper_.size(); ++copy) {
       if (!stepper_.idle(copy)) continue;
       const std::uint64_t seed = derive_seed(derive_seed(seed_, copy), stepper_.table(copy).count);
-      stepper_.start(copy, seed, self_play != nullptr ? self_play->deal(seed) : games_.home);
+      self_play != nullptr
+          ? stepper_.start(copy, seed, self_play->deal(seed), self_play->opening(seed))
+          : stepper_.start(copy, seed, games_.home, 0);
     }
     const Index steps = stepper_.step();
     events_.count_steps(steps);
@@ -40,8 +42,7 @@ class GameSource final : public ExperienceSource {
     if (end.bad) return events_.add_bad_episode(*end.bad);
     if (++games_without_steps_ > 10'000 + stepper_.size())
       refuse("no learning player has been asked to move in ten thousand games");
-    if (games_.self_play != nullptr && end.score)
-      games_.self_play->add_result(stepper_.table(end.copy).seating, *end.score);
+    if (games_.self_play != nullptr) games_.self_play->add_game(stepper_.table(end.copy));
     events_.add(EpisodeEvent{0, end.copy, end.mean_return, end.length, end.terminated},
                 std::move(end.info));
   }

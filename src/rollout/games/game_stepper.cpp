@@ -28,7 +28,7 @@ GameStepper::GameStepper(const std::vector<GameBatch*>& batches, Lineup& lineup,
                    std::numeric_limits<float>::quiet_NaN());
 }
 
-void GameStepper::start(Index copy, std::uint64_t seed, const Seating& seating) {
+void GameStepper::start(Index copy, std::uint64_t seed, const Seating& seating, Index opening) {
   GameTable& table = tables_[copy];
   TurnData& turn = turns_[copy];
   table.seating = seating;
@@ -36,6 +36,7 @@ void GameStepper::start(Index copy, std::uint64_t seed, const Seating& seating) 
   table.random = Random(derive_seed(seed, SeedUse::sampling));
   table.seed = seed;
   table.length = 0;
+  table.opening = opening;
   ++table.count;
   turn.begin();
   turn.wants_state = lineup_.needs_state(seating);
@@ -71,6 +72,7 @@ Index GameStepper::step() {
 
 void GameStepper::gather_moves(GameTable& table) {
   table.count_round(lineup_);
+  if (table.length < table.opening) return;
   for (PlayerId player = 0; player < std::ssize(table.seats); ++player) {
     const Index controller = table.seating[player];
     if (table.turn->players[player].moves && lineup_[controller].spaces() != nullptr)
@@ -116,7 +118,7 @@ void GameStepper::play(Index part) {
       TurnData::Player& said = turn.players[player];
       const Controller& controller = lineup_[table.seating[player]];
       if (!said.moves) continue;
-      if (table.length < options_.random_opening ||
+      if (table.length < table.opening ||
           (!controller.scripted && controller.spaces() == nullptr)) {
         random_action(said.action.space(), said.mask, table.random, said.action.data());
       } else if (controller.scripted) {
@@ -157,8 +159,10 @@ Index GameStepper::answer() {
     find_faulty_observation();
     throw;
   }
-  for (Index i = 0; i < lineup_.size() && lineup_[i].learner != nullptr; ++i)
-    lineup_[i].learner->count_steps_of_others(answered - std::ssize(reports_[i]));
+  for (Index i = 0; i < lineup_.size() && lineup_[i].learner != nullptr; ++i) {
+    if (const Index others = answered - std::ssize(reports_[i]); others > 0)
+      lineup_[i].learner->count_steps_of_others(others);
+  }
   return answered;
 }
 

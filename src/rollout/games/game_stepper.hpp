@@ -11,8 +11,6 @@ namespace tandem::detail {
 
 struct GameStepperOptions {
   bool evaluation = false;
-  /// The first steps of each game, which are played at random. Only for games without a learner.
-  Index random_opening = 0;
   /// Null if the games' parameters never change.
   const CurriculumState* curriculum = nullptr;
   /// Steps the batches, if there are several.
@@ -33,7 +31,8 @@ class GameStepper {
   const GameTable& table(Index copy) const { return tables_[copy]; }
   bool idle(Index copy) const { return !turns_[copy].active; }
 
-  void start(Index copy, std::uint64_t seed, const Seating& seating);
+  /// The first `opening` steps are played at random, and no controller sees them.
+  void start(Index copy, std::uint64_t seed, const Seating& seating, Index opening);
   /// Steps every game that is under way. Returns how many of the learners' actions it has answered.
   Index step();
   /// The games that have ended. The caller empties it.

@@ -68,18 +68,25 @@ double GameTable::mean_return(const Counts& counts) const {
   return numbers[1] > 0 ? sums[1] / numbers[1] : sums[0] / std::max(numbers[0], 1.0);
 }
 
+double GameTable::score_against(const Lineup& lineup, Index team, Index other) const {
+  const auto standing = [&](Index one) -> double {
+    if (const std::optional<PlayerId> winner = turn->winner)
+      return *winner != GameTurn::nobody && lineup.team_of(*winner) == one ? 1 : 0;
+    return mean_return([&](PlayerId player) { return lineup.team_of(player) == one; });
+  };
+  const double lead = standing(team) - standing(other);
+  return lead == 0 ? 0.5 : lead > 0 ? 1 : 0;
+}
+
 std::optional<double> GameTable::score(const Lineup& lineup) const {
   const std::vector<Index> scored = lineup.scored_teams(seating);
   if (scored.size() != 1 || lineup.team_count() == 1) return std::nullopt;
-  if (const std::optional<PlayerId> winner = turn->winner)
-    return *winner == GameTurn::nobody ? 0.5 : lineup.team_of(*winner) == scored.front() ? 1 : 0;
-  double own = 0;
-  double best_other = -infinity;
-  for (Index team = 0; team < lineup.team_count(); ++team) {
-    const double total = mean_return([&](PlayerId one) { return lineup.team_of(one) == team; });
-    team == scored.front() ? own = total : best_other = std::max(best_other, total);
+  double least = 1;
+  for (Index other = 0; other < lineup.team_count(); ++other) {
+    if (other != scored.front())
+      least = std::min(least, score_against(lineup, scored.front(), other));
   }
-  return own == best_other ? 0.5 : own > best_other ? 1 : 0;
+  return least;
 }
 
 GameEnd GameTable::summary(const Lineup& lineup) const {
@@ -119,6 +126,7 @@ void GameTable::persist(Archive& archive, const Lineup& lineup, const SavedCopy&
   if (turn->active) {
     archive.add("seed", seed);
     archive.add("length", length);
+    archive.add("opening", opening);
     archive.add("random", random);
     archive.add("info", turn->info);
     if (archive.flag("decided", turn->winner.has_value())) {

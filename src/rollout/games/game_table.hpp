@@ -22,7 +22,7 @@ struct GameEnd {
   /// In steps of the game.
   std::int64_t length = 0;
   bool terminated = false;
-  /// 1 for a win, 0.5 for a draw and 0 for a loss. Unset unless the scored players are in one team
+  /// The least `score_against` of any other team. Unset unless the scored players are in one team
   /// and there is another.
   std::optional<double> score{};
   Metrics info{};
@@ -59,6 +59,8 @@ struct GameTable {
   /// the list of its controller. `unseen` is a row of NaN, for a state that no one observed.
   void settle(const Lineup& lineup, std::span<const float> unseen,
               std::span<std::vector<StepReport>> reports);
+  /// Once the game has ended: 1, 0.5 or 0, as `team` did better than `other`, as well or worse.
+  double score_against(const Lineup& lineup, Index team, Index other) const;
   GameEnd summary(const Lineup& lineup) const;
   /// Ends the game where it is. Its open actions are dropped.
   void drop(const Lineup& lineup);
@@ -78,6 +80,8 @@ struct GameTable {
   /// Of the games that have started.
   std::uint64_t count = 0;
   std::int64_t length = 0;
+  /// The first steps, which are played at random.
+  std::int64_t opening = 0;
 
  private:
   std::optional<double> score(const Lineup& lineup) const;

@@ -14,8 +14,10 @@ namespace {
 Policy load_fixed_policy(const std::string& name, const GameSpec& game) {
   std::error_code ignored;
   const std::filesystem::path path = name;
+  if (const auto kept = path / "policy.safetensors"; std::filesystem::exists(kept, ignored))
+    return Policy::load(kept);
   if (std::filesystem::is_directory(path, ignored))
-    return Policy::load(path / "policy.safetensors");
+    refuse(name, " has no policy.safetensors; for a run with several learners, give one's file");
   if (std::filesystem::exists(path, ignored)) return Policy::load(path);
   std::vector<std::string> known = game.scripts;
   known.emplace_back(random_player);

@@ -60,6 +60,16 @@ std::string group_name(const GameSpec& game, const std::vector<PlayerId>& group,
 
 }  // namespace
 
+void add_players(Fields& table, PlayerChoices& choices) {
+  std::map<std::string, std::optional<PlayerChoice>> given(choices.begin(), choices.end());
+  table.add("players", given,
+            "In a game: who plays a player, a team, or the players whose names match as in red_*.");
+  choices.clear();
+  for (const auto& [key, choice] : given) {
+    if (choice) choices[key] = *choice;
+  }
+}
+
 void require_learner_name(const std::string& name) {
   if (name.empty() || !std::ranges::all_of(name, suits_a_file_name))
     refuse("the learner's name '", name, "' cannot be part of a file's name; choose another");

@@ -13,6 +13,9 @@ namespace tandem::detail {
 
 using PlayerChoices = std::map<std::string, PlayerChoice>;
 
+/// Adds the option `players`. A null takes an entry out.
+void add_players(Fields& table, PlayerChoices& choices);
+
 /// For each player, the choice under its name, its team's, or else the longest pattern that fits.
 /// Null where there is none. It refuses a key that stands for no player.
 std::vector<const PlayerChoice*> choices_by_player(const GameSpec& game,

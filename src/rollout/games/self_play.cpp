@@ -16,6 +16,10 @@ void SelfPlayOptions::fields(Fields& table) {
   table.add("latest_share", latest_share,
             "The share of games in which the learners play every side. The others are rated.",
             Range::below_one());
+  table.add("random_opening", random_opening,
+            "Up to this many first steps of a game are played at random, so that the learners meet "
+            "varied positions. Unset: the game's own.",
+            Range::between(0, 1e6));
 }
 
 namespace detail {
@@ -48,15 +52,29 @@ void SelfPlay::fill(Index slot, const std::vector<Policy>& policies) {
 }
 
 void SelfPlay::refresh() {
-  if (!pool_.empty() && learners_.steps() - added_at_ < every_) return;
-  const Index slot = std::ssize(pool_) < options_.pool_size
-                         ? std::ssize(pool_)
-                         : std::ranges::max_element(pool_, {}, &Version::score) - pool_.begin();
+  const auto recent = [&](const Version& one) { return learners_.steps() - one.steps < every_; };
+  if (std::ranges::any_of(pool_, recent)) return;
+  const Index slot = std::ssize(pool_) < options_.pool_size ? std::ssize(pool_) : most_redundant();
   fill(slot, learners_.policies());
   pool_.resize(std::max(std::ssize(pool_), slot + 1));
-  pool_[slot] = {.rating = rating_};
-  added_at_ = learners_.steps();
+  pool_[slot] = {.steps = learners_.steps(), .rating = rating_};
   evidence_ = 0;
+}
+
+/// The version that leaves the smallest gap for its age. The oldest has no gap, and stays.
+Index SelfPlay::most_redundant() const {
+  const auto gap_for_age = [&](const Version& version) {
+    const auto now = static_cast<double>(learners_.steps());
+    double before = -infinity;
+    double after = now;
+    for (const Version& other : pool_) {
+      const auto steps = static_cast<double>(other.steps);
+      if (other.steps < version.steps) before = std::max(before, steps);
+      if (other.steps > version.steps) after = std::min(after, steps);
+    }
+    return (after - before) / std::sqrt(now - static_cast<double>(version.steps));
+  };
+  return std::ranges::min_element(pool_, {}, gap_for_age) - pool_.begin();
 }
 
 /// In proportion to the square of what a version scores. The floor keeps each one's score current.
@@ -83,8 +101,23 @@ const Seating& SelfPlay::deal(std::uint64_t seed) {
   return dealt_;
 }
 
-// A version's rating never moves. The learners' rating takes Newton's steps toward the one that fits
-// the games since the newest version, so that few games move it quickly and many keep it steady.
+Index SelfPlay::opening(std::uint64_t seed) const {
+  const Index most = options_.random_opening.value_or(lineup_.game().random_opening);
+  return Random(derive_seed(seed, SeedUse::exploration)).below(most + 1);
+}
+
+void SelfPlay::add_game(const GameTable& table) {
+  const std::vector<Index> own = lineup_.scored_teams(table.seating);
+  if (own.size() != 1) return;
+  double total = 0;
+  for (const Index other : teams_)
+    total += other != own.front() ? table.score_against(lineup_, own.front(), other) : 0;
+  add_result(table.seating, total / static_cast<double>(teams_.size() - 1));
+}
+
+// A version's rating never moves. The learners' rating takes Newton's steps toward the one that
+// fits the games since the newest version, so that few games move it quickly and many keep it
+// steady.
 void SelfPlay::add_result(const Seating& seating, double score) {
   constexpr double least_evidence = 8;
   const Index slot = (std::ranges::max(seating) - first_controller_) / learners_.size();
@@ -104,10 +137,10 @@ void SelfPlay::log(Metrics& row) const {
 
 void SelfPlay::persist(Archive& archive) {
   archive.add("rating", rating_);
-  archive.add("added_at", added_at_);
   archive.add("evidence", evidence_);
   archive.require(evidence_ >= 0, "evidence");
   archive.list("versions", pool_, [&](Version& version) {
+    archive.add("steps", version.steps, 0, learners_.steps());
     archive.add("rating", version.rating);
     archive.add("score", version.score);
     archive.require(version.score >= 0 && version.score <= 1, "score");

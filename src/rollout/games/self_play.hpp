@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "agent/learners.hpp"
-#include "rollout/games/lineup.hpp"
+#include "rollout/games/game_table.hpp"
 
 namespace tandem::detail {
 
@@ -19,12 +19,16 @@ class SelfPlay {
   SelfPlay(const SelfPlayOptions& options, std::int64_t run_steps, const Learners& learners,
            Lineup& lineup, Seating home);
 
-  /// Adds the learners to the pool if that is due. A full pool gives up the version that they beat
-  /// most often.
+  /// Adds the learners to the pool if that is due. A full pool is thinned so that it spans the
+  /// whole run, with more of the recent versions.
   void refresh();
   /// Who plays the game with that seed.
   const Seating& deal(std::uint64_t seed);
-  /// After a game in which the learners scored that much.
+  /// How many of its first steps are played at random.
+  Index opening(std::uint64_t seed) const;
+  /// After a game. Among more than two teams, the learners' score is the mean of those against
+  /// each team of past versions, so that equals still score a half.
+  void add_game(const GameTable& table);
   void add_result(const Seating& seating, double score);
 
   /// Elo's, with 1200 for the first version.
@@ -34,12 +38,15 @@ class SelfPlay {
 
  private:
   struct Version {
+    /// The learners' steps when it was added.
+    std::int64_t steps = 0;
     double rating = 0;
     /// The learners' mean score in their recent games against it.
     double score = 0.5;
   };
 
   void fill(Index slot, const std::vector<Policy>& policies);
+  Index most_redundant() const;
   Index pick(Random& random) const;
   Index controller_of(Index slot, Index learner) const {
     return first_controller_ + slot * learners_.size() + learner;
@@ -56,9 +63,8 @@ class SelfPlay {
 
   std::vector<Version> pool_;
   double rating_ = 1200;
-  /// The learners' steps when the newest version was added.
-  std::int64_t added_at_ = 0;
-  /// The sum of p (1 - p) over the rated games since then, where p was the expected score.
+  /// The sum of p (1 - p) over the rated games since the newest version, where p was the expected
+  /// score.
   double evidence_ = 0;
 };
 

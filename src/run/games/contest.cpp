@@ -22,9 +22,7 @@ class ContestPlayer {
         control_(control),
         curriculum_(options.curriculum),
         stepper_({&batch}, contest.lineup,
-                 {.evaluation = true,
-                  .random_opening = contest.random_opening,
-                  .curriculum = curriculum_.empty() ? nullptr : &curriculum_}),
+                 {.evaluation = true, .curriculum = curriculum_.empty() ? nullptr : &curriculum_}),
         plays_(batch.size()) {
     curriculum_.finish();
     if (!options.animation.empty()) animation_.emplace();
@@ -67,7 +65,7 @@ class ContestPlayer {
     const Index sides = std::ssize(contest_.seatings);
     plays_[copy] = {game, static_cast<std::uint64_t>(game % sides)};
     stepper_.start(copy, derive_seed(options_.seed, control_.use, game / sides),
-                   contest_.seatings[game % sides]);
+                   contest_.seatings[game % sides], contest_.random_opening);
     if (animation_ && game == 0) animation_->add_step(batch_, copy, /*is_last=*/false);
   }
 
@@ -128,15 +126,19 @@ std::vector<Index> add_scored(Lineup& lineup, const std::map<std::string, Policy
   return added;
 }
 
+std::optional<PlayerChoice> evaluation_opponent(const TrainOptions& options) {
+  if (options.evaluation && options.evaluation->opponent) return options.evaluation->opponent;
+  if (options.self_play) return PlayerChoice{.fixed = std::string(random_player)};
+  return std::nullopt;
+}
+
 Contest evaluation_contest(const GameSpec& game, const std::map<std::string, Policy>& policies,
                            const TrainOptions& options) {
   Contest contest{Lineup(game)};
   Lineup& lineup = contest.lineup;
   contest.seatings = {
       lineup.seat(add_scored(lineup, policies), options.players, options.share_policies)};
-  std::optional<PlayerChoice> opponent = options.evaluation.value_or(EvaluationSchedule()).opponent;
-  if (!opponent && options.self_play) opponent = {.fixed = std::string(random_player)};
-  if (opponent)
+  if (const std::optional<PlayerChoice> opponent = evaluation_opponent(options))
     contest.seatings = lineup.alternate(contest.seatings.front(),
                                         lineup.all(lineup.add(*opponent, "evaluation.opponent")));
   return contest;

@@ -21,6 +21,8 @@ struct Contest {
 
 /// Adds a scored controller for each policy, and returns their indices.
 std::vector<Index> add_scored(Lineup& lineup, const std::map<std::string, Policy>& policies);
+/// Self-play that names none gets random moves.
+std::optional<PlayerChoice> evaluation_opponent(const TrainOptions& options);
 /// How a run with those options evaluates its learners' policies, which become the lineup's first
 /// controllers.
 Contest evaluation_contest(const GameSpec& game, const std::map<std::string, Policy>& policies,

@@ -1,8 +1,10 @@
 #include "run/games/game_run.hpp"
 
+#include <bit>
 #include <set>
 
 #include "env/kwargs.hpp"
+#include "run/train_options.hpp"
 #include "tandem/agent/detail/memory_estimate.hpp"
 
 namespace tandem::detail {
@@ -26,6 +28,18 @@ std::vector<std::unique_ptr<GameBatch>> make_training_games(const Learners& lear
   return batches;
 }
 
+std::uint64_t hash_of_policies(const Lineup& lineup) {
+  std::uint64_t hash = 0;
+  for (Index i = 0; i < lineup.size(); ++i) {
+    if (!lineup[i].policy) continue;
+    for (const auto& [name, array] : lineup[i].policy->policy().weights()) {
+      for (const float value : array.values)
+        hash = derive_seed(hash, std::bit_cast<std::uint32_t>(value));
+    }
+  }
+  return hash;
+}
+
 }  // namespace
 
 GameRun::GameRun(const Learners& learners, const BatchFactory& factory, const TrainOptions& options,
@@ -37,6 +51,7 @@ GameRun::GameRun(const Learners& learners, const BatchFactory& factory, const Tr
   for (const auto& [name, core] : learners)
     own.push_back(lineup_.add(Controller{.name = name, .learner = core, .scored = true}));
   home_ = lineup_.seat(own, options.players, options.share_policies);
+  fixed_weights_ = hash_of_policies(lineup_);
   if (options.self_play)
     self_play_.emplace(*options.self_play, options.steps, learners, lineup_, home_);
   prepare_evaluation(factory, options, request);
@@ -56,6 +71,13 @@ void GameRun::prepare_evaluation(const BatchFactory& factory, const TrainOptions
   if (!schedule.opponent && schedule.best_by == EvaluationSchedule().best_by &&
       lineup_.scored_teams(home_).size() > 1)
     selection_ = self_play_ ? Selection::rating : Selection::latest;
+  if (selection_ == Selection::latest && evaluation_interval(options) > 0)
+    learners_.first().log().warn_once(
+        "selection",
+        "the learners are in several teams, so their return picks no best policy, and the latest "
+        "is "
+        "kept. If they compete, set self_play or evaluation.opponent. If they cooperate, put them "
+        "in one team, which for PettingZoo is env.teams");
 }
 
 std::unique_ptr<ExperienceSource> GameRun::source(const StepperOptions& options,
@@ -80,12 +102,16 @@ void GameRun::log(Metrics& row) const {
 
 // Self-play may be turned on or off as a run is resumed.
 void GameRun::persist(Archive& archive) {
+  std::uint64_t saved = fixed_weights_;
+  archive.add("fixed_weights", saved);
+  if (saved != fixed_weights_)
+    learners_.first().log().write(
+        LogLevel::warning, "the fixed players' policies are not those that the run had before");
   if (!self_play_) return archive.skip("self_play");
   if (!archive.lacks("self_play")) archive.add("self_play", *self_play_);
 }
 
-void require_fitting_options(const Learners& learners, const BatchFactory& factory,
-                             const TrainOptions& options) {
+void require_fitting_options(const BatchFactory& factory, const TrainOptions& options) {
   const auto refuse_any = [](std::initializer_list<std::pair<const char*, bool>> uses,
                              const char* why) {
     for (const auto& [name, used] : uses) {
@@ -96,17 +122,22 @@ void require_fitting_options(const Learners& learners, const BatchFactory& facto
     return refuse_any({{"self_play", options.self_play.has_value()},
                        {"'players'", !options.players.empty()},
                        {"share_policies", !options.share_policies},
-                       {"evaluation.opponent", options.evaluation && options.evaluation->opponent},
-                       {"a map of several agents", learners.size() > 1}},
+                       {"evaluation.opponent", options.evaluation && options.evaluation->opponent}},
                       " needs a game of several players, and this environment is for one");
   }
   refuse_any({{"training on several ranks", options.ranks != nullptr && options.ranks->size() > 1},
               {"'samplers'", options.samplers > 0},
               {"on_step", static_cast<bool>(options.on_step)}},
              " does not work with a game of several players");
+}
+
+void require_fitting_learners(const BatchFactory& factory, const Learners& learners) {
+  if (learners.size() == 1) return;
+  if (!makes_games(factory))
+    refuse("several agents need a game of several players, and this environment is for one");
   std::set<std::string> names;
   for (const auto& [name, core] : learners) {
-    if (learners.size() > 1) require_learner_name(name);
+    require_learner_name(name);
     if (!names.insert(lower_case(name)).second)
       refuse("two learners are named '", name, "' but for letter case, which their files may lose");
   }

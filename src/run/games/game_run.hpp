@@ -46,6 +46,8 @@ class GameRun {
   std::vector<std::unique_ptr<GameBatch>> batches_;
   Lineup lineup_;
   Seating home_;
+  /// A hash, since a checkpoint does not hold the fixed players' policies.
+  std::uint64_t fixed_weights_ = 0;
   std::optional<SelfPlay> self_play_;
   std::unique_ptr<GameBatch> evaluation_games_;
   std::optional<Contest> contest_;
@@ -54,7 +56,7 @@ class GameRun {
 
 /// Refuses the options that only a game has on an environment, and those that no game has on a
 /// game.
-void require_fitting_options(const Learners& learners, const BatchFactory& factory,
-                             const TrainOptions& options);
+void require_fitting_options(const BatchFactory& factory, const TrainOptions& options);
+void require_fitting_learners(const BatchFactory& factory, const Learners& learners);
 
 }  // namespace tandem::detail

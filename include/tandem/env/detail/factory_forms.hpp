@@ -25,21 +25,19 @@ concept MadeGame = MultiAgentEnvironment<Made> || requires(Made& pointer) {
 };
 
 template <class F>
-concept HasSignature = requires(F& factory) {
-  std::function(factory);
-};
+concept HasSignature = requires(F& factory) { std::function(factory); };
 
 struct NoOptions {
   void fields(Fields& /*table*/) {}
 };
 
 template <class Result, class First, class... Rest>
-requires HasFields<std::remove_cvref_t<First>> std::remove_cvref_t<First> options_taken_by(
-    const std::function<Result(First, Rest...)>& factory);
+  requires HasFields<std::remove_cvref_t<First>>
+std::remove_cvref_t<First> options_taken_by(const std::function<Result(First, Rest...)>& factory);
 
 template <class F>
 auto default_options_of() {
-  if constexpr (requires(F & factory) { options_taken_by(std::function(factory)); }) {
+  if constexpr (requires(F& factory) { options_taken_by(std::function(factory)); }) {
     return std::type_identity<decltype(options_taken_by(std::function(std::declval<F&>())))>();
   } else {
     return std::type_identity<NoOptions>();

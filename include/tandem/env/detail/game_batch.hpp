@@ -144,16 +144,16 @@ class GamesOf final : public CopiesOf<Pointer, GameBatch> {
 
  private:
   using Game = typename CopiesOf<Pointer, GameBatch>::Copy;
-  static constexpr bool has_mask = requires(Game & game, PlayerId player) {
+  static constexpr bool has_mask = requires(Game& game, PlayerId player) {
     { game.mask(player) } -> std::convertible_to<Values>;
   };
-  static constexpr bool has_state = requires(Game & game) {
+  static constexpr bool has_state = requires(Game& game) {
     { game.state() } -> std::convertible_to<Values>;
   };
   static constexpr bool has_script =
-      requires(Game & game, std::string_view name, PlayerId player, Random& random) {
-    { game.script(name, player, random) } -> std::convertible_to<Values>;
-  };
+      requires(Game& game, std::string_view name, PlayerId player, Random& random) {
+        { game.script(name, player, random) } -> std::convertible_to<Values>;
+      };
 
   void look(Game& game, TurnData& turn) const {
     [[maybe_unused]] bool seen = false;

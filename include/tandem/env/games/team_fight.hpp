@@ -23,9 +23,9 @@ class TeamFight {
   static constexpr Index team_size = 3;
   static constexpr Index unit_count = 2 * team_size;
   static constexpr Index action_count = 5 + team_size;
-  /// Four numbers each for the unit itself, its two allies and the three enemies, and the time.
+  /// Four numbers each for the unit itself with the time, its two allies and the three enemies.
   /// Blue sees the field mirrored, so one policy can play both sides.
-  using Observation = std::array<float, 4 * unit_count + 1>;
+  using Observation = std::array<float, 4 * unit_count>;
   /// Each unit's place and health, and the time.
   using State = std::array<float, 3 * unit_count + 1>;
 

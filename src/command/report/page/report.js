@@ -119,8 +119,12 @@ function redrawAll() {
 }
 
 const names = keysOf("curves");
-const charts = (table) => [...table].filter(([name]) => names.includes(name)).map((entry) => chart(...entry));
-const others = names.filter((name) => !learning.has(name) && !diagnostics.has(name) && !counters.includes(name));
+// Of several learners, each has its own diagnostics, as train/NAME/loss.
+const learnerOf = (name) => /^[^/]+\/([^/]+)\/[^/]+$/.exec(name)?.[1];
+const plainName = (name) => learnerOf(name) ? name.replace(`/${learnerOf(name)}/`, "/") : name;
+const charts = (table) => [...table].flatMap(([plain, [title, hint]]) => names.filter((name) => plainName(name) === plain)
+  .map((name) => chart(name, [name === plain ? title : `${title} of ${learnerOf(name)}`, hint])));
+const others = names.filter((name) => !learning.has(plainName(name)) && !diagnostics.has(plainName(name)) && !counters.includes(name));
 const isParameter = (name) => /^(curriculum|rollout\/kwargs)\//.test(name);
 const isReported = (name) => /^(rollout|eval)\//.test(name) && !isParameter(name);
 const ownName = (name) => name.replace(/^(curriculum|rollout\/kwargs|rollout|eval)\//, "");
