@@ -134,7 +134,7 @@ class Row:
         known = [score for score in scores if score is not None]
         shown = ["no score" if score is None else f"{score:.4g}" for score in scores]
         times = [result.get("train_seconds", 0) for result in self.results()]
-        each_timed = self.group in (*SHORTLY_SCORED, "games")
+        each_timed = self.group in (*SHORTLY_SCORED, "games", "pettingzoo")
         last = [result["last_return"] for result in self.results() if "last_return" in result]
         passed = sum(map(self.meets, scores))
         met = sum(map(self.meets, last))

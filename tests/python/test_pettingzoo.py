@@ -48,4 +48,4 @@ def test_teams_decide_who_wins(tandem):
 )
 def test_a_fault_is_named(tandem, env, words):
     config = tandem.config(**QUICK, env=env, steps=100)
-    assert words in tandem("train", config, status=2 if "info" in env else 1).stderr
+    assert words in tandem("train", config, status=1 if "fault" in str(env) else 2).stderr

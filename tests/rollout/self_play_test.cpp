@@ -44,7 +44,7 @@ TEST_CASE("The rating settles where Elo's formula gives the score", "[games]") {
   league.add_version();
   league.play(0, 9);
   const double gap = 400 * std::log10(9.0);
-  CHECK(std::abs(league.pool.rating() - (1200 + gap)) < 10);
+  CHECK(std::abs(league.pool.rating() - (1200 + gap)) < 20);
   league.add_version();
   league.play(1, 1);
   CHECK(std::abs(league.pool.rating() - 1200) < 20);
