@@ -52,7 +52,7 @@ double steps_a_second(const Config& config, bool alone) {
 int main() {
   const std::string plain = R"({"algorithm": "ppo", "env": "ConnectFour-v0", "self_play": {}})";
   const std::vector<std::pair<const char*, Config>> cases{
-      {"ppo-connect-four", Config::load("ppo-connect-four", {"steps=200000", "evaluation=null"})},
+      {"ppo-connect-four", Config::load("ppo-connect-four", {"steps=500000", "evaluation=null"})},
       {"PPO's defaults, 1 game", Config::parse(plain, {"steps=100000", "evaluation=null"})},
       {"PPO's defaults, 64 games",
        Config::parse(plain, {"steps=100000", "evaluation=null", "environments=64"})},

@@ -67,7 +67,11 @@ void EpochDriver::value_more_rows() {
   const Index most = std::max<Index>(4 * plan_.batch_size, 384);
   Index count = reuse_values(all, first, most);
   if (count == 0) {
-    const std::span<const float> values = values_of(part_of(all, first, most));
+    // Ending with a segment lets the next slice try to reuse values again.
+    const Index last_start = all.segments[segment_from(all, first + most + 1) - 1].first_row;
+    const bool aligns = plan_.values_from_acting && last_start > first && most < unvalued_rows_;
+    const std::span<const float> values =
+        values_of(part_of(all, first, aligns ? last_start - first : most));
     std::ranges::copy(values, all.values.begin() + first);
     count = std::ssize(values);
   }

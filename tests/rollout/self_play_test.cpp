@@ -32,7 +32,7 @@ struct League {
     constexpr int games = 20'000;
     std::array<double, 4> made{};
     for (int seed = 0; seed < games; ++seed)
-      made.at(std::ranges::max(pool.deal(seed))) += 1.0 / games;
+      made.at(std::ranges::max(pool.deal(seed, 4))) += 1.0 / games;
     return made;
   }
 };

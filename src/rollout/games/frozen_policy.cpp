@@ -8,8 +8,7 @@
 namespace tandem::detail {
 namespace {
 
-std::unique_ptr<AnyNetwork> network_for(const PolicyData& data, const NetworkMaker& make) {
-  if (make) return make(data.spec.network_spec());
+std::unique_ptr<AnyNetwork> network_for(const PolicyData& data) {
   if (data.program) return network_maker(Dense())(data.spec.network_spec());
   const std::scoped_lock lock(data.mutex);
   return data.network->twin();
@@ -17,9 +16,11 @@ std::unique_ptr<AnyNetwork> network_for(const PolicyData& data, const NetworkMak
 
 }  // namespace
 
-FrozenPolicy::FrozenPolicy(Policy policy, const NetworkMaker& make)
-    : policy_(std::move(policy)),
-      network_(data_of(policy_).spec, network_for(data_of(policy_), make)) {
+FrozenPolicy::FrozenPolicy(const Policy& policy)
+    : FrozenPolicy(policy, network_for(data_of(policy))) {}
+
+FrozenPolicy::FrozenPolicy(Policy policy, std::unique_ptr<AnyNetwork> network)
+    : policy_(std::move(policy)), network_(data_of(policy_).spec, std::move(network)) {
   network_.become(policy_);
   network_.network().set_mode(Mode::evaluation);
 }

@@ -21,8 +21,10 @@ class FrozenPolicy {
     std::uint64_t seed;
   };
 
-  /// Without `make`, it runs on the dense backend if it can.
-  explicit FrozenPolicy(Policy policy, const NetworkMaker& make = {});
+  /// It runs on the dense backend if it can.
+  explicit FrozenPolicy(const Policy& policy);
+  /// On a network with the policy's layers, whose weights it replaces.
+  FrozenPolicy(Policy policy, std::unique_ptr<AnyNetwork> network);
 
   const Policy& policy() const { return policy_; }
   void act(std::span<const Request> requests, double temperature);

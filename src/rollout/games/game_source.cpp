@@ -21,9 +21,9 @@ class GameSource final : public ExperienceSource {
     for (Index copy = 0; copy < stepper_.size(); ++copy) {
       if (!stepper_.idle(copy)) continue;
       const std::uint64_t seed = derive_seed(derive_seed(seed_, copy), stepper_.table(copy).count);
-      self_play != nullptr
-          ? stepper_.start(copy, seed, self_play->deal(seed), self_play->opening(seed))
-          : stepper_.start(copy, seed, games_.home, 0);
+      self_play != nullptr ? stepper_.start(copy, seed, self_play->deal(seed, stepper_.size()),
+                                            self_play->opening(seed))
+                           : stepper_.start(copy, seed, games_.home, 0);
     }
     const Index steps = stepper_.step();
     events_.count_steps(steps);

@@ -43,7 +43,8 @@ void SelfPlay::fill(Index slot, const std::vector<Policy>& policies) {
   for (Index i = 0; i < learners_.size(); ++i) {
     const SamplerSpec& spec = learners_[i].core->spec();
     Controller& controller = lineup_[controller_of(slot, i)];
-    controller.policy = std::make_unique<FrozenPolicy>(policies[i], spec.network);
+    controller.policy = std::make_unique<FrozenPolicy>(
+        policies[i], learners_[i].core->driver().acting().network().twin());
     // A policy that is a distribution plays as it did in training. Q values play their best.
     const PolicyKind kind = spec.policy.kind;
     controller.temperature =
@@ -88,15 +89,19 @@ Index SelfPlay::pick(Random& random) const {
   return slot;
 }
 
-const Seating& SelfPlay::deal(std::uint64_t seed) {
+const Seating& SelfPlay::deal(std::uint64_t seed, Index copies) {
   Random random(derive_seed(seed, SeedUse::selection));
   if (random.uniform() < options_.latest_share) return home_;
   const Index team = teams_[random.below(std::ssize(teams_))];
-  const Index slot = pick(random);
+  if (games_left_ == 0) {
+    opponent_ = pick(random);
+    games_left_ = std::max<Index>(copies / 4, 1);
+  }
+  --games_left_;
   dealt_ = home_;
   for (PlayerId player = 0; player < std::ssize(dealt_); ++player) {
     if (lineup_.team_of(player) != team && home_[player] < learners_.size())
-      dealt_[player] = controller_of(slot, home_[player]);
+      dealt_[player] = controller_of(opponent_, home_[player]);
   }
   return dealt_;
 }
@@ -145,6 +150,8 @@ void SelfPlay::persist(Archive& archive) {
     archive.add("score", version.score);
     archive.require(version.score >= 0 && version.score <= 1, "score");
   });
+  archive.add("opponent", opponent_, 0, std::max<Index>(std::ssize(pool_) - 1, 0));
+  archive.add("games_left", games_left_);
   if (std::ssize(pool_) > options_.pool_size)
     refuse("its pool has ", pool_.size(), " versions, so self_play.pool_size cannot fall to ",
            options_.pool_size);

@@ -22,8 +22,9 @@ class SelfPlay {
   /// Adds the learners to the pool if that is due. A full pool is thinned so that it spans the
   /// whole run, with more of the recent versions.
   void refresh();
-  /// Who plays the game with that seed.
-  const Seating& deal(std::uint64_t seed);
+  /// Who plays the game with that seed, of which that many copies are under way. A version is dealt
+  /// several games in a row, so that few are in play at once and their batches are large.
+  const Seating& deal(std::uint64_t seed, Index copies);
   /// How many of its first steps are played at random.
   Index opening(std::uint64_t seed) const;
   /// After a game. Among more than two teams, the learners' score is the mean of those against
@@ -62,6 +63,8 @@ class SelfPlay {
   Seating dealt_;
 
   std::vector<Version> pool_;
+  Index opponent_ = 0;
+  Index games_left_ = 0;  // Before another is picked.
   double rating_ = 1200;
   /// The sum of p (1 - p) over the rated games since the newest version, where p was the expected
   /// score.
