@@ -74,8 +74,8 @@ tandem_library(policy ${policy_sources} $<TARGET_OBJECTS:tandem_policy_reader>)
 tandem_add_kernels(tandem_policy row_kernels src/math/kernels/row_table.cpp)
 
 # Trains, without LibTorch. It has what is left of these folders.
-tandem_glob(training_sources core platform io math nn dense dense/steps memory env env/games env/process models policy export diagnostics agent drivers
-  algorithms rollout rollout/games distributed metrics run run/games config)
+tandem_glob(training_sources core platform io io/samples math nn dense dense/steps memory env env/games env/process models policy export diagnostics agent drivers
+  algorithms rollout rollout/games distributed metrics run run/evaluation run/games config)
 list(REMOVE_ITEM training_sources ${policy_sources} ${policy_reader_sources}
   src/distributed/mpi.cpp src/config/mpi_registration.cpp src/config/torch_agents.cpp)
 tandem_library(tandem ${training_sources} src/command/json_samples.cpp)
@@ -90,7 +90,7 @@ target_link_libraries(tandem_tandem
   PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 # The C interface. It exports nothing else, so it cannot clash with a host's own C++.
-tandem_library(c SHARED src/c/agent.cpp src/c/boundary.cpp src/c/policy.cpp)
+tandem_library(c SHARED src/c/agent.cpp src/c/boundary.cpp src/c/demonstrations.cpp src/c/policy.cpp)
 target_link_libraries(tandem_c PRIVATE tandem::tandem nlohmann_json::nlohmann_json)
 set_target_properties(tandem_c PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 if(NOT APPLE)

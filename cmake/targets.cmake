@@ -64,8 +64,8 @@ endfunction()
 
 # Most of a clean build goes to reading the same headers again. So under TANDEM_UNITY a target's files
 # from each of these groups of folders are compiled as one, and their helpers need distinct names.
-foreach(group "core;io;math;nn;dense;dense/steps;memory;models;policy" platform "env;env/games;env/process;export;diagnostics;metrics" "agent;drivers;algorithms"
-    "rollout;distributed;run" "rollout/games;run/games" config torch "command;command/jobs;command/report" c)
+foreach(group "core;io;io/samples;math;nn;dense;dense/steps;memory;models;policy" platform "env;env/games;env/process;export;diagnostics;metrics" "agent;drivers;algorithms"
+    "rollout;distributed;run;run/evaluation" "rollout/games;run/games" config torch "command;command/jobs;command/report" c)
   tandem_glob(files ${group})
   list(GET group 0 name)
   set_source_files_properties(${files} PROPERTIES UNITY_GROUP ${name})

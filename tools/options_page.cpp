@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "config/environment_choice.hpp"
+#include "config/imitation_choice.hpp"
 #include "io/json.hpp"
 #include "tandem/config/config.hpp"
 #include "tandem/config/detail/stock_list.hpp"
@@ -140,7 +141,14 @@ int main() {
   print_section("entities", "`Entities`, or just its pool.", Entities());
   print_section("recurrent", "`Recurrence`.", Recurrence());
   print_section("distribution", "`DistributionOptions`.", DistributionOptions());
-  print_section("replay", "`ReplayOptions`.", ReplayOptions());
+  print_section("replay", "`ReplayOptions`.", ReplayOptions{.demonstrations = "file"},
+                {{"demonstrations", ""}});
+  print_section("imitation",
+                "`ImitationOptions`, and for a config the last two. See [Imitation](imitation.md).",
+                detail::ImitationChoice());
+  print_section("fine_tuning",
+                "`FineTuning`. See [Imitation](imitation.md#3-go-on-by-reinforcement).",
+                FineTuning());
   print_section("prioritized", "`Prioritization`.", Prioritization());
   print_section("noise", "`NoiseOptions`.", NoiseOptions());
   print_section("sgd", "The optimizer `Sgd`.", Sgd());

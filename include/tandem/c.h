@@ -42,6 +42,7 @@ typedef void (*tandem_log_sink)(void* user, tandem_log_level level, const char* 
 
 typedef struct tandem_agent tandem_agent;
 typedef struct tandem_policy tandem_policy;
+typedef struct tandem_recording tandem_recording;
 /** What one entity of a policy remembers between steps. */
 typedef struct tandem_state tandem_state;
 
@@ -108,6 +109,18 @@ tandem_status tandem_agent_add_reward(tandem_agent* agent, const int64_t* player
 tandem_status tandem_agent_finish(tandem_agent* agent, const int64_t* players, size_t count);
 tandem_status tandem_agent_has_open_action(const tandem_agent* agent, int64_t stream, int* has);
 
+/** An agent that learns the policy of `student` from demonstrated actions. `options` is JSON as a
+ * config's "imitation", or NULL. With "data", each update is one minibatch, and does none once it
+ * has finished. The student then goes on by `tandem_agent_start_from` the imitator's policy. */
+tandem_status tandem_imitator_create(const tandem_agent* student, const char* options,
+                                     tandem_agent** imitator);
+/** For an imitator: `shown` is the action to learn in that state. `action` gets its own choice, and
+ * may be NULL. Call `tandem_agent_finish` when the episode ends. */
+tandem_status tandem_agent_demonstrate(tandem_agent* imitator, int64_t stream,
+                                       const float* observation, size_t observation_size,
+                                       const uint8_t* mask, size_t mask_size, const float* shown,
+                                       float* action, size_t action_size);
+
 /** Abandons a stream's episode: its finished steps are kept, and an unanswered action is dropped.
  */
 tandem_status tandem_agent_end(tandem_agent* agent, int64_t stream);
@@ -173,6 +186,18 @@ tandem_status tandem_policy_act_in_detail(const tandem_policy* policy, tandem_st
                                           const uint8_t* mask, size_t mask_size, float* action,
                                           size_t action_size, float* probabilities,
                                           size_t probabilities_size, float* value);
+
+/** Starts a new file of demonstrations. `spaces` is as for `tandem_agent_create`. One thread at a
+ * time may use a recording. */
+tandem_status tandem_recording_create(const char* path, const char* spaces,
+                                      tandem_recording** recording);
+/** The step is in the file when this returns. `next_observation` is read only after a truncation,
+ * and may be NULL. */
+tandem_status tandem_recording_add(tandem_recording* recording, const float* observation,
+                                   size_t observation_size, const uint8_t* mask, size_t mask_size,
+                                   const float* action, size_t action_size, double reward,
+                                   int terminated, int truncated, const float* next_observation);
+void tandem_recording_destroy(tandem_recording* recording);
 
 #ifdef __cplusplus
 }

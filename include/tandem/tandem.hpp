@@ -28,6 +28,7 @@
 #include "tandem/env/wrappers.hpp"
 #include "tandem/export/export.hpp"
 #include "tandem/math/bounded_distributions.hpp"
+#include "tandem/memory/demonstrations.hpp"
 #include "tandem/metrics/metrics_writer.hpp"
 #include "tandem/policy/weights_file.hpp"
 #include "tandem/run/match.hpp"
@@ -38,4 +39,5 @@
 
 namespace tandem {
 TANDEM_DETAIL_STOCK_ALGORITHMS(TANDEM_DETAIL_DECLARE, Dense)
-}
+TANDEM_DETAIL_DECLARE(Cloning, "", Dense)
+}  // namespace tandem

@@ -4,6 +4,7 @@
 #include "agent/agent_core.hpp"
 #include "agent/checkpoint.hpp"
 #include "core/attempt.hpp"
+#include "policy/policy_data.hpp"
 #include "policy/transfer.hpp"
 
 namespace tandem {
@@ -110,6 +111,13 @@ Action Agent::take_turn(StreamId player, const Values& observation, const Values
   return act_once(*this, &detail::AgentCore::take_turns, {checked(player), observation, mask});
 }
 
+Action Agent::demonstrate_for(StreamId stream, const Values& observation, const Values& action,
+                              const Values& mask) {
+  Action own(spec().action);
+  core().demonstrate({checked(stream), observation, mask}, Action(spec().action, action), own);
+  return own;
+}
+
 void Agent::observe_for(StreamId stream, const Outcome& outcome) {
   const detail::StepReport report = detail::StepReport::of(checked(stream), outcome);
   core().observe({&report, 1});
@@ -188,15 +196,21 @@ void Agent::save(const std::filesystem::path& path, const SaveOptions& options) 
 
 void Agent::load(const std::filesystem::path& path) { load_checkpoint(core(), path); }
 
-void Agent::start_from(const Policy& policy) { core().start_from(policy); }
+void Agent::start_from(const Policy& policy) {
+  core().start_from(policy, detail::data_of(policy).spec.cloned);
+}
 
 std::string Agent::adapt_from(const Policy& policy) {
   const Policy fresh = core().policy();
   const Result<detail::CarriedPolicy> carried =
       detail::attempt([&] { return detail::transfer(policy, fresh); });
   if (!carried) refuse("cannot start from this policy: ", carried.error());
-  core().start_from(carried->policy, carried->new_fields);
+  core().start_from(carried->policy, detail::data_of(policy).spec.cloned, carried->new_fields);
   return carried->summary;
+}
+
+void Agent::set_fine_tuning(const FineTuning& options) {
+  core().fine_tune(detail::validated(options));
 }
 
 std::int64_t Agent::update(const UpdateBudget& budget) {
@@ -204,6 +218,7 @@ std::int64_t Agent::update(const UpdateBudget& budget) {
     refuse("the budget's minibatches is ", *budget.minibatches, ", but must be at least 0");
   if (budget.time && std::isnan(budget.time->count()))
     refuse("the budget's time is nan, but must be a number");
+  core().request_update();
   return core().update(budget);
 }
 

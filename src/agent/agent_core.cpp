@@ -1,5 +1,8 @@
 #include "agent/agent_core.hpp"
 
+#include "core/legal_action.hpp"
+#include "policy/policy_data.hpp"
+
 namespace tandem::detail {
 
 AgentCore::AgentCore(std::shared_ptr<Driver> driver, SamplerSpec spec)
@@ -37,6 +40,10 @@ void AgentCore::observe_locked(std::span<const StepReport> reports) {
 
 void AgentCore::take_turns(std::span<const ActRequest> requests, MatrixView actions) {
   const std::scoped_lock lock(mutex_);
+  take_turns_locked(requests, actions);
+}
+
+void AgentCore::take_turns_locked(std::span<const ActRequest> requests, MatrixView actions) {
   late_reports_.clear();
   for (const ActRequest& request : requests) {
     if (collector_.awaits(request.stream)) {
@@ -49,6 +56,30 @@ void AgentCore::take_turns(std::span<const ActRequest> requests, MatrixView acti
   }
   observe_locked(late_reports_);
   act_locked(requests, actions);
+}
+
+void AgentCore::label(StreamId stream, std::span<const float> shown) {
+  const std::scoped_lock lock(mutex_);
+  collector_.label(stream, shown);
+}
+
+void AgentCore::demonstrate(const ActRequest& request, std::span<const float> shown,
+                            std::span<float> own) {
+  const std::scoped_lock lock(mutex_);
+  if (!driver().imitates() || driver().offline())
+    refuse(
+        "demonstrate() needs an Imitator that has no data; this agent can start_from its policy");
+  require_legal_action(spec_.policy.environment.action, shown, collector_.require_valid(request));
+  take_turns_locked({&request, 1}, {own.data(), 1, std::ssize(own)});
+  collector_.label(request.stream, shown);
+}
+
+void AgentCore::request_update() {
+  if (!driver().offline()) return;
+  const std::scoped_lock lock(mutex_);
+  if (driver().due() || driver().finished()) return;
+  add_steps(1);
+  driver().request_update();
 }
 
 void AgentCore::add_reward(std::span<const StreamId> streams, double reward) {
@@ -146,18 +177,41 @@ std::int64_t AgentCore::update(const UpdateBudget& budget, const std::atomic<boo
   return driver().updates() - before;
 }
 
-void AgentCore::start_from(const Policy& policy, std::span<const std::string> new_fields) {
+void AgentCore::start_from(const Policy& policy, bool is_clone,
+                           std::span<const std::string> new_fields) {
   const auto lock = lock_learner("start_from()");
   if (steps_ > 0 || collector_.open_streams() > 0)
     refuse("start_from() needs an agent that has not acted yet");
   try {
-    driver().start_from(policy, new_fields);
+    driver().start_from(policy, new_fields, is_clone);
   } catch (const InputError& error) {
     refuse("cannot start from this policy: ", error.what());
   }
   learner_.acting_weights().reset();
   learner_.monitor().assume_trained();
   started_from_policy_ = true;
+  learner_.fine_tuner().stop();
+  if (!is_clone || driver().imitates()) return;
+  if (const std::vector<float>& widths = data_of(policy).log_deviations; !widths.empty())
+    driver().acting().set_log_deviations(widths);
+  if (driver().has_critic()) {
+    learner_.fine_tuner().start(driver().acting(), {});
+  } else if (spec_.policy.kind == PolicyKind::q_values ||
+             spec_.policy.kind == PolicyKind::dueling_q_values) {
+    driver().set_notice(
+        "a clone's outputs are no Q values, so learning will soon overwrite them. Fine-tune it "
+        "with "
+        "ppo, or give its demonstrations as replay.demonstrations");
+  }
+}
+
+void AgentCore::fine_tune(const FineTuning& options) {
+  const auto lock = lock_learner("set_fine_tuning()");
+  if (!started_from_policy_ || steps_ > 0 || driver().updates() > 0)
+    refuse("fine_tuning needs an agent that has started from a policy, and has not learned yet");
+  if (!driver().has_critic())
+    refuse("fine_tuning needs an algorithm with a critic, such as ppo or sac");
+  learner_.fine_tuner().start(driver().acting(), options);
 }
 
 void AgentCore::join(Communicator& ranks, std::uint32_t worker) {
@@ -183,6 +237,9 @@ void AgentCore::synchronize(std::int64_t their_steps) {
 void AgentCore::attach(LearnerProxy& proxy) {
   const std::scoped_lock lock(mutex_);
   if (background_ != nullptr) refuse("this agent has a BackgroundLearner already");
+  if (driver().offline())
+    refuse(
+        "a BackgroundLearner needs an agent that learns from its steps, and not from a file alone");
   const ActingNetwork& latest = learner_.acting_weights().latest();
   reported_updates_ = latest.version();
   learner_.acting_weights().reset();
@@ -237,7 +294,8 @@ std::int64_t AgentCore::updates() {
 
 bool AgentCore::update_due() {
   const std::scoped_lock lock(mutex_);
-  return background_ == nullptr && (driver().due() || rollout_is_full());
+  return background_ == nullptr &&
+         (driver().due() || rollout_is_full() || (driver().offline() && !driver().finished()));
 }
 
 Index AgentCore::open_streams() {

@@ -24,6 +24,11 @@ class AgentCore {
   void add_reward(std::span<const StreamId> streams, double reward);
   void finish(std::span<const StreamId> streams);
   bool awaits(StreamId stream);
+  /// For an imitator: stores `shown`, in the environment's units, in place of the stream's open
+  /// action.
+  void label(StreamId stream, std::span<const float> shown);
+  /// Takes a turn, and labels it.
+  void demonstrate(const ActRequest& request, std::span<const float> shown, std::span<float> own);
   /// Other learners of the same run have taken that many steps.
   void count_steps_of_others(Index count) {
     const std::scoped_lock lock(mutex_);
@@ -40,7 +45,11 @@ class AgentCore {
   /// It stops after the slice during which `interrupt`, unless null, has been set.
   std::int64_t update(const UpdateBudget& budget = {},
                       const std::atomic<bool>* interrupt = nullptr);
-  void start_from(const Policy& policy, std::span<const std::string> new_fields = {});
+  /// Makes an update due for an offline driver, and counts that as a step. Otherwise does nothing.
+  void request_update();
+  void start_from(const Policy& policy, bool is_clone,
+                  std::span<const std::string> new_fields = {});
+  void fine_tune(const FineTuning& options);
 
   /// Starts data-parallel training. `worker` picks this rank's own random numbers.
   void join(Communicator& ranks, std::uint32_t worker);
@@ -88,6 +97,7 @@ class AgentCore {
   /// Where finished segments go: to the driver, or to the background thread.
   SegmentSink& sink();
   void act_locked(std::span<const ActRequest> requests, MatrixView actions);
+  void take_turns_locked(std::span<const ActRequest> requests, MatrixView actions);
   void observe_locked(std::span<const StepReport> reports);
   bool rollout_is_full() const;
   bool cut_is_due() const;

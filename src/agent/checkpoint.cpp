@@ -120,7 +120,7 @@ void save_checkpoint(const Learners& learners, const std::filesystem::path& path
     const SamplerSpec& spec = learners[i].core->spec();
     const std::string group = group_of(learners, i);
     metadata[group + "spec"] = write_policy_spec(spec.policy).json;
-    metadata[group + output_notes_key] = write_output_notes({spec.policy.kind});
+    metadata[group + output_notes_key] = write_output_notes({spec.policy.kind, spec.policy.cloned});
     metadata[group + "options"] = options_as_json(spec.options);
   }
   try {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <memory>
 
+#include "core/legal_action.hpp"
 #include "tandem/platform/detail/prefetch.hpp"
 
 namespace tandem::detail {
@@ -270,11 +271,20 @@ void Collector::add_reward(std::span<const StreamId> ids, double reward) {
   for (const StreamId id : ids) streams_[find(id)].late_reward += reward;
 }
 
-void Collector::require_valid(const ActRequest& request) {
-  checked_frame_.resize(layout_.frame_width());
+void Collector::label(StreamId id, std::span<const float> shown) {
+  const Index slot = find(id);
+  require_legal_action(layout_.spec().action, shown, layout_.mask(streams_[slot].newest()));
+  copy_row(shown, slot_rows_.record.row(slot).data());
+  slot_rows_.record.row(slot).back() = 1;
+}
+
+Mask Collector::require_valid(const ActRequest& request) {
+  checked_row_.resize(layout_.width());
   on_behalf_of(request.stream, [&] {
-    layout_.pack(request.observation, request.mask, RowLayout::State::live, checked_frame_);
+    layout_.pack(request.observation, request.mask, RowLayout::State::live,
+                 std::span(checked_row_).last(layout_.frame_width()));
   });
+  return layout_.mask(checked_row_);
 }
 
 void Collector::end(StreamId id, SegmentSink& sink) {

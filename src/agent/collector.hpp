@@ -66,7 +66,10 @@ class Collector {
   bool awaits(StreamId id) const { return is_open(id) && streams_[find(id)].awaiting; }
   /// For each of those actions. The report that answers one adds its own reward.
   void add_reward(std::span<const StreamId> ids, double reward);
-  void require_valid(const ActRequest& request);
+  /// Stores `shown` in place of the open action, and 1 as its last extra.
+  void label(StreamId id, std::span<const float> shown);
+  /// Returns the request's mask, which lives until the next call.
+  Mask require_valid(const ActRequest& request);
   /// Hands over every finished step. The episodes go on.
   void flush(SegmentSink& sink);
 
@@ -169,7 +172,7 @@ class Collector {
   Matrix states_;
   Matrix episode_states_;
   Matrix records_;
-  std::vector<float> checked_frame_;
+  std::vector<float> checked_row_;
 };
 
 }  // namespace tandem::detail

@@ -44,6 +44,15 @@ class Driver : public SegmentSink {
   /// Does the next slice, which costs about one minibatch at most. `steps` is for schedules.
   virtual void advance(std::int64_t steps) = 0;
 
+  /// Whether it learns from demonstrated actions, and not from rewards.
+  virtual bool imitates() const { return false; }
+  /// Whether it learns from a file alone. No steps then make an update due, so a caller asks for
+  /// each.
+  virtual bool offline() const { return false; }
+  virtual void request_update() {}
+  /// Whether it has learned all that it can.
+  virtual bool finished() const { return false; }
+
   /// Forgets the steps of that slot's latest episode, as far as it has not learned from them.
   virtual void discard(std::uint64_t /*slot*/) {}
 
@@ -56,10 +65,12 @@ class Driver : public SegmentSink {
   virtual DataParallel* data_parallel() { return nullptr; }
 
   /// Copies a policy's weights into the policy network and its targets, and takes its
-  /// normalisation, which says nothing of the `new_fields`.
-  void start_from(const Policy& policy, std::span<const std::string> new_fields) {
+  /// normalisation, which says nothing of the `new_fields`. A clone's stays as it is.
+  void start_from(const Policy& policy, std::span<const std::string> new_fields, bool is_clone) {
     acting_.adopt(policy);
-    statistics_.assume(acting_.standardizer(), new_fields);
+    statistics_.assume(
+        acting_.standardizer(), new_fields,
+        is_clone && !imitates() ? ObservationStatistics::for_good : ObservationStatistics::many);
     for (const StateDict::Target& target : state_.targets_) {
       if (target.online == state_.policy_address_) target.copy();
     }
@@ -95,6 +106,16 @@ class Driver : public SegmentSink {
   }
   /// Between rounds: starts the metrics' means afresh.
   void forget_round() { round_counts_.clear(); }
+
+  /// Whether something other than the policy's actions judges them.
+  bool has_critic() const {
+    const PolicySpec& policy = acting_.spec();
+    return !imitates() && (!state_.trained_.empty() ||
+                           (policy.kind == PolicyKind::stochastic && policy.extra_outputs == 1));
+  }
+  /// A warning for the log, which the agent does not have until later.
+  void set_notice(std::string notice) { notice_ = std::move(notice); }
+  std::string take_notice() { return std::exchange(notice_, {}); }
 
   /// Acts with the very weights that are being trained.
   ActingNetwork& acting() { return acting_; }
@@ -141,6 +162,7 @@ class Driver : public SegmentSink {
   OutlierFilter outliers_;
   ObservationStatistics statistics_{acting_.spec()};
   Metrics metrics_;
+  std::string notice_;
   /// How often each metric, in their order, has been logged in this round.
   std::vector<float> round_counts_;
 };

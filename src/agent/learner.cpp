@@ -44,10 +44,14 @@ bool Learner::advance(std::int64_t steps) {
   // Schedules stay where the round began, so it does not matter how the host slices the round.
   if (!driver_->mid_round()) {
     if (!notice_.empty()) log_.warn_once("backend", notice_);
+    if (const std::string own = driver_->take_notice(); !own.empty())
+      log_.write(LogLevel::warning, own);
     round_start_ = steps;
     driver_->forget_round();
   }
+  const std::int64_t before = driver_->updates();
   driver_->advance(round_start_);
+  if (driver_->updates() > before) fine_tuner_.pull(*driver_, schedule_, round_start_);
   if (driver_->mid_round()) return false;
 
   driver_->forget_round();
@@ -92,6 +96,7 @@ void Learner::persist(Archive& archive) {
   archive.add("schedule/dropped_steps", dropped_);
   archive.add("schedule/backlog", backlog_, 0, UpdateSchedule::unlimited);
   acting_.persist(archive);
+  fine_tuner_.persist(archive, driver_->acting());
 }
 
 }  // namespace tandem::detail

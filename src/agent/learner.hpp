@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "agent/acting_weights.hpp"
+#include "agent/fine_tuner.hpp"
 #include "diagnostics/option_changes.hpp"
 #include "diagnostics/training_monitor.hpp"
 #include "tandem/agent/agent.hpp"
@@ -51,7 +52,7 @@ class Learner final : public SegmentSink {
 
   void accept(const Segment& segment) override {
     driver_->accept(segment);
-    monitor_.add(segment, driver_->outliers());
+    if (!driver_->imitates()) monitor_.add(segment, driver_->outliers());
   }
 
   /// Does the slices that are due and fit. `steps` is the agent's count of environment steps.
@@ -74,6 +75,7 @@ class Learner final : public SegmentSink {
   Driver& driver() const { return *driver_; }
   WeightPublisher& publisher() { return publisher_; }
   ActingWeights& acting_weights() { return acting_; }
+  FineTuner& fine_tuner() { return fine_tuner_; }
   AgentLog& log() { return log_; }
   TrainingMonitor& monitor() { return monitor_; }
 
@@ -83,6 +85,7 @@ class Learner final : public SegmentSink {
   std::string notice_;
   WeightPublisher publisher_;
   ActingWeights acting_;
+  FineTuner fine_tuner_;
   AgentLog log_;
   TrainingMonitor monitor_;
   /// The environment steps when the current round began.

@@ -44,4 +44,11 @@ void SampleFromPolicy::choose(ActionBatch& batch, Random& random) {
   detail::copy_rows(detail::as_column(distribution_->log_probs()), batch.extras());
 }
 
+void AwaitDemonstration::choose(ActionBatch& batch, Random& /*random*/) {
+  for (Index row = 0; row < batch.size(); ++row) {
+    batch.act_greedily(row);
+    batch.extras()(row, 0) = 0;
+  }
+}
+
 }  // namespace tandem

@@ -4,8 +4,7 @@
 #include "c/boundary.hpp"
 #include "config/config_source.hpp"
 #include "io/spaces_json.hpp"
-#include "tandem/agent/background.hpp"
-#include "tandem/config/config.hpp"
+#include "tandem/tandem.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 struct tandem_agent {
@@ -42,7 +41,8 @@ tandem_status tandem_agent_create(const char* config, const char* spaces, tandem
     tandem::detail::SpaceLookup lookup;
     if (spaces != nullptr) lookup.given = read_spaces(parse_json(spaces, "the text of the spaces"));
     const auto parsed = parse_config(text, {}, {}, lookup);
-    if (!lookup.given && parsed.env().empty()) refuse("give the spaces, or a config with an 'env'");
+    if (!lookup.given && parsed.env().empty() && !parsed.spaces())
+      refuse("give the spaces, or a config with an 'env'");
     if (parsed.train_options().self_play || !parsed.train_options().players.empty())
       refuse(
           "self_play and 'players' need Tandem to run the game; here the host chooses who plays");
@@ -160,6 +160,30 @@ tandem_status tandem_agent_finish(tandem_agent* agent, const int64_t* players, s
 
 tandem_status tandem_agent_has_open_action(const tandem_agent* agent, int64_t stream, int* has) {
   return guarded([&] { store(has, agent_of(agent).has_open_action(stream) ? 1 : 0); });
+}
+
+tandem_status tandem_imitator_create(const tandem_agent* student, const char* options,
+                                     tandem_agent** imitator) {
+  return make_handle(imitator, [&]() -> tandem::Agent {
+    tandem::ImitationOptions read;
+    const Json document =
+        Json::object({{"options", parse_json(options != nullptr ? options : "{}", "the options")}});
+    JsonReader(document).add("options", read, {});
+    return tandem::Imitator(agent_of(student), read);
+  });
+}
+
+tandem_status tandem_agent_demonstrate(tandem_agent* imitator, int64_t stream,
+                                       const float* observation, size_t observation_size,
+                                       const uint8_t* mask, size_t mask_size, const float* shown,
+                                       float* action, size_t action_size) {
+  return guarded([&] {
+    const tandem::Action own = agent_of(imitator).demonstrate_for(
+        stream, array_of(observation, observation_size, "the observation"),
+        array_of(shown, action_size, "the demonstrated action"),
+        array_of(mask, mask_size, "the mask"));
+    if (action != nullptr) std::ranges::copy(own, action);
+  });
 }
 
 tandem_status tandem_agent_end(tandem_agent* agent, int64_t stream) {

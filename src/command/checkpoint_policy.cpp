@@ -29,7 +29,9 @@ Policy load_checkpoint_policy(const std::filesystem::path& path, const NetworkMa
     CheckpointReader reader(file);
     PolicySpec spec = read_policy_spec(file.metadata("spec"), find);
     const std::string root = reader.peek<bool>("acting/held") ? "acting/policy" : "policy";
-    spec.kind = read_output_notes(file.metadata(output_notes_key)).kind;
+    const OutputNotes notes = read_output_notes(file.metadata(output_notes_key));
+    spec.kind = notes.kind;
+    spec.cloned = notes.cloned;
     Weights weights;
     for (const std::string& group : {root, root + "/network"}) {
       for (const auto& [name, shape] : reader.shapes_in(group)) {

@@ -38,6 +38,9 @@ class CommandLine {
     CLI::App& train = add_job("train", "Train an agent and save its policy", train_job);
     add_train_flags(train);
 
+    add_imitate_flags(
+        add_job("imitate", "Learn a policy from demonstrations or a teacher", imitate_job));
+    add_record_flags(add_job("record", "Write a policy's episodes as demonstrations", record_job));
     add_eval_flags(add_job("eval", "Score a policy, and perhaps save an animation", eval_job));
     add_match_flags(add_job("match", "Play two players against each other in a game", match_job));
     add_act_flags(
@@ -133,18 +136,40 @@ class CommandLine {
     return job.add_option_function<std::string>(flag, keep, help)->trigger_on_parse();
   }
 
+  void add_run_flags(CLI::App& job) {
+    job.add_option("--out", arguments_.out, "The run's folder (default: a new one under runs/)")
+        ->type_name("DIR");
+
+    job.add_option("--from", arguments_.from, "Start with the weights of a saved policy")
+        ->type_name("RUN|POLICY");
+    add_count(job, "--stop-after", arguments_.stop_after, "Pause at this step, to be resumed");
+
+    add_count(job, "--seeds", arguments_.seeds,
+              "Train that many seeds from --seed on, side by side as --threads allows");
+  }
+
+  void add_imitate_flags(CLI::App& job) {
+    add_config_flags(job)->required();
+    job.get_option("--steps")->description(
+        "With --data the most minibatches, and with --teacher environment steps (default: 200000)");
+    job.add_option("--data", arguments_.data,
+                   "Demonstrations as JSON Lines, or a folder of such files")
+        ->type_name("FILE");
+    job.add_option("--teacher", arguments_.teacher, "A policy that labels the student's own states")
+        ->type_name("RUN|POLICY");
+    add_run_flags(job);
+    add_json_flag(job);
+  }
+
+  void add_record_flags(CLI::App& job) {
+    add_policy_source(job);
+    add_episode_flags(job);
+    add_output(job, "The new file of demonstrations")->required();
+  }
+
   void add_train_flags(CLI::App& job) {
     CLI::Option* config = add_config_flags(job);
-    CLI::Option* out =
-        job.add_option("--out", arguments_.out, "The run's folder (default: a new one under runs/)")
-            ->type_name("DIR");
-    CLI::Option* from =
-        job.add_option("--from", arguments_.from, "Start with the weights of a saved policy")
-            ->type_name("RUN|POLICY");
-    add_count(job, "--stop-after", arguments_.stop_after, "Pause at this step, to be resumed");
-    CLI::Option* seeds =
-        add_count(job, "--seeds", arguments_.seeds,
-                  "Train that many seeds from --seed on, side by side as --threads allows");
+    add_run_flags(job);
     CLI::Option* sweep = add_repeated(job, "--sweep", arguments_.sweep,
                                       "Search that range of an option; may be repeated")
                              ->type_name("KEY=LOW..HIGH|KEY=[A,B]");
@@ -152,14 +177,14 @@ class CommandLine {
         ->needs(sweep);
     job.add_flag("--distributed", arguments_.distributed,
                  "Train on all the ranks that mpiexec has started")
-        ->excludes(seeds);
+        ->excludes("--seeds");
     job.add_option("--resume", arguments_.resume,
                    "Go on from a run's checkpoint, in place of a config")
         ->type_name("DIR")
         ->excludes(config)
-        ->excludes(out)
-        ->excludes(from)
-        ->excludes(seeds)
+        ->excludes("--out")
+        ->excludes("--from")
+        ->excludes("--seeds")
         ->excludes(sweep)
         ->excludes("--seed");
     add_json_flag(job);
@@ -189,17 +214,21 @@ class CommandLine {
         ->type_name("T");
   }
 
-  void add_eval_flags(CLI::App& job) {
-    add_policy_source(job);
+  void add_episode_flags(CLI::App& job) {
     add_count(job, "--episodes", arguments_.evaluation.episodes, "Episodes to play (default: 200)");
     add_count(job, "--seed", arguments_.evaluation.seed,
               "Decides the starting states and any sampled actions (default: 0)");
     add_temperature(job);
     add_count(job, "--episode-limit", arguments_.evaluation.episode_limit,
               "The step at which an episode is cut off (default: 100000)");
+    add_env_flag(job);
+  }
+
+  void add_eval_flags(CLI::App& job) {
+    add_policy_source(job);
+    add_episode_flags(job);
     add_count(job, "--max-bad-episodes", arguments_.evaluation.max_bad_episodes,
               "Episodes that may give a value which is not finite (default: 0)");
-    add_env_flag(job);
     job.add_option("--opponent", arguments_.opponent,
                    "In a game: who plays the other teams (default: as in the run's evaluations)")
         ->type_name("POLICY|SCRIPT|random");

@@ -32,6 +32,7 @@ TrainResult CommandTrainer::train(const std::filesystem::path& resume,
   pass_on_threads(config_, registry_);
   TrainOptions options = config_.train_options();
   options.ranks = ranks;
+  if (options.teacher) options.teacher = {.policy = open_policy(options.teacher->path, registry_)};
   ranks_ = ranks != nullptr ? ranks->size() : 1;
   options.checkpoint.path = folder_ / checkpoint_file;
   options.metrics.folder = folder_;
@@ -56,7 +57,7 @@ TrainResult CommandTrainer::train(const std::filesystem::path& resume,
     if (saved()) try_to_write_report(folder_, registry_, log_);
   };
   try {
-    TrainResult result = tandem::train(agents_, config_.environment_factory(), options).run;
+    TrainResult result = run_training(agents_, {.factory = factory_or_none(config_)}, options).run;
     wind_up();
     log_.record(LogLevel::info,
                 text(result.stopped ? "Paused" : "Finished", " at step ", result.steps, ".",
@@ -81,8 +82,10 @@ Json CommandTrainer::summary(const TrainResult& result) const {
             {"kernels", name_of(kernels().set)},
             {"out", folder_.string()},
             {"finished", !result.stopped}};
-  if (const auto lag = agents_.begin()->second.metrics().find("train/policy_lag"))
-    made["policy_lag"] = *lag;
+  const Metrics latest = agents_.begin()->second.metrics();
+  for (const char* key : {"policy_lag", "training_loss", "held_out_loss"}) {
+    if (const auto value = latest.find(text("train/", key))) made[key] = *value;
+  }
   if (bad_episodes_) made["bad_episodes"] = std::llround(*bad_episodes_);
   if (!final_info_.empty()) made["info"] = write_numbers(final_info_);
   return made;
@@ -134,16 +137,17 @@ void CommandTrainer::start(const Progress& progress, const std::filesystem::path
   // A --resume may have changed it since the folder was claimed.
   replace_file(folder_ / config_file, config_.to_json() + "\n");
   log_.info(
-      text(resume.empty() ? "Training " : "Resuming ", config_.algorithm(), " on ",
-           EnvironmentChoice::parse(config_.env()).label(), " (seed ", config_.seed(), ", ",
-           config_.backend(), ", ", config_.device(), ", ", name_of(kernels().set),
-           ranks_ > 1 ? text(", ", ranks_, " ranks") : "", ") ",
+      text(resume.empty() ? "Training " : "Resuming ", config_.imitates() ? "a clone for " : "",
+           config_.algorithm(), " on ",
+           config_.spaces() ? "a file" : EnvironmentChoice::parse(config_.env()).label(), " (seed ",
+           config_.seed(), ", ", config_.backend(), ", ", config_.device(), ", ",
+           name_of(kernels().set), ranks_ > 1 ? text(", ", ranks_, " ranks") : "", ") ",
            resume.empty() && !config_.from().empty() ? text("from ", config_.from(), " ") : "",
            resume.empty() ? "into " : text("at step ", progress.steps, " in "), folder_.string()));
   log_choices(config_, log_);
   if (config_.train_options().evaluation) log_opponent(config_.train_options(), log_);
   if (!carried_.empty()) log_.info("The policy has other fields than this run. " + carried_);
-  warn_of_standstill();
+  if (!config_.imitates()) warn_of_standstill();
 }
 
 // A schedule keeps its duration when a run is given more steps, and many end at 0.

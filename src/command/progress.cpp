@@ -32,6 +32,8 @@ std::string progress_line(const Progress& progress, std::optional<double> mean_r
                 " episodes and ", fixed(*played, 0), " steps played");
   }
   if (progress.evaluation) line += " | eval " + score(*progress.evaluation);
+  if (const auto loss = progress.metrics.find("train/held_out_loss"))
+    line += " | held-out loss " + fixed(*loss, 4);
   if (const auto rating = progress.metrics.find("self_play/elo"))
     line += " | Elo " + fixed(*rating, 0);
   if (const auto lag = progress.metrics.find("train/policy_lag"))

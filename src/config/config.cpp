@@ -7,10 +7,13 @@
 #include "config/environment_choice.hpp"
 #include "config/foreign_names.hpp"
 #include "config/game_agents.hpp"
+#include "config/imitation_choice.hpp"
 #include "config/setting.hpp"
+#include "env/kwargs.hpp"
 #include "io/embedded.hpp"
 #include "io/files.hpp"
 #include "io/loose_json.hpp"
+#include "io/spaces_json.hpp"
 #include "run/train_options.hpp"
 #include "tandem/nn/detail/device.hpp"
 
@@ -93,6 +96,8 @@ void choose_automatically(detail::ConfigDraft& draft, ConfigReader& reader,
   if (spaces.given) return apply_automatic_rules(draft, detail::checked(*spaces.given), *steps);
   detail::EnvironmentChoice environment;
   reader.add("env", environment, {});
+  if (environment.empty() && draft.has("spaces"))
+    return apply_automatic_rules(draft, detail::read_spaces(draft.given("spaces")), *steps);
   if (environment.empty())
     refuse(R"("defaults": "auto" goes by the spaces, so the config needs an 'env'. In C++, )",
            "give the spaces to Config::automatic");
@@ -109,12 +114,23 @@ void choose_automatically(detail::ConfigDraft& draft, ConfigReader& reader,
   apply_automatic_rules(draft, game, detail::learners_of(game, options).begin()->second, *steps);
 }
 
-/// So that a run which names saved policies can be resumed from any folder.
+/// So that a run which names a file can be resumed from any folder.
+void make_absolute(std::string& path) {
+  if (std::error_code ignored; std::filesystem::exists(path, ignored))
+    path = std::filesystem::absolute(path).string();
+}
+
+void make_paths_absolute(Json& document) {
+  const auto replay = detail::find_member(document, "replay");
+  if (replay == document.cend() || !replay->is_object()) return;
+  const auto file = detail::find_member(*replay, "demonstrations");
+  if (file != replay->cend() && file->is_string())
+    make_absolute(document[replay.key()][file.key()].get_ref<std::string&>());
+}
+
 void make_paths_absolute(TrainOptions& options) {
   const auto anchor = [](PlayerChoice& choice) {
-    if (std::error_code ignored;
-        choice.fixed != detail::random_player && std::filesystem::exists(choice.fixed, ignored))
-      choice.fixed = std::filesystem::absolute(choice.fixed).string();
+    if (choice.fixed != detail::random_player) make_absolute(choice.fixed);
   };
   for (auto& [key, choice] : options.players) anchor(choice);
   if (options.evaluation && options.evaluation->opponent) anchor(*options.evaluation->opponent);
@@ -134,6 +150,7 @@ struct Config::Table {
               "A registered environment, gym:ID, pettingzoo:MODULE, or a command.");
     if (detail::is_reading(table) || !config.from_.empty())
       table.add("from", config.from_, "A run or a policy whose weights the command starts from.");
+    add_imitation(table);
     table.add("backend", config.backend_,
               "dense or torch. Unset: dense on the CPU, and torch elsewhere.");
     table.add("device", config.device_, "cpu, cuda or cuda:N.");
@@ -144,6 +161,37 @@ struct Config::Table {
     if (entries != nullptr) look_up(table, environment);
     if (detail::is_reading(table) || config.train_.steps > 0) config.train_.fields(table);
     config.entry_.fields(config.options_, table);
+  }
+
+  /// These are written only where they are set.
+  void add_imitation(Fields& table) const {
+    const bool reading = detail::is_reading(table);
+    if (reading || config.spaces_)
+      detail::add_kwargs(table, config.spaces_json_, "In place of env, to learn from a file alone.",
+                         "spaces");
+    if (reading || config.fine_tuning_)
+      table.add("fine_tuning", config.fine_tuning_,
+                "Protects the policy that the run starts from.");
+    std::optional<detail::ImitationChoice> imitation;
+    if (config.imitation_) imitation = *config.imitation_;
+    if (reading || imitation) table.add("imitation", imitation, "The options of tandem imitate.");
+    if (!reading || !imitation) return;
+    for (std::string* path : {&imitation->options.data, &imitation->teacher}) make_absolute(*path);
+    config.imitation_ = std::make_shared<const detail::ImitationChoice>(*imitation);
+  }
+
+  /// Once all of it has been read.
+  void settle_imitation() const {
+    if (detail::has_kwargs(config.spaces_json_)) {
+      if (!config.env_.empty()) refuse("the config has both 'env' and 'spaces'; keep one");
+      config.spaces_ = detail::read_spaces(detail::parse_json(config.spaces_json_, "spaces"));
+      config.train_.evaluation.reset();
+    }
+    if (!config.imitation_ || !config.imitation_->active()) return;
+    if (config.train_.steps == 0) config.train_.steps = config.imitation_->steps;
+    config.imitation_run_ = config.imitation_->adapted(config.train_);
+    const auto found = entries->imitators.find(config.backend_);
+    if (found != entries->imitators.end()) config.imitator_ = found->second;
   }
 
   void look_up(Fields& table, detail::EnvironmentChoice& environment) const {
@@ -179,6 +227,7 @@ Config detail::parse_config(std::string_view json, const std::vector<std::string
         R"(the config must be an object, such as {"algorithm": "ppo", "env": "CartPole-v1", "steps": 100000})");
   KeyLines lines = source.lines(document);
   for (const std::string& setting : overrides) Setting(setting).apply(document, lines);
+  make_paths_absolute(document);
 
   Config config;
   Defaults defaults = Defaults::fixed;
@@ -206,6 +255,7 @@ Config detail::parse_config(std::string_view json, const std::vector<std::string
   for (const auto& add_to : entries_of(registry).callbacks) add_to(config.train_);
   // It is there for any config, and `train` would refuse it for this one.
   if (evaluation_interval(config.train_) == 0) config.train_.on_evaluation = {};
+  table.settle_imitation();
   return config;
 }
 
@@ -263,8 +313,8 @@ Agent Config::make_agent() const {
 
 std::map<std::string, Agent> Config::make_agents() const {
   std::map<std::string, Agent> agents;
-  if (!detail::makes_games(environment_factory())) {
-    agents.emplace("", make_agent(detail::make_batch(factory_, 1)->spec()));
+  if (spaces_ || !detail::makes_games(environment_factory())) {
+    agents.emplace("", make_agent(spaces_ ? *spaces_ : detail::make_batch(factory_, 1)->spec()));
     return agents;
   }
   const GameSpec game = detail::make_games(factory_, {})->game();
@@ -281,7 +331,7 @@ std::map<std::string, Agent> Config::make_agents() const {
     const EnvironmentSpec spaces =
         with_state ? game.spaces_with_state(player) : game.players[player].spaces;
     try {
-      agents.emplace(name, builder().agent(spaces, options, {device_, precision_}));
+      agents.emplace(name, build(spaces, options));
     } catch (const InputError& error) {
       refuse("for player '", game.players[player].name, "': ", error.what());
     }
@@ -289,8 +339,15 @@ std::map<std::string, Agent> Config::make_agents() const {
   return agents;
 }
 
-Agent Config::make_agent(const EnvironmentSpec& spec) const {
-  return builder().agent(spec, options_, {device_, precision_});
+Agent Config::make_agent(const EnvironmentSpec& spec) const { return build(spec, options_); }
+
+Agent Config::build(const EnvironmentSpec& spec, const std::any& options) const {
+  const detail::BackendSettings settings{device_, precision_};
+  if (!imitates()) return builder().agent(spec, options, settings);
+  const detail::SamplerSpec student = builder().sampler(spec, options, settings);
+  if (imitator_ == nullptr)
+    refuse("imitation on the backend '", backend_, "' needs add_backend for it");
+  return imitator_(student, imitation_->options, settings);
 }
 
 detail::SamplerSpec detail::sampler_spec(const Config& config, const EnvironmentSpec& spec) {

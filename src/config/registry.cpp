@@ -15,6 +15,7 @@ BatchFactory newer_stock_factory() {
 }  // namespace
 
 TANDEM_DETAIL_STOCK_ALGORITHMS(TANDEM_DETAIL_COMPILE, Dense)
+TANDEM_DETAIL_COMPILE(Cloning, "", Dense)
 
 Registry::Registry() {
   add_backend<Dense>(*this);
@@ -60,6 +61,10 @@ const detail::RegistryEntries& detail::entries_of(const Registry& registry) {
 
 void detail::set_thread_use(Registry& registry, std::function<void(Index threads)> use) {
   registry.entries_.use_threads = std::move(use);
+}
+
+void detail::add_imitator(Registry& registry, const std::string& backend, ImitatorMaker make) {
+  registry.entries_.imitators[backend] = make;
 }
 
 void detail::set_ranks(Registry& registry, std::function<std::unique_ptr<Ranks>()> make) {

@@ -12,6 +12,12 @@ ReplayDriver::ReplayDriver(DriverSetup setup, const ReplayPlan& plan, Rule<Repla
       rule_(std::move(rule)),
       replay_(setup.policy.layout(), plan.replay, setup.gamma, plan.n_step) {
   if (setup.normalize_rewards) reward_normalizer_.emplace(setup.gamma);
+  if (plan.replay.demonstrations.empty()) return;
+  logged_.emplace(setup.policy, plan, setup.gamma, [&](const Segment& segment) {
+    outliers().add(segment);
+    add_to_statistics(segment);
+  });
+  set_notice(logged_->notice());
 }
 
 void ReplayDriver::add_to_statistics(Segment segment) {
@@ -25,16 +31,24 @@ void ReplayDriver::add_to_statistics(Segment segment) {
   reward_normalizer_->add(segment);
 }
 
-double ReplayDriver::normalize(const Replay::Drawn& batch) {
-  for (const MatrixView rows : {batch.observations, batch.next_observations})
-    standardize_rows(acting().standardizer(), acting().layout(), rows);
+double ReplayDriver::reward_scale() {
   if (!reward_normalizer_) return 1;
   // Clipping would shrink a rare reward against the others for good, so it limits the scale
   // instead.
-  const double scale = std::min(reward_normalizer_->scale(),
-                                normalized_limit / (outliers().largest_reward() + 1e-30));
-  for (float& reward : batch.rewards) reward = static_cast<float>(reward * scale);
-  return scale;
+  return std::min(reward_normalizer_->scale(),
+                  normalized_limit / (outliers().largest_reward() + 1e-30));
+}
+
+Transitions ReplayDriver::draw(Replay& from, Index count, std::int64_t steps) {
+  if (count == 0) return {};
+  const Transitions batch = from.sample(count, random(), steps, &outliers());
+  const Replay::Drawn drawn = from.drawn();
+  for (const MatrixView rows : {drawn.observations, drawn.next_observations})
+    standardize_rows(acting().standardizer(), acting().layout(), rows);
+  if (!reward_normalizer_) return batch;
+  const double scale = reward_scale();
+  for (float& reward : drawn.rewards) reward = static_cast<float>(reward * scale);
+  return batch;
 }
 
 void ReplayDriver::accept(const Segment& segment) {
@@ -52,14 +66,16 @@ void ReplayDriver::accept(const Segment& segment) {
 void ReplayDriver::advance(std::int64_t steps) {
   if (!mid_round() && acting().spec().normalized) statistics().publish(acting().standardizer());
   --updates_due_;
-  const Transitions batch = replay_.sample(plan_.batch_size, random(), steps, &outliers());
-  const double reward_scale = normalize(replay_.drawn());
+  const double share = logged_ ? plan_.replay.demonstration_share : 0;
+  const auto of_log = static_cast<Index>(std::ceil(share * static_cast<double>(plan_.batch_size)));
+  Transitions batch = draw(replay_, plan_.batch_size - of_log, steps);
+  if (logged_) batch = logged_->join(batch, draw(logged_->replay(), of_log, steps));
   const QReport report = update(batch, steps);
   if (plan_.replay.prioritized && std::ssize(report.errors) != plan_.batch_size)
     refuse("a prioritised replay needs an error for each of the ", plan_.batch_size,
            " rows, but the algorithm's update returned ", report.errors.size());
-  replay_.prioritize(report.errors);
-  log("train/q_value", report.mean_value / reward_scale);
+  if (of_log < plan_.batch_size) replay_.prioritize(report.errors);
+  log("train/q_value", report.mean_value / reward_scale());
   count_update();
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "drivers/logged_experience.hpp"
 #include "drivers/update_context.hpp"
 #include "tandem/drivers/detail/drivers.hpp"
 #include "tandem/memory/detail/replay.hpp"
@@ -19,6 +20,8 @@ class ReplayDriver final : public Driver {
   bool mid_round() const override { return updates_due_ % plan_.updates_per_round != 0; }
   void advance(std::int64_t steps) override;
   void discard(std::uint64_t slot) override;
+  bool offline() const override { return logged_ && plan_.replay.demonstration_share == 1; }
+  void request_update() override { updates_due_ += plan_.updates_per_round; }
 
   /// One update on a minibatch, from wherever it comes.
   QReport update(const Transitions& batch, std::int64_t steps) {
@@ -28,13 +31,16 @@ class ReplayDriver final : public Driver {
 
  private:
   void add_to_statistics(Segment segment);
-  /// Returns the factor on the rewards.
-  double normalize(const Replay::Drawn& batch);
+  /// The factor on the rewards.
+  double reward_scale();
+  /// Normalised.
+  Transitions draw(Replay& from, Index count, std::int64_t steps);
   void persist_position(Archive& archive) override;
 
   ReplayPlan plan_;
   Rule<ReplayPlan> rule_;
   Replay replay_;
+  std::optional<LoggedExperience> logged_;
   /// The replay keeps experience as it came, and each batch is normalised as it is drawn.
   std::optional<RewardNormalizer> reward_normalizer_;
   std::vector<float> limited_rewards_;

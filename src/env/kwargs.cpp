@@ -84,9 +84,9 @@ std::optional<Json> take_value(Json& object, std::string_view path) {
 
 }  // namespace
 
-void add_kwargs(Fields& table, std::string& kwargs, std::string_view help) {
+void add_kwargs(Fields& table, std::string& kwargs, std::string_view help, std::string_view name) {
   FreeObject object{kwargs};
-  table.add("kwargs", object, help);
+  table.add(name, object, help);
 }
 
 bool has_kwargs(std::string_view kwargs) { return !parse_json(kwargs, "kwargs").empty(); }

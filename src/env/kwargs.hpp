@@ -13,7 +13,8 @@ namespace tandem::detail {
 inline constexpr std::string_view no_kwargs = "{}";
 
 /// Adds a member that may have any keys.
-void add_kwargs(Fields& table, std::string& kwargs, std::string_view help);
+void add_kwargs(Fields& table, std::string& kwargs, std::string_view help,
+                std::string_view name = "kwargs");
 bool has_kwargs(std::string_view kwargs);
 /// `base` with the values of `overrides`, at any depth.
 std::string merged_kwargs(std::string_view base, std::string_view overrides);

@@ -55,6 +55,7 @@ std::optional<std::string> TextLines::next() {
     if (std::ssize(line) > longest_) refuse("it is over the limit of ", longest_, " bytes");
   }
   after_return_ = read == '\r';
+  had_ending_ = read != end;
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (line.starts_with(byte_order_mark)) line.erase(0, byte_order_mark.size());
   return line;

@@ -15,6 +15,8 @@ class TextLines {
 
   /// In UTF-8, without its ending. Refuses one of more than `longest` bytes.
   std::optional<std::string> next();
+  /// False if the text stopped in the middle of the latest line, or just after it.
+  bool had_ending() const { return had_ending_; }
 
  private:
   enum class Encoding : std::uint8_t { unknown, utf8, little_endian, big_endian };
@@ -28,6 +30,7 @@ class TextLines {
   std::int64_t longest_;
   Encoding encoding_ = Encoding::unknown;
   bool after_return_ = false;
+  bool had_ending_ = false;
 };
 
 }  // namespace tandem::detail

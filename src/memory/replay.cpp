@@ -21,6 +21,16 @@ void ReplayOptions::fields(Fields& table) {
             Range::between(2, 2e9));
   table.add("prioritized", prioritized,
             "Draws steps with large errors more often. {} turns it on.");
+  if (!detail::is_reading(table) && demonstrations.empty() &&
+      demonstration_share == ReplayOptions().demonstration_share)
+    return;
+  table.add("demonstrations", demonstrations,
+            "A file or a folder of logged steps to learn from too.");
+  table.add("demonstration_share", demonstration_share,
+            "Their share of each minibatch. With 1 the agent learns from them alone.",
+            Range::share());
+  if (demonstrations.empty() && demonstration_share != ReplayOptions().demonstration_share)
+    table.refuse("has a demonstration_share, but no demonstrations");
 }
 
 double replay_bytes(const EnvironmentSpec& spec, const ReplayOptions& options) {

@@ -66,8 +66,7 @@ void ObservationStatistics::publish(Standardizer& to, Communicator* ranks) {
 }
 
 void ObservationStatistics::assume(const Standardizer& given,
-                                   std::span<const std::string> new_fields) {
-  constexpr double count = 100'000;
+                                   std::span<const std::string> new_fields, double count) {
   moments_.clear();
   for (std::size_t i = 0; i < given.words.size(); ++i) {
     const double deviation = 1 / std::max(1e-30, double{given.scales[i]});

@@ -19,9 +19,11 @@ class ObservationStatistics {
   void add(const RowLayout& layout, const Standardizer& covered, ConstMatrixView rows);
   void publish(Standardizer& to, Communicator* ranks = nullptr);
   void forget() { moments_.clear(); }
-  /// Goes on from a standardizer, as if that had come from many observations. The `new_fields`
+  /// Goes on from a standardizer, as if that had come from `count` observations. The `new_fields`
   /// start afresh.
-  void assume(const Standardizer& given, std::span<const std::string> new_fields);
+  void assume(const Standardizer& given, std::span<const std::string> new_fields, double count);
+  static constexpr double many = 1e5;
+  static constexpr double for_good = 1e15;
   void persist(Archive& archive, const Standardizer& covered);
 
  private:

@@ -27,6 +27,7 @@ Policy decode(ByteSource source, std::string_view name, const NetworkMaker& make
     PolicySpec spec = read_policy_spec(file.metadata("spec"), find);
     OutputNotes notes = read_output_notes(file.metadata(output_notes_key));
     spec.kind = notes.kind;
+    spec.cloned = notes.cloned;
     Policy policy =
         make_policy(std::move(spec), read_tensors(file), make, std::move(notes.log_deviations));
     policy.set_environment(file.metadata("environment"));
@@ -46,8 +47,9 @@ void encode(const Policy& policy, const ByteSink& sink) {
                          });
   const bool is_new = has_lines || Plan(data.spec.network_spec()).needs_version_2;
   Metadata metadata{{"spec", spec.json}, {"environment", policy.environment()}};
-  if (data.spec.kind != PolicyKind::plain)
-    metadata[output_notes_key] = write_output_notes({data.spec.kind, data.log_deviations});
+  if (data.spec.kind != PolicyKind::plain || data.spec.cloned)
+    metadata[output_notes_key] =
+        write_output_notes({data.spec.kind, data.spec.cloned, data.log_deviations});
   write_tensor_file({policy_format.name, is_new ? 2 : spec.version}, metadata,
                     tensors_of(policy.weights()), sink);
 }

@@ -66,6 +66,8 @@ PolicySpec read_policy_spec(std::string_view json, const ModuleFinder& find) {
 
 void OutputNotes::fields(Fields& table) {
   table.add("kind", kind, "What the outputs say besides the deterministic action.");
+  if (is_reading(table) || cloned)
+    table.add("cloned", cloned, "Whether it was learned by imitation.");
   std::vector<double> wide(log_deviations.begin(), log_deviations.end());
   if (is_reading(table) || !wide.empty())
     table.add("log_deviations", wide, "Of the Gaussian elements.", Range::between(-1e30, 1e30));

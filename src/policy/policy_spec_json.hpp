@@ -21,6 +21,7 @@ void require_same_policy(const PolicySpec& agent, const PolicySpec& saved);
 inline constexpr const char* output_notes_key = "outputs";
 struct OutputNotes {
   PolicyKind kind = PolicyKind::plain;
+  bool cloned = false;
   std::vector<float> log_deviations{};
 
   void fields(Fields& table);

@@ -59,6 +59,8 @@ std::unique_ptr<ExperienceSource> make_local_source(AgentCore& agent, Environmen
   const std::vector<EnvironmentBatch*> batches =
       environments.split(options.environments, samplers > 0 ? samplers : options.threads);
   const StepperOptions stepping = stepper_options(agent, options);
+  if (options.teacher != nullptr)
+    return taught_source(agent, environments.join(batches, threads), stepping, options);
   if (samplers > 0) return asynchronous_source(agent, batches, stepping);
   if (batches.size() > 1 && agent.schedule().fixed_rounds())
     return lockstep_source(agent, batches, stepping, threads, options.interrupt);

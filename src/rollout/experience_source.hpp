@@ -9,6 +9,7 @@
 #include "platform/thread_pool.hpp"
 #include "rollout/environment_pool.hpp"
 #include "rollout/stepper.hpp"
+#include "tandem/rollout/teacher.hpp"
 
 namespace tandem::detail {
 
@@ -63,6 +64,9 @@ struct RolloutOptions {
   const std::atomic<bool>* interrupt = nullptr;
   /// Null if the environments' parameters never change.
   CurriculumState* curriculum = nullptr;
+  /// Unless null it labels every step, and plays some of the first `guided_steps`.
+  const Teacher* teacher = nullptr;
+  std::int64_t guided_steps = 0;
 };
 
 /// How many of the threads act ahead of the learner. No more than there are batches to step.
@@ -76,6 +80,12 @@ std::unique_ptr<ExperienceSource> make_local_source(AgentCore& agent, Environmen
 /// Steps the batch on the trainer's thread, and acts with the agent itself.
 std::unique_ptr<ExperienceSource> inline_source(AgentCore& agent, EnvironmentBatch& batch,
                                                 const StepperOptions& options);
+/// The same, with the teacher of `rollout`.
+std::unique_ptr<ExperienceSource> taught_source(AgentCore& agent, EnvironmentBatch& batch,
+                                                const StepperOptions& options,
+                                                const RolloutOptions& rollout);
+/// For an agent that learns from a file alone. Each of its steps is one round of updates.
+std::unique_ptr<ExperienceSource> offline_source(AgentCore& agent);
 /// For rollouts of a fixed length. Each batch gets a `RolloutWorker`, and the thread pool runs them
 /// all for a chunk of steps at a time.
 std::unique_ptr<ExperienceSource> lockstep_source(AgentCore& agent,

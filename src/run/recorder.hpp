@@ -6,7 +6,7 @@
 
 #include "agent/learners.hpp"
 #include "env/curriculum_state.hpp"
-#include "run/evaluation_episodes.hpp"
+#include "run/evaluation/evaluation_episodes.hpp"
 #include "tandem/metrics/metrics_writer.hpp"
 #include "tandem/run/train.hpp"
 

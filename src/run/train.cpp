@@ -9,7 +9,7 @@
 #include "io/json.hpp"
 #include "run/checkpointer.hpp"
 #include "run/distributed_run.hpp"
-#include "run/evaluator.hpp"
+#include "run/evaluation/evaluator.hpp"
 #include "run/policy_files.hpp"
 #include "run/recorder.hpp"
 #include "run/run_clock.hpp"
@@ -50,7 +50,10 @@ class Trainer {
             [this](const std::filesystem::path& path, Contents contents) { save(path, contents); },
             [this](const CheckpointEvent& event) { notify(options_.on_checkpoint, event); }),
         environments_(core_.spec().policy, source, batch_request(core_, options)) {
+    if (options.teacher) curriculum_.finish();
     if (options.resume.empty()) {
+      for (const auto& [name, agent] : learners)
+        agent->learner().fine_tuner().settle(agent->schedule(), options.steps);
       start_workers();
       recorder_.open();
       clock_.start();
@@ -68,7 +71,7 @@ class Trainer {
       warn_of_idle_options(core_, options_, shape_);
       work();
       train_seconds = clock_.train_seconds();
-      ended = !learners_.due() && (stopping_ || steps() >= options_.steps);
+      ended = !learners_.due() && (stopping_ || complete());
       if (ended && evaluator_->environment_is_free()) evaluate_last();
     } catch (...) {
       checkpoints_.rescue(steps(), [&] {
@@ -81,7 +84,7 @@ class Trainer {
     source_.reset();
     if (ended) evaluate_last();
     for (const auto& [name, agent] : learners_) {
-      if (ended) agent->learner().monitor().finish();
+      if (ended && !agent->driver().imitates()) agent->learner().monitor().finish();
     }
     report();
     core_.log().write(LogLevel::info, "trained for ", steps(), " steps and ", updates(),
@@ -111,7 +114,7 @@ class Trainer {
     // This row comes after the checkpoint, so a run that is given more steps replaces it.
     if (ended && !interrupted()) record(score);
     recorder_.close();
-    result.stopped = steps() < options_.steps || interrupted();
+    result.stopped = !complete() || interrupted();
     if (ended && !interrupted()) review(kept, result.score);
     MultiAgentResult all{std::move(result)};
     for (Index i = 0; i < learners_.size(); ++i) all.policies.emplace(learners_[i].name, kept[i]);
@@ -127,7 +130,7 @@ class Trainer {
 
   /// An on-policy run moves on only between its rounds, which threads and pauses do not shift.
   void advance_curriculum() {
-    if (curriculum_.empty() ||
+    if (curriculum_.empty() || options_.teacher ||
         (std::exchange(advanced_at_, learners_.updates()) == learners_.updates() &&
          core_.schedule().on_policy))
       return;
@@ -144,8 +147,11 @@ class Trainer {
                                ? 0
                                : sampler_count(schedule, environments_, rollout);
     threads_.emplace(options_.threads - samplers);
-    if (makes_games(factory_)) {
+    if (makes_games(factory_))
       game_.emplace(learners_, factory_, options_, batch_request(core_, options_));
+    if (core_.driver().offline()) {
+      source_ = offline_source(core_);
+    } else if (game_) {
       source_ = game_->source(stepper_options(core_, rollout), *threads_);
       shape_ = {source_->environments()};
     } else if (group_ == nullptr) {
@@ -170,7 +176,7 @@ class Trainer {
     const std::int64_t pause =
         std::min(options_.steps, options_.stop_after.value_or(options_.steps));
     if (!options_.resume.empty()) learn();
-    while (!stopping_ && steps() < options_.steps && !interrupted()) {
+    while (!stopping_ && !complete() && !interrupted()) {
       advance_curriculum();
       if (evaluator_->due(steps())) evaluate();
       if (recorder_.due(core_.steps()) && !stopping_ && !interrupted()) record();
@@ -284,6 +290,7 @@ class Trainer {
     return (options_.interrupt != nullptr && *options_.interrupt) ||
            (group_ != nullptr && group_->interrupted());
   }
+  bool complete() const { return steps() >= options_.steps || core_.driver().finished(); }
   double seconds() const { return clock_.seconds(); }
   std::int64_t steps() const { return core_.steps() - first_step_; }
 
@@ -418,6 +425,7 @@ class Trainer {
 
 MultiAgentResult train_learners(const Learners& learners, const EnvironmentSource& source,
                                 const TrainOptions& options) {
+  require_fitting_source(learners, source, options);
   require_fitting_options(source.factory, options);
   require_fitting_learners(source.factory, learners);
   const auto lead = [&] { return Trainer(learners, source, options).run(); };

@@ -100,7 +100,9 @@ RolloutOptions rollout_options(const TrainOptions& options, CurriculumState& cur
           .record_steps = static_cast<bool>(options.on_step),
           .max_bad_episodes = options.max_bad_episodes,
           .interrupt = options.interrupt,
-          .curriculum = curriculum.empty() ? nullptr : &curriculum};
+          .curriculum = curriculum.empty() ? nullptr : &curriculum,
+          .teacher = options.teacher ? &*options.teacher : nullptr,
+          .guided_steps = options.steps / 10};
 }
 
 void warn_of_idle_options(AgentCore& agent, const TrainOptions& options, const RunShape& shape) {
@@ -128,6 +130,27 @@ void warn_of_idle_options(AgentCore& agent, const TrainOptions& options, const R
   if (count("batch_size") > each * shape.environments)
     warn("batch_size", count("batch_size"), "a rollout has only ", each * shape.environments,
          " steps; raise rollout_steps");
+}
+
+void require_fitting_source(const Learners& learners, const EnvironmentSource& source,
+                            const TrainOptions& options) {
+  const Driver& driver = learners.first().driver();
+  const bool has_environment = source.given != nullptr || source.factory;
+  if (!has_environment && !driver.offline())
+    refuse(
+        "train needs an environment, unless the agent learns from a file alone: an Imitator with ",
+        "data, or a replay with a demonstration_share of 1");
+  if (!has_environment && options.evaluation) refuse("evaluation needs an environment");
+  if (options.teacher.has_value() != (driver.imitates() && !driver.offline()))
+    refuse(options.teacher ? "a teacher needs an Imitator that has no data"
+                           : "an Imitator needs data or a teacher to train with");
+  if (!driver.offline() && !options.teacher) return;
+  const char* kind = options.teacher ? "a teacher" : "learning from a file alone";
+  if (options.samplers > 0 || (options.ranks != nullptr && options.ranks->size() > 1))
+    refuse(kind, " does not work with ", options.samplers > 0 ? "samplers" : "several ranks");
+  if (learners.size() > 1 || options.self_play || (options.teacher && makes_games(source.factory)))
+    refuse(kind, " does not work with ",
+           options.teacher ? "a game" : "several learners or self_play");
 }
 
 void require_ready(AgentCore* agent, const TrainOptions& options) {

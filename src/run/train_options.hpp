@@ -20,6 +20,9 @@ struct RunShape {
 /// Warns of each option that cannot take effect as it is written.
 void warn_of_idle_options(AgentCore& agent, const TrainOptions& options, const RunShape& shape);
 
+/// Refuses a run whose agent cannot get its steps from that environment, a file or a teacher.
+void require_fitting_source(const Learners& learners, const EnvironmentSource& source,
+                            const TrainOptions& options);
 /// Refuses options that are out of range, and an agent, unless null, whose learner is taken.
 void require_ready(AgentCore* agent, const TrainOptions& options);
 

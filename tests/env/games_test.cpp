@@ -135,7 +135,7 @@ TEST_CASE("The checker names what is wrong with a game", "[games]") {
                                  "player 'b' was never asked to move"});
   int steps = 0;
   CHECK(mentions(first_error([&] { return SharedCount{play, &steps}; }), "share their state"));
-  CHECK(mentions(first_error([] { return BadScript(); }), "minimax gave player 'first' 7"));
+  CHECK(mentions(first_error([] { return BadScript(); }), "minimax for player 'first': action"));
   CHECK(mentions(first_error([] { return NoMoveLeft(); }), "player 'second' is asked to move"));
 
   Play changed = play;

@@ -1,4 +1,4 @@
-#include "run/evaluation_episodes.hpp"
+#include "run/evaluation/evaluation_episodes.hpp"
 #include "support/testing.hpp"
 
 namespace tandem::test {

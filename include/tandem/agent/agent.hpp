@@ -75,6 +75,24 @@ struct SaveOptions {
   bool replay = true;
 };
 
+/// How an agent protects the policy that it starts from. Both counts start at its first update.
+struct FineTuning {
+  std::optional<std::int64_t> warmup_steps{};
+  std::optional<std::int64_t> hold_steps{};
+
+  void fields(Fields& table) {
+    table.add(
+        "warmup_steps", warmup_steps,
+        "Steps in which only the critic learns. Unset: ten rollouts or 5,000 steps of replay, "
+        "and at most a fifth of the run.",
+        Range::between(0, 1e15));
+    table.add(
+        "hold_steps", hold_steps,
+        "Steps after those, over which a pull toward the first weights fades. Unset: half the run.",
+        Range::between(0, 1e15));
+  }
+};
+
 class Agent;
 
 namespace detail {
@@ -129,6 +147,14 @@ class Agent {
   /// Whether the stream has an action that has not been answered.
   bool has_open_action(StreamId stream) const;
 
+  /// For an `Imitator`: the action to learn in that state. Call it at each step, and `finish` when
+  /// the episode ends. It returns the action that the imitator would have taken.
+  Action demonstrate(const Values& observation, const Values& action, const Values& mask = {}) {
+    return demonstrate_for(0, observation, action, mask);
+  }
+  Action demonstrate_for(StreamId stream, const Values& observation, const Values& action,
+                         const Values& mask = {});
+
   /// Abandons a stream's episode: its finished steps are kept, and an unanswered action is dropped.
   void end(StreamId stream = 0);
   void end_all();
@@ -162,12 +188,15 @@ class Agent {
   /// your simulator starts afresh, call `end_all` next.
   void load(const std::filesystem::path& path);
   /// Before the first action: takes the weights and the normalisation of a policy with the same
-  /// spaces and layers. Critics, optimizers and exploration start as usual.
+  /// spaces and layers. Critics, optimizers and exploration start as usual. From an `Imitator`'s
+  /// policy it also takes the deviations, and goes on with the default `FineTuning`.
   void start_from(const Policy& policy);
   /// The same for a policy from before sensors or actions were added or removed. Fields are matched
   /// by name, and a new observation field has no effect until the agent has learned. It returns a
   /// sentence each on what was kept, added and removed.
   std::string adapt_from(const Policy& policy);
+  /// After either of those, for any policy. It needs an algorithm with a critic.
+  void set_fine_tuning(const FineTuning& options);
 
   /// Without a sink, nothing is logged.
   void set_log(LogSink sink);

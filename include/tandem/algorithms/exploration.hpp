@@ -51,4 +51,12 @@ class SampleFromPolicy final : public Exploration {
   std::optional<detail::ActionDistribution> distribution_;
 };
 
+/// For an `ImitationPlan`: the deterministic action. Its one extra is 0, until a demonstrated
+/// action takes its place in the stored step.
+class AwaitDemonstration final : public Exploration {
+ public:
+  Index extras_size() const override { return 1; }
+  void choose(ActionBatch& batch, Random& random) override;
+};
+
 }  // namespace tandem

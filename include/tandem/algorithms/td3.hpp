@@ -1,9 +1,11 @@
 #pragma once
 
 // Twin delayed DDPG (Fujimoto et al., 2018). It departs from the paper in its smaller default
-// networks, and in that the number of critics is free.
+// networks, and in that the number of critics is free. With `cloning_alpha` it is TD3+BC (Fujimoto
+// and Gu, 2021).
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -46,11 +48,17 @@ struct Td3Options {
   bool normalize_observations = false;
   bool normalize_rewards = false;
   std::optional<QuantileOptions> quantiles{};
+  std::optional<double> cloning_alpha{};
 
   void fields(Fields& table) {
     detail::add_actor_critic_fields(table, *this);
     detail::add_td3_fields(table, *this);
     detail::add_quantile_fields(table, *this);
+    table.add(
+        "cloning_alpha", cloning_alpha,
+        "Holds the actor near the actions in the replay, to learn from a file alone. It weights "
+        "the critic against that, and 2.5 is usual.",
+        Range::at_least(0));
   }
 };
 
@@ -72,7 +80,8 @@ class Td3Algorithm : public ActorCriticAlgorithm<B> {
       : ActorCriticAlgorithm<B>(networks, options),
         delay_(options.policy_delay),
         noise_(options.target_noise),
-        clip_(options.target_noise_clip) {}
+        clip_(options.target_noise_clip),
+        cloning_alpha_(options.cloning_alpha) {}
 
   void declare(StateDict& state) {
     ActorCriticAlgorithm<B>::declare(state);
@@ -86,17 +95,49 @@ class Td3Algorithm : public ActorCriticAlgorithm<B> {
     const QReport report = this->update_critics(batch, {.noise = smoothing_}, update);
 
     if (++critic_updates_ % delay_ == 0) {
-      this->update_actor(batch.observations, {}, 1, update);
+      cloning_alpha_ ? this->step_actor(cloning_backward(batch, *cloning_alpha_), update)
+                     : this->update_actor(batch.observations, {}, 1, update);
       this->model().update_targets();
     }
     return this->logged(report, update);
   }
 
  private:
+  /// Equations 3 and 5 of TD3+BC: minus alpha times the mean value over the values' mean size, plus
+  /// the mean squared distance from the replay's actions.
+  ActorReport cloning_backward(const Transitions& batch, double alpha) {
+    auto& networks = this->model();
+    const Index rows = batch.actions.rows();
+    const Index size = batch.actions.columns();
+    drawn_.resize(rows, size);
+    drawn_.draw(networks.actor().forward({batch.observations}, Gradient::parameters), {});
+    const ConstMatrixView actions = drawn_.actions();
+    const ConstMatrixView values = networks.critic().evaluate({batch.observations, actions});
+    double total = 0;
+    for (Index row = 0; row < rows; ++row) total += std::abs(mean_of_quantiles(values.row(row)));
+    const double weight = alpha / (total / static_cast<double>(rows) + 1e-8);
+
+    const ActionCritique critique = networks.critique(batch.observations, actions, 1);
+    ActorReport report{.loss = weight * critique.loss};
+    const double share = 1 / static_cast<double>(rows * size);
+    for (Index row = 0; row < rows; ++row) {
+      for (Index i = 0; i < size; ++i) {
+        const double gap = actions(row, i) - batch.actions(row, i);
+        report.loss += share * gap * gap;
+        float& gradient = critique.gradient(row, i);
+        gradient = static_cast<float>(weight * gradient + 2 * share * gap);
+      }
+    }
+    networks.actor().backward(drawn_.gradient(critique.gradient, 0));
+    return report;
+  }
+
   std::int64_t delay_;
   double noise_;
   double clip_;
+  std::optional<double> cloning_alpha_;
   Matrix smoothing_;
+  DrawnActions drawn_;
   std::int64_t critic_updates_ = 0;
 };
 

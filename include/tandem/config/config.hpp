@@ -3,6 +3,8 @@
 #include <any>
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,13 +20,14 @@ namespace detail {
 /// The acting side of the agent that `config` describes, with no learner and no replay.
 SamplerSpec sampler_spec(const Config& config, const EnvironmentSpec& spec);
 struct SpaceLookup;
+struct ImitationChoice;
 Config parse_config(std::string_view json, const std::vector<std::string>& overrides,
                     const Registry& registry, const SpaceLookup& spaces);
 }  // namespace detail
 
-/// A checked description of a run. Its JSON keys are `algorithm`, `env`, `from`, `backend`,
-/// `device`, `precision` and `defaults`, with the members of `TrainOptions` and of the algorithm's
-/// options beside them.
+/// A checked description of a run. Its JSON keys are `algorithm`, `env` or `spaces`, `from`,
+/// `fine_tuning`, `imitation`, `backend`, `device`, `precision` and `defaults`, with the members of
+/// `TrainOptions` and of the algorithm's options beside them.
 class Config {
  public:
   /// Each override is `a.b=VALUE`, where VALUE is JSON or a bare word. With `"defaults": "auto"`
@@ -46,11 +49,18 @@ class Config {
   /// The run or the policy whose weights the command starts from; empty for random ones. In C++,
   /// call `Agent::start_from` with it.
   const std::string& from() const { return from_; }
+  /// For `Agent::set_fine_tuning`, after that.
+  const std::optional<FineTuning>& fine_tuning() const { return fine_tuning_; }
+  /// Whether it has `imitation.data` or `imitation.teacher`. Its agents are then the imitators of
+  /// its algorithm's, and its `train_options` those of their run.
+  bool imitates() const { return imitation_run_.has_value(); }
+  /// What a config without an `env` may have in its place.
+  const std::optional<EnvironmentSpec>& spaces() const { return spaces_; }
   const std::string& backend() const { return backend_; }
   const std::string& device() const { return device_; }
   std::int64_t seed() const { return entry_.seed(options_); }
   /// Unlike in C++, evaluation is on unless the config turns it off.
-  const TrainOptions& train_options() const { return train_; }
+  const TrainOptions& train_options() const { return imitation_run_ ? *imitation_run_ : train_; }
 
   /// A line for each option that `"defaults": "auto"` filled in, with the reason.
   const std::vector<std::string>& choices() const { return choices_; }
@@ -76,10 +86,18 @@ class Config {
                                      const Registry& registry, const detail::SpaceLookup& spaces);
   Config() = default;
   const detail::AlgorithmEntry::Builder& builder() const;
+  Agent build(const EnvironmentSpec& spec, const std::any& options) const;
 
   std::string algorithm_;
   std::string env_;
   std::string from_;
+  std::optional<FineTuning> fine_tuning_;
+  /// Null if the config has no such key.
+  std::shared_ptr<const detail::ImitationChoice> imitation_;
+  std::optional<TrainOptions> imitation_run_;
+  detail::ImitatorMaker imitator_ = nullptr;
+  std::optional<EnvironmentSpec> spaces_;
+  std::string spaces_json_ = "{}";
   std::string backend_;
   std::string device_ = "cpu";
   Precision precision_ = Precision::float32;

@@ -21,6 +21,7 @@
 namespace tandem {
 
 class Registry;
+struct ImitationOptions;
 
 namespace detail {
 
@@ -51,7 +52,12 @@ bool is_newer_stock(const std::string& name, const std::type_info& options);
 /// Makes room for a program's own environment of that name, in any letter case.
 void drop_newer_stock(std::map<std::string, BatchFactory>& environments, const std::string& name);
 
+using ImitatorMaker = Agent (*)(const SamplerSpec& student, const ImitationOptions&,
+                                const BackendSettings&);
+
 struct RegistryEntries {
+  /// By backend.
+  std::map<std::string, ImitatorMaker> imitators{};
   std::map<std::string, AlgorithmEntry> algorithms{};
   std::map<std::string, BatchFactory> environments{};
   std::map<std::string, std::function<NetworkMaker(const std::string& device)>> backends{};
@@ -69,6 +75,7 @@ struct RegistryEntries {
 const RegistryEntries& entries_of(const Registry& registry);
 void set_ranks(Registry& registry, std::function<std::unique_ptr<Ranks>()> make);
 void set_thread_use(Registry& registry, std::function<void(Index threads)> use);
+void add_imitator(Registry& registry, const std::string& backend, ImitatorMaker make);
 
 template <class Map>
 const auto& find_named(const Map& map, std::string_view what, const std::string& name) {
@@ -198,6 +205,8 @@ class Registry {
   friend const detail::RegistryEntries& detail::entries_of(const Registry& registry);
   friend void detail::set_ranks(Registry& registry, std::function<std::unique_ptr<Ranks>()> make);
 
+  friend void detail::add_imitator(Registry& registry, const std::string& backend,
+                                   detail::ImitatorMaker make);
   friend void detail::set_thread_use(Registry& registry, std::function<void(Index threads)> use);
 
   template <class Map, class Value>

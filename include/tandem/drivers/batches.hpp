@@ -72,6 +72,17 @@ struct RolloutBatch : Minibatch {
   }
 };
 
+/// Demonstrated steps, a row each. For a recurrent policy the rows are sequences.
+struct Examples {
+  NetworkInput input{};
+  /// In the environment's units.
+  ConstMatrixView actions{};
+  /// Each row's share of the loss. A row with 0 has no action, and only leads up to the next ones.
+  std::span<const float> weights{};
+  /// If set, the algorithm returns the loss and learns nothing.
+  bool only_scored = false;
+};
+
 /// Generalised advantage estimation over a rollout, from its `values`. It fills the advantages, and
 /// the returns with the lambda returns. It runs on across the segments of one episode.
 void gae(const RolloutBatch& rollout, float lambda);

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "tandem/core/flow.hpp"
 #include "tandem/drivers/batches.hpp"
@@ -79,6 +80,22 @@ struct PopulationPlan {
   std::int64_t population = 0;
   /// The deviation of the noise.
   double sigma = 0;
+};
+
+/// Minibatches of demonstrated steps, as in behaviour cloning. The exploration strategy is
+/// `AwaitDemonstration`, and the members are the `ImitationOptions` of the same names.
+struct ImitationPlan {
+  using Batch = Examples;
+  /// The batch's loss.
+  using Result = double;
+
+  std::string data{};
+  std::int64_t batch_size = 0;
+  std::int64_t sequence_steps = 32;
+  double held_out = 0.1;
+  std::int64_t patience = 10;
+  std::int64_t update_every = 1;
+  std::int64_t capacity = 1'000'000;
 };
 
 }  // namespace tandem

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "tandem/core/schedule.hpp"
 #include "tandem/core/space.hpp"
@@ -23,6 +24,8 @@ struct Prioritization {
 struct ReplayOptions {
   std::int64_t capacity = 1'000'000;
   std::optional<Prioritization> prioritized{};
+  std::string demonstrations{};
+  double demonstration_share = 0.5;
 
   void fields(Fields& table);
 };

@@ -12,6 +12,7 @@
 #include "tandem/distributed/ranks.hpp"
 #include "tandem/env/detail/source.hpp"
 #include "tandem/rollout/players.hpp"
+#include "tandem/rollout/teacher.hpp"
 #include "tandem/run/callbacks.hpp"
 #include "tandem/run/evaluate.hpp"
 
@@ -116,6 +117,9 @@ struct TrainOptions {
   bool share_policies = true;
   std::optional<SelfPlayOptions> self_play{};
 
+  /// For an `Imitator`. Any curriculum is then played at its end.
+  std::optional<Teacher> teacher{};
+
   void fields(Fields& table);
 };
 
@@ -167,6 +171,12 @@ MultiAgentResult run_training(std::map<std::string, Agent>& agents, const Enviro
 template <class Source>
 TrainResult train(Agent& agent, Source&& source, const TrainOptions& options) {
   return detail::run_training(agent, detail::source_of(std::forward<Source>(source)), options);
+}
+
+/// For an agent that learns from a file alone, whose steps are its rounds of updates. It may also
+/// be given an environment, which then only evaluates it.
+inline TrainResult train(Agent& agent, const TrainOptions& options) {
+  return detail::run_training(agent, {}, options);
 }
 
 /// Trains several agents in one game. Unless `players` names its learner, a player goes to the

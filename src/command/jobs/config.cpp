@@ -29,7 +29,7 @@ Config load_agent_config(const std::string& source, const std::vector<std::strin
                          const Registry& registry, const SpaceLookup& spaces) {
   Config config = parse_config(config_text(source), overrides, registry, spaces);
   const RegistryEntries& entries = entries_of(registry);
-  if (config.env().empty())
+  if (config.env().empty() && !config.spaces())
     refuse("the config needs an 'env'. Choose from: ", keys_of(entries.environments));
   if (!entries.backends.contains(config.backend())) throw NeedsSibling::backend(config.backend());
   return config;
@@ -39,8 +39,12 @@ Config load_config(const std::string& source, const std::vector<std::string>& ov
                    const Registry& registry, const SpaceLookup& spaces) {
   Config config = load_agent_config(source, overrides, registry, spaces);
   if (config.train_options().steps == 0) refuse("the config needs 'steps', such as 100000");
-  require_fitting_options(config.environment_factory(), config.train_options());
+  require_fitting_options(factory_or_none(config), config.train_options());
   return config;
+}
+
+BatchFactory factory_or_none(const Config& config) {
+  return config.spaces() ? BatchFactory() : config.environment_factory();
 }
 
 void log_choices(const Config& config, const CommandLog& log) {

@@ -8,7 +8,7 @@
 #include "command/log.hpp"
 #include "config/config_source.hpp"
 #include "config/environment_choice.hpp"
-#include "run/evaluation_episodes.hpp"
+#include "run/evaluation/evaluation_episodes.hpp"
 #include "tandem/run/match.hpp"
 
 namespace tandem::detail {
@@ -32,6 +32,9 @@ struct Arguments {
   /// What to report on.
   std::vector<std::string> runs{};
   std::string weights{};
+  /// What `imitate` learns from.
+  std::string data{};
+  std::string teacher{};
   std::string env{};
   std::string format{};
   std::string name{};
@@ -87,6 +90,8 @@ std::string describe(const Evaluation& evaluation, const Metrics& info);
 /// Refuses one that cannot be run as it stands.
 Config load_config(const std::string& source, const std::vector<std::string>& overrides,
                    const Registry& registry, const SpaceLookup& spaces = {});
+/// Empty for a config that has only spaces.
+BatchFactory factory_or_none(const Config& config);
 /// Says what "defaults": "auto" chose, if anything.
 void log_choices(const Config& config, const CommandLog& log);
 /// Gives LibTorch the threads of a run that is about to start.
@@ -129,6 +134,8 @@ StartingAgent starting_agent(const Config& config, const std::filesystem::path& 
 
 void bench_job(const Arguments& arguments, const Registry& registry);
 void train_job(const Arguments& arguments, const Registry& registry);
+void imitate_job(const Arguments& arguments, const Registry& registry);
+void record_job(const Arguments& arguments, const Registry& registry);
 void train_seeds(const Arguments& arguments, const Registry& registry);
 void train_sweep(const Arguments& arguments, const Registry& registry);
 void report_job(const Arguments& arguments, const Registry& registry);

@@ -64,8 +64,7 @@ void log_opponent(const TrainOptions& options, const CommandLog& log) {
 
 void require_rankable_game(const Config& config) {
   const TrainOptions& options = config.train_options();
-  if (!makes_games(config.environment_factory()) ||
-      (options.evaluation && options.evaluation->opponent))
+  if (!makes_games(factory_or_none(config)) || (options.evaluation && options.evaluation->opponent))
     return;
   const GameSpec game = make_games(config.environment_factory(), {})->game();
   const auto names = learner_names(game, options.players, options.share_policies);

@@ -1,4 +1,4 @@
-// The jobs that start from a saved policy: eval, act and export.
+// The jobs that start from a saved policy: eval, record, act and export.
 
 #include <cmath>
 #include <filesystem>
@@ -146,6 +146,25 @@ void eval_job(const Arguments& arguments, const Registry& registry) {
   if (std::error_code ignored; options.animation.filename() == animation_file &&
                                std::filesystem::exists(folder / report_file, ignored))
     try_to_write_report(folder.empty() ? "." : folder, registry, arguments.log);
+}
+
+void record_job(const Arguments& arguments, const Registry& registry) {
+  const Policy policy = open_policy(arguments.source, registry);
+  EnvironmentChoice choice = environment_of(policy, arguments.source, arguments, registry);
+  EvaluateOptions options = validated(arguments.evaluation);
+  if (options.temperature > 0) require_sampling(data_of(policy));
+  options.curriculum = choice.curriculum;
+  const BatchFactory factory = choice.find(entries_of(registry));
+  if (makes_games(factory))
+    refuse("record does not work with a game; have the game write each player's steps itself");
+  const auto batch = make_batch(factory, evaluation_request(options));
+  const EnvironmentSpec& spec = policy.training_spec();
+  require_same(spec, ordered_like(batch->spec(), spec), "the policy");
+  DemonstrationWriter recording(arguments.out, spec);
+  const PlayedEpisodes played =
+      play_episodes(policy, *batch, options, {.recording = &recording}).value_or(PlayedEpisodes());
+  print(describe(played.result, played.info));
+  arguments.log.info("Wrote " + arguments.out);
 }
 
 void export_job(const Arguments& arguments, const Registry& registry) {

@@ -6,6 +6,8 @@
 #include "command/run_folder.hpp"
 #include "command/signals.hpp"
 #include "command/sweep_plan.hpp"
+#include "core/attempt.hpp"
+#include "io/loose_json.hpp"
 #include "policy/policy_spec_json.hpp"
 #include "run/distributed_run.hpp"
 
@@ -14,9 +16,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void print_summary(const TrainResult& result, const Metrics& info, const fs::path& folder) {
+void print_summary(const TrainResult& result, const Metrics& info, const Json& all,
+                   const fs::path& folder) {
   print(text("Trained for ", result.steps, " steps and ", result.updates, " updates in ",
              fixed(result.train_seconds, 2), " s."));
+  if (all.contains("training_loss"))
+    print(text("Loss ", fixed(all["training_loss"], 5), " in training",
+               all.contains("held_out_loss")
+                   ? text(", and ", fixed(all["held_out_loss"], 5), " on held-out episodes")
+                   : "",
+               "."));
   if (result.score) print(describe(*result.score, info));
   std::vector<std::string> saved;
   for (const auto& entry : learner_policy_files(folder)) saved.push_back(entry.second.string());
@@ -56,7 +65,7 @@ void train_one(const Config& config, const Arguments& arguments, const Registry&
   try {
     const TrainResult result = run.train(resume, arguments.stop_after, ranks);
     arguments.json ? print(dump_json(run.summary(result)))
-                   : print_summary(result, run.final_info(), folder);
+                   : print_summary(result, run.final_info(), run.summary(result), folder);
   } catch (...) {
     // Otherwise the folder could be neither resumed nor used again.
     if (fresh && !run.saved()) release_folder(folder);
@@ -95,8 +104,10 @@ bool train_distributed(const Arguments& arguments, const Registry& registry) {
   try {
     process_group_of(*ranks).together([&] {
       if (mistake) std::rethrow_exception(mistake);
-      if (makes_games(config->environment_factory()))
+      if (makes_games(factory_or_none(*config)))
         refuse("--distributed does not work with a game of several players");
+      if (config->imitates() || config->spaces())
+        refuse("--distributed does not work with imitation, or without an environment");
       Json description = parse_json(config->to_json(), "the config");
       for (const char* key : {"backend", "device", "threads"}) description.erase(key);
       process_group_of(*ranks).require_same(description);
@@ -113,17 +124,21 @@ bool train_distributed(const Arguments& arguments, const Registry& registry) {
 
 /// Returns what it took from a policy with other spaces, if it did.
 std::string start_from(Agent& agent, const Policy& start, const Config& config) {
+  std::string carried;
   try {
-    if (agent.spec() != start.training_spec() || agent.policy().spec() != start.spec())
-      return agent.adapt_from(start);
-    agent.start_from(start);
-    return {};
+    if (agent.spec() == start.training_spec() && agent.policy().spec() == start.spec()) {
+      agent.start_from(start);
+    } else {
+      carried = agent.adapt_from(start);
+    }
   } catch (const InputError& error) {
     if (config.choices().empty()) throw;
     refuse(error.what(),
            R"(. "defaults": "auto" does not look at that policy; train on its run's )", config_file,
            " instead");
   }
+  if (config.fine_tuning() && !config.imitates()) agent.set_fine_tuning(*config.fine_tuning());
+  return carried;
 }
 
 /// A lone policy starts every learner. Otherwise each takes the one of its name.
@@ -147,7 +162,10 @@ StartingAgent starting_learners(const Config& config, const fs::path& resume,
 // Weights fit one order of the named fields, so an agent that takes stored ones takes their order.
 StartingAgent starting_agent(const Config& config, const fs::path& resume,
                              const Registry& registry) {
-  if (makes_games(config.environment_factory())) return starting_learners(config, resume, registry);
+  if (config.fine_tuning() && config.from().empty() && !config.imitates())
+    refuse("fine_tuning protects the policy that a run starts from; give one with --from");
+  if (config.spaces() || makes_games(config.environment_factory()))
+    return starting_learners(config, resume, registry);
   EnvironmentSpec spec = make_batch(config.environment_factory(), 1)->spec();
   std::optional<Policy> start;
   if (resume.empty() && !config.from().empty()) {
@@ -164,7 +182,9 @@ StartingAgent starting_agent(const Config& config, const fs::path& resume,
   return made;
 }
 
-void train_job(const Arguments& arguments, const Registry& registry) {
+namespace {
+
+void start_or_resume(const Arguments& arguments, const Registry& registry) {
   if (arguments.source.empty() && arguments.resume.empty())
     refuse("give a preset, a config file or --resume DIR; see '", arguments.program,
            " train --help'");
@@ -187,6 +207,45 @@ void train_job(const Arguments& arguments, const Registry& registry) {
               registry);
   }
   if (SignalWatch::flag()) throw Interrupted(SignalWatch::number());
+}
+
+/// Whether the config names something to imitate, as that of a clone's run does.
+bool names_a_model(const std::string& source) {
+  const Result<Json> imitation = attempt([&] {
+    const Json document =
+        LooseJson(decode_text(config_text(source)), source, LooseJson::Extent::many_lines).parse();
+    return document.value("imitation", Json());
+  });
+  return imitation && imitation->is_object() &&
+         (imitation->contains("data") || imitation->contains("teacher"));
+}
+
+/// The arguments for a run that imitates those, whatever its config names. Both may be empty.
+Arguments imitating(Arguments arguments, const std::string& data, const std::string& teacher) {
+  arguments.overrides.insert(
+      arguments.overrides.begin(),
+      {"imitation.data=" + dump_json(data), "imitation.teacher=" + dump_json(teacher)});
+  return arguments;
+}
+
+}  // namespace
+
+void train_job(const Arguments& arguments, const Registry& registry) {
+  const bool fresh = arguments.resume.empty() && !arguments.source.empty();
+  start_or_resume(
+      fresh && names_a_model(arguments.source) ? imitating(arguments, "", "") : arguments,
+      registry);
+}
+
+void imitate_job(const Arguments& arguments, const Registry& registry) {
+  if (arguments.data.empty() && arguments.teacher.empty())
+    refuse("give the demonstrations with --data FILE, or a policy with --teacher RUN");
+  Arguments own = imitating(arguments, arguments.data, arguments.teacher);
+  // The config's own steps are those of reinforcement learning.
+  for (std::string& setting : own.overrides) {
+    if (setting.starts_with("steps=")) setting.insert(0, "imitation.");
+  }
+  start_or_resume(own, registry);
 }
 
 }  // namespace tandem::detail

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "core/legal_action.hpp"
 #include "tandem/env/detail/game_batch.hpp"
 #include "tandem/nn/detail/row_layout.hpp"
 
@@ -31,24 +32,15 @@ TurnData::Player& player_in(TurnData& turn, PlayerId player, const char* functio
   return turn.players[known_player(*turn.spec, player, function)];
 }
 
-/// Calls `visit` with the field, the index and the mask of each element of an action. The mask is
-/// empty where there is none.
-template <class Visit>
-void each_action_element(const Space& action, std::span<const float> masks, const Visit& visit) {
+bool leaves_a_choice(const Space& action, std::span<const float> masks) {
   for (const Field& field : action.fields()) {
-    for (Index i = 0, size = field.size(); i < size; ++i) {
-      const Index width = field.kind == Kind::integer && !masks.empty() ? field.choices(i) : 0;
-      visit(field, i, std::exchange(masks, masks.subspan(width)).first(width));
+    for (Index i = 0; field.kind == Kind::integer && !masks.empty() && i < field.size(); ++i) {
+      const Index choices = field.choices(i);
+      if (std::ranges::count(masks.first(choices), 0.0F) == choices) return false;
+      masks = masks.subspan(choices);
     }
   }
-}
-
-bool leaves_a_choice(const Space& action, std::span<const float> masks) {
-  bool found = true;
-  each_action_element(action, masks, [&](const Field&, Index, std::span<const float> mask) {
-    found = found && (mask.empty() || std::ranges::count(mask, 0.0F) < std::ssize(mask));
-  });
-  return found;
+  return true;
 }
 
 }  // namespace
@@ -166,17 +158,11 @@ void TurnData::require_observation(PlayerId player) const {
 
 void TurnData::require_legal(PlayerId player, std::string_view whose) const {
   const Player& one = players[player];
-  const float* next = one.action.data();
-  const auto require = [&](const Field& field, Index i, std::span<const float> mask) {
-    const float value = *next++;
-    const bool within = value >= field.low(i) && value <= field.high(i) && std::isfinite(value) &&
-                        (field.kind == Kind::real || value == std::floor(value));
-    if (within && (mask.empty() || mask[static_cast<Index>(value - field.low(i))] != 0)) return;
-    refuse(whose, " gave ", name_of(player), " ", value, " for ",
-           describe_element("action", field, i), ", which ",
-           within ? "its mask forbids" : "is outside its space");
-  };
-  each_action_element(one.action.space(), one.mask, require);
+  try {
+    require_legal_action<float>(one.action.space(), one.action, one.mask);
+  } catch (const InputError& error) {
+    refuse("the script ", whose, " for ", name_of(player), ": ", error.what());
+  }
 }
 
 EnvironmentSpec GameBatch::spec() const {

@@ -12,13 +12,8 @@ namespace tandem::detail {
 namespace {
 
 Policy load_fixed_policy(const std::string& name, const GameSpec& game) {
-  std::error_code ignored;
-  const std::filesystem::path path = name;
-  if (const auto kept = path / "policy.safetensors"; std::filesystem::exists(kept, ignored))
-    return Policy::load(kept);
-  if (std::filesystem::is_directory(path, ignored))
-    refuse(name, " has no policy.safetensors; for a run with several learners, give one's file");
-  if (std::filesystem::exists(path, ignored)) return Policy::load(path);
+  if (std::error_code ignored; std::filesystem::exists(name, ignored))
+    return load_policy_or_run(name);
   std::vector<std::string> known = game.scripts;
   known.emplace_back(random_player);
   refuse(unknown_name("player", name, known), "; or give the path of a policy or a run");

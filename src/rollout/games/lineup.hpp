@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "agent/agent_core.hpp"
-#include "rollout/games/frozen_policy.hpp"
+#include "rollout/frozen_policy.hpp"
 #include "rollout/games/player_choices.hpp"
 
 namespace tandem::detail {

@@ -6,7 +6,7 @@
 
 #include "policy/sampling.hpp"
 #include "rollout/bad_episode.hpp"
-#include "run/animation.hpp"
+#include "run/evaluation/animation.hpp"
 
 namespace tandem::detail {
 namespace {

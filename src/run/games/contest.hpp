@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "rollout/games/game_stepper.hpp"
-#include "run/evaluation_episodes.hpp"
+#include "run/evaluation/evaluation_episodes.hpp"
 #include "tandem/run/match.hpp"
 #include "tandem/run/train.hpp"
 

@@ -50,7 +50,10 @@ class ActorCriticAlgorithm {
   /// Steps the actor towards actions that the least of the first `critics` values more.
   ActorReport update_actor(ConstMatrixView observations, const ActionDraw& draw, Index critics,
                            const Update& update) {
-    const ActorReport report = model_.actor_backward(observations, draw, critics);
+    return step_actor(model_.actor_backward(observations, draw, critics), update);
+  }
+  /// Along the gradient that the actor holds.
+  ActorReport step_actor(const ActorReport& report, const Update& update) {
     finish_step(critic_descent_, transfers_of(model_));
     begin_step(actor_descent_, update.steps(), transfers_of(model_));
     update.log("train/actor_loss", report.loss);

@@ -38,7 +38,7 @@ concept HasPolicy =
 
 template <class A>
 concept HasPlan = Plans<A, RolloutPlan> || Plans<A, EpochPlan> || Plans<A, ReplayPlan> ||
-                  Plans<A, PopulationPlan>;
+                  Plans<A, PopulationPlan> || Plans<A, ImitationPlan>;
 
 template <class A>
 concept HasExploration = Plans<A, PopulationPlan> || requires(const typename A::Options& options) {
@@ -81,7 +81,7 @@ constexpr bool explain_algorithm() {
   } else if constexpr (!HasPlan<A>) {
     static_assert(HasPlan<A>,
                   "an algorithm needs `static Plan plan(const Options&)`, which returns a "
-                  "RolloutPlan, an EpochPlan, a ReplayPlan or a PopulationPlan");
+                  "RolloutPlan, an EpochPlan, a ReplayPlan, a PopulationPlan or an ImitationPlan");
   } else {
     static_assert(HasSetDefaults<A>, "an algorithm needs `static void set_defaults(Options&)`");
     static_assert(

@@ -6,6 +6,7 @@
 #include "tandem/algorithms/ddpg.hpp"
 #include "tandem/algorithms/dqn.hpp"
 #include "tandem/algorithms/es.hpp"
+#include "tandem/algorithms/imitation.hpp"
 #include "tandem/algorithms/impala.hpp"
 #include "tandem/algorithms/ppo.hpp"
 #include "tandem/algorithms/pqn.hpp"

@@ -41,12 +41,14 @@ UpdateSchedule schedule_of(const RolloutPlan& plan, const PolicySpec& policy);
 UpdateSchedule schedule_of(const EpochPlan& plan, const PolicySpec& policy);
 UpdateSchedule schedule_of(const ReplayPlan& plan, const PolicySpec& policy);
 UpdateSchedule schedule_of(const PopulationPlan& plan, const PolicySpec& policy);
+UpdateSchedule schedule_of(const ImitationPlan& plan, const PolicySpec& policy);
 
 // Without any critics, which the plan does not know of.
 MemoryEstimate memory_of(const RolloutPlan& plan);
 MemoryEstimate memory_of(const EpochPlan& plan);
 MemoryEstimate memory_of(const ReplayPlan& plan);
 MemoryEstimate memory_of(const PopulationPlan& plan);
+MemoryEstimate memory_of(const ImitationPlan& plan);
 
 std::shared_ptr<Driver> make_driver(DriverSetup setup, const RolloutPlan& plan,
                                     Rule<RolloutPlan> rule);
@@ -55,6 +57,8 @@ std::shared_ptr<Driver> make_driver(DriverSetup setup, const ReplayPlan& plan,
                                     Rule<ReplayPlan> rule);
 std::shared_ptr<Driver> make_driver(DriverSetup setup, const PopulationPlan& plan,
                                     Rule<PopulationPlan> rule);
+std::shared_ptr<Driver> make_driver(DriverSetup setup, const ImitationPlan& plan,
+                                    Rule<ImitationPlan> rule);
 
 /// The population driver explores by itself.
 std::unique_ptr<Exploration> make_weight_noise(const PopulationPlan& plan, std::uint64_t seed);

@@ -56,7 +56,7 @@ struct TurnData {
   std::optional<std::string> complete();
   /// Makes those who were asked the movers of the next step.
   void advance();
-  /// Refuses an action that lies outside the player's space or mask. `whose` names its author.
+  /// Refuses an action that lies outside the player's space or mask. `whose` names its script.
   void require_legal(PlayerId player, std::string_view whose) const;
   /// Refuses the player's observation if it lies outside its space.
   void require_observation(PlayerId player) const;

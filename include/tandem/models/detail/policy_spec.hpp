@@ -38,6 +38,8 @@ struct PolicySpec {
   std::vector<std::string> critic_only{};
   /// Not among the `fields`. A file has it apart from them, where version 1 passes over it.
   PolicyKind kind = PolicyKind::plain;
+  /// Whether it was learned by imitation, and so has met no critic. A file has it beside the kind.
+  bool cloned = false;
 
   RowLayout layout() const { return RowLayout(environment, history); }
   Heads heads() const { return {environment, decodings}; }

@@ -2,6 +2,8 @@
 const learning = new Map([
   ["eval/mean_reward", ["Evaluation return", "Episodes from fixed starts"]],
   ["self_play/elo", ["Elo rating", "From the games against past versions; the first has 1200"]],
+  ["train/held_out_loss", ["Held-out loss", "Of the demonstrated episodes that are not learned from"]],
+  ["train/training_loss", ["Training loss", "Of the other episodes"]],
   ["rollout/ep_rew_mean", ["Training return", "The last 100 episodes, exploration included"]],
 ]);
 const diagnostics = new Map([
@@ -21,6 +23,7 @@ const diagnostics = new Map([
   ["train/std", ["Action deviation", "Of the Gaussian policy"]],
   ["train/mean_score", ["Population score", "The mean of a generation"]],
   ["rollout/exploration_rate", ["Exploration rate", "The chance of a random action"]],
+  ["train/hold", ["Hold", "The pull toward the first weights; at 1 only the critic learns"]],
   ["train/learning_rate", ["Learning rate", ""]],
   ["train/clip_range", ["Clip range", ""]],
   ["rollout/ep_len_mean", ["Training episode length", ""]],

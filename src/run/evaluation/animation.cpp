@@ -1,4 +1,4 @@
-#include "run/animation.hpp"
+#include "run/evaluation/animation.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -2,7 +2,7 @@
 
 #include "metrics/info_means.hpp"
 #include "rollout/bad_episode.hpp"
-#include "run/evaluation_episodes.hpp"
+#include "run/evaluation/evaluation_episodes.hpp"
 #include "tandem/math/detail/moments.hpp"
 
 namespace tandem::detail {

@@ -1,4 +1,4 @@
-#include "rollout/games/frozen_policy.hpp"
+#include "rollout/frozen_policy.hpp"
 
 #include <algorithm>
 
@@ -15,6 +15,15 @@ std::unique_ptr<AnyNetwork> network_for(const PolicyData& data) {
 }
 
 }  // namespace
+
+Policy load_policy_or_run(const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(path, ignored)) return Policy::load(path);
+  if (const auto kept = path / "policy.safetensors"; std::filesystem::exists(kept, ignored))
+    return Policy::load(kept);
+  refuse(path.string(),
+         " has no policy.safetensors; for a run with several learners, give one's file");
+}
 
 FrozenPolicy::FrozenPolicy(const Policy& policy)
     : FrozenPolicy(policy, network_for(data_of(policy))) {}

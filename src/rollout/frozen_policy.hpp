@@ -36,4 +36,7 @@ class FrozenPolicy {
   Matrix states_;
 };
 
+/// From a policy's file, or a run's folder.
+Policy load_policy_or_run(const std::filesystem::path& path);
+
 }  // namespace tandem::detail

@@ -1,4 +1,4 @@
-#include "run/evaluator.hpp"
+#include "run/evaluation/evaluator.hpp"
 
 #include <cmath>
 

@@ -5,8 +5,8 @@
 #include "env/curriculum_state.hpp"
 #include "env/field_order.hpp"
 #include "rollout/bad_episode.hpp"
-#include "run/animation.hpp"
-#include "run/evaluation_episodes.hpp"
+#include "run/evaluation/animation.hpp"
+#include "run/evaluation/evaluation_episodes.hpp"
 #include "run/games/contest.hpp"
 
 namespace tandem::detail {
@@ -43,6 +43,10 @@ class EpisodePlayer {
         }
       }
       if (done()) break;
+      if (control_.recording != nullptr) {
+        seen_.assign(out_.observations);
+        legal_.assign(out_.masks);
+      }
       batch_.step(actions_, out_);
       batch_.report_info(infos_);
       for (Index i = 0; i < batch_.size(); ++i) observe(i);
@@ -97,6 +101,10 @@ class EpisodePlayer {
     const bool natural = out_.terminated[i] != 0 || out_.truncated[i] != 0;
     const bool ends = natural || play.steps >= options_.episode_limit;
     if (animation_ && play.episode == 0) animation_->add_step(batch_, i, ends);
+    if (control_.recording != nullptr)
+      control_.recording->add({seen_.row(i), actions_.row(i), out_.rewards[i],
+                               out_.terminated[i] != 0, ends && out_.terminated[i] == 0,
+                               legal_.row(i), out_.observations.row(i)});
     if (ends) finish(i, natural ? Ending::natural : Ending::limit);
   }
 
@@ -125,6 +133,9 @@ class EpisodePlayer {
   StepStorage storage_;
   StepBuffers out_;
   Matrix actions_;
+  // What those were chosen from, for a recording.
+  Matrix seen_;
+  Matrix legal_;
   std::vector<Play> plays_;
   std::vector<EpisodeInfo> infos_;
   CurriculumState curriculum_;

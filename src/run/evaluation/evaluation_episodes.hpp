@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "tandem/memory/demonstrations.hpp"
 #include "tandem/run/evaluate.hpp"
 
 namespace tandem::detail {
@@ -20,6 +21,8 @@ struct EvaluationControl {
   const std::atomic<bool>* interrupt = nullptr;
   /// Called before each step, with the episodes and the steps that have been played.
   std::function<void(std::int64_t episodes, std::int64_t steps)> on_step{};
+  /// Unless null it gets every step, which needs a batch of one environment.
+  DemonstrationWriter* recording = nullptr;
 };
 
 struct PlayedEpisodes {

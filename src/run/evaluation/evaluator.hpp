@@ -1,7 +1,7 @@
 #pragma once
 
 #include "run/bad_episode_count.hpp"
-#include "run/evaluation_episodes.hpp"
+#include "run/evaluation/evaluation_episodes.hpp"
 #include "run/games/game_run.hpp"
 #include "run/train_options.hpp"
 
