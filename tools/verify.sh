@@ -36,6 +36,13 @@ verify_games() {
   TANDEM_PYTHON=$tasks/bin/python score games,pettingzoo "${1:-}" "$tandem"
 }
 
+verify_imitation() {
+  build_targets base tandem_command
+  [[ $# -gt 0 && $* != *teacher* ]] || build_targets all example_quadruped
+  require_tasks games gymnasium==1.2.3
+  "$tasks/bin/python" tools/imitation_scores.py "$scratch" "$@"
+}
+
 # Each run that is done is kept, so it goes on after an interruption. Remove build/scores/auto-* to start afresh.
 verify_auto() {
   build_targets base benchmark_units
@@ -194,7 +201,7 @@ verify_fuzz() {
   # shellcheck disable=SC2016
   xargs -n 1 -P "$jobs" sh -c 'mkdir -p "build/fuzz/$1" && cd "build/fuzz/$1" &&
     TANDEM_READER=$1 ../bin/tandem_fuzz corpus -max_total_time="$0" -max_len=32768 -timeout=20 -malloc_limit_mb=512 -rss_limit_mb=3072 2>log
-    status=$? && echo "$1: $(tail -n 1 log)" && exit $status' "${1:-600}" <<<"${2:-checkpoint policy config lines metrics pipe}" ||
+    status=$? && echo "$1: $(tail -n 1 log)" && exit $status' "${1:-600}" <<<"${2:-checkpoint policy config lines demonstrations metrics pipe}" ||
     fail "a reader has a fault; see its log in build/fuzz/"
 }
 
@@ -225,7 +232,7 @@ verify_outside() {
   [[ $(sed -n 's/.*the action is//p' "$scratch/outside" | sort -u | wc -l) -le 1 ]] || fail "the library's vector flags changed the results"
 }
 
-parts=(scores auto games torch-scores speed workloads networks embedding bridges peers ranks debian platforms threads memory fuzz glitches combinations endurance outside)
+parts=(scores auto games imitation torch-scores speed workloads networks embedding bridges peers ranks debian platforms threads memory fuzz glitches combinations endurance outside)
 if [[ $# -eq 0 ]]; then
   # Each in a process of its own, so that one failure does not hide the rest.
   failed=()

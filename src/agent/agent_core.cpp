@@ -200,8 +200,7 @@ void AgentCore::start_from(const Policy& policy, bool is_clone,
              spec_.policy.kind == PolicyKind::dueling_q_values) {
     driver().set_notice(
         "a clone's outputs are no Q values, so learning will soon overwrite them. Fine-tune it "
-        "with "
-        "ppo, or give its demonstrations as replay.demonstrations");
+        "with ppo, or give its demonstrations as replay.demonstrations");
   }
 }
 

@@ -52,6 +52,10 @@ class Driver : public SegmentSink {
   virtual void request_update() {}
   /// Whether it has learned all that it can.
   virtual bool finished() const { return false; }
+  /// When a run has ended and is saved: leaves the weights that are to be kept.
+  virtual void conclude(std::int64_t /*steps*/) {}
+  /// Just after an update from a replay: its observations, as the network saw them.
+  virtual ConstMatrixView latest_inputs() const { return {}; }
 
   /// Forgets the steps of that slot's latest episode, as far as it has not learned from them.
   virtual void discard(std::uint64_t /*slot*/) {}

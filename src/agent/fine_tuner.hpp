@@ -51,7 +51,8 @@ class FineTuner {
     const double faded =
         past < 0 ? 0
                  : static_cast<double>(past) / static_cast<double>(options_.hold_steps.value_or(1));
-    const auto share = static_cast<float>((1 - faded) * (1 - faded) / (1 + 200 * faded));
+    const auto share = static_cast<float>(
+        std::max((1 - faded) * (1 - faded) / (1 + 200 * faded), share_to_act_alike(driver, faded)));
     driver.metrics().set("train/hold", share);
 
     ActingNetwork& policy = driver.acting();
@@ -80,6 +81,27 @@ class FineTuner {
   }
 
  private:
+  /// An actor that follows a Q network's gradient moves the same way in every update, so that a
+  /// short distance in the weights is a long one in the actions. This share keeps the actions' root
+  /// mean square change, in half their range, within a limit that grows.
+  double share_to_act_alike(Driver& driver, double faded) {
+    constexpr Index most_rows = 64;
+    ConstMatrixView rows = driver.latest_inputs();
+    if (rows.rows() == 0 || faded == 0) return 0;
+    rows = rows.row_range(0, std::min(rows.rows(), most_rows));
+    const ConstMatrixView first = anchor_->step(rows, {});
+    const ConstMatrixView now = driver.acting().network().step(rows, {});
+    const Index actions = driver.acting().heads().size();
+    double squares = 0;
+    for (Index row = 0; row < rows.rows(); ++row) {
+      for (Index i = 0; i < actions; ++i)
+        squares += std::pow(std::tanh(now(row, i)) - std::tanh(first(row, i)), 2);
+    }
+    const double change = std::sqrt(squares / static_cast<double>(rows.rows() * actions));
+    const double limit = faded / 2;
+    return change > limit ? 1 - limit / change : 0;
+  }
+
   /// A flat array is in its backend's own order, so the value's weights are found by writing them.
   void flatten(const ActingNetwork& policy) {
     anchor_->save(weights_);

@@ -126,6 +126,8 @@ void CommandTrainer::recall_options() {
   if (!stored) return;
   if (stored->from() != config_.from())
     refuse("'from' only says where a run starts, and cannot change on a resume");
+  if (stored->fine_tuning() != config_.fine_tuning())
+    refuse("'fine_tuning' is settled as a run starts, and cannot change on a resume");
   core_of(agents_.begin()->second).earlier_options() = stored->to_json();
 }
 

@@ -31,7 +31,7 @@ class ImitationDriver : public Driver {
   }
   void add_to_statistics(ConstMatrixView rows) {
     if (acting().spec().normalized)
-      statistics().add(acting().layout(), acting().standardizer(), rows);
+      statistics().add(acting().layout(), acting().standardizer(), outliers().limited(rows));
   }
   void owe_update() { ++updates_due_; }
 
@@ -67,6 +67,7 @@ class LiveImitation final : public ImitationDriver {
       : ImitationDriver(std::move(setup), plan, std::move(rule)) {}
 
   void accept(const Segment& segment) override {
+    outliers().add(segment);
     add_to_statistics(segment.observations.row_range(0, segment.steps()));
     for (Index time = 0; time < segment.steps(); ++time) {
       training().add(segment, time);
@@ -124,6 +125,11 @@ class FileImitation final : public ImitationDriver {
     learn(steps);
     if (updates() == 1 || updates() % check_every_ == 0) check(steps);
   }
+  void conclude(std::int64_t steps) override {
+    if (finished() || updates() == 0) return;
+    check(steps);
+    return_to_best();
+  }
 
  private:
   /// So that a recording with no episode's end has some steps to hold out.
@@ -142,6 +148,10 @@ class FileImitation final : public ImitationDriver {
     const Index count = std::ssize(episodes);
     const auto wanted = static_cast<Index>(std::ceil(plan().held_out * static_cast<double>(count)));
     random().shuffle(std::span(episodes));
+    for (const StoredEpisode& episode : episodes) {
+      for (Index time = 0; time < episode.size(); ++time)
+        outliers().add_frame(episode[time].frame.data());
+    }
     Matrix row(1, acting().layout().width());
     for (Index i = 0; i < count; ++i) {
       const bool held = i < std::min(wanted, count - 1);
@@ -185,9 +195,17 @@ class FileImitation final : public ImitationDriver {
       least_ = {own, judged};
       copy_weights(acting().network(), *best_);
     }
-    if (finished()) copy_weights(*best_, acting().network());
-    metrics().set("train/training_loss", finished() ? least_[0] : own);
-    if (held_out_.size() > 0) metrics().set("train/held_out_loss", finished() ? least_[1] : judged);
+    show_losses({own, judged});
+    if (finished()) return_to_best();
+  }
+
+  void return_to_best() {
+    copy_weights(*best_, acting().network());
+    show_losses(least_);
+  }
+  void show_losses(const std::array<double, 2>& losses) {
+    metrics().set("train/training_loss", losses[0]);
+    if (held_out_.size() > 0) metrics().set("train/held_out_loss", losses[1]);
   }
 
   static void copy_weights(const AnyNetwork& from, AnyNetwork& to) {

@@ -36,11 +36,11 @@ LoggedExperience::LoggedExperience(const PolicySpec& policy, const ReplayPlan& p
                                    const std::function<void(const Segment&)>& show,
                                    Demonstrations all)
     : notice_(all.notice),
+      hash_(all.hash),
       replay_(policy.layout(), {.capacity = all.steps + std::ssize(all.episodes) + policy.history},
               gamma, plan.n_step) {
-  if (!all.has_rewards)
-    refuse(plan.replay.demonstrations,
-           " has no 'reward', which a replay needs; tandem imitate does not");
+  if (!all.unrewarded.empty())
+    refuse(all.unrewarded, " has no 'reward', which a replay needs; tandem imitate does not");
   const Heads heads = policy.heads();
   Matrix rows(2, policy.layout().width());
   Matrix action(1, heads.size());

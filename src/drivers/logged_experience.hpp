@@ -19,6 +19,7 @@ class LoggedExperience {
                    const std::function<void(const Segment&)>& show);
 
   const std::string& notice() const { return notice_; }
+  std::uint64_t hash() const { return hash_; }
   Replay& replay() { return replay_; }
   /// The rows of `own`, if it has any, and then those of `logged`. The views live until the next
   /// call.
@@ -29,6 +30,7 @@ class LoggedExperience {
                    const std::function<void(const Segment&)>& show, Demonstrations all);
 
   std::string notice_;
+  std::uint64_t hash_;
   Replay replay_;
   Matrix observations_;
   Matrix actions_;

@@ -70,6 +70,7 @@ void ReplayDriver::advance(std::int64_t steps) {
   const auto of_log = static_cast<Index>(std::ceil(share * static_cast<double>(plan_.batch_size)));
   Transitions batch = draw(replay_, plan_.batch_size - of_log, steps);
   if (logged_) batch = logged_->join(batch, draw(logged_->replay(), of_log, steps));
+  latest_inputs_ = batch.observations;
   const QReport report = update(batch, steps);
   if (plan_.replay.prioritized && std::ssize(report.errors) != plan_.batch_size)
     refuse("a prioritised replay needs an error for each of the ", plan_.batch_size,
@@ -87,6 +88,12 @@ void ReplayDriver::discard(std::uint64_t slot) {
 void ReplayDriver::persist_position(Archive& archive) {
   if (acting().spec().normalized) statistics().persist(archive, acting().standardizer());
   detail::persist(archive, reward_normalizer_, gamma());
+  if (logged_ && !archive.lacks("replay/demonstrations")) {
+    std::uint64_t saved = logged_->hash();
+    archive.add("replay/demonstrations", saved);
+    if (saved != logged_->hash())
+      set_notice(text(plan_.replay.demonstrations, " has changed since the run was saved"));
+  }
   archive.add("replay/received_steps", received_steps_);
   archive.add("replay/emptied_at", emptied_at_);
   archive.add("replay/updates_due", updates_due_);

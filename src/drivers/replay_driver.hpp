@@ -22,6 +22,7 @@ class ReplayDriver final : public Driver {
   void discard(std::uint64_t slot) override;
   bool offline() const override { return logged_ && plan_.replay.demonstration_share == 1; }
   void request_update() override { updates_due_ += plan_.updates_per_round; }
+  ConstMatrixView latest_inputs() const override { return latest_inputs_; }
 
   /// One update on a minibatch, from wherever it comes.
   QReport update(const Transitions& batch, std::int64_t steps) {
@@ -44,6 +45,7 @@ class ReplayDriver final : public Driver {
   /// The replay keeps experience as it came, and each batch is normalised as it is drawn.
   std::optional<RewardNormalizer> reward_normalizer_;
   std::vector<float> limited_rewards_;
+  ConstMatrixView latest_inputs_{};
   UpdateContext context_{*this};
   std::int64_t received_steps_ = 0;
   /// The received steps when the replay was last empty. The warm-up counts from there.

@@ -174,14 +174,14 @@ void CurriculumState::log(Metrics& row) const {
 
 void CurriculumState::persist_position(Archive& archive) {
   const std::scoped_lock lock(mutex_);
-  archive.add("steps", steps_);
+  archive.add("steps", steps_, 0, last_step);
   for (Parameter& parameter : parameters_)
     archive.add("stage", parameter.stage, 0,
                 std::max<Index>(0, std::ssize(parameter.rule.stages) - 1));
 }
 
 void CurriculumState::persist(Archive& archive) {
-  archive.add("steps", steps_);
+  archive.add("steps", steps_, 0, last_step);
   std::vector<Parameter> saved = parameters_;
   archive.list("parameters", saved, [&](Parameter& parameter) {
     archive.sequence("name", parameter.name);

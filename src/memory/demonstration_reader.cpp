@@ -1,5 +1,6 @@
 #include "memory/demonstration_reader.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <fstream>
 #include <set>
@@ -23,8 +24,11 @@ class StepLines {
     require_keys(line, "the step", keys_, std::span(keys_).subspan(2));
     const Space& actions = layout_.spec().action;
     const Json* mask = find(line, "mask");
-    pack(*find(line, "observation"), "the observation",
-         mask != nullptr ? read_mask(actions, *mask) : all_legal());
+    const std::vector<double> seen = observation(*find(line, "observation"), "the observation");
+    // A log of transitions need not mark where an episode ends, or be in order.
+    const auto as_float = [](double value) { return static_cast<float>(value); };
+    if (next_ && !std::ranges::equal(*next_, seen, {}, as_float, as_float)) close();
+    pack(seen, mask != nullptr ? read_mask(actions, *mask) : all_legal());
     const Action action(actions, read_sample(actions, *find(line, "action"), "the action"));
     require_legal_action(actions, action, layout_.mask(frame_));
     const auto reward = static_cast<float>(number(line, "reward"));
@@ -36,21 +40,24 @@ class StepLines {
     open_ = true;
     store({frame_, action, reward});
     ++all_.steps;
-    all_.has_rewards = all_.has_rewards || find(line, "reward") != nullptr;
+    has_rewards_ = has_rewards_ || find(line, "reward") != nullptr;
     all_.episodes.back().terminated = terminated;
-    if (const Json* next = find(line, "next_observation");
-        truncated && !terminated && next != nullptr) {
-      pack(*next, "the next_observation", all_legal());
-      store({frame_});
+    next_.reset();
+    if (const Json* next = find(line, "next_observation"); !terminated && next != nullptr) {
+      next_ = observation(*next, "the next_observation");
+      pack(*next_, all_legal());
     }
     if (terminated || truncated) close();
   }
 
   void close() {
     if (!std::exchange(open_, false)) return;
+    if (std::exchange(next_, {})) store({frame_});
     all_.episodes.back().shrink();
     all_.hash = derive_seed(all_.hash, all_.episodes.back().terminated ? 1 : 0);
   }
+
+  bool has_rewards() const { return has_rewards_; }
 
  private:
   /// Null stands for a key that is left out, unless it is needed.
@@ -72,9 +79,11 @@ class StepLines {
   std::vector<double> all_legal() const {
     return std::vector<double>(layout_.spec().mask_size(), 1);
   }
-  void pack(const Json& observation, const std::string& what, const std::vector<double>& mask) {
-    layout_.pack(read_sample(layout_.spec().observation, observation, what, optional_), mask,
-                 RowLayout::State::live, frame_);
+  std::vector<double> observation(const Json& given, const std::string& what) const {
+    return read_sample(layout_.spec().observation, given, what, optional_);
+  }
+  void pack(const std::vector<double>& seen, const std::vector<double>& mask) {
+    layout_.pack(seen, mask, RowLayout::State::live, frame_);
   }
   void store(const StoredEpisode::Step& step) {
     all_.episodes.back().add(step);
@@ -92,7 +101,10 @@ class StepLines {
   std::span<const std::string> optional_;
   Demonstrations& all_;
   std::vector<float> frame_;
+  /// The latest line's `next_observation`, which `frame_` then holds.
+  std::optional<std::vector<double>> next_;
   bool open_ = false;
+  bool has_rewards_ = false;
 };
 
 }  // namespace
@@ -108,11 +120,13 @@ void DemonstrationReader::add(std::streambuf& source, const std::string& name,
   const Index values = 2 * spec.observation.size() + spec.action.size() + spec.mask_size();
   TextLines lines(source, limits::config_bytes + bytes_a_value * values);
   StepLines steps(layout_, optional_, all);
+  const std::int64_t steps_before = all.steps;
   for (std::int64_t number = 1;; ++number) {
     try {
       std::optional<std::string> line = lines.next();
       if (!line) break;
-      const bool begins_a_step = trimmed(*line).starts_with('{');
+      // A power cut can leave zero bytes in place of what was still to be written.
+      const bool begins_a_step = trimmed(*line).starts_with('{') || line->starts_with('\0');
       const Result<std::optional<Json>> parsed = attempt([&] {
         const LooseJson loose(std::move(*line), "it", LooseJson::Extent::one_line);
         return loose.blank() ? std::optional<Json>()
@@ -129,13 +143,15 @@ void DemonstrationReader::add(std::streambuf& source, const std::string& name,
     }
   }
   steps.close();
+  if (all.steps > steps_before && !steps.has_rewards()) all.unrewarded = name;
 }
 
 Demonstrations DemonstrationReader::read(const std::filesystem::path& path) {
   std::error_code error;
   std::set<std::filesystem::path> files;
   for (const auto& entry : std::filesystem::directory_iterator(path, error)) {
-    if (lower_case(entry.path().extension().string()) == ".jsonl") files.insert(entry.path());
+    if (lower_case(entry.path().extension().string()) == ".jsonl" && !entry.is_directory())
+      files.insert(entry.path());
   }
   if (error) files.insert(path);
   Demonstrations all;

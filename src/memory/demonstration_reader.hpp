@@ -14,7 +14,8 @@ struct Demonstrations {
   /// One that has a `next_observation` ends with that frame, and no action.
   std::vector<StoredEpisode> episodes{};
   std::int64_t steps = 0;
-  bool has_rewards = false;
+  /// The name of a file that has steps and not one reward, if there is one.
+  std::string unrewarded{};
   /// Of all the numbers, however they were written.
   std::uint64_t hash = 0;
   /// What the user should know, if anything.

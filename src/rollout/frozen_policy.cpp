@@ -1,6 +1,7 @@
 #include "rollout/frozen_policy.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "policy/sampling.hpp"
 #include "tandem/dense/network.hpp"
@@ -32,6 +33,15 @@ FrozenPolicy::FrozenPolicy(Policy policy, std::unique_ptr<AnyNetwork> network)
     : policy_(std::move(policy)), network_(data_of(policy_).spec, std::move(network)) {
   network_.become(policy_);
   network_.network().set_mode(Mode::evaluation);
+}
+
+std::uint64_t FrozenPolicy::hash() const {
+  std::uint64_t hash = 0;
+  for (const auto& [name, array] : policy_.weights()) {
+    for (const float value : array.values)
+      hash = derive_seed(hash, std::bit_cast<std::uint32_t>(value));
+  }
+  return hash;
 }
 
 void FrozenPolicy::act(std::span<const Request> requests, double temperature) {

@@ -27,6 +27,8 @@ class FrozenPolicy {
   FrozenPolicy(Policy policy, std::unique_ptr<AnyNetwork> network);
 
   const Policy& policy() const { return policy_; }
+  /// Of its weights, by which a resumed run notices another policy in its place.
+  std::uint64_t hash() const;
   void act(std::span<const Request> requests, double temperature);
 
  private:

@@ -24,6 +24,7 @@ class TaughtAgent {
     if (function_) return;
     policy_.emplace(teacher.policy ? *teacher.policy : load_policy_or_run(teacher.path));
     require_same(policy_->policy().training_spec(), spec_, "the teacher");
+    hash_ = policy_->hash();
   }
 
   void act(std::span<const ActRequest> requests, MatrixView actions) {
@@ -45,6 +46,10 @@ class TaughtAgent {
   void end(StreamId stream) { student_.end(stream); }
 
   void persist(Archive& archive) {
+    std::uint64_t saved = hash_;
+    archive.add("teacher_weights", saved);
+    if (saved != hash_)
+      student_.log().write(LogLevel::warning, "the teacher is not the one that the run had before");
     archive.list("teacher", memories_,
                  [&](std::vector<float>& memory) { archive.sequence("memory", memory); });
   }
@@ -76,6 +81,7 @@ class TaughtAgent {
   const EnvironmentSpec& spec_;
   decltype(Teacher::function) function_;
   std::optional<FrozenPolicy> policy_;
+  std::uint64_t hash_ = 0;
   std::int64_t guided_steps_;
   std::vector<std::vector<float>> memories_;  // By environment.
   Matrix observations_;

@@ -82,6 +82,7 @@ class Trainer {
     checkpoint();
     source_->abandon();
     source_.reset();
+    if (ended) core_.driver().conclude(steps());
     if (ended) evaluate_last();
     for (const auto& [name, agent] : learners_) {
       if (ended && !agent->driver().imitates()) agent->learner().monitor().finish();

@@ -136,6 +136,8 @@ void require_fitting_source(const Learners& learners, const EnvironmentSource& s
                             const TrainOptions& options) {
   const Driver& driver = learners.first().driver();
   const bool has_environment = source.given != nullptr || source.factory;
+  if (!has_environment && options.teacher)
+    refuse("a teacher labels the states of an environment, so give one; spaces are not enough");
   if (!has_environment && !driver.offline())
     refuse(
         "train needs an environment, unless the agent learns from a file alone: an Imitator with ",

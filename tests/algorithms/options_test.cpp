@@ -66,6 +66,7 @@ const std::vector<Change> changes{
     {"replay.prioritized.beta=1", "replay.prioritized={}"},
     {"replay.prioritized.epsilon=1", "replay.prioritized={}"},
     {"policy_delay=3"},
+    {"cloning_alpha=0.1"},
     {"target_noise=0.05"},
     {"target_noise_clip=0.05"},
     {"alpha=0.1"},

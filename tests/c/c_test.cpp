@@ -67,6 +67,43 @@ TEST_CASE("Through C a late reward teaches the player who earned it", "[c]") {
               "need Tandem to run the game");
 }
 
+TEST_CASE("Through C a player is copied, as it plays and from its recording", "[c][imitation]") {
+  const char* spaces =
+      R"({"observation": {"type": "box", "shape": [1]}, "action": {"type": "discrete", "count": 2}})";
+  const AgentHandle student = made(R"({"algorithm": "ppo", "network": {"hidden": [8]}})", spaces);
+  const auto imitator_with = [&](const std::string& more) {
+    tandem_agent* agent = nullptr;
+    const std::string options = R"({"learning_rate": 0.05, "batch_size": 8, )" + more + "}";
+    REQUIRE(tandem_imitator_create(student.get(), options.c_str(), &agent) == TANDEM_OK);
+    return AgentHandle(agent, tandem_agent_destroy);
+  };
+  const ScratchFolder folder;
+  const std::string path = (folder / "play.jsonl").generic_string();
+  tandem_recording* recording = nullptr;
+  REQUIRE(tandem_recording_create(path.c_str(), spaces, &recording) == TANDEM_OK);
+  const AgentHandle live = imitator_with(R"("update_every": 1)");
+  int failures = 0;
+  for (int step = 0; step < 100; ++step) {
+    const auto shown = static_cast<float>(step % 2);
+    const float seen = 1 - 2 * shown;
+    failures += tandem_recording_add(recording, &seen, 1, nullptr, 0, &shown, 1, 0, 0, 0, nullptr);
+    failures += tandem_agent_demonstrate(live.get(), 0, &seen, 1, nullptr, 0, &shown, nullptr, 1);
+    failures += tandem_agent_update(live.get(), nullptr);
+  }
+  const float illegal = 2;
+  check_fails(
+      tandem_recording_add(recording, &illegal, 1, nullptr, 0, &illegal, 1, 0, 0, 0, nullptr),
+      "action");
+  tandem_recording_destroy(recording);
+  const AgentHandle later = imitator_with(R"("data": ")" + path + '"');
+  for (int step = 0; step < 100; ++step) failures += tandem_agent_update(later.get(), nullptr);
+  CHECK(failures == 0);
+  for (const tandem_agent* agent : {live.get(), later.get()}) {
+    Policy policy = through_a_file(agent);
+    CHECK((policy.act(1).index() == 0 && policy.act(-1).index() == 1));
+  }
+}
+
 TEST_CASE("Through C a policy samples as it does in C++", "[c]") {
   const Policy policy = Dqn({Box({1}), Discrete(3)}).policy();
   const std::vector<std::byte> file = policy.to_bytes();

@@ -8,6 +8,7 @@
 #include "config/environment_choice.hpp"
 #include "env/process/process_batch.hpp"
 #include "io/files.hpp"
+#include "memory/demonstration_reader.hpp"
 #include "metrics/curves.hpp"
 #include "metrics/metrics_csv.hpp"
 #include "tandem/nn/detail/plan.hpp"
@@ -180,6 +181,36 @@ void require(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(promise);
 }
 
+/// The first byte picks named and masked spaces, or plain ones.
+void read_demonstrations(const std::string& input) {
+  static const std::array<EnvironmentSpec, 2> specs{
+      {{Dict({{"a", Image({1, 1, 2})}, {"b", Discrete(3)}, {"hidden", Box({1})}}),
+        Dict({{"move", Discrete(2)}, {"force", Box({1}, -1, 1)}}), true},
+       {Box({2}), Discrete(3)}}};
+  std::stringbuf lines(input.substr(input.empty() ? 0 : 1));
+  detail::Demonstrations all;
+  detail::DemonstrationReader(specs.at(input[0] & 1), {"hidden"}).add(lines, "it", all);
+  std::int64_t steps = 0;
+  for (const detail::StoredEpisode& episode : all.episodes) {
+    require(!episode[0].action.empty(), "an episode starts with a step");
+    for (Index time = 0; time < episode.size(); ++time) {
+      require(std::isfinite(episode[time].reward), "a reward is finite");
+      steps += episode[time].action.empty() ? 0 : 1;
+    }
+  }
+  require(steps == all.steps, "every step is stored once");
+}
+
+std::vector<std::string> demonstration_examples() {
+  return {
+      R"(0{"observation": {"a": [[[0, 255]]], "b": 2}, "action": {"move": 1, "force": [0.5]}, "mask": {"move": [0, 1]}, "terminated": true})",
+      "1\xEF\xBB\xBF"
+      R"({"observation": [1, 2], "action": 0, "reward": -1, "next_observation": [3, 4]})"
+      "\r\n\n"
+      R"({"observation": [3, 4], "action": 2, "truncated": true, "next_observation": [5, 6]})"
+      "\n{\"obser"};
+}
+
 detail::RunCurves curves_of(const std::string& table, const fs::path& path) {
   constexpr std::size_t points = 2;
   fs::remove(path);
@@ -324,6 +355,7 @@ std::map<std::string, Reader> readers(const fs::path& scratch) {
                       const std::string& input) { read_checkpoint(input, scratch / "checkpoint"); },
                   checkpoint_examples)},
           {"lines", reader(read_lines, line_examples)},
+          {"demonstrations", reader(read_demonstrations, demonstration_examples)},
           {"metrics",
            reader([scratch](const std::string& input) { read_metrics(input, scratch / "table"); },
                   metrics_examples)},

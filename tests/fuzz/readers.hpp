@@ -17,7 +17,8 @@ struct Reader {
   std::function<std::vector<std::string>()> examples;
 };
 
-/// config, policy, checkpoint, lines, metrics and pipe. They keep a file or two in `scratch`.
+/// config, policy, checkpoint, lines, demonstrations, metrics and pipe. They keep a file or two in
+/// `scratch`.
 std::map<std::string, Reader> readers(const std::filesystem::path& scratch);
 
 }  // namespace tandem::test

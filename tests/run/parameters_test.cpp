@@ -203,6 +203,26 @@ TEST_CASE("A curriculum and half-played episodes' numbers resume exactly", "[run
   }
 }
 
+TEST_CASE("A teacher teaches at the curriculum's end, and such a run resumes", "[run]") {
+  const Config config = ppo_track({full_curriculum});
+  const ScratchFolder folder;
+  TrainOptions options = config.train_options();
+  options.teacher = {.policy = config.make_agent().policy()};
+  options.checkpoint.path = folder / "run";
+  options.stop_after = 100;
+  std::set<double> winds;
+  options.on_episode_info = [&](const EpisodeInfoEvent& event) {
+    winds.insert(event.info.find("kwargs/wind").value_or(0));
+  };
+  for (const bool last : {false, true}) {
+    Imitator<Dense> student(config.make_agent());
+    CHECK(train(student, config.environment_factory(), options).stopped == !last);
+    options.resume = folder / "run";
+    options.stop_after.reset();
+  }
+  CHECK(winds == std::set{4.0});
+}
+
 TEST_CASE("A resumed run keeps its stage when the curriculum is changed", "[run]") {
   const ScratchFolder folder;
   train_saving(ppo_track({full_curriculum}), folder / "run", [](TrainOptions& /*options*/) {});

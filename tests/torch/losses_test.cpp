@@ -159,6 +159,21 @@ TEMPLATE_TEST_CASE("TD3's update matches autograd, and delays the actor and the 
   CHECK(read_weights(model.target_critic(1)) != target_start);
 }
 
+TEMPLATE_TEST_CASE("TD3+BC's actor matches autograd", "[torch]", EVERY_BACKEND) {
+  Td3<TestType> agent(
+      {Box({3}), Box({2}, -1, 1)},
+      {.network = one_hidden, .optimizer = Sgd{}, .policy_delay = 1, .cloning_alpha = 2.5});
+  const CriticCase given;
+  const Leaves actor(read_weights(agent.model().actor()));
+  driver_of<detail::ReplayDriver>(agent).update(given.batch(), 0);
+  const at::Tensor chosen = two_layers(actor, doubles(given.observations)).tanh();
+  const at::Tensor values = given.least_value(agent.model(), false, given.observations, chosen, 1);
+  (-2.5 / values.abs().mean().detach() * values.mean() +
+   (chosen - doubles(given.actions)).square().mean())
+      .backward();
+  actor.check_gradients(agent.model().actor(), 1e-4);
+}
+
 TEMPLATE_TEST_CASE("PQN's gradient matches autograd", "[torch]", EVERY_BACKEND) {
   Pqn<TestType> agent({Box({3}), MultiDiscrete({3, 2})},
                       {.network = one_hidden, .max_gradient_norm = std::nullopt});

@@ -80,6 +80,8 @@ struct FineTuning {
   std::optional<std::int64_t> warmup_steps{};
   std::optional<std::int64_t> hold_steps{};
 
+  bool operator==(const FineTuning&) const = default;
+
   void fields(Fields& table) {
     table.add(
         "warmup_steps", warmup_steps,

@@ -19,7 +19,7 @@ struct DemonstrationStep {
   bool truncated = false;
   /// Unset: every choice was legal.
   detail::KeptValues mask{};
-  /// Read only at an episode's last step. Without it, a replay leaves out a truncated step.
+  /// Read only after a truncation. Without it, a replay leaves that step out.
   detail::KeptValues next_observation{};
 };
 

@@ -216,8 +216,8 @@ bool names_a_model(const std::string& source) {
         LooseJson(decode_text(config_text(source)), source, LooseJson::Extent::many_lines).parse();
     return document.value("imitation", Json());
   });
-  return imitation && imitation->is_object() &&
-         (imitation->contains("data") || imitation->contains("teacher"));
+  const auto names = [&](const char* key) { return imitation->value(key, Json("")) != ""; };
+  return imitation && imitation->is_object() && (names("data") || names("teacher"));
 }
 
 /// The arguments for a run that imitates those, whatever its config names. Both may be empty.
@@ -228,24 +228,42 @@ Arguments imitating(Arguments arguments, const std::string& data, const std::str
   return arguments;
 }
 
+/// The config's own steps, rate and minibatches are those of reinforcement learning.
+void imitate(Arguments arguments, const Registry& registry) {
+  for (std::string& setting : arguments.overrides) {
+    if (setting.starts_with("steps=")) setting.insert(0, "imitation.");
+    for (const std::string key : {"learning_rate", "batch_size", "optimizer"}) {
+      if (setting.starts_with(key + "="))
+        arguments.log.warning(text(key, " is for fine-tuning; the clone has imitation.", key));
+    }
+  }
+  start_or_resume(arguments, registry);
+}
+
 }  // namespace
 
 void train_job(const Arguments& arguments, const Registry& registry) {
-  const bool fresh = arguments.resume.empty() && !arguments.source.empty();
-  start_or_resume(
-      fresh && names_a_model(arguments.source) ? imitating(arguments, "", "") : arguments,
-      registry);
+  if (!arguments.resume.empty()) {
+    const fs::path given = arguments.resume;
+    std::error_code ignored;
+    const fs::path folder = fs::is_directory(given, ignored) ? given : given.parent_path();
+    if (names_a_model((folder / config_file).string())) return imitate(arguments, registry);
+  } else if (std::ranges::any_of(arguments.overrides, [](const std::string& setting) {
+               return setting.starts_with("imitation");
+             })) {
+    refuse("'imitation' is for '", arguments.program, " imitate'");
+  } else if (!arguments.source.empty() && names_a_model(arguments.source)) {
+    arguments.log.info("This run learns by reinforcement, and leaves 'imitation' aside.");
+    return start_or_resume(imitating(arguments, "", ""), registry);
+  }
+  start_or_resume(arguments, registry);
 }
 
 void imitate_job(const Arguments& arguments, const Registry& registry) {
-  if (arguments.data.empty() && arguments.teacher.empty())
+  const bool given = !arguments.data.empty() || !arguments.teacher.empty();
+  if (!given && !names_a_model(arguments.source))
     refuse("give the demonstrations with --data FILE, or a policy with --teacher RUN");
-  Arguments own = imitating(arguments, arguments.data, arguments.teacher);
-  // The config's own steps are those of reinforcement learning.
-  for (std::string& setting : own.overrides) {
-    if (setting.starts_with("steps=")) setting.insert(0, "imitation.");
-  }
-  start_or_resume(own, registry);
+  imitate(given ? imitating(arguments, arguments.data, arguments.teacher) : arguments, registry);
 }
 
 }  // namespace tandem::detail

@@ -1,6 +1,5 @@
 #include "run/games/game_run.hpp"
 
-#include <bit>
 #include <set>
 
 #include "env/kwargs.hpp"
@@ -31,11 +30,7 @@ std::vector<std::unique_ptr<GameBatch>> make_training_games(const Learners& lear
 std::uint64_t hash_of_policies(const Lineup& lineup) {
   std::uint64_t hash = 0;
   for (Index i = 0; i < lineup.size(); ++i) {
-    if (!lineup[i].policy) continue;
-    for (const auto& [name, array] : lineup[i].policy->policy().weights()) {
-      for (const float value : array.values)
-        hash = derive_seed(hash, std::bit_cast<std::uint32_t>(value));
-    }
+    if (lineup[i].policy) hash = derive_seed(hash, lineup[i].policy->hash());
   }
   return hash;
 }
