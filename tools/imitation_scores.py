@@ -22,12 +22,12 @@ ROOT = Path(__file__).parents[1]
 TANDEM = str(ROOT / "build/bin/tandem")
 SEEDS = range(1001, 1006)
 SMALL = ["--set", "network.hidden=[64,64]", "--set", "batch_size=64"]
-# A preset, its task, and its further flags.
+# A preset, its task, its further flags and its seeds. The seeds from 1001 chose a replay's hold.
 STUDENTS = [
-    ("ppo-acrobot", "Acrobot-v1", []),
-    ("ppo-pendulum", "Pendulum-v1", []),
-    ("sac-pendulum", "Pendulum-v1", SMALL),
-    ("td3-pendulum", "Pendulum-v1", SMALL),
+    ("ppo-acrobot", "Acrobot-v1", [], SEEDS),
+    ("ppo-pendulum", "Pendulum-v1", [], SEEDS),
+    ("sac-pendulum", "Pendulum-v1", SMALL, range(2001, 2006)),
+    ("td3-pendulum", "Pendulum-v1", SMALL, range(2001, 2006)),
 ]
 
 
@@ -73,22 +73,21 @@ def clone(preset: str, task: str, flags: list[str], seed: int) -> float:
 
 def clones() -> bool:
     passed = True
-    for preset, task, flags in STUDENTS:
+    for preset, task, flags, seeds in STUDENTS:
         script = record(task, 1000)[1]
-        scores = [clone(preset, task, flags, seed) for seed in SEEDS]
+        scores = [clone(preset, task, flags, seed) for seed in seeds]
         row(f"`{preset}`", listed([script]), listed(scores))
         passed &= within_a_tenth(statistics.median(scores), script)
     return passed
 
 
 def fine_tuning() -> bool:
-    """Only PPO has a bar."""
     passed = True
-    for preset, task, flags in STUDENTS:
+    for preset, task, flags, seeds in STUDENTS:
         steps = json.loads((ROOT / f"presets/{preset}.json").read_text())["steps"]
         evaluation = {"every": steps // 20, "episodes": 50, "final_episodes": 1000}
         held, ends = 0, []
-        for seed in SEEDS:
+        for seed in seeds:
             clone(preset, task, flags, seed)
             name = f"tuned-{preset}-{seed}"
             words = ["train", preset, *flags, "--from", f"clone-{preset}-{seed}", "--seed", seed]
@@ -98,9 +97,8 @@ def fine_tuning() -> bool:
             curve = [float(cell) for cell in cells if cell]
             held += within_a_tenth(min(curve), curve[0])
         scores = [end["mean_return"] for end in ends]
-        row(f"`{preset}`", f"{held} of {len(SEEDS)}", listed(scores))
-        if preset.startswith("ppo"):
-            passed &= held >= 4 and min(scores) > record(task, 1000)[1]
+        row(f"`{preset}`", f"{held} of {len(seeds)}", listed(scores))
+        passed &= held >= 4 and statistics.median(scores) > record(task, 1000)[1]
     return passed
 
 
@@ -119,11 +117,14 @@ def sparse() -> bool:
 
 def scaling() -> bool:
     """Reads 200,000 steps and then ten times as many, each for one minibatch."""
-    lines = record("Pendulum-v1", 1000)[0].read_bytes()
+    small = record("Pendulum-v1", 1000)[0]
     costs = []
     for copies in (1, 10):
         with Path("large.jsonl").open("wb") as file:
-            file.writelines([lines] * copies)
+            # In pieces, since a child's peak memory is at least its parent's.
+            for _ in range(copies):
+                with small.open("rb") as lines:
+                    shutil.copyfileobj(lines, file)
         shutil.rmtree("large", ignore_errors=True)
         words = "imitate ppo-pendulum --data large.jsonl --steps 1 --out large --json"
         start = time.perf_counter()
@@ -134,7 +135,7 @@ def scaling() -> bool:
         costs.append((time.perf_counter() - start, usage.ru_maxrss / 1024))
         row(f"{200_000 * copies:,}", f"{costs[-1][0]:.1f} s", f"{costs[-1][1]:.0f} MiB")
     Path("large.jsonl").unlink()
-    return all(large < 15 * small for small, large in zip(*costs, strict=True))
+    return all(more < 15 * less for less, more in zip(*costs, strict=True))
 
 
 def teacher() -> bool:

@@ -34,7 +34,10 @@ class FineTuner {
                                    : std::max<std::int64_t>(200 * schedule.round_steps, 5000);
     if (!options_.warmup_steps)
       options_.warmup_steps = run_steps ? std::min(usual, *run_steps / 5) : usual;
-    if (!options_.hold_steps) options_.hold_steps = run_steps ? *run_steps / 2 : 10 * usual;
+    // A Q network needs long to learn where the actions lead that the policy has never taken.
+    const std::int64_t least = schedule.on_policy ? 0 : 10 * usual;
+    if (!options_.hold_steps)
+      options_.hold_steps = run_steps ? std::max(*run_steps / 2, least) : 10 * usual;
   }
 
   /// After an update in the round that began at that step.

@@ -169,7 +169,7 @@ TEST_CASE("Fine-tuning holds a clone still while its critic warms up, and then l
       agent.start_from(clone);
       agent.set_fine_tuning(options);
       Policy tuned = train(agent, config.environment_factory(), {.steps = 200}).policy;
-      CHECK(tuned.weights().at("normalizer.mean") == clone.weights().at("normalizer.mean"));
+      CHECK(distance(tuned.weights().at("normalizer.mean").values, {0, 0, 0}) < 1e-9);
       return distance(tuned.act({0.6, 0.8, 1}), clone.act({0.6, 0.8, 1}));
     };
     CHECK(moved({.warmup_steps = 200, .hold_steps = 0}) == 0);

@@ -82,7 +82,7 @@ TANDEM_PYTHON=/nowhere succeeds config td3-inverted-pendulum
 environment 'touch looked'
 refused "does not run the code" config config.json --set defaults=auto
 check test ! -e looked
-refused "only gym:ID or a command can use" config ppo-cartpole --set env.timeout=3
+refused "only gym:ID, pettingzoo:MODULE or a command can use" config ppo-cartpole --set env.timeout=3
 refused "Did you mean 'timeout'?" config config.json --set env.timeot=3
 refused "env.timeout is 0" config config.json --set env.timeout=0
 refused "has an empty command" config config.json --set 'env.command=[]'

@@ -78,6 +78,7 @@ void read_config(const std::string& input) {
     throw std::logic_error("a printed config does not read back: " + printed);
   // A made-up command must never be run.
   if (detail::EnvironmentChoice::parse(config.env()).external()) return;
+  if (config.spaces() || detail::makes_games(config.environment_factory())) return;
   const detail::Plan plan(
       detail::sampler_spec(config, config.environment_factory()(1)->spec()).policy.network_spec());
 }

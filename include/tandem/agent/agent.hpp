@@ -90,7 +90,8 @@ struct FineTuning {
         Range::between(0, 1e15));
     table.add(
         "hold_steps", hold_steps,
-        "Steps after those, over which a pull toward the first weights fades. Unset: half the run.",
+        "Steps after those, over which a pull toward the first weights fades. Unset: half the run, "
+        "and with a replay at least 50,000.",
         Range::between(0, 1e15));
   }
 };
