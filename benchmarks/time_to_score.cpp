@@ -21,7 +21,8 @@ double seconds_to(const Goal& goal, std::int64_t seed) {
   const Config config = Config::load(goal.preset, {detail::text("seed=", seed)});
   Agent agent = config.make_agent();
   TrainOptions options = config.train_options();
-  options.evaluation = {.every = goal.every, .episodes = 200, .final_episodes = 0};
+  options.evaluation =
+      tandem::EvaluationSchedule{.every = goal.every, .episodes = 200, .final_episodes = 0};
   bool reached = false;
   options.on_evaluation = [&](const EvaluationEvent& event) {
     reached = event.result.mean_return >= goal.bar;

@@ -3,6 +3,7 @@ include(CMakePackageConfigHelpers)
 
 set(destination ${CMAKE_INSTALL_LIBDIR}/cmake/tandem)
 install(DIRECTORY include/tandem TYPE INCLUDE)
+install(FILES cmake/utf8.manifest DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/tandem)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/tandem)
 foreach(component policy tandem c torch mpi)
   if(TARGET tandem_${component})

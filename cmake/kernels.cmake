@@ -12,7 +12,7 @@ function(tandem_kernel_set library table source set)
   target_compile_definitions(${target} PRIVATE
     Eigen=tandem_eigen_${set} TANDEM_SET=${set} TANDEM_TABLE=${table}_${set}
     EIGEN_NO_DEBUG EIGEN_NO_IO EIGEN_FAST_MATH=0 EIGEN_USE_AVX512_GEMM_KERNELS=0)
-  target_compile_options(${target} PRIVATE -O2 -fno-lto -fno-math-errno -Wno-ignored-attributes ${ARGN})
+  target_compile_options(${target} PRIVATE ${TANDEM_KERNEL_FLAGS} ${TANDEM_KERNEL_FLAGS_${set}} ${ARGN})
   # Checking the scopes of variables would pin every packet to memory.
   if(TANDEM_LIGHTER_CHECKS)
     target_compile_options(${target} PRIVATE ${TANDEM_LIGHTER_CHECKS} -fno-sanitize-address-use-after-scope)
@@ -25,11 +25,9 @@ endfunction()
 # Further arguments are flags for the AVX-512 copy.
 function(tandem_add_kernels library table source)
   tandem_kernel_set(${library} ${table} ${source} baseline)
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    tandem_kernel_set(${library} ${table} ${source} avx2 -mavx2 -mfma)
-    # GCC's own AVX-512 intrinsics trip its warnings about uninitialised values.
-    tandem_kernel_set(${library} ${table} ${source} avx512 -mavx512f -mavx512dq -mfma ${ARGN}
-      "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_SIZEOF_VOID_P EQUAL 8 AND NOT EMSCRIPTEN)
+    tandem_kernel_set(${library} ${table} ${source} avx2)
+    tandem_kernel_set(${library} ${table} ${source} avx512 ${ARGN})
     target_compile_definitions(${library} PRIVATE TANDEM_X86_KERNELS)
   endif()
 endfunction()

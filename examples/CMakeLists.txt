@@ -13,6 +13,11 @@ function(tandem_example_expects name)
   endif()
 endfunction()
 
+add_subdirectory(web)
+if(EMSCRIPTEN)
+  return()
+endif()
+
 foreach(name first_program ppo_cartpole dqn_cartpole ddpg_pendulum impala_cartpole own_loop target_updates
     batched_environment many_entities tic_tac_toe)
   tandem_example(${name} ${name}.cpp tandem::tandem)
@@ -25,7 +30,7 @@ tandem_example(c_program c_program.c tandem::c)
 tandem_executable(example_pipe_simulator SOURCES pipe_simulator.c)
 
 tandem_example(run_policy run_policy.cpp tandem::policy)
-target_compile_options(example_run_policy PRIVATE -fno-exceptions -fno-rtti)
+target_compile_options(example_run_policy PRIVATE "$<$<NOT:$<BOOL:${MSVC}>>:-fno-exceptions;-fno-rtti>")
 tandem_example_expects(run_policy FIXTURES_REQUIRED first_policy
   PASS_REGULAR_EXPRESSION "left, push left.*right, push right")
 
@@ -33,6 +38,8 @@ if(TANDEM_TORCH)
   tandem_example(custom_network custom_network.cpp tandem::torch)
   # ./dev verify torch-scores runs it.
   tandem_executable(example_first_program_torch SOURCES first_program_torch.cpp LINK tandem::torch)
+  # One is compiled as it would be after Qt's headers.
+  target_compile_definitions(example_first_program_torch PRIVATE slots= signals=public emit=)
 endif()
 if(TANDEM_MPI) # tests/distributed runs it.
   tandem_executable(example_distributed SOURCES distributed.cpp LINK tandem::mpi)

@@ -9,6 +9,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#endif
 
 enum { start = 1, reset = 2, step = 3, most_copies = 1024 };
 
@@ -62,6 +66,10 @@ int main(void) {
     float actions[most_copies];
   } request;
   uint32_t head[2]; /* The kind and the size. */
+#ifdef _WIN32       /* Or it would treat the bytes as text. */
+  _setmode(_fileno(stdin), _O_BINARY);
+  _setmode(_fileno(stdout), _O_BINARY);
+#endif
   while (fread(head, sizeof head, 1, stdin) == 1) {
     if (head[1] >= sizeof request.json || fread(&request, 1, head[1], stdin) != head[1]) return 1;
     request.json[head[1]] = '\0';

@@ -1,10 +1,13 @@
 # Each folder has a target tests_FOLDER that builds what its tests need, and its tests have the label FOLDER.
 # `./dev test FOLDER` uses both.
 find_package(Catch2 REQUIRED)
+if(EMSCRIPTEN) # Node runs the tests, on this machine's files.
+  add_link_options(-sNODERAWFS -sALLOW_MEMORY_GROWTH -sSTACK_SIZE=1MB)
+endif()
 if(Catch2_VERSION VERSION_LESS 3)
   add_library(tandem_test_main STATIC support/catch2_main.cpp)
   target_compile_features(tandem_test_main PRIVATE cxx_std_20)
-  target_compile_options(tandem_test_main PRIVATE -O0)
+  target_compile_options(tandem_test_main PRIVATE ${TANDEM_OPTIMIZE_nothing})
   target_link_libraries(tandem_test_main PUBLIC Catch2::Catch2)
 else()
   add_library(tandem_test_main INTERFACE)
@@ -22,11 +25,7 @@ function(tandem_test_program folder)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(${target} PRIVATE TANDEM_ROOT="${PROJECT_SOURCE_DIR}")
   # Tests are mostly assertions, which take far longer to optimise than to run.
-  target_compile_options(${target} PRIVATE -O0 ${TANDEM_LIGHTER_CHECKS})
-  if(MINGW)
-    # Unoptimised, a unity file has more sections than a plain COFF object can count.
-    target_compile_options(${target} PRIVATE -Wa,-mbig-obj)
-  endif()
+  target_compile_options(${target} PRIVATE ${TANDEM_OPTIMIZE_nothing} ${TANDEM_LIGHTER_CHECKS})
 endfunction()
 
 # Adds a folder that has a CMakeLists.txt of its own. Its tests also need the further targets given.
@@ -112,6 +111,9 @@ endif()
 # It trains whole presets, which under an emulator would take an hour.
 if(TANDEM_COMMAND AND NOT CMAKE_CROSSCOMPILING)
   tandem_test_folder(command ${commands})
+endif()
+if(WIN32 AND CMAKE_CROSSCOMPILING AND TANDEM_COMMAND AND TANDEM_EXAMPLES)
+  tandem_test_folder(windows ${commands} example_pipe_simulator)
 endif()
 if(TANDEM_MPI)
   tandem_test_folder(distributed tandem_mpi ${commands})

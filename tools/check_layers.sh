@@ -26,7 +26,7 @@ for ((i = 0; i < ${#layers[@]}; i++)); do
     allowed=$(tr ' ' '\n' <<<"${layers[*]:0:i} $folder" | grep . | paste -sd '|')
     complain "$folder/ includes a folder that is not above it" "$(
       grep -rsnE '#include ("[a-z_]+|<tandem)/[a-z_/]+\.h' "include/tandem/$folder" "src/$folder" |
-        grep -vE "#include [\"<]((tandem/)?($allowed)/|tandem/[a-z]+\.h(pp)?[\">])" | grep -vF "$forwarding" || true
+        grep -vE "#include [\"<]((tandem/)?($allowed)/|tandem/[a-z]+\.h(pp)?[\">])" | grep -vF -e "$forwarding" -e platform/detail/compiler.hpp || true
     )"
   done
 done
@@ -39,5 +39,8 @@ complain "a folder has over $most_files files, so split it by job" "$(
 )"
 complain "only the torch backend may include LibTorch" "$(
   grep -rnE '#include <(torch|ATen|c10)/' include src | grep -vE '^(include/tandem/torch|src/torch/|src/command/main)' || true
+)"
+complain "one compiler's forms belong in platform/" "$(
+  grep -rnE '__builtin_|__attribute__|__declspec|gnu::|\basm\b|__GNUC__|_MSC_VER' include src | grep -vE '^(include/tandem|src)/platform/' || true
 )"
 exit $status

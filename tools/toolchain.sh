@@ -70,7 +70,7 @@ install_conda_stage() {
   echo "$wanted" >"$stamp"
 }
 
-# require_python base|mujoco|peers: Python and the tools of the checks, in a folder of their own.
+# require_python base|mujoco|peers|web: Python and the tools of the checks, in a folder of their own.
 python=$root/.deps/python/bin/python
 require_python() {
   [[ -n $conda ]] || fail "the Python tools come from conda-forge; put micromamba, mamba or conda on the PATH"
@@ -95,7 +95,8 @@ debian_packages() {
     clang) echo clang libclang-rt-dev ;;
     browser) echo chromium ;;
     aarch64) echo g++-aarch64-linux-gnu qemu-user ;;
-    mingw) echo g++-mingw-w64-x86-64-posix ;;
+    mingw) echo g++-mingw-w64-x86-64-posix wine wine64 ;;
+    libc++ | msvc-forms) echo clang-16 libc++-16-dev libc++abi-16-dev ;;
     lint) fail "the lint checks are tied to one version of clang-format and clang-tidy; put micromamba, mamba or conda on the PATH" ;;
   esac
 }
@@ -119,6 +120,9 @@ install_system_stage() {
   quietly "${as_root[@]}" apt-get update
   quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends "${missing[@]}"
 }
+
+# Runs a command as on a machine without conda-forge.
+on_debian() { env -u CC -u CXX -u CMAKE_PREFIX_PATH PATH="${PATH//"$prefix/bin:"/}" TANDEM_TOOLCHAIN=system CI=true "$@"; }
 
 # Holds a lock while the command runs, so that several ./dev can start at once.
 alone() {

@@ -159,28 +159,9 @@ verify_ranks() {
     fail "16 samplers deliver under 14 times the steps of one"
 }
 
-on_debian() { env -u CC -u CXX -u CMAKE_PREFIX_PATH PATH="${PATH//"$prefix/bin:"/}" TANDEM_TOOLCHAIN=system CI=true "$@"; }
 verify_debian() { on_debian ./dev test; }
 
-verify_platforms() {
-  local platform folder headers=$root/build/debian-headers
-  alone install_system_stage base
-  # A cross compiler must not see the rest of /usr/include.
-  mkdir -p "$headers"
-  dpkg-query --listfiles libeigen3-dev nlohmann-json3-dev libcli11-dev catch2 lib{spdlog,fmt}-dev libspdlog1.10 libfmt9 | grep -E '^/usr/(include|lib|share/(cmake|eigen3))' |
-    tar --create --no-recursion --files-from - 2>/dev/null | tar --extract --strip-components=1 --directory "$headers"
-  for platform in ${1:-clang aarch64 mingw}; do
-    alone install_system_stage "$platform"
-    folder=build/$platform
-    # Emulated, the examples would take too long.
-    quietly on_debian cmake --preset dense -B "$folder" --toolchain "$root/cmake/toolchains/$platform.cmake" \
-      "-DCMAKE_PREFIX_PATH=$headers;$(echo "$headers"/lib/*-linux-gnu/cmake)" -DTANDEM_UNITY=ON -DTANDEM_WARNINGS_AS_ERRORS=ON \
-      "-DTANDEM_EXAMPLES=$([[ $platform == aarch64 ]] && echo OFF || echo ON)"
-    on_debian cmake --build "$folder" --parallel "$jobs"
-    [[ $platform == mingw ]] && continue
-    on_debian ctest --test-dir "$folder" --output-on-failure --no-tests=error --parallel "$jobs"
-  done
-}
+verify_platforms() { bash tools/platforms.sh "$@"; }
 
 # sanitized PRESET CTEST_PATTERN
 sanitized() {

@@ -7,6 +7,7 @@
 #include "agent/inbox.hpp"
 #include "core/attempt.hpp"
 #include "platform/float_mode.hpp"
+#include "platform/system.hpp"
 
 namespace tandem {
 
@@ -30,6 +31,7 @@ class BackgroundLearner::Thread final : public detail::LearnerProxy {
                inbox_bytes),
         ready_(new_copy()),
         draft_(new_copy()) {
+    detail::require_threads("a background learner");
     core_->attach(*this);
     try {
       thread_ = std::thread([this] { run(); });

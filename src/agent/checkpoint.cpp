@@ -132,7 +132,7 @@ void save_checkpoint(const Learners& learners, const std::filesystem::path& path
     });
     learners.first().own_file() = path;
   } catch (const InputError& error) {
-    throw Error(text("cannot save the checkpoint ", path.string(), ": ", error.what()));
+    throw Error(text("cannot save the checkpoint ", path, ": ", error.what()));
   }
 }
 
@@ -158,7 +158,7 @@ TensorFile open_checkpoint(const std::filesystem::path& path, std::string_view f
   try {
     return {std::move(source), checkpoint_format};
   } catch (const InputError& error) {
-    refuse(failure, path.string(), ": ", error.what());
+    refuse(failure, path, ": ", error.what());
   }
 }
 
@@ -171,7 +171,7 @@ void load_checkpoint(const Learners& learners, const std::filesystem::path& path
     load(learners, file, run, locks);
     learners.first().own_file() = path;
   } catch (const InputError& error) {
-    refuse(failure, path.string(), ": ", error.what());
+    refuse(failure, path, ": ", error.what());
   }
 }
 

@@ -2,9 +2,13 @@
 
 // What every function of the C interface does at the border.
 
+#ifndef _WIN32  // There the build lists the exports.
 #pragma GCC visibility push(default)
+#endif
 #include "tandem/c.h"
+#ifndef _WIN32
 #pragma GCC visibility pop
+#endif
 
 #include <span>
 #include <string_view>

@@ -359,6 +359,7 @@ void print(std::string_view line) {
 }  // namespace detail
 
 int run_command(int argc, const char* const* argv, const Registry& registry) {
+  const std::shared_ptr<void> streams = detail::plain_standard_streams();
   const detail::CommandLog log;
   const auto fail = [&](int status) {
     log.error(detail::current_message());

@@ -32,7 +32,8 @@ TrainResult CommandTrainer::train(const std::filesystem::path& resume,
   pass_on_threads(config_, registry_);
   TrainOptions options = config_.train_options();
   options.ranks = ranks;
-  if (options.teacher) options.teacher = {.policy = open_policy(options.teacher->path, registry_)};
+  if (options.teacher)
+    options.teacher = Teacher{.policy = open_policy(options.teacher->path, registry_)};
   ranks_ = ranks != nullptr ? ranks->size() : 1;
   options.checkpoint.path = folder_ / checkpoint_file;
   options.metrics.folder = folder_;

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "platform/system.hpp"
+#include "tandem/core/detail/text.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -38,9 +39,13 @@ void on_signal(int number) {
 SignalWatch::SignalWatch(Voice voice) {
   aloud = voice == Voice::aloud;
   caught = false;
+  first_number = 0;
   first_time = 0;
   replace(SIGINT, on_signal);
   replace(SIGTERM, on_signal);
+#ifdef SIGBREAK
+  replace(SIGBREAK, on_signal);
+#endif
 #ifdef SIGHUP
   // Under nohup it stays ignored.
   if (replace(SIGHUP, SIG_IGN) != SIG_IGN) static_cast<void>(std::signal(SIGHUP, on_signal));
@@ -59,5 +64,23 @@ SignalWatch::Handler SignalWatch::replace(int signal, Handler handler) {
 
 const std::atomic<bool>& SignalWatch::flag() { return caught; }
 int SignalWatch::number() { return first_number; }
+
+PauseFileWatch::PauseFileWatch(const std::filesystem::path& folder, const CommandLog& log)
+    : file_(folder / pause_file) {
+  thread_ = std::thread([this, log, dismissed = dismissed_.get_future()] {
+    for (std::error_code ignored; !std::filesystem::is_regular_file(file_, ignored);) {
+      if (dismissed.wait_for(std::chrono::milliseconds(100)) == std::future_status::ready) return;
+    }
+    caught = true;
+    log.info(text("Found ", file_, ". Pausing once the current step is done."));
+  });
+}
+
+PauseFileWatch::~PauseFileWatch() {
+  dismissed_.set_value();
+  thread_.join();
+  if (std::error_code ignored; std::filesystem::is_regular_file(file_, ignored))
+    std::filesystem::remove(file_, ignored);
+}
 
 }  // namespace tandem::detail

@@ -1,8 +1,13 @@
 #pragma once
 
 #include <atomic>
+#include <filesystem>
+#include <future>
+#include <thread>
 #include <utility>
 #include <vector>
+
+#include "command/log.hpp"
 
 namespace tandem::detail {
 
@@ -17,7 +22,7 @@ class SignalWatch {
   ~SignalWatch();
 
   static const std::atomic<bool>& flag();
-  /// The signal that set the flag.
+  /// The signal that set the flag; 0 if a `PauseFileWatch` did.
   static int number();
 
  private:
@@ -26,6 +31,23 @@ class SignalWatch {
   Handler replace(int signal, Handler handler);
 
   std::vector<std::pair<int, Handler>> replaced_;
+};
+
+inline constexpr const char* pause_file = "pause";
+
+/// Sets the flag of the living `SignalWatch` once `folder` has a file named "pause". No launcher
+/// sees that, so none kills the job while it saves. The file is removed when this is destroyed.
+class PauseFileWatch {
+ public:
+  PauseFileWatch(const std::filesystem::path& folder, const CommandLog& log);
+  PauseFileWatch(const PauseFileWatch&) = delete;
+  PauseFileWatch& operator=(const PauseFileWatch&) = delete;
+  ~PauseFileWatch();
+
+ private:
+  std::filesystem::path file_;
+  std::promise<void> dismissed_;
+  std::thread thread_;
 };
 
 }  // namespace tandem::detail

@@ -22,7 +22,7 @@ struct ImitationChoice {
     run.steps = steps;
     run.samplers.reset();
     if (run.self_play && run.evaluation && !run.evaluation->opponent)
-      run.evaluation->opponent = {.fixed = std::string(random_player)};
+      run.evaluation->opponent = PlayerChoice{.fixed = std::string(random_player)};
     run.self_play.reset();
     if (run.evaluation) run.evaluation->every.reset();
     if (!teacher.empty()) {

@@ -61,6 +61,15 @@ class MpiTransport final : public Transport {
 
   Index rank() const override { return rank_; }
   Index size() const override { return size_; }
+  bool allows_this_thread(bool among_others) const override {
+    int level = MPI_THREAD_SINGLE;
+    int is_main = 0;
+    MPI_Query_thread(&level);
+    MPI_Is_thread_main(&is_main);
+    return level >= (is_main == 0   ? MPI_THREAD_SERIALIZED
+                     : among_others ? MPI_THREAD_FUNNELED
+                                    : MPI_THREAD_SINGLE);
+  }
 
   void all_reduce(std::span<double> values) override { sum_as(values, MPI_DOUBLE); }
   void all_reduce(std::span<float> values) override { sum_as(values, MPI_FLOAT); }

@@ -26,6 +26,8 @@ class Transport {
   virtual ~Transport() = default;
   virtual Index rank() const = 0;
   virtual Index size() const = 0;
+  /// Whether this thread may make the calls, in a process that has other threads or has none.
+  virtual bool allows_this_thread(bool among_others) const = 0;
 
   // Every rank makes these calls.
   virtual void all_reduce(std::span<double> values) = 0;

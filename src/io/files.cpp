@@ -19,11 +19,11 @@ constexpr std::string_view temporary_suffix = ".tmp";
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
 [[noreturn]] void cannot_read(const fs::path& path, std::error_code error) {
-  refuse("cannot read ", path.string(), ": ", error.message());
+  refuse("cannot read ", path, ": ", error.message());
 }
 
 [[noreturn]] void cannot_write(const fs::path& path, std::string_view cause) {
-  throw Error(text("cannot write ", path.string(), ": ", cause));
+  throw Error(text("cannot write ", path, ": ", cause));
 }
 
 /// A file that did not exist, and that is removed again unless it is kept.
@@ -48,9 +48,7 @@ class NewFile {
 
   void keep() {
     check(std::fflush(file_.get()) == 0 && sync(file_.get()) && std::fclose(file_.release()) == 0);
-    std::error_code error;
-    if (path_ != goal_) fs::rename(path_, goal_, error);
-    if (error) cannot_write(goal_, error.message());
+    if (path_ != goal_) move_into_place(path_, goal_);
     kept_ = true;
     sync_folder(goal_.has_parent_path() ? goal_.parent_path() : ".");
   }
@@ -76,8 +74,7 @@ std::string read_file(const fs::path& path, std::uintmax_t limit) {
   while (std::feof(file.get()) == 0) {
     const std::size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get());
     if (std::ferror(file.get()) != 0) cannot_read(path, last_error());
-    if (contents.size() + count > limit)
-      refuse(path.string(), " is over the limit of ", limit, " bytes");
+    if (contents.size() + count > limit) refuse(path, " is over the limit of ", limit, " bytes");
     contents.append(chunk.data(), count);
   }
   return contents;
@@ -128,7 +125,7 @@ void remove_leftovers(const fs::path& path) {
   std::error_code ignored;
   for (const fs::path& found :
        fs::directory_iterator(path.has_parent_path() ? path.parent_path() : ".", ignored)) {
-    const std::string number = found.stem().extension().string();
+    const std::string number = text(found.stem().extension());
     if (found.extension() == temporary_suffix && found.stem().stem() == path.filename() &&
         number.size() > 1 && number.find_first_not_of("0123456789", 1) == std::string::npos) {
       fs::remove(found, ignored);

@@ -42,13 +42,14 @@ Json unquoted(const Json& value) {
   if (!value.is_string() && !value.is_binary()) return value;
   std::string_view digits = trimmed(text_of(value));
   if (digits.starts_with('+') && !digits.starts_with("+-")) digits.remove_prefix(1);
-  const auto spells = [&](auto& number) {
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-    return error == std::errc() && end == digits.data() + digits.size();
+  const char* const first = digits.data();
+  const char* const last = first + digits.size();
+  const auto is_all = [&](std::from_chars_result read) {
+    return read.ec == std::errc() && read.ptr == last;
   };
-  if (std::int64_t whole = 0; spells(whole)) return whole;
-  if (std::uint64_t whole = 0; spells(whole)) return whole;
-  if (double real = 0; spells(real)) return real;
+  if (std::int64_t whole = 0; is_all(std::from_chars(first, last, whole))) return whole;
+  if (std::uint64_t whole = 0; is_all(std::from_chars(first, last, whole))) return whole;
+  if (double real = 0; is_all(read_real(first, last, real))) return real;
   if (same_name(digits, "true") || same_name(digits, "false")) return same_name(digits, "true");
   return value;
 }

@@ -1,6 +1,7 @@
 #include "math/bfloat16_kernels.hpp"
 
 #include "math/dispatch.hpp"
+#include "platform/processor.hpp"
 #include "platform/system.hpp"
 #include "tandem/core/detail/text.hpp"
 #include "tandem/math/precision.hpp"
@@ -26,8 +27,7 @@ const Bfloat16Kernels* bfloat16_kernels(InstructionSet set) {
   if (asked == "emulate") return &emulated_bfloat16_kernels(set);
   if (!asked.empty()) refuse("TANDEM_BFLOAT16 is '", asked, "', but can only be 'emulate'");
 #ifdef TANDEM_X86_KERNELS
-  if (usable(set) == InstructionSet::avx512 && __builtin_cpu_supports("avx512bf16") &&
-      __builtin_cpu_supports("avx512bw"))
+  if (usable(set) == InstructionSet::avx512 && processor_features().avx512_bfloat16)
     return &bfloat16_kernels_avx512;
 #endif
   return nullptr;

@@ -1,5 +1,6 @@
 #include "math/dispatch.hpp"
 
+#include "platform/processor.hpp"
 #include "platform/system.hpp"
 #include "tandem/core/fields.hpp"
 
@@ -7,11 +8,8 @@ namespace tandem {
 
 bool available(InstructionSet set) {
 #ifdef TANDEM_X86_KERNELS
-  __builtin_cpu_init();
-  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  if (set == InstructionSet::avx2) return avx2;
-  if (set == InstructionSet::avx512)
-    return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq");
+  if (set == InstructionSet::avx2) return detail::processor_features().avx2;
+  if (set == InstructionSet::avx512) return detail::processor_features().avx512;
 #endif
   return set == InstructionSet::automatic || set == InstructionSet::baseline;
 }

@@ -150,7 +150,7 @@ Demonstrations DemonstrationReader::read(const std::filesystem::path& path) {
   std::error_code error;
   std::set<std::filesystem::path> files;
   for (const auto& entry : std::filesystem::directory_iterator(path, error)) {
-    if (lower_case(entry.path().extension().string()) == ".jsonl" && !entry.is_directory())
+    if (lower_case(text(entry.path().extension())) == ".jsonl" && !entry.is_directory())
       files.insert(entry.path());
   }
   if (error) files.insert(path);
@@ -158,12 +158,11 @@ Demonstrations DemonstrationReader::read(const std::filesystem::path& path) {
   for (const std::filesystem::path& file : files) {
     std::filebuf source;
     if (source.open(file, std::ios::in | std::ios::binary) == nullptr)
-      refuse("cannot read the demonstrations ", file.string(), ": ",
-             std::generic_category().message(errno));
-    add(source, file.string(), all);
+      refuse("cannot read the demonstrations ", file, ": ", std::generic_category().message(errno));
+    add(source, text(file), all);
   }
   if (all.steps == 0)
-    refuse(path.string(), " holds no demonstrated step", files.empty() ? ": no .jsonl file" : "");
+    refuse(path, " holds no demonstrated step", files.empty() ? ": no .jsonl file" : "");
   return all;
 }
 

@@ -29,7 +29,7 @@ DemonstrationWriter::DemonstrationWriter(const std::filesystem::path& path,
                                          const EnvironmentSpec& spec) {
   detail::RowLayout layout(detail::checked(spec));
   if (!detail::create_file(path, ""))
-    detail::refuse(path.string(),
+    detail::refuse(path,
                    " exists already; record into a new file, and give their folder as the data");
   state_ = std::make_unique<State>(State{std::move(layout), detail::GrowingFile(path, 0)});
 }

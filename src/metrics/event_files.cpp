@@ -81,7 +81,7 @@ std::vector<std::filesystem::path> EventFiles::own_files() const {
   std::error_code ignored;
   std::vector<std::filesystem::path> found;
   for (const std::filesystem::path& path : std::filesystem::directory_iterator(folder_, ignored)) {
-    const std::string name = path.filename().string();
+    const std::string name = text(path.filename());
     if (name.starts_with(events_prefix) && name.ends_with(events_suffix)) found.push_back(path);
   }
   return found;

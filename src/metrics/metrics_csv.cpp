@@ -52,7 +52,7 @@ void require_metric_name(const std::string& name) {
 
 CsvReader::CsvReader(std::filesystem::path path)
     : path_(std::move(path)), file_(path_, std::ios::binary) {
-  if (!file_) refuse("cannot read ", path_.string(), ": ", std::generic_category().message(errno));
+  if (!file_) refuse("cannot read ", path_, ": ", std::generic_category().message(errno));
   std::string header;
   bool quoted = false;
   while (read_line()) {
@@ -92,14 +92,14 @@ bool CsvReader::next() {
   if (step_ <= before) reject("its step is not a whole number above the one before");
   for (double& value : values_) {
     value = std::numeric_limits<double>::quiet_NaN();
-    if (at != last && *at == ',') at = std::from_chars(at + 1, last, value).ptr;
+    if (at != last && *at == ',') at = read_real(at + 1, last, value).ptr;
   }
   if (at != last) reject("it is not one number or empty cell for each column");
   return true;
 }
 
 void CsvReader::reject(std::string_view problem) const {
-  refuse(path_.string(), ", line ", std::max<std::int64_t>(line_number_, 1), ": ", problem,
+  refuse(path_, ", line ", std::max<std::int64_t>(line_number_, 1), ": ", problem,
          "; mend the file or move it away");
 }
 

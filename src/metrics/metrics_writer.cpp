@@ -13,7 +13,7 @@ struct MetricsWriter::Files {
 MetricsWriter::MetricsWriter(const std::filesystem::path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
-  if (error) detail::refuse("cannot make the folder ", folder.string(), ": ", error.message());
+  if (error) detail::refuse("cannot make the folder ", folder, ": ", error.message());
   files_ = std::make_unique<Files>(
       Files{detail::CsvWriter(folder / detail::metrics_file), detail::EventFiles(folder)});
 }

@@ -204,7 +204,8 @@ GraphBuilder::Value GraphBuilder::recur(const std::string& name, Value value,
     return plan_.parameters.size() - 1;
   };
   op::Recur made{cell, {.weight = part(".weight_ih_l0", {gates, (*this)[value].size()})}, {}};
-  if (cell != Cell::mingru) made.of_state = {.weight = part(".weight_hh_l0", {gates, units})};
+  if (cell != Cell::mingru)
+    made.of_state = op::Affine{.weight = part(".weight_hh_l0", {gates, units})};
   made.of_input.bias = part(".bias_ih_l0", {gates});
   if (made.of_state) made.of_state->bias = part(".bias_hh_l0", {gates});
   plan_.state_size = cell == Cell::lstm ? 2 * units : units;

@@ -147,8 +147,8 @@ void RowLayout::pack(const Values& observation, const Values& mask, State state,
   }
 }
 
-[[gnu::noinline]] void RowLayout::pack_field(std::size_t index, const Values& observation,
-                                             Index first, float* words) const {
+TANDEM_DETAIL_NEVER_INLINE void RowLayout::pack_field(std::size_t index, const Values& observation,
+                                                      Index first, float* words) const {
   const Field& field = spec_.observation.fields()[index];
   if (has_channels_last(spec_.observation, field)) {
     pack_transposed(field, observation, first, words);

@@ -16,6 +16,12 @@
 
 namespace tandem::detail {
 
+#ifdef _WIN32
+inline constexpr const char* usual_python = "python";
+#else
+inline constexpr const char* usual_python = "python3";
+#endif
+
 /// The system did not find the program, or would not run it.
 class StartError : public InputError {
  public:
@@ -23,7 +29,7 @@ class StartError : public InputError {
 };
 
 /// A program whose standard input and output are ours. It and whatever it starts end when this is
-/// destroyed, and on Linux also when this process is killed.
+/// destroyed, and on Linux and Windows also when this process is killed.
 class ChildProcess {
  public:
   using Clock = std::chrono::steady_clock;
@@ -38,8 +44,9 @@ class ChildProcess {
 
   /// Sends as much of `unsent` as it can without waiting, and shortens it.
   virtual void offer(std::span<const std::byte>& /*unsent*/) {}
-  /// Sends some of `unsent`, which it shortens, until there is output. Returns how much of `room`
-  /// that filled, or 0 if the output has ended or the deadline has passed.
+  /// Sends some of `unsent`, which it shortens, until there is output. `room` has the same size in
+  /// every call. Returns how much of it the output filled, or 0 if the output has ended or the
+  /// deadline has passed.
   virtual std::size_t converse(std::span<const std::byte>& unsent, std::span<char> room,
                                Clock::time_point deadline) = 0;
   /// Closes its input, gives it that long to exit, and kills what is left. Says how it exited, such

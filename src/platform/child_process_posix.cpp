@@ -189,6 +189,9 @@ class PosixChild final : public ChildProcess {
 }  // namespace
 
 std::unique_ptr<ChildProcess> ChildProcess::start(const std::vector<std::string>& command) {
+#ifdef __EMSCRIPTEN__
+  refuse("cannot run ", command.front(), ": a WebAssembly build cannot start other programs");
+#endif
   return std::make_unique<PosixChild>(command);
 }
 

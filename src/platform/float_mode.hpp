@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#ifdef __x86_64__
+#if defined(__x86_64__) || defined(_M_X64)
 #include <xmmintrin.h>
 #endif
 
@@ -19,7 +19,7 @@ class LearningFloatMode {
   ~LearningFloatMode() { set(saved_); }
 
  private:
-#if defined(__x86_64__)
+#if defined(__x86_64__) || defined(_M_X64)
   static constexpr std::uint64_t wanted = 0x9FC0;
   static std::uint64_t get() { return _mm_getcsr(); }
   static void set(std::uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }

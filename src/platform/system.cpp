@@ -12,6 +12,12 @@ std::string environment_variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
+void require_threads([[maybe_unused]] std::string_view what) {
+#if defined(__EMSCRIPTEN__) && !defined(__EMSCRIPTEN_PTHREADS__)
+  refuse(what, " needs threads, which this WebAssembly build lacks");
+#endif
+}
+
 void require_memory(double bytes, std::string_view what, std::string_view advice) {
   // Finding out takes a few system calls, and no machine is that small.
   if (bytes < 0x1p24) return;

@@ -19,6 +19,9 @@ std::FILE* open_new(const std::filesystem::path& path);
 
 /// Makes the file if need be.
 std::FILE* open_to_append(const std::filesystem::path& path);
+/// Renames `from` to `to`, although a reader may have `to` open. Windows can refuse that, and the
+/// error then says where the new contents are.
+void move_into_place(const std::filesystem::path& from, const std::filesystem::path& to);
 /// Waits until what has been flushed is on the disk.
 bool sync(std::FILE* file);
 /// The same for the names in a folder, as far as the system allows.
@@ -50,8 +53,15 @@ double usable_memory();
 /// The most bytes of it that this program has held; 0 when that is not known.
 double most_memory_held();
 
-/// The cores that this process may run on.
+/// The cores that this process may run on, and has the quota to keep busy.
 std::int64_t usable_cores();
+
+/// Refuses `what` in a build for the browser that has no threads.
+void require_threads(std::string_view what);
+
+/// While it lives, the standard streams carry bytes unchanged, and a console shows them as UTF-8
+/// with escape sequences. Only Windows has to be told so.
+std::shared_ptr<void> plain_standard_streams();
 
 /// The width of the terminal on standard error; 0 when it is not one.
 int terminal_width();

@@ -7,12 +7,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#ifdef __linux__
+#include <sys/auxv.h>
+#elif defined(__APPLE__)
+#include <mach-o/dyld.h>
+#elif defined(__EMSCRIPTEN__)
+#include <emscripten/heap.h>
+#endif
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdlib>
+#include <climits>
 #include <system_error>
+#include <tuple>
 
+#include "platform/control_groups.hpp"
 #include "platform/system.hpp"
 #include "tandem/core/detail/text.hpp"
 
@@ -20,31 +30,15 @@ namespace tandem::detail {
 
 namespace fs = std::filesystem;
 
-namespace {
-
-/// What follows `key` on the first line of a file that starts with it; empty without one.
-std::string line_after(const fs::path& path, std::string_view key) {
-  std::FILE* file = open_to_read(path);
-  if (file == nullptr) return {};
-  std::string found;
-  for (std::array<char, 1024> line{};
-       found.empty() && std::fgets(line.data(), line.size(), file) != nullptr;) {
-    if (std::string_view(line.data()).starts_with(key)) found = trimmed(&line[key.size()]);
-  }
-  static_cast<void>(std::fclose(file));
-  return found;
-}
-
-/// 0 where there is none.
-double number_after(const fs::path& path, std::string_view key) {
-  return static_cast<double>(std::strtoll(line_after(path, key).c_str(), nullptr, 10));
-}
-
-}  // namespace
-
 std::FILE* open_to_read(const fs::path& path) { return std::fopen(path.c_str(), "rbe"); }
 std::FILE* open_new(const fs::path& path) { return std::fopen(path.c_str(), "wbxe"); }
 std::FILE* open_to_append(const fs::path& path) { return std::fopen(path.c_str(), "abe"); }
+
+void move_into_place(const fs::path& from, const fs::path& to) {
+  std::error_code error;
+  fs::rename(from, to, error);
+  if (error) throw Error(text("cannot write ", to, ": ", error.message()));
+}
 
 bool sync(std::FILE* file) { return fsync(fileno(file)) == 0; }
 
@@ -80,31 +74,31 @@ FileLock::~FileLock() {
 }
 
 double usable_memory() {
+#ifdef __EMSCRIPTEN__
+  return static_cast<double>(emscripten_get_heap_max());
+#else
   double least =
       static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  const auto limit_to = [&](double bytes) { least = bytes > 0 ? std::min(least, bytes) : least; };
-  if (rlimit own{}; getrlimit(RLIMIT_AS, &own) == 0) limit_to(static_cast<double>(own.rlim_cur));
-  // Control groups: the first version as a container sees it, then each level of the second.
-  limit_to(number_after("/sys/fs/cgroup/memory/memory.limit_in_bytes", ""));
-  for (std::string group = line_after("/proc/self/cgroup", "0::"); !group.empty();) {
-    limit_to(number_after(text("/sys/fs/cgroup", group, "/memory.max"), ""));
-    group.resize(
-        group == "/" ? 0 : std::max<std::size_t>(1, std::min(group.rfind('/'), group.size() - 1)));
-    if (!group.starts_with('/')) break;
-  }
-  return least;
+  if (rlimit own{}; getrlimit(RLIMIT_AS, &own) == 0)
+    least = std::min(least, static_cast<double>(own.rlim_cur));
+  return std::min(least, group_memory_limit());
+#endif
 }
 
 // Not getrusage, whose figure on Linux includes that of the program which started this one.
-double most_memory_held() { return 1024 * number_after("/proc/self/status", "VmHWM:"); }
+double most_memory_held() { return 1024 * process_status("VmHWM:"); }
 
 std::int64_t usable_cores() {
+  auto cores = static_cast<double>(sysconf(_SC_NPROCESSORS_ONLN));
 #ifdef __linux__
   if (cpu_set_t allowed; sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
-    return CPU_COUNT(&allowed);
+    cores = CPU_COUNT(&allowed);
 #endif
-  return std::max<std::int64_t>(1, sysconf(_SC_NPROCESSORS_ONLN));
+  // Rounded down, since a thread that spins on part of a core gets the whole group throttled.
+  return static_cast<std::int64_t>(std::max(1.0, std::min(cores, group_core_limit())));
 }
+
+std::shared_ptr<void> plain_standard_streams() { return nullptr; }
 
 int terminal_width() {
   if (isatty(STDERR_FILENO) == 0 || environment_variable("TERM") == "dumb") return 0;
@@ -122,7 +116,21 @@ void write_from_handler(std::string_view words) {
 
 fs::path executable_path(const std::string& invoked_as) {
   std::error_code error;
-  const fs::path path = fs::read_symlink("/proc/self/exe", error);
+#ifdef __linux__
+  // Without /proc, the kernel has still passed on the path that it was asked to run.
+  fs::path path = fs::read_symlink("/proc/self/exe", error);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  if (const auto* given = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
+      error && given != nullptr)
+    path = fs::canonical(given, error);
+#elif defined(__APPLE__)
+  std::array<char, PATH_MAX> given{};
+  std::uint32_t room = given.size();
+  _NSGetExecutablePath(given.data(), &room);
+  const fs::path path = fs::canonical(given.data(), error);
+#else
+  const fs::path path = fs::canonical(invoked_as, error);
+#endif
   return error ? fs::path(invoked_as) : path;
 }
 

@@ -1,6 +1,5 @@
 #include <fcntl.h>
 #include <io.h>
-#include <process.h>
 #include <share.h>
 #include <sys/stat.h>
 #include <windows.h>
@@ -8,10 +7,13 @@
 // After <windows.h>, which it needs.
 #include <psapi.h>
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <cerrno>
-#include <system_error>
 
 #include "platform/system.hpp"
+#include "platform/windows.hpp"
 #include "tandem/core/detail/text.hpp"
 
 namespace tandem::detail {
@@ -19,17 +21,49 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::FILE* open_with(const fs::path& path, int flags, const char* mode) {
+/// Unlike the C library's, such a file can be renamed and removed while it is open.
+std::FILE* open_with(const fs::path& path, DWORD access, DWORD creation, int flags,
+                     const char* mode) {
+  Handle file = owned(CreateFileW(path.c_str(), access,
+                                  FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
+                                  creation, FILE_ATTRIBUTE_NORMAL, nullptr));
+  if (!file) {
+    const std::error_condition cause = last_windows_error().default_error_condition();
+    errno = cause.category() == std::generic_category() ? cause.value() : EACCES;
+    if (std::error_code ignored; errno == EACCES && fs::is_directory(path, ignored)) errno = EISDIR;
+    return nullptr;
+  }
   const int descriptor =
-      _wopen(path.c_str(), flags | _O_BINARY | _O_NOINHERIT, _S_IREAD | _S_IWRITE);
-  return descriptor < 0 ? nullptr : _fdopen(descriptor, mode);
+      _open_osfhandle(reinterpret_cast<std::intptr_t>(file.get()), flags | _O_NOINHERIT);
+  if (descriptor < 0) return nullptr;
+  static_cast<void>(file.release());
+  return _fdopen(descriptor, mode);
 }
 
-/// A child gets one command line and splits it again. Backslashes count only before a quote.
-std::string in_quotes(const std::string& argument) {
+/// Windows replaces no open file, but it renames one whose readers allow that, as Tandem's do.
+std::error_code rename_over(const fs::path& from, const fs::path& to) {
+  const auto move = [](const fs::path& source, const fs::path& target) {
+    return MoveFileExW(source.c_str(), target.c_str(),
+                       MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH) != 0;
+  };
+  if (move(from, to)) return {};
+  const std::error_code error = last_windows_error();
+  const fs::path aside = fs::path(from).replace_extension(".old");
+  if (std::error_code ignored; !fs::is_regular_file(to, ignored) || !move(to, aside)) return error;
+  if (!move(from, to)) {
+    move(aside, to);
+    return error;
+  }
+  DeleteFileW(aside.c_str());  // It goes when its last reader closes it.
+  return {};
+}
+
+/// Backslashes count only before a quote.
+std::string in_quotes(const std::string& word) {
+  if (!word.empty() && word.find_first_of(" \t\n\v\"") == std::string::npos) return word;
   std::string out = "\"";
   std::size_t backslashes = 0;
-  for (const char letter : argument) {
+  for (const char letter : word) {
     if (letter == '"') out.append(backslashes + 1, '\\');
     backslashes = letter == '\\' ? backslashes + 1 : 0;
     out += letter;
@@ -37,14 +71,70 @@ std::string in_quotes(const std::string& argument) {
   return out.append(backslashes, '\\') + '"';
 }
 
+class PlainStreams {
+ public:
+  PlainStreams() {
+    for (int stream = 0; stream < 3; ++stream) modes_[stream] = _setmode(stream, _O_BINARY);
+    SetConsoleOutputCP(CP_UTF8);
+    if (GetConsoleMode(console_, &console_mode_) != 0)
+      SetConsoleMode(console_, console_mode_ | ENABLE_VIRTUAL_TERMINAL_PROCESSING);
+  }
+  PlainStreams(const PlainStreams&) = delete;
+  PlainStreams& operator=(const PlainStreams&) = delete;
+  ~PlainStreams() {
+    static_cast<void>(std::fflush(nullptr));
+    for (int stream = 0; stream < 3; ++stream) {
+      if (modes_[stream] != -1) _setmode(stream, modes_[stream]);
+    }
+    SetConsoleOutputCP(code_page_);
+    SetConsoleMode(console_, console_mode_);
+  }
+
+ private:
+  std::array<int, 3> modes_{};
+  UINT code_page_ = GetConsoleOutputCP();
+  HANDLE console_ = GetStdHandle(STD_ERROR_HANDLE);
+  DWORD console_mode_ = 0;
+};
+
 }  // namespace
 
-std::FILE* open_to_read(const fs::path& path) { return open_with(path, _O_RDONLY, "rb"); }
+std::wstring command_line(const std::vector<std::string>& words) {
+  std::string line;
+  for (const std::string& word : words) line += text(line.empty() ? "" : " ", in_quotes(word));
+  std::wstring wide(line.size(), L'\0');
+  const int size = static_cast<int>(line.size());
+  wide.resize(MultiByteToWideChar(CP_UTF8, 0, line.data(), size, wide.data(), size));
+  return wide;
+}
+
+std::FILE* open_to_read(const fs::path& path) {
+  return open_with(path, GENERIC_READ, OPEN_EXISTING, _O_RDONLY, "rb");
+}
 std::FILE* open_new(const fs::path& path) {
-  return open_with(path, _O_WRONLY | _O_CREAT | _O_EXCL, "wb");
+  return open_with(path, GENERIC_WRITE, CREATE_NEW, _O_WRONLY, "wb");
 }
 std::FILE* open_to_append(const fs::path& path) {
-  return open_with(path, _O_WRONLY | _O_CREAT | _O_APPEND, "ab");
+  return open_with(path, GENERIC_WRITE, OPEN_ALWAYS, _O_WRONLY | _O_APPEND, "ab");
+}
+
+void move_into_place(const fs::path& from, const fs::path& to) {
+  std::error_code error = rename_over(from, to);
+  std::error_code ignored;
+  // Most other readers, such as a virus scanner, are soon done.
+  for (int tries = 0; error && tries < 50 && fs::is_regular_file(to, ignored); ++tries) {
+    Sleep(20);
+    error = rename_over(from, to);
+  }
+  const fs::path whole = fs::path(to) += ".new";
+  if (!error) return;
+  if (!fs::is_regular_file(to, ignored) || rename_over(from, whole))
+    throw Error(text("cannot write ", to, ": ", error.message()));
+  // One that used fopen still lets others write. `whole` guards against a crash in the middle.
+  if (CopyFileW(whole.c_str(), to.c_str(), FALSE) == 0)
+    throw Error(text("cannot write ", to, ", which is read-only or locked by another program; ",
+                     whole, " has the new contents"));
+  DeleteFileW(whole.c_str());
 }
 
 bool sync(std::FILE* file) { return _commit(_fileno(file)) == 0; }
@@ -78,10 +168,14 @@ double most_memory_held() {
 }
 
 std::int64_t usable_cores() {
-  SYSTEM_INFO system{};
-  GetSystemInfo(&system);
-  return system.dwNumberOfProcessors;
+  DWORD_PTR allowed = 0;
+  DWORD_PTR present = 0;
+  GetProcessAffinityMask(GetCurrentProcess(), &allowed, &present);
+  return allowed != present ? std::max(1, std::popcount(allowed))
+                            : std::max<int>(1, GetActiveProcessorCount(ALL_PROCESSOR_GROUPS));
 }
+
+std::shared_ptr<void> plain_standard_streams() { return std::make_shared<PlainStreams>(); }
 
 int terminal_width() {
   // The bar needs escape sequences, which an older console would print as they are.
@@ -106,17 +200,21 @@ fs::path executable_path(const std::string& invoked_as) {
 }
 
 int hand_over(const fs::path& program, std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), program.string());
-  std::vector<const char*> pointers;
-  for (std::string& argument : arguments) {
-    argument = in_quotes(argument);
-    pointers.push_back(argument.c_str());
-  }
-  pointers.push_back(nullptr);
-  const std::intptr_t status = _spawnv(_P_WAIT, program.string().c_str(), pointers.data());
-  if (status != -1) return static_cast<int>(status);
-  const std::error_code error(errno, std::generic_category());
-  throw Error(text("cannot run ", program.string(), ": ", error.message()));
+  arguments.insert(arguments.begin(), text(program));
+  STARTUPINFOW startup{};
+  startup.cb = sizeof(startup);
+  PROCESS_INFORMATION made{};
+  if (CreateProcessW(program.c_str(), command_line(arguments).data(), nullptr, nullptr, TRUE, 0,
+                     nullptr, nullptr, &startup, &made) == 0)
+    throw Error(text("cannot run ", program, ": ", last_windows_error().message()));
+  const Handle process(made.hProcess);
+  CloseHandle(made.hThread);
+  SetConsoleCtrlHandler(nullptr, TRUE);  // Ctrl-C reaches the child too, which may want to save.
+  WaitForSingleObject(process.get(), INFINITE);
+  SetConsoleCtrlHandler(nullptr, FALSE);
+  DWORD status = 1;
+  GetExitCodeProcess(process.get(), &status);
+  return static_cast<int>(status);
 }
 
 }  // namespace tandem::detail

@@ -9,20 +9,13 @@
 #include <utility>
 
 #include "platform/float_mode.hpp"
+#include "platform/processor.hpp"
 #include "platform/system.hpp"
 
 namespace tandem::detail {
 namespace {
 
 thread_local ThreadPool* current_pool = nullptr;
-
-void relax() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
 
 }  // namespace
 
@@ -93,7 +86,7 @@ class alignas(128) ThreadPool::Worker {
     for (const auto start = Clock::now(); spins_ && Clock::now() - start < patience;) {
       for (int i = 0; i < 32; ++i) {
         if (test(state_)) return;
-        relax();
+        relax_core();
       }
     }
     std::unique_lock lock(mutex_);
@@ -121,16 +114,17 @@ class alignas(128) ThreadPool::Worker {
   std::thread thread_;
 };
 
-ThreadPool::ThreadPool(Index size) : ThreadPool(size, usable_cores()) {}
+ThreadPool::ThreadPool(Index size) : ThreadPool(size, size > 1 ? usable_cores() : 1) {}
 
 ThreadPool::ThreadPool(Index size, Index cores) : width_(std::min(size, cores)) {
+  if (size > 1) require_threads("training on several threads");
   for (Index i = 1; i < size; ++i) workers_.push_back(std::make_unique<Worker>(i < width_));
 }
 
 ThreadPool::~ThreadPool() = default;
 
 void ThreadPool::run(Index count, Task task, Index width) {
-  const Index used = std::min({count, width, std::ssize(workers_) + 1});
+  const Index used = std::min<Index>({count, width, std::ssize(workers_) + 1});
   const auto assignment = [&](Index thread) {
     return Assignment{task, (count * thread + used - 1) / used,
                       (count * (thread + 1) + used - 1) / used};

@@ -65,7 +65,7 @@ ModuleFinder module_finder(std::vector<CustomModule> modules) {
 
 Policy load_policy(const std::filesystem::path& path, const NetworkMaker& make,
                    const ModuleFinder& find) {
-  return decode(ByteSource(path), path.string(), make, find);
+  return decode(ByteSource(path), text(path), make, find);
 }
 
 Policy decode_policy(std::span<const std::byte> bytes, const NetworkMaker& make,

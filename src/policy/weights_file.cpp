@@ -22,7 +22,7 @@ Weights load_weights(const std::filesystem::path& path) {
     }
     return weights;
   } catch (const InputError& error) {
-    detail::refuse("cannot load the weights ", path.string(), ": ", error.what());
+    detail::refuse("cannot load the weights ", path, ": ", error.what());
   }
 }
 

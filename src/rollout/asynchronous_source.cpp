@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "platform/system.hpp"
 #include "rollout/bounded_queue.hpp"
 #include "rollout/experience_source.hpp"
 #include "rollout/rollout_worker.hpp"
@@ -20,7 +21,9 @@ class AsynchronousSource final : public ExperienceSource {
         batch_steps_(trajectory_batch_steps(agent.schedule(), std::ssize(batches))),
         queue_(std::max<Index>(std::ssize(batches),
                                std::min<Index>(agent.schedule().round_steps / batch_steps_, 1024))),
-        workers_(make_workers<Worker>(agent, batches, options)) {}
+        workers_(make_workers<Worker>(agent, batches, options)) {
+    require_threads("a sampler");
+  }
 
   ~AsynchronousSource() override {
     stopping_ = true;

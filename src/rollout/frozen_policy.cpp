@@ -22,8 +22,7 @@ Policy load_policy_or_run(const std::filesystem::path& path) {
   if (!std::filesystem::is_directory(path, ignored)) return Policy::load(path);
   if (const auto kept = path / "policy.safetensors"; std::filesystem::exists(kept, ignored))
     return Policy::load(kept);
-  refuse(path.string(),
-         " has no policy.safetensors; for a run with several learners, give one's file");
+  refuse(path, " has no policy.safetensors; for a run with several learners, give one's file");
 }
 
 FrozenPolicy::FrozenPolicy(const Policy& policy)

@@ -14,8 +14,8 @@ std::unique_ptr<FileLock> lock_beside(const fs::path& path) {
   if (lock) return lock;
   const std::error_code error(errno, std::generic_category());
   if (error == std::errc::resource_unavailable_try_again)
-    refuse("another run is training into ", path.string(), "; wait for it to end, or stop it");
-  refuse("cannot write ", path.string(), ": ", error.message());
+    refuse("another run is training into ", path, "; wait for it to end, or stop it");
+  refuse("cannot write ", path, ": ", error.message());
 }
 
 fs::path variant_of(const fs::path& path, std::string_view label) {
@@ -45,8 +45,7 @@ Checkpointer::Checkpointer(AgentCore& agent, const TrainOptions& options, Save s
   std::error_code ignored;
   if (options.resume.empty() && fs::exists(path, ignored) &&
       !fs::equivalent(path, agent.own_file(), ignored))
-    refuse(path.string(),
-           " exists already; set 'resume' to go on from it, or remove it to start afresh");
+    refuse(path, " exists already; set 'resume' to go on from it, or remove it to start afresh");
   remove_leftovers(path);
 }
 
@@ -68,9 +67,9 @@ void Checkpointer::set_aside() const {
   while (fs::exists(variant_of(path, text("earlier-", number)), error)) ++number;
   const fs::path aside = variant_of(path, text("earlier-", number));
   fs::rename(path, aside, error);
-  if (error) throw Error(text("cannot move ", path.string(), " aside: ", error.message()));
-  agent_.log().write(LogLevel::warning, path.string(),
-                     " is not the file that is resumed, so it is kept as ", aside.string());
+  if (error) throw Error(text("cannot move ", path, " aside: ", error.message()));
+  agent_.log().write(LogLevel::warning, path, " is not the file that is resumed, so it is kept as ",
+                     aside);
 }
 
 void Checkpointer::note_saved(std::int64_t steps) {
@@ -102,7 +101,7 @@ void Checkpointer::save_as(const fs::path& path, std::int64_t steps) {
   failed_ = true;
   save_(path, options_.checkpoint.replay ? Contents::everything : Contents::without_replay);
   failed_ = false;
-  agent_.log().write(LogLevel::info, "saved step ", steps, " to ", path.string());
+  agent_.log().write(LogLevel::info, "saved step ", steps, " to ", path);
   on_saved_({path, steps});
 }
 

@@ -1,5 +1,6 @@
 #include "run/distributed_run.hpp"
 
+#include "platform/system.hpp"
 #include "policy/policy_spec_json.hpp"
 #include "run/train_options.hpp"
 
@@ -18,6 +19,23 @@ Json description_of(const SamplerSpec& spec, const TrainOptions& options) {
   all["environments"] = options.environments ? Json(*options.environments) : Json();
   all["policy"] = parse_json(write_policy_spec(spec.policy).json, "the spec");
   return all;
+}
+
+/// Rank 0 warns, for all, of threads that the launcher or MPI does not provide for.
+void check_threads(ProcessGroup& group, AgentCore* agent, std::int64_t threads) {
+  std::array<double, 2> ranks{threads > usable_cores() ? 1.0 : 0.0,
+                              group.transport().allows_this_thread(threads > 1) ? 0.0 : 1.0};
+  group.all_reduce(ranks);
+  if (group.rank() != 0) return;
+  if (ranks[0] > 0)
+    agent->log().write(LogLevel::warning, ranks[0], " of ", group.size(),
+                       " ranks have more threads than cores to run them on. The launcher may have "
+                       "bound each rank to one core: give Open MPI --bind-to none or --map-by "
+                       "slot:PE=N, and srun --cpus-per-task=N");
+  if (ranks[1] > 0)
+    agent->log().write(LogLevel::warning, "on ", ranks[1], " of ", group.size(),
+                       " ranks, MPI has not granted the thread level that this run needs, and may "
+                       "misbehave; ask MPI_Init_thread for MPI_THREAD_SERIALIZED");
 }
 
 /// Rank 0's result becomes everyone's.
@@ -68,6 +86,7 @@ TrainResult train_together(const SamplerSpec& spec, AgentCore* agent,
     group.together([&] {
       require_ready(agent, options);
       group.require_same(description_of(spec, options));
+      check_threads(group, agent, options.threads);
       if (group.rank() == 0) {
         result = lead();
         exchange_command(group, 0);

@@ -67,7 +67,7 @@ void PolicyFiles::prune(const std::string& prefix, std::int64_t steps) const {
   std::map<std::int64_t, std::filesystem::path> kept;
   for (const auto& entry :
        std::filesystem::directory_iterator(options_.folder / kept_policies_folder, ignored)) {
-    std::string name = entry.path().filename().string();
+    std::string name = text(entry.path().filename());
     if (!name.starts_with(text(prefix, step_prefix))) continue;
     name.erase(0, prefix.size());
     std::int64_t step = 0;

@@ -44,7 +44,7 @@ void Recorder::open() {
   if (options_.metrics.folder.empty()) return;
   writer_.emplace(options_.metrics.folder);
   if (options_.resume.empty() && writer_->last_step() > recorded_at_)
-    refuse(options_.metrics.folder.string(),
+    refuse(options_.metrics.folder,
            " holds the metrics of another run; give metrics.folder a new one");
 }
 

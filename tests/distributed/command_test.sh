@@ -63,10 +63,37 @@ for preset in impala-cartpole ppo-cartpole; do
     [[ $ending == throw ]] && check grep -q '^error: .*the environment ./child' err
     rm -f broken
     check job --resume run --stop-after 0 --json
-    saved=$(field steps)
+    saved=$(field steps) # After a kill, or a launcher's own signals, it may be a periodic checkpoint's.
     check at_least "$saved" "$([[ $ending == throw ]] && echo 1 || echo 2000)"
     check job --resume run --stop-after $((saved + 1000)) --json
     check at_least "$(field steps)" $((saved + 1000))
   done
+done
+
+# The file "pause" saves a job whose steps outlast any launcher's patience. Nothing else saves it after step 0.
+cat >slow <<'SCRIPT'
+#!/usr/bin/env bash
+"$SIMULATOR" | while dd bs=65536 count=1 of="reply.$$" 2>/dev/null && [[ -s reply.$$ ]]; do
+  [[ -e slowly ]] && touch slept && sleep 1.5
+  cat "reply.$$"
+done
+SCRIPT
+chmod +x slow
+for preset in impala-cartpole ppo-cartpole; do
+  rm -rf run slowly slept
+  job "$preset" --steps 1e9 --set evaluation=null --set checkpoint.seconds=null --set metrics.every=100 --set environments=3 \
+    --set 'env={"command": ["./slow"]}' --out run --json </dev/null &
+  check await grep -qs '^[0-9]' run/metrics.csv
+  touch slowly
+  check await test -e slept
+  touch run/pause
+  wait $!
+  check test $? -eq 0 -a ! -e run/pause
+  paused=$(field steps)
+  check at_least "$paused" 100
+  check await none_left
+  rm slowly
+  check job --resume run --stop-after 0 --json
+  check test "$(field steps) $(field finished)" = "$paused false"
 done
 finish

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "distributed/process_group.hpp"
+#include "platform/system.hpp"
 #include "support/track.hpp"
 #include "tandem/mpi.hpp"
 
@@ -254,6 +255,20 @@ TEST_CASE("Ranks that differ are refused", "[distributed]") {
                {.optimizer = Skewed{world().rank() == 2 ? 2.0F : 1.0F}, .rollout_steps = 30});
   check_throws<Error>([&] { train(drifting, task, {.steps = 90, .ranks = &world()}); },
                       "drifted apart");
+}
+
+TEST_CASE("Rank 0 warns of any rank that has more threads than cores", "[distributed]") {
+  for (const bool crowded : {false, true}) {
+    RankProbe task;
+    Ppo agent(RankProbe::spec(), {.rollout_steps = 30});
+    std::string said;
+    agent.set_log([&](LogLevel /*level*/, std::string_view message) { said += message; });
+    const Index threads = crowded && world().rank() == 2 ? detail::usable_cores() + 1 : 1;
+    train(agent, task, {.steps = 30, .threads = threads, .ranks = &world()});
+    CHECK((said.find("1 of 3 ranks have more threads than cores") != std::string::npos) ==
+          (crowded && world().rank() == 0));
+    CHECK(said.find("thread level") == std::string::npos);
+  }
 }
 
 TEST_CASE("Every rank numbers its own copies, follows the curriculum and reports",

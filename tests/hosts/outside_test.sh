@@ -41,7 +41,7 @@ if [[ -d moved ]]; then
   if grep -rlF -e "$scratch/first" -e "$root/include" moved --include='*.cmake' --include='*.pc'; then fail "those files name a fixed path"; fi
 fi
 quietly cmake -S . -B out -G Ninja "${settings[@]}" -DCMAKE_BUILD_TYPE=Release -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
-  "-DCMAKE_CXX_COMPILER=$(tool CMAKE_CXX_COMPILER)" "-DCMAKE_CXX_FLAGS=$flags"
+  "-DCMAKE_CXX_COMPILER=$(tool CMAKE_CXX_COMPILER)" "-DCMAKE_CXX_FLAGS=${CXXFLAGS:-} $flags"
 
 first_program() {
   TIMEFORMAT="$way: the first program builds in %1R s."
@@ -62,7 +62,7 @@ policy_alone() {
   strip out/run_policy
   echo "$way: a stripped program that runs a policy has $(wc -c <out/run_policy) bytes."
   [[ $(wc -c <out/run_policy) -lt 600000 ]] || fail "that is too large"
-  if ldd out/run_policy | grep -vE 'vdso|ld-linux|lib(stdc\+\+|gcc_s|m|c|dl|pthread)\.so'; then fail "it needs more than the standard library"; fi
+  if ldd out/run_policy | grep -vE 'vdso|ld-linux|lib(stdc\+\+|c\+\+|c\+\+abi|unwind|gcc_s|m|c|dl|pthread)\.so'; then fail "it needs more than the standard library"; fi
 }
 
 vector_flags() {

@@ -7,6 +7,12 @@
 
 namespace tandem::test {
 
+#ifdef FE_INVALID
+constexpr int invalid_flag = FE_INVALID;
+#else  // WebAssembly has no such flag, and no trap.
+constexpr int invalid_flag = 0;
+#endif
+
 TEST_CASE("One bad number is found wherever it lies, and none past the end is read", "[math]") {
   for (const InstructionSet set : available_sets()) {
     const detail::RowKernels& rows = detail::row_kernels(set);
@@ -20,10 +26,10 @@ TEST_CASE("One bad number is found wherever it lies, and none past the end is re
           values[place] = bad;
           const bool inside = place < count;
           INFO(detail::name_of(set) << ": " << bad << " at " << place << " of " << count);
-          std::feclearexcept(FE_INVALID);
+          std::feclearexcept(invalid_flag);
           REQUIRE(rows.all_finite(values.data(), count) == (!inside || std::isfinite(bad)));
           REQUIRE(rows.narrow(values.data(), count, bytes.data()) == !inside);
-          REQUIRE(std::fetestexcept(FE_INVALID) == 0);  // A host may trap it.
+          REQUIRE(std::fetestexcept(invalid_flag) == 0);  // A host may trap it.
           REQUIRE(detail::layer_kernels(set).any_outside(values.data(), count, lows.data(),
                                                          highs.data()) ==
                   (inside && (bad < 0 || bad > 255)));

@@ -21,3 +21,4 @@ dependencies:
   - mujoco-python=3.12.0  # stage: mujoco
   - imageio=2.38  # stage: mujoco
   - scipy=1  # stage: peers
+  - emscripten=4.0.9  # stage: web

@@ -82,7 +82,7 @@ TEST_CASE("Any callback stops a run as if it had been that long", "[run]") {
   const auto run = [](TrainOptions options) {
     auto agent = small_td3();
     Counter environment;
-    options.evaluation = {.every = 15, .episodes = 1, .final_episodes = 2};
+    options.evaluation = EvaluationSchedule{.every = 15, .episodes = 1, .final_episodes = 2};
     options.progress_seconds = 0;
     const TrainResult result = train(agent, environment, options);
     CHECK((result.steps == 30 && result.stopped == (options.steps > 30) && result.score));

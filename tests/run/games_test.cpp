@@ -198,7 +198,7 @@ TEST_CASE("A checkpoint of several learners loads whole or not at all", "[games]
   CHECK_REFUSED("holds the agents hider, seeker", agents.at("hider").load(folder / "run"));
   TrainOptions options = config.train_options();
   options.resume = folder / "run";
-  options.self_play = {.pool_size = 2};
+  options.self_play = SelfPlayOptions{.pool_size = 2};
   CHECK_REFUSED("pool_size cannot fall to 2", train(agents, config.environment_factory(), options));
   CHECK(differences(before, tensors_of(agents.at("seeker"))).empty());
 

@@ -207,7 +207,7 @@ TEST_CASE("A teacher teaches at the curriculum's end, and such a run resumes", "
   const Config config = ppo_track({full_curriculum});
   const ScratchFolder folder;
   TrainOptions options = config.train_options();
-  options.teacher = {.policy = config.make_agent().policy()};
+  options.teacher = Teacher{.policy = config.make_agent().policy()};
   options.checkpoint.path = folder / "run";
   options.stop_after = 100;
   std::set<double> winds;

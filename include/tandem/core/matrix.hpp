@@ -10,6 +10,8 @@
 #include <span>
 #include <vector>
 
+#include "tandem/platform/detail/compiler.hpp"
+
 namespace tandem {
 
 using Index = std::int64_t;
@@ -94,7 +96,7 @@ void copy_ends(std::span<const float> from, float* to) {
 }
 
 /// Copies bits, so that rows with bytes packed into them survive. Short rows skip the library call.
-[[gnu::always_inline]] inline void copy_row(std::span<const float> from, float* to) {
+TANDEM_DETAIL_ALWAYS_INLINE void copy_row(std::span<const float> from, float* to) {
   const std::size_t size = from.size();
   if (size == 0) return;
   if (size > 8) {
@@ -166,7 +168,7 @@ class Matrix {
   operator ConstMatrixView() const { return view(); }
 
  private:
-  [[gnu::noinline]] void grow(Index size) { values_.resize(size); }
+  TANDEM_DETAIL_NEVER_INLINE void grow(Index size) { values_.resize(size); }
 
   detail::AlignedFloats values_;
   Index rows_ = 0;

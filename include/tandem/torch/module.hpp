@@ -2,7 +2,10 @@
 
 // The user's own LibTorch modules: as networks, and as arguments of TargetSync and read_weights.
 
+#pragma push_macro("slots")  // Qt's, which LibTorch's headers do not survive.
+#undef slots
 #include <torch/nn/module.h>
+#pragma pop_macro("slots")
 
 #include <concepts>
 #include <memory>

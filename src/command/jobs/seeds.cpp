@@ -38,6 +38,7 @@ void train_seeds(const Arguments& arguments, const Registry& registry) {
 
   const SignalWatch watch;
   const fs::path root = outer_folder(arguments, config);
+  const PauseFileWatch pause(root, arguments.log);
   // Threads go to further seeds first, so that a seed's result does not depend on them.
   const std::int64_t threads = config.train_options().threads;
   std::vector<SeedRun> runs = resumes ? earlier_seeds(arguments, registry)

@@ -173,6 +173,7 @@ void train_sweep(const Arguments& arguments, const Registry& registry) {
 
   const SignalWatch watch;
   const fs::path root = outer_folder(arguments, config);
+  const PauseFileWatch pause(root, arguments.log);
   if (!resumes) plan.save(root);
   Sweep(root, config, plan, arguments, registry).run();
   try_to_write_report(root, registry, arguments.log);

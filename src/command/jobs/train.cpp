@@ -61,6 +61,7 @@ void train_one(const Config& config, const Arguments& arguments, const Registry&
       fresh ? claim_folder(arguments.out, arguments.source, config) : folder_of(resume, arguments);
   if (!fresh && resume.empty())
     arguments.log.warning("the run has no checkpoint yet, so it starts from its config");
+  const PauseFileWatch pause(folder, arguments.log);
   CommandTrainer run(folder, config, agent, registry, arguments);
   try {
     const TrainResult result = run.train(resume, arguments.stop_after, ranks);
@@ -206,7 +207,7 @@ void start_or_resume(const Arguments& arguments, const Registry& registry) {
     train_one(load_config(config_source(arguments), arguments.overrides, registry), arguments,
               registry);
   }
-  if (SignalWatch::flag()) throw Interrupted(SignalWatch::number());
+  if (SignalWatch::number() != 0) throw Interrupted(SignalWatch::number());
 }
 
 /// Whether the config names something to imitate, as that of a clone's run does.

@@ -101,7 +101,7 @@ Json rounded(double value) {
   const char* end = std::to_chars(digits.data(), digits.data() + digits.size(), value,
                                   std::chars_format::scientific, 4)
                         .ptr;
-  std::from_chars(digits.data(), end, value);
+  read_real(digits.data(), end, value);
   return std::abs(value) < 1e9 && value == std::floor(value) ? Json(std::llround(value))
                                                              : Json(value);
 }

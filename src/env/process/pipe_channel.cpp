@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "io/files.hpp"
 #include "tandem/core/fields.hpp"
 
 namespace tandem::detail {
@@ -32,16 +33,18 @@ PipeChannel::~PipeChannel() {
   if (child_) child_->end(exit_grace);
 }
 
-void PipeChannel::send(Request request, std::span<const std::byte> payload) {
+void PipeChannel::send(Request request, std::span<const std::byte> payload,
+                       std::string_view preamble) {
   if (!child_) throw Error(text(name_, " has ended after an earlier error"));
   if (payload.size() > limits::message_bytes)
     refuse("a request of ", payload.size(), " bytes is over the limit of ", limits::message_bytes);
 
   const MessageHead head{static_cast<std::uint32_t>(request),
                          static_cast<std::uint32_t>(payload.size())};
-  outgoing_.resize(sizeof(head) + payload.size());
-  std::memcpy(outgoing_.data(), &head, sizeof(head));
-  std::ranges::copy(payload, outgoing_.begin() + sizeof(head));
+  outgoing_.clear();
+  for (const std::span<const std::byte> part :
+       {bytes_of(preamble), std::as_bytes(std::span<const MessageHead>(&head, 1)), payload})
+    outgoing_.insert(outgoing_.end(), part.begin(), part.end());
   unsent_ = outgoing_;
   request_ = request;
   child_->offer(unsent_);

@@ -35,8 +35,8 @@ class PipeChannel {
 
   const std::string& name() const { return name_; }
 
-  /// Does not wait, so that several programs can work at once.
-  void send(Request request, std::span<const std::byte> payload);
+  /// Does not wait, so that several programs can work at once. Any `preamble` goes first, as it is.
+  void send(Request request, std::span<const std::byte> payload, std::string_view preamble = {});
   /// The reply to that request, which lives until the next.
   std::string_view await(std::optional<double> timeout);
 

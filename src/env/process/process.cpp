@@ -40,12 +40,17 @@ struct GymOptions {
   }
 };
 
-/// Runs the adapter's modules, which come as arguments: a name and then a source, for each.
+/// Runs the adapter's modules. They are too long for Windows' command line, so they come first on
+/// its input, and the arguments have a name and then a length for each.
 constexpr const char* python_loader = R"(
 import sys, types
-modules = list(zip(sys.argv[1:-1:2], sys.argv[2::2]))
+sources = {}
+for name, size in zip(sys.argv[1:-1:2], sys.argv[2::2]):
+    sources[name] = b""
+    while left := int(size) - len(sources[name]):
+        sources[name] += sys.stdin.buffer.raw.read(left) or sys.exit()
 del sys.argv[1:-1]
-for name, source in modules:
+for name, source in sources.items():
     module = sys.modules[name] = types.ModuleType(name)
     exec(compile(source, name + ".py", "exec"), vars(module))
 module.main()
@@ -56,14 +61,17 @@ PipeProgram python_program(std::string_view prefix, const std::string& id,
                            const std::vector<std::string>& modules, const ProcessOptions& options) {
   PipeProgram program{.name = text("the environment ", prefix, id), .options = validated(options)};
   program.greeting["gymnasium"] = GymOptions{program.options}.json();
-  program.start = [id, modules] {
+  std::vector<std::string> arguments{"-c", python_loader};
+  for (const std::string& name : modules) {
+    const std::string_view source = embedded_files().at(text("src/env/python/", name, ".py"));
+    arguments.insert(arguments.end(), {name, text(source.size())});
+    program.preamble += source;
+  }
+  arguments.push_back(id);
+  program.start = [arguments] {
     const std::string chosen = environment_variable("TANDEM_PYTHON");
-    std::vector<std::string> command{chosen.empty() ? "python3" : chosen, "-c", python_loader};
-    for (const std::string& name : modules) {
-      command.push_back(name);
-      command.emplace_back(embedded_files().at(text("src/env/python/", name, ".py")));
-    }
-    command.push_back(id);
+    std::vector<std::string> command{chosen.empty() ? usual_python : chosen};
+    command.insert(command.end(), arguments.begin(), arguments.end());
     try {
       return ChildProcess::start(command);
     } catch (const StartError& error) {

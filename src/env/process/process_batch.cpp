@@ -51,7 +51,8 @@ class ProcessBatch final : public EnvironmentBatch {
       refuse("env.exclusive is 'machine', so there cannot be ", size_, " copies");
     for (Index first = 0; first < size_; first += each_) {
       channels_.emplace_back(program.start(), program.name, request.warn)
-          .send(Request::start, bytes_of(dump_json(greeting_of(program, request, first, each_))));
+          .send(Request::start, bytes_of(dump_json(greeting_of(program, request, first, each_))),
+                program.preamble);
     }
     for (PipeChannel& channel : channels_) introduce(channel, program.options);
     reported_.resize(size_, std::ssize(about_.info));

@@ -16,6 +16,8 @@ struct PipeProgram {
   std::function<std::unique_ptr<ChildProcess>()> start{};
   /// Further members of the start request.
   Json greeting = Json::object();
+  /// What it reads before that request.
+  std::string preamble{};
 };
 
 /// Starts the program once, or once for each copy if its options ask for that.

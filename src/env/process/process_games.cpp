@@ -32,7 +32,7 @@ class ProcessGames final : public GameBatch {
         size_(request.size),
         channel_(program.start(), program.name, request.warn) {
     channel_.send(PipeChannel::Request::start,
-                  bytes_of(dump_json(greeting_of(program, request, 0, size_))));
+                  bytes_of(dump_json(greeting_of(program, request, 0, size_))), program.preamble);
     const std::optional<double> patience = program.options.startup_timeout;
     const std::string_view reply = channel_.await(patience ? patience : timeout_);
     try {

@@ -1,6 +1,6 @@
 """The program's side of Tandem's pipe protocol. Importing it takes over the standard streams.
 
-The modules of this folder are built into the library, which passes them to `python -c`.
+The modules of this folder are built into the library, which sends them to Python on its input.
 """
 
 from __future__ import annotations
@@ -51,9 +51,12 @@ def incoming() -> Iterator[tuple[int, bytes]]:
 
     On a busy machine that costs a time slice, so each miss doubles the waits that sleep at once.
     """
-    watch = select.poll()
-    watch.register(REQUESTS, select.POLLIN)
-    ready, clock = watch.poll, time.perf_counter
+    ready: Callable[[int], object] = lambda _: True  # noqa: E731
+    if sys.platform != "win32":  # There a pipe cannot be polled.
+        watch = select.poll()
+        watch.register(REQUESTS, select.POLLIN)
+        ready = watch.poll
+    clock = time.perf_counter
     rest = penalty = 0
     while True:
         deadline = clock() + 2e-4

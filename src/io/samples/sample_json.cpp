@@ -43,7 +43,7 @@ Json write_nested(Kind kind, std::span<const Index> shape, const float*& next) {
   // The shortest digits that give the float back, rather than all those of its double.
   const std::string digits = text(value);
   double shortest = 0;
-  std::from_chars(digits.data(), digits.data() + digits.size(), shortest);
+  read_real(digits.data(), digits.data() + digits.size(), shortest);
   return shortest;
 }
 

@@ -65,20 +65,20 @@ struct Query {
 template <class Body>
 EIGEN_ALWAYS_INLINE void each_query(const AttentionStep& step, const Body& body) {
   const std::int64_t size = step.width / step.heads;
-  const float scale = 1 / __builtin_sqrtf(static_cast<float>(size));
+  const float scale = 1 / builtin::sqrt(static_cast<float>(size));
   for (std::int64_t entity = 0; entity < step.entities; ++entity) {
     for (std::int64_t head = 0; head < step.heads && step.present[entity] != 0; ++head)
       body(Query{step, size, entity, head}, scale);
   }
 }
 
-[[gnu::flatten]] inline void attend(const AttentionStep& given, float* out) {
+TANDEM_DETAIL_FLATTEN inline void attend(const AttentionStep& given, float* out) {
   const AttentionStep step = given;
   sweep(step.entities * step.width, [&](auto zero, std::int64_t i) { simd::store(out + i, zero); });
   each_query(step, [&](const Query& query, float scale) {
     float* const shares = query.shares();
     for (std::int64_t other = 0; other < step.entities; ++other) shares[other] = 0;
-    float best = -__builtin_inff();
+    float best = -builtin::infinity;
     query.each_other([&](std::int64_t other) {
       shares[other] = scale * query.dot(step.input + query.own(), step.input + query.key(other));
       best = shares[other] > best ? shares[other] : best;
@@ -93,8 +93,8 @@ EIGEN_ALWAYS_INLINE void each_query(const AttentionStep& step, const Body& body)
   });
 }
 
-[[gnu::flatten]] inline void attend_backward(const AttentionStep& given, const float* above,
-                                             float* below, float* at_scores) {
+TANDEM_DETAIL_FLATTEN inline void attend_backward(const AttentionStep& given, const float* above,
+                                                  float* below, float* at_scores) {
   const AttentionStep step = given;
   each_query(step, [&](const Query& query, float scale) {
     const float* const shares = query.shares();

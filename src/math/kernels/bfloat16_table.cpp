@@ -8,59 +8,48 @@
 namespace tandem::detail {
 namespace TANDEM_SET {
 
-/// A packet's bits.
-using Words = std::uint32_t __attribute__((vector_size(sizeof(Widest))));
-inline constexpr std::uint32_t upper_half = 0xFFFF0000;
+template <class P>
+EIGEN_ALWAYS_INLINE P upper_half(P x) {
+  return simd::both(x, simd::broadcast_bits<P>(0xFFFF0000));
+}
 
 struct PairStep {
   EIGEN_ALWAYS_INLINE static Widest multiply_add(Widest a, Widest b, Widest sum) {
 #ifdef EIGEN_VECTORIZE_AVX512
-    return _mm512_dpbf16_ps(sum, __builtin_bit_cast(__m512bh, a), __builtin_bit_cast(__m512bh, b));
+    return builtin::dot_bfloat16_pairs(a, b, sum);
 #else
-    const auto upper = [](Widest x) {
-      return __builtin_bit_cast(Widest, __builtin_bit_cast(Words, x) & upper_half);
-    };
-    const auto lower = [](Widest x) {
-      return __builtin_bit_cast(Widest, __builtin_bit_cast(Words, x) << 16U);
-    };
-    return simd::multiply_add(lower(a), lower(b), simd::multiply_add(upper(a), upper(b), sum));
+    return simd::multiply_add(simd::shift_left<16>(a), simd::shift_left<16>(b),
+                              simd::multiply_add(upper_half(a), upper_half(b), sum));
 #endif
   }
 };
 
 /// Rounds to the nearest bfloat16, and a tie to the even one, which is left in the upper half. The
 /// NaNs that arithmetic makes have a lower half of 0, and so stay NaNs.
-template <class Bits>
-EIGEN_ALWAYS_INLINE Bits rounded(Bits bits) {
-  return bits + 0x7FFFU + ((bits >> 16U) & 1U);
+template <class P>
+EIGEN_ALWAYS_INLINE P rounded(P x) {
+  return simd::add_bits(simd::add_bits(x, simd::broadcast_bits<P>(0x7FFF)),
+                        simd::both(simd::shift_right<16>(x), simd::broadcast_bits<P>(1)));
 }
 
 template <class P>
 EIGEN_ALWAYS_INLINE P paired(P first, P second) {
-  using Bits = std::conditional_t<lanes<P> == 1, std::uint32_t, Words>;
-  return __builtin_bit_cast(P, (rounded(__builtin_bit_cast(Bits, first)) >> 16U) |
-                                   (rounded(__builtin_bit_cast(Bits, second)) & upper_half));
-}
-
-/// Of two packets in a row: the even lanes, or with an `Odd` of 1 the others.
-template <int Odd, int... Lane>
-EIGEN_ALWAYS_INLINE Widest alternate(const float* from,
-                                     std::integer_sequence<int, Lane...> /*lanes*/) {
-  return __builtin_shufflevector(simd::load<Widest>(from), simd::load<Widest>(from + lanes<Widest>),
-                                 (2 * Lane + Odd)...);
+  return simd::either(simd::shift_right<16>(rounded(first)), upper_half(rounded(second)));
 }
 
 /// For `count` runs along the depth, `stride` apart. Writes [count, pairs].
-[[gnu::flatten]] inline void pair_along(const float* from, std::int64_t stride, std::int64_t count,
-                                        std::int64_t depth, float* to) {
+TANDEM_DETAIL_FLATTEN inline void pair_along(const float* from, std::int64_t stride,
+                                             std::int64_t count, std::int64_t depth, float* to) {
   for (; count > 0; --count, from += stride, to += (depth + 1) / 2) {
     sweep(depth / 2, [=]<class P>(P, std::int64_t i) {
       if constexpr (lanes<P> == 1) {
         to[i] = paired(from[2 * i], from[2 * i + 1]);
       } else {
         constexpr auto all = std::make_integer_sequence<int, lanes<P>>();
-        simd::store(to + i,
-                    paired(alternate<0>(from + 2 * i, all), alternate<1>(from + 2 * i, all)));
+        const P first = simd::load<P>(from + 2 * i);
+        const P second = simd::load<P>(from + 2 * i + lanes<P>);
+        simd::store(to + i, paired(builtin::alternate_lanes<0>(first, second, all),
+                                   builtin::alternate_lanes<1>(first, second, all)));
       }
     });
     if (depth % 2 != 0) to[depth / 2] = paired(from[depth - 1], 0.0F);
@@ -68,8 +57,8 @@ EIGEN_ALWAYS_INLINE Widest alternate(const float* from,
 }
 
 /// For a run of `count` at each depth, `stride` apart. Writes [pairs, count].
-[[gnu::flatten]] inline void pair_across(const float* from, std::int64_t stride, std::int64_t count,
-                                         std::int64_t depth, float* to) {
+TANDEM_DETAIL_FLATTEN inline void pair_across(const float* from, std::int64_t stride,
+                                              std::int64_t count, std::int64_t depth, float* to) {
   for (; depth > 0; depth -= 2, from += 2 * stride, to += count) {
     sweep(count, [=]<class P>(P zero, std::int64_t i) {
       simd::store(to + i, paired(simd::load<P>(from + i),

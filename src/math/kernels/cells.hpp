@@ -42,7 +42,7 @@ EIGEN_ALWAYS_INLINE P at_output(const CellGradient& gradient, std::int64_t i) {
       simd::load<P>(gradient.carried + i));
 }
 
-[[gnu::flatten]] inline void lstm_cell(const CellStep& step, float* next) {
+TANDEM_DETAIL_FLATTEN inline void lstm_cell(const CellStep& step, float* next) {
   sweep(step.units, [cell = step, next]<class P>(P, std::int64_t i) {
     const Parts<P> gates{cell.gates + i, cell.units};
     const Parts<P> shares{cell.from_state + i, cell.units};
@@ -58,7 +58,8 @@ EIGEN_ALWAYS_INLINE P at_output(const CellGradient& gradient, std::int64_t i) {
   });
 }
 
-[[gnu::flatten]] inline void lstm_backward(const CellStep& step, const CellGradient& gradient) {
+TANDEM_DETAIL_FLATTEN inline void lstm_backward(const CellStep& step,
+                                                const CellGradient& gradient) {
   sweep(step.units, [cell = step, gradient]<class P>(P zero, std::int64_t i) {
     const Parts<P> gates{cell.gates + i, cell.units};
     const Parts<P> carried{gradient.carried + i, cell.units};
@@ -81,7 +82,7 @@ EIGEN_ALWAYS_INLINE P at_output(const CellGradient& gradient, std::int64_t i) {
   });
 }
 
-[[gnu::flatten]] inline void gru_cell(const CellStep& step, float* next) {
+TANDEM_DETAIL_FLATTEN inline void gru_cell(const CellStep& step, float* next) {
   sweep(step.units, [cell = step, next]<class P>(P, std::int64_t i) {
     const Parts<P> gates{cell.gates + i, cell.units};
     const Parts<P> shares{cell.from_state + i, cell.units};
@@ -94,7 +95,7 @@ EIGEN_ALWAYS_INLINE P at_output(const CellGradient& gradient, std::int64_t i) {
   });
 }
 
-[[gnu::flatten]] inline void gru_backward(const CellStep& step, const CellGradient& gradient) {
+TANDEM_DETAIL_FLATTEN inline void gru_backward(const CellStep& step, const CellGradient& gradient) {
   sweep(step.units, [cell = step, gradient]<class P>(P, std::int64_t i) {
     const Parts<P> gates{cell.gates + i, cell.units};
     const Parts<P> shares{cell.from_state + i, cell.units};
@@ -114,7 +115,7 @@ EIGEN_ALWAYS_INLINE P at_output(const CellGradient& gradient, std::int64_t i) {
 }
 
 /// Feng et al. (2024): the state moves toward a candidate, by a gate. Both follow from the input.
-[[gnu::flatten]] inline void mingru_cell(const CellStep& step, float* next) {
+TANDEM_DETAIL_FLATTEN inline void mingru_cell(const CellStep& step, float* next) {
   sweep(step.units, [cell = step, next]<class P>(P, std::int64_t i) {
     const Parts<P> gates{cell.gates + i, cell.units};
     const P state = simd::load<P>(cell.state + i);
@@ -123,7 +124,8 @@ EIGEN_ALWAYS_INLINE P at_output(const CellGradient& gradient, std::int64_t i) {
   });
 }
 
-[[gnu::flatten]] inline void mingru_backward(const CellStep& step, const CellGradient& gradient) {
+TANDEM_DETAIL_FLATTEN inline void mingru_backward(const CellStep& step,
+                                                  const CellGradient& gradient) {
   sweep(step.units, [cell = step, gradient]<class P>(P, std::int64_t i) {
     const Parts<P> gates{cell.gates + i, cell.units};
     const P update = gates[0];

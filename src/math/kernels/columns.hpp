@@ -7,7 +7,7 @@
 
 namespace tandem::detail::TANDEM_SET {
 
-[[gnu::flatten]] inline void blend_columns(const Block& block, const ColumnBlend& blend) {
+TANDEM_DETAIL_FLATTEN inline void blend_columns(const Block& block, const ColumnBlend& blend) {
   for (std::int64_t row = 0; row < block.rows; ++row) {
     float* const x = block.data + row * block.stride;
     sweep_short(block.columns, [&]<class P>(P, std::int64_t i) {
@@ -22,8 +22,8 @@ namespace tandem::detail::TANDEM_SET {
   }
 }
 
-[[gnu::flatten]] inline void column_products(const Block& block, const Block& other, float* sums,
-                                             float* products) {
+TANDEM_DETAIL_FLATTEN inline void column_products(const Block& block, const Block& other,
+                                                  float* sums, float* products) {
   // Short runs of rows are added up first, which bounds the rounding error and stays in cache.
   constexpr std::int64_t run = 128;
   for (std::int64_t first = 0; first < block.rows; first += run) {

@@ -79,7 +79,7 @@ struct CategoricalRows : HeadRows {
 
   void prepare() const {
     const std::int64_t width = head.width;
-    Wide greatest = -__builtin_inff();
+    Wide greatest = -builtin::infinity;
     for (std::int64_t i = 0; i < width; ++i)
       greatest = greater_of(if_legal(i, output(i), greatest), greatest);
     Wide total = 0.0F;
@@ -98,7 +98,7 @@ struct CategoricalRows : HeadRows {
   Wide log_prob() const {
     Wide found = 0.0F;
     for (std::int64_t i = 0; i < head.width; ++i)
-      found = if_chosen(i, if_legal(i, kept(head.width + i), -__builtin_inff()), found);
+      found = if_chosen(i, if_legal(i, kept(head.width + i), -builtin::infinity), found);
     return found;
   }
   Wide entropy() const {
@@ -240,13 +240,13 @@ EIGEN_ALWAYS_INLINE void each_packet(const HeadBatch& given, const Body& body) {
 }
 
 template <class Rows>
-[[gnu::flatten]] void prepare_head(const HeadBatch& head) {
+TANDEM_DETAIL_FLATTEN void prepare_head(const HeadBatch& head) {
   each_packet<Rows>(head, [](const Rows& rows) { rows.prepare(); });
 }
 
 /// In two sweeps, whose shorter bodies let the processor overlap neighbouring packets.
 template <class Rows>
-[[gnu::flatten]] void score_head(const HeadBatch& head, float* log_probs, float* entropies) {
+TANDEM_DETAIL_FLATTEN void score_head(const HeadBatch& head, float* log_probs, float* entropies) {
   each_packet<Rows>(head,
                     [&](const Rows& rows) { add_at(log_probs + rows.first, rows.log_prob()); });
   if (entropies == nullptr) return;
@@ -255,8 +255,8 @@ template <class Rows>
 }
 
 template <class Rows>
-[[gnu::flatten]] float head_gradient(const HeadBatch& head, const float* log_prob_weights,
-                                     const float* entropy_weights, float* at_outputs) {
+TANDEM_DETAIL_FLATTEN float head_gradient(const HeadBatch& head, const float* log_prob_weights,
+                                          const float* entropy_weights, float* at_outputs) {
   const bool has_entropy = entropy_weights != nullptr;
   Wide at_deviation = 0.0F;
   each_packet<Rows>(head, [&](const Rows& rows) {

@@ -22,15 +22,16 @@ EIGEN_ALWAYS_INLINE void sweep_activation(const Block& block, Activation activat
   if (activation == Activation::gelu) run(std::integral_constant<Activation, Activation::gelu>{});
 }
 
-[[gnu::flatten, gnu::noinline]] inline void activate(const Block& block, Activation activation) {
+TANDEM_DETAIL_FLATTEN TANDEM_DETAIL_NEVER_INLINE inline void activate(const Block& block,
+                                                                      Activation activation) {
   float* const data = block.data;
   sweep_activation(block, activation, [=]<class Kind, class P>(Kind, P, std::int64_t i) {
     simd::store(data + i, activated<Kind::value>(simd::load<P>(data + i)));
   });
 }
 
-[[gnu::flatten, gnu::noinline]] inline void apply_derivative(const Block& block, const float* at,
-                                                             Activation activation) {
+TANDEM_DETAIL_FLATTEN TANDEM_DETAIL_NEVER_INLINE inline void apply_derivative(
+    const Block& block, const float* at, Activation activation) {
   float* const data = block.data;
   sweep_activation(block, activation, [=]<class Kind, class P>(Kind, P, std::int64_t i) {
     simd::store(data + i,
@@ -54,15 +55,15 @@ EIGEN_ALWAYS_INLINE std::int64_t sum_columns_from(std::int64_t column, Block blo
   return column;
 }
 
-[[gnu::flatten]] inline void column_sums(const Block& block, float* sums) {
+TANDEM_DETAIL_FLATTEN inline void column_sums(const Block& block, float* sums) {
   std::int64_t column = sum_columns_from<Widest, 8>(0, block, sums);
   column = sum_columns_from<Widest, 4>(column, block, sums);
   column = sum_columns_from<Widest, 1>(column, block, sums);
   sum_columns_from<float, 1>(column, block, sums);
 }
 
-[[gnu::flatten]] inline void layer_norm(const Block& block, const LayerNormState& state,
-                                        const float* bias) {
+TANDEM_DETAIL_FLATTEN inline void layer_norm(const Block& block, const LayerNormState& state,
+                                             const float* bias) {
   constexpr auto epsilon = static_cast<float>(norm_epsilon);
   const auto count = static_cast<float>(block.columns);
   for (std::int64_t row = 0; row < block.rows; ++row) {
@@ -75,7 +76,7 @@ EIGEN_ALWAYS_INLINE std::int64_t sum_columns_from(std::int64_t column, Block blo
       const P centred = simd::subtract(simd::load<P>(x + i), simd::broadcast<P>(mean));
       return simd::multiply(centred, centred);
     });
-    const float inverse = 1 / __builtin_sqrtf(squares / count + epsilon);
+    const float inverse = 1 / builtin::sqrt(squares / count + epsilon);
     state.inverse_deviation[row] = inverse;
     sweep(block.columns, [&]<class P>(P, std::int64_t i) {
       const P unit = simd::multiply(simd::subtract(simd::load<P>(x + i), simd::broadcast<P>(mean)),
@@ -87,8 +88,9 @@ EIGEN_ALWAYS_INLINE std::int64_t sum_columns_from(std::int64_t column, Block blo
   }
 }
 
-[[gnu::flatten]] inline void layer_norm_backward(const Block& gradient, const LayerNormState& state,
-                                                 float* gain_gradient, float* bias_gradient) {
+TANDEM_DETAIL_FLATTEN inline void layer_norm_backward(const Block& gradient,
+                                                      const LayerNormState& state,
+                                                      float* gain_gradient, float* bias_gradient) {
   const std::int64_t columns = gradient.columns;
   const auto count = static_cast<float>(columns);
   if (bias_gradient != nullptr) column_sums(gradient, bias_gradient);
@@ -121,7 +123,8 @@ EIGEN_ALWAYS_INLINE std::int64_t sum_columns_from(std::int64_t column, Block blo
 
 /// `Plain` is Adam with no weight decay, which is worth a loop of its own.
 template <bool Plain>
-[[gnu::flatten, gnu::noinline]] void moment_sweep(const Slots& arrays, const MomentStep& step) {
+TANDEM_DETAIL_FLATTEN TANDEM_DETAIL_NEVER_INLINE void moment_sweep(const Slots& arrays,
+                                                                   const MomentStep& step) {
   sweep(arrays.size, [a = arrays, s = step]<class P>(P, std::int64_t i) {
     const auto all = [](float value) { return simd::broadcast<P>(value); };
     const P weight = simd::load<P>(a.weights + i);
@@ -172,7 +175,7 @@ EIGEN_ALWAYS_INLINE void map_packets(std::int64_t size, float* values, const Fun
   }
 }
 
-[[gnu::flatten]] inline void apply(Function function, std::int64_t size, float* values) {
+TANDEM_DETAIL_FLATTEN inline void apply(Function function, std::int64_t size, float* values) {
   if (function == Function::exp) map_packets(size, values, [](Widest x) { return simd::exp(x); });
   if (function == Function::tanh) map_packets(size, values, [](Widest x) { return simd::tanh(x); });
   if (function != Function::log_tanh_derivative) return;
@@ -185,8 +188,8 @@ EIGEN_ALWAYS_INLINE void map_packets(std::int64_t size, float* values, const Fun
   });
 }
 
-[[gnu::flatten]] inline void mix(std::int64_t size, float* to, float to_weight, const float* from,
-                                 float from_weight) {
+TANDEM_DETAIL_FLATTEN inline void mix(std::int64_t size, float* to, float to_weight,
+                                      const float* from, float from_weight) {
   sweep(size, [=]<class P>(P, std::int64_t i) {
     simd::store(to + i, simd::multiply_add(
                             simd::broadcast<P>(from_weight), simd::load<P>(from + i),
@@ -194,7 +197,7 @@ EIGEN_ALWAYS_INLINE void map_packets(std::int64_t size, float* values, const Fun
   });
 }
 
-[[gnu::flatten]] inline double squared_norm(std::int64_t size, const float* values) {
+TANDEM_DETAIL_FLATTEN inline double squared_norm(std::int64_t size, const float* values) {
   // Short runs are summed in floats and the runs in a double, which bounds the rounding error.
   constexpr int chains = 4;
   constexpr std::int64_t stride = std::int64_t{chains} * lanes<Widest>;
@@ -217,7 +220,7 @@ EIGEN_ALWAYS_INLINE void map_packets(std::int64_t size, float* values, const Fun
          });
 }
 
-[[gnu::flatten]] inline double spin(std::int64_t count) {
+TANDEM_DETAIL_FLATTEN inline double spin(std::int64_t count) {
   constexpr int chains = 12;
   // Opaque values keep the compiler from folding or dropping the loop.
   volatile float opaque = 0.5F;

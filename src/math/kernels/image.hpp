@@ -8,8 +8,8 @@
 
 namespace tandem::detail::TANDEM_SET {
 
-[[gnu::flatten]] inline void widen(const std::uint8_t* bytes, std::int64_t count,
-                                   const Rescaling& rescaling, float* out) {
+TANDEM_DETAIL_FLATTEN inline void widen(const std::uint8_t* bytes, std::int64_t count,
+                                        const Rescaling& rescaling, float* out) {
   sweep(count, [=, by = rescaling]<class P>(P, std::int64_t i) {
     const P value =
         simd::subtract(simd::divide(simd::load_bytes<P>(bytes + i), simd::broadcast<P>(by.divisor)),
@@ -78,8 +78,8 @@ EIGEN_ALWAYS_INLINE void unfold_inside(const Window& window, const float* corner
   }
 }
 
-[[gnu::flatten]] inline void unfold(const Window& given, const float* image, std::int64_t first,
-                                    const Block& patches) {
+TANDEM_DETAIL_FLATTEN inline void unfold(const Window& given, const float* image,
+                                         std::int64_t first, const Block& patches) {
   const Window window = given;
   const Window::Axis& axis = window.across;
   // The first window of a line that reaches past the image's end.
@@ -111,8 +111,8 @@ EIGEN_ALWAYS_INLINE void unfold_inside(const Window& window, const float* corner
   }
 }
 
-[[gnu::flatten]] inline void fold(const Window& given, float* image, std::int64_t first,
-                                  const Block& from) {
+TANDEM_DETAIL_FLATTEN inline void fold(const Window& given, float* image, std::int64_t first,
+                                       const Block& from) {
   const Window window = given;
   const Block patches = from;
   each_window(window, first, patches.rows,
@@ -154,7 +154,7 @@ struct PoolWindow {
   }
   template <class P>
   EIGEN_ALWAYS_INLINE P greatest(std::int64_t channel) const {
-    P best = simd::broadcast<P>(-__builtin_inff());
+    P best = simd::broadcast<P>(-builtin::infinity);
     each_pixel(
         [&](std::int64_t at) { best = simd::max(simd::load<P>(step.input + at + channel), best); });
     return best;
@@ -174,7 +174,7 @@ EIGEN_ALWAYS_INLINE void each_pool_window(const PoolStep& step, const Body& body
               });
 }
 
-[[gnu::flatten]] inline void pool(const PoolStep& step, float* out) {
+TANDEM_DETAIL_FLATTEN inline void pool(const PoolStep& step, float* out) {
   each_pool_window(step, [&]<class P>(const PoolWindow& window, float count, P result,
                                       std::int64_t channel, std::int64_t place) {
     if (count > 0 && step.average) {
@@ -189,7 +189,8 @@ EIGEN_ALWAYS_INLINE void each_pool_window(const PoolStep& step, const Body& body
   });
 }
 
-[[gnu::flatten]] inline void pool_backward(const PoolStep& step, const float* above, float* below) {
+TANDEM_DETAIL_FLATTEN inline void pool_backward(const PoolStep& step, const float* above,
+                                                float* below) {
   each_pool_window(step, [&]<class P>(const PoolWindow& window, float count, P zero,
                                       std::int64_t channel, std::int64_t place) {
     if (count == 0) return;

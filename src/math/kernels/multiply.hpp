@@ -8,7 +8,7 @@ namespace tandem::detail::TANDEM_SET {
 
 /// One column of C as dot products, from `row` on while `Rows` rows remain.
 template <int Rows>
-[[gnu::flatten]] std::int64_t dots(const Product& p, std::int64_t row, std::int64_t column) {
+TANDEM_DETAIL_FLATTEN std::int64_t dots(const Product& p, std::int64_t row, std::int64_t column) {
   const std::int64_t depth = p.depth;
   const std::int64_t whole = depth - depth % lanes<Widest>;
   const std::int64_t stride = p.a_row_stride;
@@ -39,7 +39,8 @@ template <int Rows>
 /// the processor's prefetching expects. Its sums are in a tile's order. `last_step(sum, at)` gives
 /// what is stored at that offset of C.
 template <int Depth, class LastStep>
-[[gnu::flatten, gnu::noinline]] void shallow_rows(const Product& given, const LastStep& last_step) {
+TANDEM_DETAIL_FLATTEN TANDEM_DETAIL_NEVER_INLINE void shallow_rows(const Product& given,
+                                                                   const LastStep& last_step) {
   const Product p = given;
   const std::int64_t last = p.columns - lanes<Widest>;
   for (std::int64_t row = 0; row < p.rows; ++row) {

@@ -70,9 +70,11 @@ EIGEN_ALWAYS_INLINE auto four_lanes(P x) {
   if constexpr (lanes<P> <= 4) {
     return x;
   } else {
-    simd::Half<P> halves[2];
-    __builtin_memcpy(halves, &x, sizeof(x));
-    return four_lanes(simd::add(halves[0], halves[1]));
+    struct Halves {
+      simd::Half<P> low, high;
+    };
+    const auto halves = builtin::bit_cast<Halves>(x);
+    return four_lanes(simd::add(halves.low, halves.high));
   }
 }
 
@@ -152,7 +154,6 @@ EIGEN_ALWAYS_INLINE P polynomial(P x, float constant, Rest... rest) {
 
 /// exp(x) - 1 for x of at most 0, to within 1e-7. A NaN passes through.
 EIGEN_ALWAYS_INLINE Widest exp_minus_one(Widest x) {
-  using Words = std::uint32_t __attribute__((vector_size(sizeof(Widest))));
   const auto all = [](float value) { return simd::broadcast<Widest>(value); };
   // Adding it rounds to a whole number n, and leaves the exponent of 2^n in the last bits.
   const Widest shift = all(0x1.8p23F + 127);
@@ -160,7 +161,7 @@ EIGEN_ALWAYS_INLINE Widest exp_minus_one(Widest x) {
   const Widest shifted = simd::multiply_add(bounded, all(1.44269504F), shift);
   const Widest rest =
       simd::multiply_add(simd::subtract(shifted, shift), all(-0.693147181F), bounded);
-  const auto power = __builtin_bit_cast(Widest, __builtin_bit_cast(Words, shifted) << 23U);
+  const Widest power = simd::shift_left<23>(shifted);
   const Widest slope = polynomial(rest, 1.0F, 0.500000006F, 0.16666543F, 0.0416662822F,
                                   0.0083665773F, 0.00139464391F);
   return simd::multiply_add(simd::multiply(power, rest), slope, simd::subtract(power, all(1)));

@@ -5,12 +5,13 @@
 // the last packet moves left and overlaps its neighbour, and both then compute the same numbers.
 
 #include "math/kernels/elementwise.hpp"
+#include "tandem/platform/detail/prefetch.hpp"
 
 namespace tandem::detail::TANDEM_SET {
 
 // With 16 registers a tile is 6 x 2 packets, and with 32 it is 6 x 4.
 inline constexpr int tile_rows = 6;
-#if defined(EIGEN_VECTORIZE_AVX512) || defined(__aarch64__)
+#if defined(EIGEN_VECTORIZE_AVX512) || EIGEN_ARCH_ARM64
 inline constexpr int tile_vectors = 4;
 #else
 inline constexpr int tile_vectors = 2;
@@ -48,9 +49,6 @@ EIGEN_ALWAYS_INLINE std::int64_t packet_at(std::int64_t overlap) {
   return std::int64_t{V} * lanes<P> - (V + 1 == Vectors ? overlap : 0);
 }
 
-/// Keeps the compiler from working out every packet's address in advance, and spilling them all.
-EIGEN_ALWAYS_INLINE void hide_value(std::int64_t& offset) { asm("" : "+r"(offset)); }
-
 /// Applies the activation or its derivative to a finished part of C while that is still in cache.
 inline void finish(const Product& p, std::int64_t offset, std::int64_t rows, std::int64_t columns) {
   if (p.activation == Activation::identity) return;
@@ -65,8 +63,8 @@ inline void finish(const Product& p, std::int64_t offset, std::int64_t rows, std
 /// Computes the rows from `row` on while a whole tile fits below `end`. One that `Copies` also
 /// leaves the panel in the scratch space, which costs next to nothing beside the arithmetic.
 template <class Step, class P, int Rows, int Vectors, bool Copies = false>
-[[gnu::flatten, gnu::noinline]] void tiles(const Product& p, const Panel& panel, std::int64_t row,
-                                           std::int64_t end) {
+TANDEM_DETAIL_FLATTEN TANDEM_DETAIL_NEVER_INLINE void tiles(const Product& p, const Panel& panel,
+                                                            std::int64_t row, std::int64_t end) {
   const std::int64_t a_row_stride = p.a_row_stride;
   const std::int64_t a_depth_stride = p.a_depth_stride;
   const std::int64_t b_stride = panel.stride;
@@ -78,7 +76,8 @@ template <class Step, class P, int Rows, int Vectors, bool Copies = false>
   // Calls `body(r, v, at)` for each packet, with its offset in C.
   const auto each = [&](std::int64_t at, const auto& body) {
     unroll<Rows>([&](auto r) {
-      hide_value(at);
+      // Or the compiler works out every address in advance, and spills them all.
+      builtin::hide_value(at);
       unroll<Vectors>([&](auto v) { body(r, v, at + in_c(v)); });
       at += c_stride;
     });
@@ -109,7 +108,7 @@ template <class Step, class P, int Rows, int Vectors, bool Copies = false>
         unroll<Vectors>([&](auto v) { simd::store(copy + v * lanes<P>, across[v]); });
         copy += Vectors * lanes<P>;
         // Rows this far apart defeat the processor's own prefetching.
-        unroll<Vectors>([&](auto v) { __builtin_prefetch(b + 8 * b_stride + in_b(v)); });
+        unroll<Vectors>([&](auto v) { prefetch(b + 8 * b_stride + in_b(v)); });
       }
       unroll<Rows>([&](auto r) {
         const P down = simd::broadcast<P>(a[r * a_row_stride]);
@@ -140,7 +139,8 @@ template <class Step, class P, int Rows, int Vectors, bool Copies = false>
 
 /// Copies a panel of a transposed B into the scratch space, square by square.
 template <class P, int Vectors>
-[[gnu::flatten, gnu::noinline]] void pack_transposed(const Product& p, const Panel& panel) {
+TANDEM_DETAIL_FLATTEN TANDEM_DETAIL_NEVER_INLINE void pack_transposed(const Product& p,
+                                                                      const Panel& panel) {
   constexpr std::int64_t width = std::int64_t{Vectors} * lanes<P>;
   const std::int64_t stride = p.b_stride;
   const float* const from = p.b + panel.column * stride + panel.first;

@@ -35,15 +35,15 @@ EIGEN_ALWAYS_INLINE bool any_of(std::int64_t count, const Mask& mask) {
 }
 
 /// By their bits, so that it raises no floating-point exception.
-[[gnu::flatten]] inline bool all_finite(const float* values, std::int64_t count) {
+TANDEM_DETAIL_FLATTEN inline bool all_finite(const float* values, std::int64_t count) {
   return !any_of(count, [=]<class P>(P, std::int64_t i) {
-    const P exponent = simd::broadcast<P>(__builtin_inff());
+    const P exponent = simd::broadcast<P>(builtin::infinity);
     return simd::equal(simd::both(simd::load<P>(values + i), exponent), exponent);
   });
 }
 
-[[gnu::flatten]] inline bool any_outside(const float* values, std::int64_t count, const float* lows,
-                                         const float* highs) {
+TANDEM_DETAIL_FLATTEN inline bool any_outside(const float* values, std::int64_t count,
+                                              const float* lows, const float* highs) {
   return any_of(count, [=]<class P>(P, std::int64_t i) {
     const P value = simd::load<P>(values + i);
     return simd::either(simd::less(value, simd::load<P>(lows + i)),
@@ -59,18 +59,18 @@ inline bool narrow(const float* __restrict values, std::int64_t count,
   in_fixed_runs(count, [&](std::int64_t i) {
     const float shifted = values[i] + shift;
     const std::uint32_t whole =
-        __builtin_bit_cast(std::uint32_t, shifted) ^ __builtin_bit_cast(std::uint32_t, shift);
+        builtin::bit_cast<std::uint32_t>(shifted) ^ builtin::bit_cast<std::uint32_t>(shift);
     // Subtracting one infinity from another would raise a floating-point exception.
-    const std::uint32_t lost = __builtin_bit_cast(std::uint32_t, shifted - shift) ^
-                               __builtin_bit_cast(std::uint32_t, values[i]);
+    const std::uint32_t lost = builtin::bit_cast<std::uint32_t>(shifted - shift) ^
+                               builtin::bit_cast<std::uint32_t>(values[i]);
     wrong |= (whole >> 8U) | (lost << 1U);
     bytes[i] = static_cast<std::uint8_t>(whole);
   });
   return wrong == 0;
 }
 
-[[gnu::flatten]] inline void standardize(const Block& block, const float* means,
-                                         const float* scales, float limit) {
+TANDEM_DETAIL_FLATTEN inline void standardize(const Block& block, const float* means,
+                                              const float* scales, float limit) {
   for (std::int64_t row = 0; row < block.rows; ++row) {
     float* const x = block.data + row * block.stride;
     sweep_short(block.columns, [&]<class P>(P, std::int64_t i) {

@@ -71,7 +71,7 @@ inline void row_pack(const float* weights, std::int64_t outputs, std::int64_t in
   }
 }
 
-[[gnu::flatten]] inline void row_linear(const RowLayer& layer, const float* in, float* out) {
+TANDEM_DETAIL_FLATTEN inline void row_linear(const RowLayer& layer, const float* in, float* out) {
   const std::int64_t end = whole_packets(layer.outputs);
   std::int64_t column = row_panels<8>(layer, in, out, 0, end);
   column = row_panels<4>(layer, in, out, column, end);

@@ -10,6 +10,8 @@
 #include <Eigen/Core>
 #include <cstdint>
 
+#include "platform/builtins.hpp"
+
 namespace tandem::detail::TANDEM_SET::simd {
 
 using Widest = Eigen::internal::packet_traits<float>::type;
@@ -133,6 +135,44 @@ EIGEN_ALWAYS_INLINE P select(P mask, P chosen, P other) {
   return Eigen::internal::pselect(mask, chosen, other);
 }
 
+// Each lane's bits, as an unsigned integer.
+template <class P>
+EIGEN_ALWAYS_INLINE P broadcast_bits(std::uint32_t bits) {
+  return broadcast<P>(builtin::bit_cast<float>(bits));
+}
+template <class P>
+EIGEN_ALWAYS_INLINE auto as_integers(P x) {
+  return Eigen::internal::preinterpret<
+      typename Eigen::internal::unpacket_traits<P>::integer_packet>(x);
+}
+template <int Count, class P>
+EIGEN_ALWAYS_INLINE P shift_left(P x) {
+  if constexpr (lanes<P> == 1) {
+    return builtin::bit_cast<float>(builtin::bit_cast<std::uint32_t>(x) << Count);
+  } else {
+    return Eigen::internal::preinterpret<P>(
+        Eigen::internal::plogical_shift_left<Count>(as_integers(x)));
+  }
+}
+template <int Count, class P>
+EIGEN_ALWAYS_INLINE P shift_right(P x) {
+  if constexpr (lanes<P> == 1) {
+    return builtin::bit_cast<float>(builtin::bit_cast<std::uint32_t>(x) >> Count);
+  } else {
+    return Eigen::internal::preinterpret<P>(
+        Eigen::internal::plogical_shift_right<Count>(as_integers(x)));
+  }
+}
+template <class P>
+EIGEN_ALWAYS_INLINE P add_bits(P a, P b) {
+  if constexpr (lanes<P> == 1) {
+    return builtin::bit_cast<float>(builtin::bit_cast<std::uint32_t>(a) +
+                                    builtin::bit_cast<std::uint32_t>(b));
+  } else {
+    return Eigen::internal::preinterpret<P>(Eigen::internal::padd(as_integers(a), as_integers(b)));
+  }
+}
+
 // Across lanes.
 template <class P>
 EIGEN_ALWAYS_INLINE float sum(P x) {
@@ -142,7 +182,7 @@ EIGEN_ALWAYS_INLINE float sum(P x) {
 template <class P>
 EIGEN_ALWAYS_INLINE bool any(P mask) {
   if constexpr (lanes<P> == 1) {
-    return __builtin_bit_cast(std::uint32_t, mask) != 0;
+    return builtin::bit_cast<std::uint32_t>(mask) != 0;
   } else {
     return Eigen::internal::predux_any(mask);
   }

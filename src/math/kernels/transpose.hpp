@@ -35,12 +35,12 @@ EIGEN_ALWAYS_INLINE void transpose_by(const float* from, std::int64_t from_strid
   }
 }
 
-[[gnu::flatten]] inline void transpose(const float* from, std::int64_t rows, std::int64_t columns,
-                                       float* to) {
+TANDEM_DETAIL_FLATTEN inline void transpose(const float* from, std::int64_t rows,
+                                            std::int64_t columns, float* to) {
   transpose_by<Widest>(from, columns, rows, columns, to, rows);
 }
 
-[[gnu::flatten]] inline void turn(const Block& from, float* to, std::int64_t stride) {
+TANDEM_DETAIL_FLATTEN inline void turn(const Block& from, float* to, std::int64_t stride) {
   transpose_by<Widest>(from.data, from.stride, from.rows, from.columns, to, stride);
 }
 

@@ -57,7 +57,7 @@ void SelfPlay::refresh() {
   if (std::ranges::any_of(pool_, recent)) return;
   const Index slot = std::ssize(pool_) < options_.pool_size ? std::ssize(pool_) : most_redundant();
   fill(slot, learners_.policies());
-  pool_.resize(std::max(std::ssize(pool_), slot + 1));
+  pool_.resize(std::max<Index>(std::ssize(pool_), slot + 1));
   pool_[slot] = {.steps = learners_.steps(), .rating = rating_};
   evidence_ = 0;
 }

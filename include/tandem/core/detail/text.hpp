@@ -1,5 +1,6 @@
 #pragma once
 
+#include <charconv>
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "tandem/core/error.hpp"
+#include "tandem/platform/detail/compiler.hpp"
 
 namespace tandem::detail {
 
@@ -25,6 +27,14 @@ template <std::integral Integer>
 void append(std::string& out, Integer part) {
   append_integer(out,
                  std::conditional_t<std::is_signed_v<Integer>, std::int64_t, std::uint64_t>{part});
+}
+
+/// As UTF-8, where `string()` would use Windows' code page and throw on other letters.
+template <class Path>
+  requires requires(const Path& path) { path.u8string(); }
+void append(std::string& out, const Path& path) {
+  const std::u8string letters = path.u8string();
+  out.append(letters.begin(), letters.end());
 }
 
 /// Refers to one part of a message. With the types erased, a message costs a program a few
@@ -55,9 +65,12 @@ std::string text(const Parts&... parts) {
 [[noreturn]] void throw_input_error(std::initializer_list<TextPart> parts);
 
 template <class... Parts>
-[[noreturn, gnu::cold]] void refuse(const Parts&... parts) {
+[[noreturn]] TANDEM_DETAIL_COLD void refuse(const Parts&... parts) {
   throw_input_error({TextPart(parts)...});
 }
+
+/// `std::from_chars` for a double, which libc++ lacks.
+std::from_chars_result read_real(const char* first, const char* last, double& value);
 
 /// These two know only ASCII's letters, in every locale.
 std::string lower_case(std::string_view name);
