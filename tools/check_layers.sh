@@ -43,4 +43,5 @@ complain "only the torch backend may include LibTorch" "$(
 complain "one compiler's forms belong in platform/" "$(
   grep -rnE '__builtin_|__attribute__|__declspec|gnu::|\basm\b|__GNUC__|_MSC_VER' include src | grep -vE '^(include/tandem|src)/platform/' || true
 )"
+complain "a path becomes a string through text(), which gives UTF-8 on Windows too" "$(grep -rnF '.string()' include src || true)"
 exit $status

@@ -202,12 +202,12 @@ tandem_status tandem_agent_save(const tandem_agent* agent, const char* path, uin
   return guarded([&] {
     if (flags > TANDEM_SAVE_WITHOUT_REPLAY)
       refuse("the flags ", flags, " are unknown to this version");
-    agent_of(agent).save(path_of(path), {.replay = flags == 0});
+    agent_of(agent).save(given_path(path), {.replay = flags == 0});
   });
 }
 
 tandem_status tandem_agent_load(tandem_agent* agent, const char* path) {
-  return guarded([&] { agent_of(agent).load(path_of(path)); });
+  return guarded([&] { agent_of(agent).load(given_path(path)); });
 }
 
 tandem_status tandem_agent_start_from(tandem_agent* agent, const tandem_policy* policy) {

@@ -13,6 +13,7 @@
 #include <span>
 #include <string_view>
 
+#include "platform/paths.hpp"
 #include "tandem/policy/policy.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
@@ -49,9 +50,8 @@ std::span<T> array_of(T* data, std::size_t size, std::string_view name) {
   return {size > 0 ? required(data, name) : data, size};
 }
 
-inline std::filesystem::path path_of(const char* utf8) {
-  const std::string_view path = required(utf8, "the path");
-  return std::u8string(path.begin(), path.end());
+inline std::filesystem::path given_path(const char* utf8) {
+  return path_of(required(utf8, "the path"));
 }
 
 /// Stores a new handle that holds `make()`, or else null.

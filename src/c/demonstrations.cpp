@@ -15,7 +15,7 @@ tandem_status tandem_recording_create(const char* path, const char* spaces,
   return make_handle(recording, [&] {
     const Json document =
         parse_json(required(spaces, "the text of the spaces"), "the text of the spaces");
-    return tandem::DemonstrationWriter(path_of(path), read_spaces(document));
+    return tandem::DemonstrationWriter(given_path(path), read_spaces(document));
   });
 }
 

@@ -20,7 +20,7 @@ const Policy& policy_of(const tandem_policy* handle) {
 }  // namespace
 
 tandem_status tandem_policy_load(const char* path, tandem_policy** policy) {
-  return make_handle(policy, [&] { return Policy::load(path_of(path)); });
+  return make_handle(policy, [&] { return Policy::load(given_path(path)); });
 }
 
 tandem_status tandem_policy_from_bytes(const void* file, size_t size, tandem_policy** policy) {
@@ -30,7 +30,7 @@ tandem_status tandem_policy_from_bytes(const void* file, size_t size, tandem_pol
 }
 
 tandem_status tandem_policy_save(const tandem_policy* policy, const char* path) {
-  return guarded([&] { policy_of(policy).save(path_of(path)); });
+  return guarded([&] { policy_of(policy).save(given_path(path)); });
 }
 
 void tandem_policy_destroy(tandem_policy* policy) { delete policy; }

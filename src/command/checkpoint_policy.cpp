@@ -44,7 +44,7 @@ Policy load_checkpoint_policy(const std::filesystem::path& path, const NetworkMa
     if (spec.kind != PolicyKind::stochastic) log_deviations.clear();
     return make_policy(std::move(spec), std::move(weights), make, std::move(log_deviations));
   } catch (const InputError& error) {
-    refuse(failure, path.string(), ": ", error.what());
+    refuse(failure, path, ": ", error.what());
   }
 }
 

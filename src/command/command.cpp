@@ -9,6 +9,7 @@
 #include "command/run_folder.hpp"
 #include "config/setting.hpp"
 #include "core/attempt.hpp"
+#include "platform/paths.hpp"
 #include "platform/system.hpp"
 
 namespace tandem {
@@ -32,6 +33,7 @@ class CommandLine {
     arguments_.program = for_shell(within ? nearby : invoked_as);
     app_.name(arguments_.program);
     app_.set_version_flag("--version", "tandem " TANDEM_VERSION);
+    app_.allow_windows_style_options(false);  // Or /runs/one would be a flag there.
     app_.require_subcommand(0, 1);
     app_.footer(text("Try: ", arguments_.program, " train ppo-cartpole"));
 
@@ -89,7 +91,7 @@ class CommandLine {
     }
     if (!arguments_.from.empty())
       arguments_.overrides.push_back(
-          "from=" + dump_json(std::filesystem::absolute(arguments_.from).string()));
+          "from=" + dump_json(text(std::filesystem::absolute(path_of(arguments_.from)))));
     return jobs_.at(app_.get_subcommands().front()->get_name());
   }
 
@@ -321,19 +323,19 @@ class CommandLine {
 
 std::filesystem::path sibling_path(const std::string& part, const std::string& invoked_as) {
   const std::filesystem::path self = executable_path(invoked_as);
-  return self.parent_path() / text(self.stem().string(), "-", part, self.extension().string());
+  return self.parent_path() / path_of(text(self.stem(), "-", part, self.extension()));
 }
 
 int hand_to_sibling(const NeedsSibling& need, int argc, const char* const* argv) {
   const std::filesystem::path sibling = sibling_path(need.part, argv[0]);
   if (std::error_code ignored; !std::filesystem::exists(sibling, ignored))
-    refuse(need.reason, ", but ", sibling.string(),
-           " does not exist. Build it with './dev build', or ", need.alternative);
+    refuse(need.reason, ", but ", sibling, " does not exist. Build it with './dev build', or ",
+           need.alternative);
   return hand_over(sibling, {argv + 1, argv + argc});
 }
 
 int run(int argc, const char* const* argv, const Registry& registry, const CommandLog& log) {
-  CommandLine line(argc > 0 ? argv[0] : "tandem", log);
+  CommandLine line(path_of(argc > 0 ? argv[0] : "tandem"), log);
   const Job job = line.parse(argc, argv);
   try {
     if (job != nullptr) job(line.arguments(), registry);

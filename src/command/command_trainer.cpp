@@ -81,7 +81,7 @@ Json CommandTrainer::summary(const TrainResult& result) const {
             {"backend", config_.backend()},
             {"device", config_.device()},
             {"kernels", name_of(kernels().set)},
-            {"out", folder_.string()},
+            {"out", text(folder_)},
             {"finished", !result.stopped}};
   const Metrics latest = agents_.begin()->second.metrics();
   for (const char* key : {"policy_lag", "training_loss", "held_out_loss"}) {
@@ -123,7 +123,7 @@ void CommandTrainer::note(const Metrics& row) {
 void CommandTrainer::recall_options() {
   // The stored config may be one that is refused today, which is why it is being overridden.
   const Result<Config> stored =
-      attempt([&] { return Config::load((folder_ / config_file).string(), {}, registry_); });
+      attempt([&] { return Config::load(text(folder_ / config_file), {}, registry_); });
   if (!stored) return;
   if (stored->from() != config_.from())
     refuse("'from' only says where a run starts, and cannot change on a resume");
@@ -146,7 +146,7 @@ void CommandTrainer::start(const Progress& progress, const std::filesystem::path
            config_.seed(), ", ", config_.backend(), ", ", config_.device(), ", ",
            name_of(kernels().set), ranks_ > 1 ? text(", ", ranks_, " ranks") : "", ") ",
            resume.empty() && !config_.from().empty() ? text("from ", config_.from(), " ") : "",
-           resume.empty() ? "into " : text("at step ", progress.steps, " in "), folder_.string()));
+           resume.empty() ? "into " : text("at step ", progress.steps, " in "), folder_));
   log_choices(config_, log_);
   if (config_.train_options().evaluation) log_opponent(config_.train_options(), log_);
   if (!carried_.empty()) log_.info("The policy has other fields than this run. " + carried_);
@@ -176,7 +176,7 @@ void CommandTrainer::say_how_to_resume() {
   for (const auto& [path, steps] : saved_) {
     if (path != usual->first)
       log_.info(text("Add --set learning_rate=... to change that. Step ", steps,
-                     ", where it diverged, is in ", path.string()));
+                     ", where it diverged, is in ", path));
   }
 }
 

@@ -101,7 +101,7 @@ void CommandLog::open_file(const std::filesystem::path& path) const {
   };
   state_->logger.set_error_handler(warn);
   try {
-    const auto file = std::make_shared<spdlog::sinks::basic_file_sink_mt>(path.string());
+    const auto file = std::make_shared<spdlog::sinks::basic_file_sink_mt>(text(path));
     file->set_pattern("%Y-%m-%d %H:%M:%S.%e [%l] %v");
     state_->logger.sinks().back() = file;
     for (const auto& message : state_->early->last_raw()) file->log(message);

@@ -4,6 +4,7 @@
 
 #include "io/files.hpp"
 #include "metrics/metrics_csv.hpp"
+#include "platform/paths.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -15,8 +16,7 @@ bool claim(const fs::path& folder, const Config& config) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error)
-    refuse("cannot make the folder ", folder.string(), ": ", error.message(),
-           "; give another with --out");
+    refuse("cannot make the folder ", folder, ": ", error.message(), "; give another with --out");
   for (const char* name : {policy_file, checkpoint_file, metrics_file}) {
     if (fs::exists(folder / name, error)) return false;
   }
@@ -32,13 +32,13 @@ bool claim(const fs::path& folder, const Config& config) {
 
 fs::path claim_folder(const std::string& out, const std::string& source, const Config& config) {
   if (!out.empty()) {
-    if (claim(out, config)) return out;
+    if (claim(path_of(out), config)) return path_of(out);
     refuse(out,
            " already holds a run. Go on with it by --resume, give --out another folder, or leave "
            "that out for a new one under runs/");
   }
   for (int number = 1;; ++number) {
-    fs::path folder = fs::path("runs") / text(fs::path(source).stem().string(), "-", number);
+    fs::path folder = fs::path("runs") / path_of(text(path_of(source).stem(), "-", number));
     if (claim(folder, config)) return folder;
   }
 }
@@ -50,14 +50,13 @@ void release_folder(const fs::path& folder) {
 
 fs::path checkpoint_path(const fs::path& given) {
   std::error_code ignored;
-  if (!fs::exists(given, ignored))
-    refuse("cannot resume ", given.string(), ": there is no such folder");
+  if (!fs::exists(given, ignored)) refuse("cannot resume ", given, ": there is no such folder");
   const bool folder = fs::is_directory(given, ignored);
   if (folder && !fs::exists(given / checkpoint_file, ignored)) {
     if (fs::exists(given / config_file, ignored) && !fs::exists(given / policy_file, ignored) &&
         seed_folders(given).empty())
       return {};
-    refuse("cannot resume ", given.string(), ": it has no ", checkpoint_file);
+    refuse("cannot resume ", given, ": it has no ", checkpoint_file);
   }
   fs::path path = folder ? given / checkpoint_file : given;
   return path.has_parent_path() ? path : "." / path;
@@ -70,7 +69,7 @@ std::vector<fs::path> folders_in(const fs::path& folder) {
     if (entry.is_directory(ignored)) found.push_back(entry.path());
   }
   std::ranges::sort(found, {}, [](const fs::path& path) {
-    const std::string name = path.filename().string();
+    const std::string name = text(path.filename());
     return std::tuple(name.substr(0, name.find_last_not_of("0123456789") + 1), name.size(), name);
   });
   return found;
@@ -80,7 +79,7 @@ std::vector<fs::path> seed_folders(const fs::path& folder) {
   std::vector<fs::path> found = folders_in(folder);
   std::erase_if(found, [](const fs::path& path) {
     std::error_code ignored;
-    return !path.filename().string().starts_with(seed_prefix) ||
+    return !text(path.filename()).starts_with(seed_prefix) ||
            !fs::exists(path / config_file, ignored);
   });
   return found;
@@ -92,7 +91,7 @@ std::map<std::string, fs::path> learner_policy_files(const fs::path& folder) {
   std::map<std::string, fs::path> found;
   if (fs::exists(folder / policy_file, ignored)) return found;
   for (const auto& entry : fs::directory_iterator(folder, ignored)) {
-    if (const std::string name = entry.path().filename().string(); name.ends_with(ending))
+    if (const std::string name = text(entry.path().filename()); name.ends_with(ending))
       found[name.substr(0, name.size() - ending.size())] = entry.path();
   }
   return found;
@@ -103,11 +102,13 @@ void require_expendable(const fs::path& output) {
   if ((output.extension() == ".safetensors" || output.filename() == config_file ||
        output.filename() == metrics_file || output.filename() == log_file) &&
       fs::exists(output, ignored))
-    refuse("--output would overwrite ", output.string(), "; give another file");
+    refuse("--output would overwrite ", output, "; give another file");
 }
 
 std::string for_shell(const fs::path& path) {
-  std::string plain = path.string();
+  std::string plain = text(path);
+  if constexpr (fs::path::preferred_separator == '\\')  // Windows' shells
+    return plain.find_first_of(" &()^;,'$%") == std::string::npos ? plain : text("\"", plain, "\"");
   if (plain.find_first_of(" \t\n!\"#$&'()*;<>?[\\]^`{|}~") == std::string::npos) return plain;
   std::string quoted = "'";
   for (const char letter : plain)

@@ -7,6 +7,7 @@
 #include "command/run_folder.hpp"
 #include "command/signals.hpp"
 #include "core/attempt.hpp"
+#include "platform/paths.hpp"
 #include "platform/thread_pool.hpp"
 #include "tandem/math/detail/statistics.hpp"
 
@@ -34,14 +35,14 @@ void SeedRun::train(const Arguments& arguments, const Registry& registry) {
 }
 
 Config outer_config(const Arguments& arguments, const Registry& registry) {
-  const fs::path stored = fs::path(arguments.resume) / config_file;
-  return load_config(arguments.resume.empty() ? arguments.source : stored.string(),
+  const fs::path stored = path_of(arguments.resume) / config_file;
+  return load_config(arguments.resume.empty() ? arguments.source : text(stored),
                      arguments.overrides, registry);
 }
 
 fs::path outer_folder(const Arguments& arguments, const Config& config) {
   return arguments.resume.empty() ? claim_folder(arguments.out, arguments.source, config)
-                                  : fs::path(arguments.resume);
+                                  : path_of(arguments.resume);
 }
 
 std::int64_t checked_seed_count(const Config& config, std::int64_t count, std::int64_t further) {
@@ -60,7 +61,7 @@ std::vector<SeedRun> seed_runs(const fs::path& root, const Config& config, std::
         Config::parse(config.to_json(), {text("seed=", seed), text("threads=", threads)}, registry);
     fs::path folder = root / text(seed_prefix, seed);
     if (std::error_code ignored; !fs::exists(folder / config_file, ignored))
-      claim_folder(folder.string(), {}, own);
+      claim_folder(text(folder), {}, own);
     runs.push_back({std::move(folder), std::move(own)});
   }
   return runs;
@@ -106,7 +107,7 @@ Json summarize(const std::vector<SeedRun>& runs, const fs::path& root) {
   if (scored)
     all["mean_return"] =
         std::accumulate(scores.begin(), scores.end(), 0.0) / static_cast<double>(scores.size());
-  all["out"] = root.string();
+  all["out"] = text(root);
   all["finished"] = finished;
   all["iqm"] = scored ? Json(interquartile_mean(scores)) : Json();
   all["iqm_interval"] = scored && scores.size() > 1 ? Json(interquartile_interval(scores)) : Json();

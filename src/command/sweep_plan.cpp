@@ -111,13 +111,13 @@ std::vector<Trial> SweepPlan::draw(const std::vector<std::string>& ranges, Index
 
 SweepPlan SweepPlan::load(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / sweep_file;
-  const Json document = parse_json(read_file(path, limits::config_bytes), path.string());
+  const Json document = parse_json(read_file(path, limits::config_bytes), text(path));
   SweepPlan plan;
   try {
     JsonReader(document).visit(plan);
     if (plan.trials.empty()) refuse("it has no trials");
   } catch (const InputError& error) {
-    refuse(path.string(), " is not a sweep's record: ", error.what());
+    refuse(path, " is not a sweep's record: ", error.what());
   }
   return plan;
 }

@@ -14,6 +14,7 @@
 #include "io/files.hpp"
 #include "io/loose_json.hpp"
 #include "io/spaces_json.hpp"
+#include "platform/paths.hpp"
 #include "run/train_options.hpp"
 #include "tandem/nn/detail/device.hpp"
 
@@ -27,7 +28,7 @@ using detail::text;
 std::map<std::string, std::string_view> preset_texts() {
   std::map<std::string, std::string_view> texts;
   for (const auto& [path, contents] : detail::embedded_files()) {
-    if (path.starts_with("presets/")) texts[std::filesystem::path(path).stem().string()] = contents;
+    if (path.starts_with("presets/")) texts[text(std::filesystem::path(path).stem())] = contents;
   }
   return texts;
 }
@@ -116,8 +117,8 @@ void choose_automatically(detail::ConfigDraft& draft, ConfigReader& reader,
 
 /// So that a run which names a file can be resumed from any folder.
 void make_absolute(std::string& path) {
-  if (std::error_code ignored; std::filesystem::exists(path, ignored))
-    path = std::filesystem::absolute(path).string();
+  if (std::error_code ignored; std::filesystem::exists(detail::path_of(path), ignored))
+    path = detail::text(std::filesystem::absolute(detail::path_of(path)));
 }
 
 void make_paths_absolute(Json& document) {
@@ -265,11 +266,11 @@ std::string detail::config_text(const std::string& preset_or_file) {
     return std::string(found->second);
   std::error_code ignored;
   const bool looks_like_path = preset_or_file.find_first_of("./\\") != std::string::npos;
-  if (!looks_like_path && !std::filesystem::exists(preset_or_file, ignored)) {
+  if (!looks_like_path && !std::filesystem::exists(path_of(preset_or_file), ignored)) {
     refuse(unknown_name("preset", preset_or_file, Config::presets()),
            "; or give the path of a JSON file");
   }
-  return read_file(preset_or_file, limits::config_bytes);
+  return read_file(path_of(preset_or_file), limits::config_bytes);
 }
 
 Config Config::parse(std::string_view json, const std::vector<std::string>& overrides,

@@ -6,6 +6,7 @@
 #include "drivers/plan_checks.hpp"
 #include "drivers/update_context.hpp"
 #include "memory/demonstration_reader.hpp"
+#include "platform/paths.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -106,7 +107,7 @@ class FileImitation final : public ImitationDriver {
         best_(acting().network().twin()) {
     const PolicySpec& policy = acting().spec();
     Demonstrations all =
-        DemonstrationReader(policy.environment, policy.critic_only).read(given.data);
+        DemonstrationReader(policy.environment, policy.critic_only).read(path_of(given.data));
     set_notice(all.notice);
     hash_ = all.hash;
     if (all.episodes.size() == 1 && given.held_out > 0) cut_into_parts(all.episodes);

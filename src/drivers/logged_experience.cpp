@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "platform/paths.hpp"
+
 namespace tandem::detail {
 namespace {
 
@@ -30,7 +32,7 @@ LoggedExperience::LoggedExperience(const PolicySpec& policy, const ReplayPlan& p
                                    const std::function<void(const Segment&)>& show)
     : LoggedExperience(
           policy, plan, gamma, show,
-          DemonstrationReader(policy.environment, {}).read(plan.replay.demonstrations)) {}
+          DemonstrationReader(policy.environment, {}).read(path_of(plan.replay.demonstrations))) {}
 
 LoggedExperience::LoggedExperience(const PolicySpec& policy, const ReplayPlan& plan, double gamma,
                                    const std::function<void(const Segment&)>& show,

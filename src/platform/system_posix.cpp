@@ -135,14 +135,14 @@ fs::path executable_path(const std::string& invoked_as) {
 }
 
 int hand_over(const fs::path& program, std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), program.string());
+  arguments.insert(arguments.begin(), text(program));
   std::vector<char*> pointers;
   pointers.reserve(arguments.size() + 1);
   for (std::string& argument : arguments) pointers.push_back(argument.data());
   pointers.push_back(nullptr);
   execv(pointers.front(), pointers.data());
   const std::error_code error(errno, std::generic_category());
-  throw Error(text("cannot run ", program.string(), ": ", error.message()));
+  throw Error(text("cannot run ", program, ": ", error.message()));
 }
 
 }  // namespace tandem::detail

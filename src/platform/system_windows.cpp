@@ -12,6 +12,7 @@
 #include <bit>
 #include <cerrno>
 
+#include "platform/paths.hpp"
 #include "platform/system.hpp"
 #include "platform/windows.hpp"
 #include "tandem/core/detail/text.hpp"
@@ -196,7 +197,7 @@ fs::path executable_path(const std::string& invoked_as) {
   constexpr DWORD longest = 32'768;
   std::wstring path(longest, L'\0');
   path.resize(GetModuleFileNameW(nullptr, path.data(), longest));
-  return path.empty() ? fs::path(invoked_as) : fs::path(path);
+  return path.empty() ? path_of(invoked_as) : fs::path(path);
 }
 
 int hand_over(const fs::path& program, std::vector<std::string> arguments) {

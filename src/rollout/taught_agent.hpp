@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "agent/agent_core.hpp"
+#include "platform/paths.hpp"
 #include "rollout/frozen_policy.hpp"
 #include "tandem/rollout/teacher.hpp"
 
@@ -22,7 +23,7 @@ class TaughtAgent {
     if ((teacher.policy ? 1 : 0) + (function_ ? 1 : 0) + (teacher.path.empty() ? 0 : 1) != 1)
       refuse("a teacher needs exactly one of a policy, a function and a path");
     if (function_) return;
-    policy_.emplace(teacher.policy ? *teacher.policy : load_policy_or_run(teacher.path));
+    policy_.emplace(teacher.policy ? *teacher.policy : load_policy_or_run(path_of(teacher.path)));
     require_same(policy_->policy().training_spec(), spec_, "the teacher");
     hash_ = policy_->hash();
   }

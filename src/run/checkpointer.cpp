@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "core/attempt.hpp"
+#include "platform/paths.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -19,7 +20,7 @@ std::unique_ptr<FileLock> lock_beside(const fs::path& path) {
 }
 
 fs::path variant_of(const fs::path& path, std::string_view label) {
-  return fs::path(path).replace_extension(text(".", label, path.extension().string()));
+  return fs::path(path).replace_extension(path_of(text(".", label, path.extension())));
 }
 
 bool has_diverged() {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "io/files.hpp"
+#include "platform/paths.hpp"
 #include "run/train_options.hpp"
 
 namespace tandem::detail {
@@ -34,7 +35,7 @@ void PolicyFiles::save(const std::vector<Policy>& policies,
   std::error_code ignored;  // The save names any failure.
   std::filesystem::create_directories(folder, ignored);
   for (Index i = 0; i < learners_.size(); ++i) {
-    const auto whole = folder / (learners_.file_prefix(i) + path.filename().string());
+    const auto whole = folder / path_of(text(learners_.file_prefix(i), path.filename()));
     remove_leftovers(whole);
     Policy policy = policies[i];
     policy.set_environment(options_.environment);

@@ -27,7 +27,7 @@ check same_tensors run straight
 touch run/pause
 timeout 120 "$tandem" train --resume run >out 2>err
 check test $? -eq 0 -a ! -e run/pause
-check grep -q '^Found run/pause' err
+check grep -q '^Found run.pause' err
 
 pauses seeds "${endless[@]}" --seeds 2
 pauses sweep ppo-cartpole --steps 1e9 --set metrics.every=1000 --sweep gamma=0.9..0.99

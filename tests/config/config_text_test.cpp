@@ -32,13 +32,13 @@ TEST_CASE("A config as people save it is the same as a clean one", "[config]") {
   CHECK(Config::parse("\xEF\xBB\xBF" + untidy).to_json() == expected);
 
   const ScratchFolder folder;
-  const std::filesystem::path path = folder / "mon r\xC3\xA9glage 1.json";
+  const std::filesystem::path path = folder / "" / u8"mon r\u00E9glage 1.json";
   const std::u16string wide =
       u"// \u00E9\u4E0A\U0001F600\r\n" + std::u16string(clean_config.begin(), clean_config.end());
   for (const std::endian order : {std::endian::little, std::endian::big}) {
     for (const std::u16string& source : {wide, u"\uFEFF" + wide}) {
       std::ofstream(path, std::ios::binary) << as_utf16(source, order);
-      CHECK(Config::load(path.string()).to_json() == expected);
+      CHECK(Config::load(detail::text(path)).to_json() == expected);
     }
   }
   CHECK_REFUSED(

@@ -53,7 +53,7 @@ TEST_CASE("The table gains columns, keeps names as text, and survives a torn row
 
   std::ofstream(folder / "metrics.csv") << "step,\"a\n1,2\n";
   CHECK_REFUSED("never closed", MetricsWriter(folder / ""));
-  std::ofstream(folder / "metrics.csv") << "name;score\n";
+  std::ofstream(folder / "metrics.csv", std::ios::binary) << "name;score\n";
   CHECK_REFUSED("not a table of metrics", MetricsWriter(folder / ""));
   CHECK(contents(folder / "metrics.csv") == "name;score\n");
 }

@@ -42,6 +42,14 @@ struct ThreadCensus {
   static void enrol() { thread_local const ThreadCensus entry; }
 };
 
+std::clock_t processor_clock() {
+#ifdef _WIN32
+  return 0;  // There std::clock is the wall's, so only other systems prove that threads sleep.
+#else
+  return std::clock();
+#endif
+}
+
 }  // namespace
 
 TEST_CASE("A slow learner holds samplers at a bounded lead, asleep, and can leave a full queue",
@@ -52,9 +60,9 @@ TEST_CASE("A slow learner holds samplers at a bounded lead, asleep, and can leav
   options.on_progress = [&](const Progress& progress) {
     if (progress.updates < 5) return;
     std::this_thread::sleep_for(200ms);
-    const std::clock_t before = std::clock();
+    const std::clock_t before = processor_clock();
     std::this_thread::sleep_for(300ms);
-    CHECK(std::clock() - before < CLOCKS_PER_SEC / 10);
+    CHECK(processor_clock() - before < CLOCKS_PER_SEC / 10);
     // A trajectories of 10 in each sampler's hands and one for each in the queue.
     CHECK(stepped - progress.steps == 40);
     CHECK(ThreadCensus::alive == 2);
@@ -88,9 +96,9 @@ TEST_CASE("A learner with nothing to learn sleeps until there is", "[rollout]") 
   std::clock_t spent = 0;
   const auto stall_once = [&, done = false](int) mutable {
     if (std::exchange(done, true)) return;
-    const std::clock_t before = std::clock();
+    const std::clock_t before = processor_clock();
     std::this_thread::sleep_for(400ms);
-    spent = std::clock() - before;
+    spent = processor_clock() - before;
   };
   CHECK(train(agent, hooked(stall_once), {.steps = 40, .threads = 2}).updates == 2);
   CHECK(spent < CLOCKS_PER_SEC / 10);

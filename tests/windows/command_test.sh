@@ -36,6 +36,24 @@ check test "$(sort -u out | xargs)" = "0 1"
 check cmp out <("$native" act "$run" <seen)
 check "$native" train --resume "$run" --steps 1001000 --log-level off --json >out
 
+# Every other job takes such names too.
+here=${run%/*}
+succeeds record "$run" --episodes 2 --output "$here/шаги.jsonl"
+succeeds imitate ppo-cartpole --data "$here/шаги.jsonl" --steps 20 --out "$here/克隆"
+succeeds imitate ppo-cartpole --teacher "$run" --steps 500 --out "$here/学生"
+succeeds train dqn-cartpole --steps 300 --set "replay.demonstrations=$here/шаги.jsonl" --seeds 2 --out "$here/зёрна"
+succeeds train --resume "$here/зёрна" --steps 400
+succeeds train "$here/тележка.json" --from "$here/克隆" --steps 600
+succeeds train ppo-cartpole --steps 600 --sweep gamma=0.9..0.99 --trials 2 --out "$here/поиск"
+succeeds train --resume "$here/поиск"
+succeeds eval "$run" --episodes 1 --animation "$here/кино.gif"
+succeeds export "$run" --format onnx --output "$here/модель.onnx"
+succeeds import ppo-cartpole --weights "$run/policy.safetensors" --output "$here/копия.safetensors"
+succeeds report "$run" "$here/зёрна" --output "$here/отчёт.html"
+succeeds train ppo-connect-four --steps 300 --set evaluation=null --set environments=2 --set rollout_steps=128 --set batch_size=64 --out "$here/игра"
+succeeds match "$here/игра" "$here/игра/policy.safetensors" --games 2
+check ls "$here"/{шаги.jsonl,克隆,学生,зёрна,поиск,кино.gif,модель.onnx,копия.safetensors,отчёт.html} runs/тележка-1 >out
+
 succeeds train impala-cartpole --threads 3 --steps 5000 --stop-after 2000 --out samplers
 succeeds train --resume samplers --json
 check test "$(field finished)" = true

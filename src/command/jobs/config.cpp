@@ -6,6 +6,7 @@
 #include "command/progress.hpp"
 #include "command/run_folder.hpp"
 #include "config/environment_choice.hpp"
+#include "platform/paths.hpp"
 #include "platform/system.hpp"
 #include "policy/policy_data.hpp"
 #include "run/games/game_run.hpp"
@@ -59,17 +60,17 @@ void pass_on_threads(const Config& config, const Registry& registry) {
 
 void import_job(const Arguments& arguments, const Registry& registry) {
   const Config config = load_agent_config(arguments.source, arguments.overrides, registry);
-  require_expendable(arguments.out);
-  Weights weights = load_weights(arguments.weights);
+  require_expendable(path_of(arguments.out));
+  Weights weights = load_weights(path_of(arguments.weights));
   Policy policy = config.make_agent().policy();
   try {
-    std::vector<float> log_deviations = take_log_deviations(weights, arguments.weights);
+    std::vector<float> log_deviations = take_log_deviations(weights, path_of(arguments.weights));
     policy = rebuilt(policy, std::move(weights), std::move(log_deviations));
   } catch (const InputError& error) {
     refuse(arguments.weights, " does not fit the config's policy: ", error.what());
   }
   policy.set_environment(config.train_options().policies.environment);
-  policy.save(arguments.out);
+  policy.save(path_of(arguments.out));
   arguments.log.info("Wrote " + arguments.out);
 }
 

@@ -7,6 +7,7 @@
 #include "command/progress.hpp"
 #include "command/run_folder.hpp"
 #include "io/json.hpp"
+#include "platform/paths.hpp"
 #include "run/games/contest.hpp"
 
 namespace tandem::detail {
@@ -15,8 +16,7 @@ namespace {
 /// Those of a run's folder. A lone file has the defaults.
 TrainOptions options_of_run(const std::filesystem::path& source, const Registry& registry) {
   if (std::error_code ignored; !std::filesystem::exists(source / config_file, ignored)) return {};
-  return parse_config(config_text((source / config_file).string()), {}, registry,
-                      {.runs_code = false})
+  return parse_config(config_text(text(source / config_file)), {}, registry, {.runs_code = false})
       .train_options();
 }
 
@@ -26,7 +26,7 @@ struct MatchSide {
       : source(std::move(given)), temperature(its_temperature) {
     FieldVisitor().add("the temperature", temperature, {}, Range::between(0, 1e6));
     std::error_code ignored;
-    if (source != random_player && std::filesystem::exists(source, ignored))
+    if (source != random_player && std::filesystem::exists(path_of(source), ignored))
       policies = open_policies(source, registry);
   }
 
@@ -40,7 +40,7 @@ struct MatchSide {
     }
     for (const Index controller : added) lineup[controller].scored = scored;
     if (added.size() == 1) return lineup.all(added.front());
-    const TrainOptions run = options_of_run(source, registry);
+    const TrainOptions run = options_of_run(path_of(source), registry);
     return lineup.seat(added, run.players, run.share_policies);
   }
 
@@ -80,7 +80,7 @@ void require_rankable_game(const Config& config) {
 PlayedEpisodes evaluate_in_game(const Arguments& arguments, const Registry& registry,
                                 const GameEvaluation& wanted) {
   const auto games = make_contest_games(wanted.factory, wanted.request, wanted.options.episodes);
-  TrainOptions run = options_of_run(arguments.source, registry);
+  TrainOptions run = options_of_run(path_of(arguments.source), registry);
   if (!arguments.opponent.empty())
     run.evaluation = EvaluationSchedule{.opponent = PlayerChoice{.fixed = arguments.opponent}};
   Contest contest = evaluation_contest(games->game(), wanted.policies, run);

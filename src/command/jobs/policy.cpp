@@ -12,6 +12,7 @@
 #include "command/run_folder.hpp"
 #include "core/attempt.hpp"
 #include "io/files.hpp"
+#include "platform/paths.hpp"
 #include "policy/sampling.hpp"
 #include "tandem/export/export.hpp"
 
@@ -22,12 +23,11 @@ std::filesystem::path policy_path(const std::filesystem::path& source) {
   std::error_code ignored;
   if (const auto seeds = seed_folders(source);
       !seeds.empty() && !std::filesystem::exists(source / policy_file, ignored))
-    refuse(source.string(), " holds several seeds; give one of them, such as ",
-           seeds.front().string());
+    refuse(source, " holds several seeds; give one of them, such as ", seeds.front());
   if (!std::filesystem::is_directory(source, ignored)) return source;
   if (const auto several = learner_policy_files(source); !several.empty())
-    refuse(source.string(), " holds the policies of several learners; give one of them, such as ",
-           several.begin()->second.string());
+    refuse(source, " holds the policies of several learners; give one of them, such as ",
+           several.begin()->second);
   // A run that failed before its first evaluation has only its checkpoint.
   const bool only_checkpoint = !std::filesystem::exists(source / policy_file, ignored) &&
                                std::filesystem::exists(source / checkpoint_file, ignored);
@@ -39,12 +39,12 @@ std::filesystem::path animation_path(const Arguments& arguments) {
   if (!arguments.animation) return {};
   if (arguments.animation->empty()) {
     std::error_code ignored;
-    const bool of_run = std::filesystem::is_directory(arguments.source, ignored);
-    return std::filesystem::path(of_run ? arguments.source : "") / animation_file;
+    const bool of_run = std::filesystem::is_directory(path_of(arguments.source), ignored);
+    return path_of(of_run ? arguments.source : "") / animation_file;
   }
   if (!lower_case(*arguments.animation).ends_with(".gif"))
     refuse("--animation is '", *arguments.animation, "', but must name a .gif file");
-  return *arguments.animation;
+  return path_of(*arguments.animation);
 }
 
 }  // namespace
@@ -60,12 +60,12 @@ Policy open_policy(const std::string& source, const Registry& registry) {
     return std::any_cast<CustomModule>(
         find_named(entries.parts.at(std::string(CustomModule::kind)), "module", name));
   };
-  const std::filesystem::path path = policy_path(source);
+  const std::filesystem::path path = policy_path(path_of(source));
   if (!is_checkpoint(path)) return load_policy(path, make, find);
   Policy policy = load_checkpoint_policy(path, make, find);
   // Outside its run's folder, a checkpoint may have no config beside it, or someone else's.
   const Result<Config> config = attempt([&] {
-    return parse_config(config_text((path.parent_path() / config_file).string()), {}, registry,
+    return parse_config(config_text(text(path.parent_path() / config_file)), {}, registry,
                         {.runs_code = false});
   });
   if (config) policy.set_environment(config->train_options().policies.environment);
@@ -74,8 +74,8 @@ Policy open_policy(const std::string& source, const Registry& registry) {
 
 std::map<std::string, Policy> open_policies(const std::string& source, const Registry& registry) {
   std::map<std::string, Policy> policies;
-  for (const auto& [name, path] : learner_policy_files(source))
-    policies.emplace(name, open_policy(path.string(), registry));
+  for (const auto& [name, path] : learner_policy_files(path_of(source)))
+    policies.emplace(name, open_policy(text(path), registry));
   if (policies.empty()) policies.emplace("", open_policy(source, registry));
   return policies;
 }
@@ -99,10 +99,10 @@ EnvironmentChoice environment_of(const Policy& policy, const std::string& source
   // A run's folder is trusted like its config, but a lone file may be anyone's.
   // A checkpoint's environment comes from the config beside it.
   if (std::error_code ignored; choice.names_code() && arguments.env.empty() &&
-                               !std::filesystem::is_directory(source, ignored) &&
-                               !is_checkpoint(source))
+                               !std::filesystem::is_directory(path_of(source), ignored) &&
+                               !is_checkpoint(path_of(source)))
     refuse("a policy file may not start a program by itself; to allow its environment, add --env ",
-           for_shell(choice.written()));
+           for_shell(path_of(choice.written())));
   return choice;
 }
 
@@ -141,7 +141,7 @@ void eval_job(const Arguments& arguments, const Registry& registry) {
                                     {"info", write_numbers(played.info)}})
                        : describe(result, played.info));
   if (options.animation.empty()) return;
-  arguments.log.info("Wrote " + options.animation.string());
+  arguments.log.info("Wrote " + text(options.animation));
   const std::filesystem::path folder = options.animation.parent_path();
   if (std::error_code ignored; options.animation.filename() == animation_file &&
                                std::filesystem::exists(folder / report_file, ignored))
@@ -160,7 +160,7 @@ void record_job(const Arguments& arguments, const Registry& registry) {
   const auto batch = make_batch(factory, evaluation_request(options));
   const EnvironmentSpec& spec = policy.training_spec();
   require_same(spec, ordered_like(batch->spec(), spec), "the policy");
-  DemonstrationWriter recording(arguments.out, spec);
+  DemonstrationWriter recording(path_of(arguments.out), spec);
   const PlayedEpisodes played =
       play_episodes(policy, *batch, options, {.recording = &recording}).value_or(PlayedEpisodes());
   print(describe(played.result, played.info));
@@ -174,20 +174,20 @@ void export_job(const Arguments& arguments, const Registry& registry) {
   if (!header && !arguments.name.empty()) refuse("--name is for --format header; leave it out");
   if (header && arguments.distribution)
     refuse("--distribution is for --format onnx; a header can always sample");
-  const std::filesystem::path output = arguments.out;
+  const std::filesystem::path output = path_of(arguments.out);
   std::error_code ignored;
-  if (std::filesystem::equivalent(output, policy_path(arguments.source), ignored))
+  if (std::filesystem::equivalent(output, policy_path(path_of(arguments.source)), ignored))
     refuse("--output names the policy itself; give another file");
   require_expendable(output);
   const Policy policy = open_policy(arguments.source, registry);
   if (header) {
-    replace_file(output, export_header(policy, {arguments.name.empty() ? output.stem().string()
+    replace_file(output, export_header(policy, {arguments.name.empty() ? text(output.stem())
                                                                        : arguments.name}));
   } else {
     replace_file(output, [model = export_onnx(policy, {arguments.distribution})](
                              const ByteSink& sink) { sink(model); });
   }
-  arguments.log.info(text("Wrote ", output.string()));
+  arguments.log.info(text("Wrote ", output));
 }
 
 void act_job(const Arguments& arguments, const Registry& registry) {

@@ -6,6 +6,7 @@
 #include "command/run_folder.hpp"
 #include "command/seed_runs.hpp"
 #include "command/signals.hpp"
+#include "platform/paths.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -14,14 +15,13 @@ namespace fs = std::filesystem;
 
 std::vector<SeedRun> earlier_seeds(const Arguments& arguments, const Registry& registry) {
   std::vector<SeedRun> runs;
-  for (const fs::path& folder : seed_folders(arguments.resume)) {
-    const std::string source = (folder / config_file).string();
+  for (const fs::path& folder : seed_folders(path_of(arguments.resume))) {
+    const std::string source = text(folder / config_file);
     std::vector<std::string> overrides = arguments.overrides;
     const Config saved = load_config(source, {}, registry);
     overrides.push_back(text("threads=", saved.train_options().threads));
     runs.push_back({folder, load_config(source, overrides, registry)});
-    if (runs.back().config.seed() != saved.seed())
-      refuse("the seed of ", folder.string(), " cannot change");
+    if (runs.back().config.seed() != saved.seed()) refuse("the seed of ", folder, " cannot change");
   }
   return runs;
 }
@@ -58,7 +58,7 @@ void train_seeds(const Arguments& arguments, const Registry& registry) {
   if (failure) std::rethrow_exception(failure);
   if (arguments.json) return print(dump_json(all));
   print_seeds(all);
-  print(text("Saved ", (root / report_file).string(), ", with a folder for each seed beside it."));
+  print(text("Saved ", root / report_file, ", with a folder for each seed beside it."));
 }
 
 }  // namespace tandem::detail

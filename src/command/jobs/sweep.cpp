@@ -11,6 +11,7 @@
 #include "command/sweep_plan.hpp"
 #include "config/setting.hpp"
 #include "io/files.hpp"
+#include "platform/paths.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -81,7 +82,7 @@ class Sweep {
   /// Threads go to further runs, so that no score depends on them.
   std::vector<SeedRun> runs_in(const std::string& name, const Config& config, Index seeds) const {
     if (std::error_code ignored; !fs::exists(root_ / name / config_file, ignored))
-      claim_folder((root_ / name).string(), {}, config);
+      claim_folder(text(root_ / name), {}, config);
     std::vector<SeedRun> runs = seed_runs(root_ / name, config, seeds, 1, registry_);
     for (SeedRun& run : runs) run.label = name + ", ";
     return runs;
@@ -95,7 +96,7 @@ class Sweep {
 
   void run_stage(std::size_t stage) {
     const std::vector<std::size_t> entrants = plan_.entrants(stage);
-    if (entrants.empty()) refuse((root_ / sweep_file).string(), " has no trial that can go on");
+    if (entrants.empty()) refuse(root_ / sweep_file, " has no trial that can go on");
     if (plan_.trials[entrants.front()].scores.size() > stage) return;
     arguments_.log.info(
         text("Training ", entrants.size(), " trials up to step ", plan_.steps_of(stage), "."));
@@ -126,7 +127,7 @@ class Sweep {
   /// The winner's own score is partly the luck that made it win.
   void confirm_winner() const {
     const std::vector<std::size_t> left = plan_.entrants(SweepPlan::stages);
-    if (left.empty()) refuse((root_ / sweep_file).string(), " has no trial with a score");
+    if (left.empty()) refuse(root_ / sweep_file, " has no trial with a score");
     const Trial& winner = plan_.trials[left.front()];
     const Config fresh = config_of(left.front(), {text("seed=", config_.seed() + plan_.seeds)});
     std::vector<SeedRun> runs =
@@ -140,13 +141,12 @@ class Sweep {
     Json all = summarize(runs, root_);
     all["best"] = {{"trial", SweepPlan::name_of(left.front())},
                    {"settings", winner.settings},
-                   {"config", (root_ / best_file).string()}};
+                   {"config", text(root_ / best_file)}};
     if (arguments_.json) return print(dump_json(all));
     print(text("The best is ", SweepPlan::name_of(left.front()), ": ", describe_settings(winner),
                ". On fresh seeds:"));
     print_seeds(all);
-    print(text("Saved its config as ", (root_ / best_file).string(), ", with ", report_file,
-               " beside it."));
+    print(text("Saved its config as ", root_ / best_file, ", with ", report_file, " beside it."));
   }
 
   fs::path root_;
@@ -169,7 +169,7 @@ void train_sweep(const Arguments& arguments, const Registry& registry) {
   const Config config = outer_config(arguments, registry);
   log_choices(config, arguments.log);
   const SweepPlan plan =
-      resumes ? SweepPlan::load(arguments.resume) : new_plan(config, arguments, registry);
+      resumes ? SweepPlan::load(path_of(arguments.resume)) : new_plan(config, arguments, registry);
 
   const SignalWatch watch;
   const fs::path root = outer_folder(arguments, config);

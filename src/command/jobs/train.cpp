@@ -8,6 +8,7 @@
 #include "command/sweep_plan.hpp"
 #include "core/attempt.hpp"
 #include "io/loose_json.hpp"
+#include "platform/paths.hpp"
 #include "policy/policy_spec_json.hpp"
 #include "run/distributed_run.hpp"
 
@@ -28,30 +29,31 @@ void print_summary(const TrainResult& result, const Metrics& info, const Json& a
                "."));
   if (result.score) print(describe(*result.score, info));
   std::vector<std::string> saved;
-  for (const auto& entry : learner_policy_files(folder)) saved.push_back(entry.second.string());
-  if (saved.empty()) saved.push_back((folder / policy_file).string());
+  for (const auto& entry : learner_policy_files(folder)) saved.push_back(text(entry.second));
+  if (saved.empty()) saved.push_back(text(folder / policy_file));
   print(text("Saved ", saved, ", with ", report_file,
              saved.size() > 1 ? " beside them." : " beside it."));
 }
 
 fs::path folder_of(const fs::path& checkpoint, const Arguments& arguments) {
-  return checkpoint.empty() ? fs::path(arguments.resume) : checkpoint.parent_path();
+  return checkpoint.empty() ? path_of(arguments.resume) : checkpoint.parent_path();
 }
 
 /// A run that is resumed has its config beside the checkpoint.
 std::string config_source(const Arguments& arguments) {
   if (arguments.resume.empty()) return arguments.source;
-  const fs::path resume = checkpoint_path(arguments.resume);
+  const fs::path resume = checkpoint_path(path_of(arguments.resume));
   const fs::path source = folder_of(resume, arguments) / config_file;
   // A damaged file is refused as such, rather than for having no config beside it.
   if (std::error_code ignored; !fs::exists(source, ignored))
     open_checkpoint(resume, resume_failure);
-  return source.string();
+  return text(source);
 }
 
 void train_one(const Config& config, const Arguments& arguments, const Registry& registry,
                Ranks* ranks = nullptr) {
-  const fs::path resume = arguments.resume.empty() ? fs::path() : checkpoint_path(arguments.resume);
+  const fs::path resume =
+      arguments.resume.empty() ? fs::path() : checkpoint_path(path_of(arguments.resume));
   StartingAgent agent = starting_agent(config, resume, registry);
 
   std::optional<SignalWatch> watch;
@@ -192,11 +194,11 @@ void start_or_resume(const Arguments& arguments, const Registry& registry) {
   if (arguments.stop_after.value_or(0) < 0)
     refuse("--stop-after is ", *arguments.stop_after, ", but must be at least 0");
   std::error_code ignored;
-  const bool resumes_seeds = !seed_folders(arguments.resume).empty() &&
-                             !fs::exists(fs::path(arguments.resume) / checkpoint_file, ignored);
+  const bool resumes_seeds = !seed_folders(path_of(arguments.resume)).empty() &&
+                             !fs::exists(path_of(arguments.resume) / checkpoint_file, ignored);
   const bool resumes_sweep = !arguments.resume.empty() && !resumes_seeds &&
-                             fs::exists(fs::path(arguments.resume) / sweep_file, ignored) &&
-                             !fs::exists(fs::path(arguments.resume) / checkpoint_file, ignored);
+                             fs::exists(path_of(arguments.resume) / sweep_file, ignored) &&
+                             !fs::exists(path_of(arguments.resume) / checkpoint_file, ignored);
   if (!arguments.sweep.empty() || resumes_sweep) {
     train_sweep(arguments, registry);
   } else if (arguments.distributed) {
@@ -245,10 +247,10 @@ void imitate(Arguments arguments, const Registry& registry) {
 
 void train_job(const Arguments& arguments, const Registry& registry) {
   if (!arguments.resume.empty()) {
-    const fs::path given = arguments.resume;
+    const fs::path given = path_of(arguments.resume);
     std::error_code ignored;
     const fs::path folder = fs::is_directory(given, ignored) ? given : given.parent_path();
-    if (names_a_model((folder / config_file).string())) return imitate(arguments, registry);
+    if (names_a_model(text(folder / config_file))) return imitate(arguments, registry);
   } else if (std::ranges::any_of(arguments.overrides, [](const std::string& setting) {
                return setting.starts_with("imitation");
              })) {

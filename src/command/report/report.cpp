@@ -15,6 +15,7 @@
 #include "io/loose_json.hpp"
 #include "metrics/curves.hpp"
 #include "metrics/metrics_csv.hpp"
+#include "platform/paths.hpp"
 #include "run/recorder.hpp"
 #include "tandem/math/detail/statistics.hpp"
 
@@ -40,8 +41,8 @@ struct SeedGroup {
 void find_runs(const fs::path& folder, int depth, std::vector<fs::path>& found) {
   std::error_code ignored;
   // A seed that has not started counts too, or the others would be summarised without it.
-  const bool is_seed = folder.filename().string().starts_with(seed_prefix) &&
-                       fs::exists(folder / config_file, ignored);
+  const bool is_seed =
+      text(folder.filename()).starts_with(seed_prefix) && fs::exists(folder / config_file, ignored);
   if (fs::exists(folder / metrics_file, ignored) || (is_seed && seed_folders(folder).empty())) {
     found.push_back(folder);
   } else if (depth > 0) {
@@ -53,8 +54,8 @@ void find_runs(const fs::path& folder, int depth, std::vector<fs::path>& found) 
 fs::path sweep_part(const fs::path& run) {
   std::error_code ignored;
   const fs::path part = run.parent_path();
-  const std::string name = part.filename().string();
-  const bool named_so = run.filename().string().starts_with(seed_prefix) &&
+  const std::string name = text(part.filename());
+  const bool named_so = text(run.filename()).starts_with(seed_prefix) &&
                         (name == SweepPlan::best_name || name.starts_with(SweepPlan::trial_prefix));
   return named_so && fs::exists(part.parent_path() / sweep_file, ignored) ? part : fs::path();
 }
@@ -66,7 +67,7 @@ std::vector<SeedGroup> group_runs(const std::vector<fs::path>& sources) {
     const std::size_t before = folders.size();
     find_runs(source, 2, folders);
     if (folders.size() == before)
-      refuse("cannot report on ", source.string(), ": ",
+      refuse("cannot report on ", source, ": ",
              fs::is_directory(source, ignored) ? text("it holds no run with a ", metrics_file)
                                                : "there is no such folder");
   }
@@ -77,10 +78,10 @@ std::vector<SeedGroup> group_runs(const std::vector<fs::path>& sources) {
     if (!seen.insert(folder).second) continue;
     Json config = Json::object();
     if (const fs::path path = given / config_file; fs::exists(path, ignored))
-      config = LooseJson(decode_text(read_file(path, limits::config_bytes)), path.string(),
+      config = LooseJson(decode_text(read_file(path, limits::config_bytes)), text(path),
                          LooseJson::Extent::many_lines)
                    .parse();
-    if (!config.is_object()) refuse((given / config_file).string(), " is not a config");
+    if (!config.is_object()) refuse(given / config_file, " is not a config");
     const std::string seed = config.contains("seed") ? dump_json(config["seed"]) : "";
     config.erase("seed");
     // Runs with one seed are no sample. They differ in something that a config does not say.
@@ -129,7 +130,7 @@ Json as_rows(const Curve& curve) {
 /// far. Null unless the task is a bundled one, so a report never runs the user's own code.
 Json play_episode(const fs::path& folder, const Registry& registry) {
   try {
-    Policy policy = open_policy((folder / policy_file).string(), registry);
+    Policy policy = open_policy(text(folder / policy_file), registry);
     const Registry stock;
     const auto task = entries_of(stock).environments.find(policy.environment());
     if (task == entries_of(stock).environments.end()) return nullptr;
@@ -150,7 +151,7 @@ Json play_episode(const fs::path& folder, const Registry& registry) {
       batch->step(as_row(action), out);
     }
     frames.push_back({numbers(out.observations.row(0)), Json::array(), rounded(total)});
-    return {{"task", task->first}, {"run", folder.filename().string()}, {"frames", frames}};
+    return {{"task", task->first}, {"run", text(folder.filename())}, {"frames", frames}};
   } catch (const NeedsSibling& need) {
     if (has_sibling(need.part)) throw;
     return nullptr;
@@ -180,7 +181,7 @@ Json animation_of(const fs::path& folder) {
   if (fs::file_size(folder / animation_file, missing) > most_animation_bytes || missing)
     return nullptr;
   const std::string bytes = read_file(folder / animation_file, most_animation_bytes);
-  return {{"run", folder.filename().string()}, {"gif", base64(bytes)}};
+  return {{"run", text(folder.filename())}, {"gif", base64(bytes)}};
 }
 
 /// The first different warnings of a run's log.
@@ -201,12 +202,12 @@ Json warnings_of(const fs::path& folder) {
 
 std::string label_of(const SeedGroup& group) {
   const fs::path& first = group.folders.front();
-  const bool of_seeds = first.filename().string().starts_with(seed_prefix);
+  const bool of_seeds = text(first.filename()).starts_with(seed_prefix);
   const bool together = first.parent_path() == group.folders.back().parent_path();
   if (of_seeds && group.folders.size() == 1)
-    return (first.parent_path().filename() / first.filename()).string();
-  if (of_seeds && together) return first.parent_path().filename().string();
-  return text(first.filename().string(),
+    return text(first.parent_path().filename() / first.filename());
+  if (of_seeds && together) return text(first.parent_path().filename());
+  return text(first.filename(),
               group.folders.size() > 1 ? text(" and ", group.folders.size() - 1, " more") : "");
 }
 
@@ -320,13 +321,14 @@ void try_to_write_report(const fs::path& folder, const Registry& registry, const
 }
 
 void report_job(const Arguments& arguments, const Registry& registry) {
-  const std::vector<fs::path> sources(arguments.runs.begin(), arguments.runs.end());
+  std::vector<fs::path> sources(arguments.runs.size());
+  std::ranges::transform(arguments.runs, sources.begin(), path_of);
   const fs::path usual =
       sources.size() == 1 ? sources.front() / report_file : fs::path(report_file);
-  const fs::path output = arguments.out.empty() ? usual : fs::path(arguments.out);
+  const fs::path output = arguments.out.empty() ? usual : path_of(arguments.out);
   require_expendable(output);
   write_report(sources, output, registry);
-  arguments.log.info("Wrote " + output.string());
+  arguments.log.info("Wrote " + text(output));
 }
 
 }  // namespace tandem::detail

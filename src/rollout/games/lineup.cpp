@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/attempt.hpp"
+#include "platform/paths.hpp"
 #include "policy/sampling.hpp"
 #include "tandem/env/detail/game_batch.hpp"
 
@@ -12,8 +13,8 @@ namespace tandem::detail {
 namespace {
 
 Policy load_fixed_policy(const std::string& name, const GameSpec& game) {
-  if (std::error_code ignored; std::filesystem::exists(name, ignored))
-    return load_policy_or_run(name);
+  if (std::error_code ignored; std::filesystem::exists(path_of(name), ignored))
+    return load_policy_or_run(path_of(name));
   std::vector<std::string> known = game.scripts;
   known.emplace_back(random_player);
   refuse(unknown_name("player", name, known), "; or give the path of a policy or a run");
