@@ -92,7 +92,7 @@ tandem_glob(training_sources core platform io io/samples math nn dense dense/ste
   algorithms rollout rollout/games distributed metrics run run/evaluation run/games config)
 list(REMOVE_ITEM training_sources ${policy_sources} ${policy_reader_sources}
   src/distributed/mpi.cpp src/config/mpi_registration.cpp src/config/torch_agents.cpp)
-tandem_library(tandem ${training_sources} src/command/json_samples.cpp)
+tandem_library(tandem ${training_sources})
 set_target_properties(tandem_tandem PROPERTIES OUTPUT_NAME tandem)
 tandem_add_kernels(tandem_tandem kernels src/math/kernels/table.cpp)
 tandem_add_kernels(tandem_tandem layer_kernels src/math/kernels/layer_table.cpp)
@@ -148,7 +148,7 @@ endif()
 if(TANDEM_COMMAND)
   tandem_require(CLI11::CLI11 CLI11 2.1)
   tandem_glob(command_sources command command/jobs command/report)
-  list(REMOVE_ITEM command_sources src/command/main.cpp src/command/json_samples.cpp src/command/log.cpp)
+  list(REMOVE_ITEM command_sources src/command/main.cpp src/command/log.cpp)
   # None of a run's time is spent here, and optimising it fully takes a minute.
   tandem_objects(tandem_jobs little ${command_sources})
   target_link_libraries(tandem_jobs PRIVATE CLI11::CLI11)

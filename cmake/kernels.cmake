@@ -1,7 +1,15 @@
+# CMAKE_SYSTEM_PROCESSOR is the host's where Xcode or Visual Studio builds for another.
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles("
+  #if !defined(__x86_64__) && !(defined(_M_X64) && !defined(_M_ARM64EC))
+  #error
+  #endif
+  int main() {}" TANDEM_TARGETS_X86_64)
+
 # Compiles `source` once for an instruction set, into `library`, as the table <table>_<set>.
 #
 # Each copy gets a namespace of its own and its own name for Eigen's, and is optimised and kept out of link-time
-# optimisation in every build type. Otherwise the linker could merge two copies of an inline
+# optimisation in every build type but MSVC's Debug. Otherwise the linker could merge two copies of an inline
 # function and run AVX-512 code on a processor without it.
 function(tandem_kernel_set library table source set)
   set(target tandem_${table}_${set})
@@ -25,7 +33,7 @@ endfunction()
 # Further arguments are flags for the AVX-512 copy.
 function(tandem_add_kernels library table source)
   tandem_kernel_set(${library} ${table} ${source} baseline)
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND CMAKE_SIZEOF_VOID_P EQUAL 8 AND NOT EMSCRIPTEN)
+  if(TANDEM_TARGETS_X86_64)
     tandem_kernel_set(${library} ${table} ${source} avx2)
     tandem_kernel_set(${library} ${table} ${source} avx512 ${ARGN})
     target_compile_definitions(${library} PRIVATE TANDEM_X86_KERNELS)

@@ -24,11 +24,12 @@ float within_bounds(const Head& head, float action) {
 
 }  // namespace
 
-CloningLoss::CloningLoss(const PolicySpec& policy, double deviation)
+CloningLoss::CloningLoss(const PolicySpec& policy, double deviation, double smoothing)
     : layout_(policy.layout()),
       heads_(policy.heads()),
       outputs_deviations_(policy.kind == PolicyKind::squashed_gaussian),
-      deviation_(static_cast<float>(deviation)) {}
+      deviation_(static_cast<float>(deviation)),
+      smoothing_(static_cast<float>(smoothing)) {}
 
 double CloningLoss::operator()(const Examples& batch, ConstMatrixView outputs) {
   gradient_.resize(outputs.rows(), outputs.columns());
@@ -51,14 +52,14 @@ float CloningLoss::loss_of(Index element, float action, std::span<const float> o
   const Head& head = heads_[element];
   const float output = outputs[head.first];
   switch (head.decoding) {
-    case Decoding::categorical: {
-      const Categorical choices(head.of(outputs), head.legal(mask));
-      choices.gradient(action - head.low, -1, 0, head.of(gradient));
-      return -choices.log_prob(action - head.low);
+    case Decoding::categorical:
+      return categorical_loss(static_cast<Index>(action - head.low), head.of(outputs),
+                              head.legal(mask), head.of(gradient));
+    case Decoding::bernoulli: {
+      const float label = std::lerp(action, 0.5F, smoothing_);
+      gradient[head.first] = sigmoid(output) - label;
+      return -label * Bernoulli(output).log_prob(1) - (1 - label) * Bernoulli(output).log_prob(0);
     }
-    case Decoding::bernoulli:
-      gradient[head.first] = sigmoid(output) - action;
-      return -Bernoulli(output).log_prob(action);
     case Decoding::beta:
       return beta_loss(within_bounds(head, action), head.of(outputs), head.of(gradient));
     case Decoding::gaussian: {
@@ -81,6 +82,22 @@ float CloningLoss::loss_of(Index element, float action, std::span<const float> o
   const float too_wide = outputs[place] - std::log(deviation_);
   gradient[place] = 2 * width_weight * too_wide;
   return error * error + width_weight * too_wide * too_wide;
+}
+
+float CloningLoss::categorical_loss(Index shown, std::span<const float> logits, Mask legal,
+                                    std::span<float> gradient) const {
+  const Categorical choices(logits, legal);
+  const Index count = std::ssize(logits);
+  const float each = smoothing_ / static_cast<float>(count - std::ranges::count(legal, 0));
+  float loss = 0;
+  for (Index i = 0; i < count; ++i) {
+    if (!legal.empty() && legal[i] == 0) continue;
+    const float label = each + (i == shown ? 1 - smoothing_ : 0);
+    const float log_prob = choices.log_prob(static_cast<float>(i));
+    gradient[i] = std::exp(log_prob) - label;
+    loss -= label * log_prob;
+  }
+  return loss;
 }
 
 // Alpha and beta are 1 + a and 1 + b, so the mode is a / (a + b). Around the middle of the range

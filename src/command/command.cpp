@@ -77,6 +77,8 @@ class CommandLine {
       return nullptr;
     } catch (const CLI::ParseError& error) {
       const auto chosen = app_.get_subcommands();
+      if (std::string_view(error.what()).ends_with("excludes --resume"))
+        refuse(error.what(), ", which reads the run's own config; change that with --set");
       refuse(error.what(), "; see '", arguments_.program, " ",
              chosen.empty() ? "" : chosen.front()->get_name() + " ", "--help'");
     }

@@ -2,13 +2,13 @@
 
 #include <cmath>
 
-#include "command/json_samples.hpp"
 #include "command/report/report.hpp"
 #include "command/run_folder.hpp"
 #include "command/signals.hpp"
 #include "config/environment_choice.hpp"
 #include "core/attempt.hpp"
 #include "io/files.hpp"
+#include "policy/json_samples.hpp"
 #include "run/recorder.hpp"
 #include "tandem/math/detail/kernels.hpp"
 

@@ -5,6 +5,7 @@
 #include "io/files.hpp"
 #include "metrics/metrics_csv.hpp"
 #include "platform/paths.hpp"
+#include "platform/system.hpp"
 
 namespace tandem::detail {
 namespace {
@@ -105,15 +106,6 @@ void require_expendable(const fs::path& output) {
     refuse("--output would overwrite ", output, "; give another file");
 }
 
-std::string for_shell(const fs::path& path) {
-  std::string plain = text(path);
-  if constexpr (fs::path::preferred_separator == '\\')  // Windows' shells
-    return plain.find_first_of(" &()^;,'$%") == std::string::npos ? plain : text("\"", plain, "\"");
-  if (plain.find_first_of(" \t\n!\"#$&'()*;<>?[\\]^`{|}~") == std::string::npos) return plain;
-  std::string quoted = "'";
-  for (const char letter : plain)
-    quoted += letter == '\'' ? std::string(R"('\'')") : std::string(1, letter);
-  return quoted + "'";
-}
+std::string for_shell(const fs::path& path) { return shell_word(text(path)); }
 
 }  // namespace tandem::detail

@@ -8,6 +8,7 @@
 #include "config/foreign_names.hpp"
 #include "config/game_agents.hpp"
 #include "config/imitation_choice.hpp"
+#include "config/own_keys.hpp"
 #include "config/setting.hpp"
 #include "env/kwargs.hpp"
 #include "io/embedded.hpp"
@@ -33,14 +34,20 @@ std::map<std::string, std::string_view> preset_texts() {
   return texts;
 }
 
-class ConfigReader final : public detail::JsonReader {
+class ConfigReader final : public detail::Withholding<detail::JsonReader> {
  public:
   ConfigReader(const Json& document, detail::KeyLines lines, const detail::RegistryEntries& entries,
                const Config& config)
-      : JsonReader(document, std::move(lines)),
+      : Withholding(document, std::move(lines)),
         document_(document),
         entries_(entries),
-        config_(config) {}
+        config_(config) {
+    std::string algorithm;
+    JsonReader(document_).add("algorithm", algorithm, {});
+    const auto named =
+        entries.algorithms.find(detail::spelling(algorithm, detail::keys_of(entries.algorithms)));
+    if (named != entries.algorithms.end()) withheld = detail::own_keys_of(named->second);
+  }
 
   /// Read afresh, because `env` comes before `steps` and may have schedules.
   std::optional<std::int64_t> run_steps() const override {
@@ -55,6 +62,8 @@ class ConfigReader final : public detail::JsonReader {
  private:
   /// Where else a key is valid: in another place, for other algorithms, or in other libraries.
   std::string advise(std::string_view key) const override {
+    if (path().empty() && (key == "curriculum" || key == "kwargs"))
+      return text("Did you mean 'env.", key, "'?");
     std::vector<std::string> owners;
     std::string elsewhere;
     std::vector<std::string> own{"algorithm", "env", "device", "defaults"};
@@ -142,6 +151,8 @@ void make_paths_absolute(TrainOptions& options) {
 /// The config's field table, which needs the registry to know the algorithm's part of it.
 struct Config::Table {
   Config& config;
+  /// The visitor's, which holds the algorithm's own keys until their turn comes.
+  std::set<std::string>& withheld;
   const detail::RegistryEntries* entries = nullptr;
 
   void fields(Fields& table) const {
@@ -161,6 +172,7 @@ struct Config::Table {
     if (detail::is_reading(table)) table.add("defaults", defaults, {});
     if (entries != nullptr) look_up(table, environment);
     if (detail::is_reading(table) || config.train_.steps > 0) config.train_.fields(table);
+    withheld.clear();
     config.entry_.fields(config.options_, table);
   }
 
@@ -239,8 +251,9 @@ Config detail::parse_config(std::string_view json, const std::vector<std::string
     choose_automatically(draft, reader, entries_of(registry), spaces);
     config.choices_ = draft.take_choices();
   }
-  Config::Table table{config, &entries_of(registry)};
-  ConfigReader(document, std::move(lines), entries_of(registry), config).visit(table);
+  ConfigReader whole(document, std::move(lines), entries_of(registry), config);
+  Config::Table table{config, whole.withheld, &entries_of(registry)};
+  whole.visit(table);
   config.entry_.resolve(config.options_);
   const auto environment = EnvironmentChoice::parse(config.env_);
   const std::string kwargs = config.train_.evaluation.value_or(EvaluationSchedule()).kwargs;
@@ -270,6 +283,9 @@ std::string detail::config_text(const std::string& preset_or_file) {
     refuse(unknown_name("preset", preset_or_file, Config::presets()),
            "; or give the path of a JSON file");
   }
+  if (std::filesystem::exists(path_of(preset_or_file) / "config.json", ignored))
+    refuse(preset_or_file,
+           " is a run's folder; go on with it by --resume, or name its config.json");
   return read_file(path_of(preset_or_file), limits::config_bytes);
 }
 
@@ -293,8 +309,9 @@ std::vector<std::string> Config::presets() { return detail::keys_of(preset_texts
 
 std::string Config::to_json() const {
   Config copy = *this;
-  Table table{copy};
-  detail::JsonWriter writer;
+  detail::Withholding<detail::JsonWriter> writer;
+  writer.withheld = detail::own_keys_of(entry_);
+  Table table{copy, writer.withheld};
   writer.visit(table);
   return detail::dump_json(writer.document(), 2);
 }

@@ -81,7 +81,8 @@ BatchFactory EnvironmentChoice::find(const RegistryEntries& entries) {
   name = spelling(name, keys_of(entries.environments));
   if (!entries.environments.contains(name))
     refuse(unknown_name("environment", name, keys_of(entries.environments)),
-           "; or gym:ID for one of Gymnasium's, or pettingzoo:MODULE");
+           "; or gym:ID for one of Gymnasium's, or pettingzoo:MODULE. An environment of your own "
+           "needs the program that registers it");
   const BatchFactory& registered = entries.environments.at(name);
   process.kwargs = checked_kwargs(registered, process.kwargs, "env.kwargs");
   // There are none if a parameter is required.

@@ -38,13 +38,29 @@ Registry::Registry() {
   entries_.parts.try_emplace(std::string(CustomModule::kind));
 }
 
-bool detail::is_newer_stock(const std::string& name, const std::type_info& options) {
+namespace {
+
+bool is_newer_stock(const std::string& name, const std::type_info& options) {
   bool found = false;
   // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define TANDEM_DETAIL_FIND(Type, own, B) found |= name == own && options == typeid(Type##Options);
   TANDEM_DETAIL_NEWER_ALGORITHMS(TANDEM_DETAIL_FIND, Dense)
 #undef TANDEM_DETAIL_FIND
   return found;
+}
+
+}  // namespace
+
+bool detail::make_room(std::map<std::string, AlgorithmEntry>& algorithms, const std::string& name,
+                       const std::type_info& options) {
+  const auto rival = [&](const auto& entry) {
+    return same_name(entry.first, name) && entry.second.defaults.type() != options;
+  };
+  if (is_newer_stock(name, options)) return std::ranges::none_of(algorithms, rival);
+  std::erase_if(algorithms, [&](const auto& entry) {
+    return rival(entry) && is_newer_stock(entry.first, entry.second.defaults.type());
+  });
+  return true;
 }
 
 void detail::drop_newer_stock(std::map<std::string, BatchFactory>& environments,

@@ -109,7 +109,7 @@ Space sorted_like(const Space& space, const Space& model) {
     const auto found = places.find(field.name);
     return found != places.end() ? found->second : places.size();
   });
-  return space.with_fields(std::move(fields));
+  return detail::with_fields(space, std::move(fields));
 }
 
 void add_space(Fields& table, std::string_view name, Space& space) {
@@ -158,10 +158,12 @@ Space Space::with_channels(Channels channels) const {
   return made;
 }
 
-Space Space::with_fields(std::vector<Field> fields) const {
-  Space made(std::move(fields));
-  if (std::ranges::any_of(made.fields(), could_be_image)) made.channels_ = channels_;
-  return made;
+Space detail::with_fields(const Space& space, std::vector<Field> fields) {
+  const Space made(std::move(fields));
+  const std::optional<Channels> channels = space.channels();
+  return channels && std::ranges::any_of(made.fields(), could_be_image)
+             ? made.with_channels(*channels)
+             : made;
 }
 
 const std::vector<Field>& Space::no_fields() {

@@ -172,6 +172,20 @@ void CurriculumState::log(Metrics& row) const {
   }
 }
 
+std::vector<std::string> CurriculumState::unfinished() const {
+  std::vector<std::string> sentences;
+  for (const Parameter& parameter : parameters_) {
+    const ParameterRule& rule = parameter.rule;
+    if (parameter.stage + 1 >= std::ssize(rule.stages)) continue;
+    sentences.push_back(text("the curriculum has ended with ", parameter.name, " at stage ",
+                             parameter.stage + 1, " of ", rule.stages.size(),
+                             ", while evaluation plays the last; the next needs a mean ", rule.when,
+                             rule.at_least ? " of at least " : " of at most ",
+                             rule.at_least.value_or(rule.at_most.value_or(0))));
+  }
+  return sentences;
+}
+
 void CurriculumState::persist_position(Archive& archive) {
   const std::scoped_lock lock(mutex_);
   archive.add("steps", steps_, 0, last_step);

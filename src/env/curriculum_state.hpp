@@ -46,6 +46,8 @@ class CurriculumState {
   Metrics advance(std::int64_t steps, Index environments);
   /// Sets "curriculum/NAME" for each parameter that is not drawn.
   void log(Metrics& row) const;
+  /// A sentence for each parameter that has not reached its last stage.
+  std::vector<std::string> unfinished() const;
 
   /// What another rank needs to start episodes.
   void persist_position(Archive& archive);

@@ -128,7 +128,9 @@ class HeaderWriter {
         is_large() ? text("  float work[", work_, "]; /* Too large for a stack. */\n") : "",
         interface_text, source_.definitions());
     return text("/* A policy exported by Tandem",
-                environment.empty() ? "" : ", for " + c_comment(environment),
+                environment.empty() || environment.starts_with('{')
+                    ? ""
+                    : ", for " + c_comment(environment),
                 ".\n * It is C99, and needs no library. An action takes about ", stack,
                 " bytes of stack. */\n\n", guarded(body));
   }

@@ -37,7 +37,7 @@ class NewFile {
   NewFile(const NewFile&) = delete;
   NewFile& operator=(const NewFile&) = delete;
   ~NewFile() {
-    file_.reset();  // Windows does not remove an open file.
+    file_.reset();
     std::error_code ignored;
     if (!kept_) fs::remove(path_, ignored);
   }

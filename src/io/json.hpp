@@ -63,6 +63,7 @@ class JsonReader : public FieldVisitor {
  protected:
   /// Advice on a key that is not valid where it stands; empty when there is none.
   virtual std::string advise(std::string_view /*key*/) const { return {}; }
+  bool open_member(const Member& declared) override;
 
  private:
   struct Place {
@@ -77,7 +78,6 @@ class JsonReader : public FieldVisitor {
   Json number(std::string_view what) const;
   std::string place(const std::string& option) const override;
 
-  bool open_member(const Member& declared) override;
   void open_element(std::size_t index) override { places_.push_back({.node = &node()[index]}); }
   void close() override { places_.pop_back(); }
   void begin_object(std::string_view shorthand) override;
@@ -110,10 +110,12 @@ class JsonWriter : public FieldVisitor {
   /// In place of the object that is being visited.
   void put(Json object) { node() = std::move(object); }
 
+ protected:
+  bool open_member(const Member& declared) override;
+
  private:
   Json& node() { return *places_.back(); }
 
-  bool open_member(const Member& declared) override;
   void open_element(std::size_t /*index*/) override { places_.push_back(&node().emplace_back()); }
   void close() override { places_.pop_back(); }
   void begin_object(std::string_view shorthand) override;

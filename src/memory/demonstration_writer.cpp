@@ -28,6 +28,8 @@ struct DemonstrationWriter::State {
 DemonstrationWriter::DemonstrationWriter(const std::filesystem::path& path,
                                          const EnvironmentSpec& spec) {
   detail::RowLayout layout(detail::checked(spec));
+  std::error_code ignored;  // Creating the file names the cause.
+  std::filesystem::create_directories(path.parent_path(), ignored);
   if (!detail::create_file(path, ""))
     detail::refuse(path,
                    " exists already; record into a new file, and give their folder as the data");

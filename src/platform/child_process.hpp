@@ -1,6 +1,6 @@
 #pragma once
 
-// Another program, on pipes. With system.hpp, this is all that depends on the operating system.
+// Another program, on pipes.
 
 #include <chrono>
 #include <cstddef>
@@ -34,7 +34,8 @@ class ChildProcess {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// Looks the first word up on the PATH, with no shell. Refuses a program that cannot be started.
+  /// Looks the first word up on the PATH, with no shell. Windows first looks beside this program
+  /// and in the working folder. Refuses a program that cannot be started.
   static std::unique_ptr<ChildProcess> start(const std::vector<std::string>& command);
 
   ChildProcess() = default;

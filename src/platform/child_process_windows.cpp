@@ -204,6 +204,11 @@ class WindowsChild final : public ChildProcess {
 }  // namespace
 
 std::unique_ptr<ChildProcess> ChildProcess::start(const std::vector<std::string>& command) {
+  // Windows would give one to cmd.exe, which splits its arguments by other rules.
+  if (const std::string name = lower_case(command.front());
+      name.ends_with(".bat") || name.ends_with(".cmd"))
+    throw StartError(text("cannot run ", command.front(),
+                          ": it is a batch file, so name the program that it starts"));
   return std::make_unique<WindowsChild>(command);
 }
 

@@ -68,12 +68,11 @@ double tightest(const fs::path& root, std::string_view controller,
     // A container mounts only its own group, whose path is then no part of the folders'.
     const fs::path mounted = take_until(line, ' ');
     fs::path folder = root / fs::path(take_until(line, ' ')).relative_path();
+    const fs::path below =
+        fs::path(group_of(root, first_version ? controller : "")).lexically_relative(mounted);
+    if (below.empty() || *below.begin() == "..") continue;  // Another group's mount.
     least = std::min(least, read(folder));
-    const fs::path group = group_of(root, first_version ? controller : "");
-    for (const fs::path& part : group.lexically_relative(mounted)) {
-      if (part == "..") break;
-      least = std::min(least, read(folder /= part));
-    }
+    for (const fs::path& part : below) least = std::min(least, read(folder /= part));
   }
   return least;
 }

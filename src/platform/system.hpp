@@ -1,6 +1,7 @@
 #pragma once
 
-// Everything that depends on the operating system: system_posix.cpp and system_windows.cpp.
+// Files, limits and the process itself, as each system has them: system_posix.cpp and
+// system_windows.cpp.
 
 #include <cstdint>
 #include <cstdio>
@@ -71,6 +72,9 @@ void write_from_handler(std::string_view words);
 
 /// This program's own file; `invoked_as` where the system cannot tell.
 std::filesystem::path executable_path(const std::string& invoked_as);
+
+/// Quoted, if need be, as one word of this system's command lines.
+std::string shell_word(const std::string& word);
 
 /// Runs `program` in place of this one. Where that is a child process, returns its exit status.
 int hand_over(const std::filesystem::path& program, std::vector<std::string> arguments);

@@ -40,7 +40,12 @@ void move_into_place(const fs::path& from, const fs::path& to) {
   if (error) throw Error(text("cannot write ", to, ": ", error.message()));
 }
 
-bool sync(std::FILE* file) { return fsync(fileno(file)) == 0; }
+bool sync(std::FILE* file) {
+#ifdef F_FULLFSYNC  // Apple's fsync stops at the drive's cache.
+  if (fcntl(fileno(file), F_FULLFSYNC) == 0) return true;
+#endif
+  return fsync(fileno(file)) == 0;
+}
 
 void sync_folder(const fs::path& folder) {
   const int descriptor = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
@@ -132,6 +137,14 @@ fs::path executable_path(const std::string& invoked_as) {
   const fs::path path = fs::canonical(invoked_as, error);
 #endif
   return error ? fs::path(invoked_as) : path;
+}
+
+std::string shell_word(const std::string& word) {
+  if (word.find_first_of(" \t\n!\"#$&'()*;<>?[\\]^`{|}~") == std::string::npos) return word;
+  std::string quoted = "'";
+  for (const char letter : word)
+    quoted += letter == '\'' ? std::string(R"('\'')") : std::string(1, letter);
+  return quoted + "'";
 }
 
 int hand_over(const fs::path& program, std::vector<std::string> arguments) {

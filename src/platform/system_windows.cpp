@@ -41,35 +41,34 @@ std::FILE* open_with(const fs::path& path, DWORD access, DWORD creation, int fla
   return _fdopen(descriptor, mode);
 }
 
-/// Windows replaces no open file, but it renames one whose readers allow that, as Tandem's do.
-std::error_code rename_over(const fs::path& from, const fs::path& to) {
-  const auto move = [](const fs::path& source, const fs::path& target) {
-    return MoveFileExW(source.c_str(), target.c_str(),
-                       MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH) != 0;
-  };
-  if (move(from, to)) return {};
-  const std::error_code error = last_windows_error();
-  const fs::path aside = fs::path(from).replace_extension(".old");
-  if (std::error_code ignored; !fs::is_regular_file(to, ignored) || !move(to, aside)) return error;
-  if (!move(from, to)) {
-    move(aside, to);
-    return error;
-  }
-  DeleteFileW(aside.c_str());  // It goes when its last reader closes it.
-  return {};
+bool rename_over(const fs::path& from, const fs::path& to) {
+  return MoveFileExW(from.c_str(), to.c_str(),
+                     MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH) != 0;
 }
 
-/// Backslashes count only before a quote.
-std::string in_quotes(const std::string& word) {
-  if (!word.empty() && word.find_first_of(" \t\n\v\"") == std::string::npos) return word;
-  std::string out = "\"";
-  std::size_t backslashes = 0;
-  for (const char letter : word) {
-    if (letter == '"') out.append(backslashes + 1, '\\');
-    backslashes = letter == '\\' ? backslashes + 1 : 0;
-    out += letter;
+/// Windows replaces no open file, but it renames one whose readers allow that, as Tandem's do.
+bool swap_in(const fs::path& from, const fs::path& to, const fs::path& aside) {
+  if (!rename_over(to, aside)) return false;
+  if (!rename_over(from, to)) {
+    rename_over(aside, to);
+    return false;
   }
-  return out.append(backslashes, '\\') + '"';
+  SetFileAttributesW(aside.c_str(), FILE_ATTRIBUTE_NORMAL);
+  DeleteFileW(aside.c_str());  // It goes when its last reader closes it.
+  return true;
+}
+
+/// Most other readers, such as a virus scanner, are done within this second.
+template <class Attempt>
+bool patiently(const Attempt& attempt) {
+  for (int tries = 0; tries < 50; ++tries, Sleep(20)) {
+    if (attempt()) return true;
+  }
+  return false;
+}
+
+BOOL WINAPI ignore_interrupt(DWORD event) {
+  return event == CTRL_C_EVENT || event == CTRL_BREAK_EVENT;
 }
 
 class PlainStreams {
@@ -100,9 +99,22 @@ class PlainStreams {
 
 }  // namespace
 
+// Backslashes count only before a quote.
+std::string shell_word(const std::string& word) {
+  if (!word.empty() && word.find_first_of(" \t\n\v\"&()^;,'<>|") == std::string::npos) return word;
+  std::string out = "\"";
+  std::size_t backslashes = 0;
+  for (const char letter : word) {
+    if (letter == '"') out.append(backslashes + 1, '\\');
+    backslashes = letter == '\\' ? backslashes + 1 : 0;
+    out += letter;
+  }
+  return out.append(backslashes, '\\') + '"';
+}
+
 std::wstring command_line(const std::vector<std::string>& words) {
   std::string line;
-  for (const std::string& word : words) line += text(line.empty() ? "" : " ", in_quotes(word));
+  for (const std::string& word : words) line += text(line.empty() ? "" : " ", shell_word(word));
   std::wstring wide(line.size(), L'\0');
   const int size = static_cast<int>(line.size());
   wide.resize(MultiByteToWideChar(CP_UTF8, 0, line.data(), size, wide.data(), size));
@@ -120,21 +132,18 @@ std::FILE* open_to_append(const fs::path& path) {
 }
 
 void move_into_place(const fs::path& from, const fs::path& to) {
-  std::error_code error = rename_over(from, to);
-  std::error_code ignored;
-  // Most other readers, such as a virus scanner, are soon done.
-  for (int tries = 0; error && tries < 50 && fs::is_regular_file(to, ignored); ++tries) {
-    Sleep(20);
-    error = rename_over(from, to);
-  }
+  if (rename_over(from, to)) return;
+  const std::error_code error = last_windows_error();
+  // From here on, a crash leaves the new contents whole under this name.
   const fs::path whole = fs::path(to) += ".new";
-  if (!error) return;
-  if (!fs::is_regular_file(to, ignored) || rename_over(from, whole))
+  if (std::error_code ignored;
+      fs::is_directory(to, ignored) || !patiently([&] { return rename_over(from, whole); }))
     throw Error(text("cannot write ", to, ": ", error.message()));
-  // One that used fopen still lets others write. `whole` guards against a crash in the middle.
+  if (patiently([&] { return rename_over(whole, to) || swap_in(whole, to, from); })) return;
+  // A reader that used fopen still lets others write.
   if (CopyFileW(whole.c_str(), to.c_str(), FALSE) == 0)
-    throw Error(text("cannot write ", to, ", which is read-only or locked by another program; ",
-                     whole, " has the new contents"));
+    throw Error(text("cannot write ", to, ", which another program has locked; ", whole,
+                     " has the new contents"));
   DeleteFileW(whole.c_str());
 }
 
@@ -210,9 +219,10 @@ int hand_over(const fs::path& program, std::vector<std::string> arguments) {
     throw Error(text("cannot run ", program, ": ", last_windows_error().message()));
   const Handle process(made.hProcess);
   CloseHandle(made.hThread);
-  SetConsoleCtrlHandler(nullptr, TRUE);  // Ctrl-C reaches the child too, which may want to save.
+  SetConsoleCtrlHandler(ignore_interrupt,
+                        TRUE);  // Ctrl-C reaches the child too, which may want to save.
   WaitForSingleObject(process.get(), INFINITE);
-  SetConsoleCtrlHandler(nullptr, FALSE);
+  SetConsoleCtrlHandler(ignore_interrupt, FALSE);
   DWORD status = 1;
   GetExitCodeProcess(process.get(), &status);
   return static_cast<int>(status);

@@ -96,7 +96,7 @@ ShippedObservation::ShippedObservation(const PolicySpec& spec) {
     for (Index i = 0; !spec.critic_only.empty() && i < field.size(); ++i)
       blank_.push_back(field.kind == Kind::real ? 0 : field.low(i));
   }
-  space_ = spec.environment.observation.with_fields(std::move(seen));
+  space_ = detail::with_fields(spec.environment.observation, std::move(seen));
 }
 
 void ShippedObservation::widen(const Values& shipped, std::span<float> whole) const {

@@ -65,6 +65,9 @@ ModuleFinder module_finder(std::vector<CustomModule> modules) {
 
 Policy load_policy(const std::filesystem::path& path, const NetworkMaker& make,
                    const ModuleFinder& find) {
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
+    refuse("cannot read ", path, ": it is a folder, and a run's policy is ",
+           path / "policy.safetensors");
   return decode(ByteSource(path), text(path), make, find);
 }
 

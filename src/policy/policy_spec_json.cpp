@@ -42,9 +42,9 @@ void require_same_members(const Json& agent, const Json& saved, const std::strin
     if (item.value().is_object() && other.is_object() && other.size() == item.value().size()) {
       require_same_members(item.value(), other, text(prefix, item.key(), "."));
     } else if (other != item.value()) {
-      refuse("its ", prefix, item.key(), " is ", dump_json(other), ", but the agent's is ",
-             dump_json(item.value()),
-             prefix.empty() ? "; is it from another algorithm, or other options?" : "");
+      refuse("its ", prefix, item.key() == "decodings" ? "kind of action" : item.key(), " is ",
+             dump_json(other), ", but the agent's is ", dump_json(item.value()),
+             prefix.empty() ? "; it may be from another algorithm, or other options" : "");
     }
   }
 }

@@ -8,7 +8,7 @@ std::string describe_place(const EpisodePlace& place) {
   constexpr std::uint64_t gymnasium_seeds = std::uint64_t{1} << 31U;
   return text(place.step == 0 ? "at the reset" : text("at step ", place.step), " of an episode of ",
               place.phase, ", in copy ", place.copy, " of the environment, with the seed ",
-              place.seed, " (", place.seed % gymnasium_seeds, " in Gymnasium)");
+              place.seed, " (a Python environment gets it as ", place.seed % gymnasium_seeds, ")");
 }
 
 std::optional<std::string> find_bad_value(const EnvironmentSpec& spec, const StepBuffers& out,

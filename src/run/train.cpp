@@ -87,6 +87,9 @@ class Trainer {
     for (const auto& [name, agent] : learners_) {
       if (ended && !agent->driver().imitates()) agent->learner().monitor().finish();
     }
+    for (const std::string& sentence : curriculum_.unfinished()) {
+      if (ended && !core_.driver().offline()) core_.log().write(LogLevel::warning, sentence);
+    }
     report();
     core_.log().write(LogLevel::info, "trained for ", steps(), " steps and ", updates(),
                       " updates");

@@ -41,7 +41,7 @@ TEST_CASE("The cloning loss has its stated values, and its gradient", "[imitatio
   const Matrix actions = matrix(2, 5, {2, 1, 3, 1, 6, 0, 0, 0, 0, 0});
   const std::vector<float> weights{0.5, 0};
   const Examples batch{{rows}, actions, weights};
-  detail::CloningLoss loss(policy, 0.25);
+  detail::CloningLoss loss(policy, 0.25, 0.2);
 
   // Two legal choices, a coin, then errors of 1.5, 0.5 and 0.5 half ranges, and the Beta's width.
   Matrix outputs(2, policy.heads().outputs());
@@ -49,6 +49,9 @@ TEST_CASE("The cloning loss has its stated values, and its gradient", "[imitatio
   const double width = std::log(2 * std::numbers::ln2 / 13);
   CHECK(distance(loss(batch, outputs),
                  (2 * std::numbers::ln2 + 2.25 + 0.25 + 0.25 + 0.01 * width * width) / 2) < 1e-6);
+
+  // The labels are 0.1, 0 and 0.9 for the choices, and 0.9 for the coin.
+  CHECK(distance(loss.gradient().row(0).first(4), {0.2, 0.0, -0.2, -0.2}) < 1e-6);
 
   Random random(1);
   outputs = random_matrix(2, outputs.columns(), random);

@@ -45,4 +45,47 @@ TEST_CASE("A config names the user's own parts and sets their options", "[config
   CHECK_REFUSED("already registered", parts.add_algorithm<Ppo<>>("dqn"));
 }
 
+namespace {
+
+/// Options that have the names of shared keys which version 1 lacked.
+struct ClashingOptions : DqnOptions {
+  int players = 2;
+  double precision = 0.5;
+  bool defaults = false;
+
+  void fields(Fields& table) {
+    DqnOptions::fields(table);
+    table.add("players", players, "");
+    table.add("precision", precision, "");
+    table.add("defaults", defaults, "");
+  }
+};
+
+struct Clashing : Dqn<> {
+  using Options = ClashingOptions;
+  Clashing(const EnvironmentSpec& spec, const Options& options, const Dense& backend)
+      : Dqn(spec, options, backend) {}
+  static void resolve(Options& options) { Dqn::resolve(options); }
+};
+
+}  // namespace
+
+TEST_CASE("An algorithm keeps its name and its keys, although later releases use them",
+          "[config]") {
+  Registry parts;
+  parts.add_algorithm<Clashing>("PQN");
+  add_backend<Dense>(parts);
+  const Config config = Config::parse(
+      R"({"algorithm": "pqn", "env": "CartPole-v1", "steps": 9, "players": 4, "precision": 0.25, "defaults": true,
+          "max_bad_episodes": 3})",
+      {}, parts);
+  CHECK(config.algorithm() == "PQN");
+  CHECK(config.train_options().max_bad_episodes == 3);
+  const std::string stored = config.to_json();
+  for (const char* member : {R"("players": 4,)", R"("precision": 0.25,)", R"("defaults": true)"})
+    CHECK(stored.find(member) != std::string::npos);
+  CHECK(Config::parse(stored, {}, parts).to_json() == stored);
+  CHECK(config.make_agent().steps() == 0);
+}
+
 }  // namespace tandem::test

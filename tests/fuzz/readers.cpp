@@ -4,13 +4,13 @@
 #include <fstream>
 #include <sstream>
 
-#include "command/json_samples.hpp"
 #include "config/environment_choice.hpp"
 #include "env/process/process_batch.hpp"
 #include "io/files.hpp"
 #include "memory/demonstration_reader.hpp"
 #include "metrics/curves.hpp"
 #include "metrics/metrics_csv.hpp"
+#include "policy/json_samples.hpp"
 #include "tandem/nn/detail/plan.hpp"
 #include "tandem/tandem.hpp"
 

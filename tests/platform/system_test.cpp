@@ -47,12 +47,13 @@ TEST_CASE("Under cgroup version 1, a Slurm job's limits are found below the root
 }
 
 TEST_CASE("A container's limits are found, although it mounts only its own group", "[platform]") {
-  const MockRoot root{
-      {"proc/self/cgroup", "4:memory:/docker/abc/inner\n"},
-      {"proc/self/mountinfo",
-       "32 25 0:28 /docker/abc /sys/fs/cgroup/memory ro - cgroup cgroup rw,memory\n"},
-      {"sys/fs/cgroup/memory/memory.limit_in_bytes", "8000\n"},
-      {"sys/fs/cgroup/memory/inner/memory.limit_in_bytes", "6000\n"}};
+  const MockRoot root{{"proc/self/cgroup", "4:memory:/docker/abc/inner\n"},
+                      {"proc/self/mountinfo",
+                       "32 25 0:28 /docker/abc /sys/fs/cgroup/memory ro - cgroup cgroup rw,memory\n"
+                       "33 25 0:28 /docker/other /other ro - cgroup cgroup rw,memory\n"},
+                      {"other/memory.limit_in_bytes", "10\n"},
+                      {"sys/fs/cgroup/memory/memory.limit_in_bytes", "8000\n"},
+                      {"sys/fs/cgroup/memory/inner/memory.limit_in_bytes", "6000\n"}};
   CHECK(root.memory() == 6000);
   CHECK(std::isinf(root.cores()));
 }

@@ -238,4 +238,19 @@ TEST_CASE("A resumed run keeps its stage when the curriculum is changed", "[run]
   CHECK(resumed("env.curriculum={}").column("curriculum/wind").empty());
 }
 
+TEST_CASE("A run says so if it ends before its curriculum does", "[run]") {
+  for (const int bar : {0, 80}) {
+    const Config config = ppo_track(
+        {"steps=1000",
+         detail::text(
+             R"(env.curriculum.wind={"stages": [1, 2], "when": "success", "episodes": 2, "at_least": )",
+             bar, "}")});
+    Agent agent = config.make_agent();
+    std::string said;
+    agent.set_log([&](LogLevel /*level*/, std::string_view message) { said += message; });
+    train(agent, config.environment_factory(), config.train_options());
+    CHECK((said.find("ended with wind at stage 1 of 2") != std::string::npos) == (bar == 80));
+  }
+}
+
 }  // namespace tandem::test

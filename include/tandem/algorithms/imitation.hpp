@@ -26,6 +26,7 @@ struct ImitationOptions {
   std::int64_t patience = 10;
   std::int64_t update_every = 16;
   std::int64_t capacity = 1'000'000;
+  double smoothing = 0.05;
 
   void fields(Fields& table) {
     table.add("data", data, "A file of demonstrations, or a folder of them.");
@@ -40,6 +41,10 @@ struct ImitationOptions {
               "How widely the clone will explore a real action: a share of half its range, or "
               "without bounds of its demonstrated deviation.",
               Range::between(1e-3, 10));
+    table.add("smoothing", smoothing,
+              "How widely it will explore a discrete action: the share of each label that is "
+              "spread over all legal choices.",
+              Range::between(0, 0.5));
     table.add("held_out", held_out,
               "With data: the share of the episodes that are not learned from.",
               Range::below_one());
@@ -83,7 +88,7 @@ class CloningAlgorithm {
 
   CloningAlgorithm(const NetworkFactory<B>& networks, const Options& options)
       : network_(networks.policy()),
-        loss_(options.student, options.deviation),
+        loss_(options.student, options.deviation, options.smoothing),
         log_deviations_("log_deviation", for_each_gaussian(options, 0)),
         spreads_("action_spread", for_each_gaussian(options, 1)) {
     descent_.add(network_, options.optimizer, options.learning_rate);

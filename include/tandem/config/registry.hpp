@@ -46,9 +46,10 @@ struct AlgorithmEntry {
   std::map<std::string, Builder> builders{};
 };
 
-/// Whether that is a stock algorithm which version 1 lacked. A program may have one of its
-/// own under the same name, and then keeps it.
-bool is_newer_stock(const std::string& name, const std::type_info& options);
+/// A program keeps its own algorithm whose name, in any letter case, a stock one has taken since
+/// version 1. This drops that stock one, or returns false if it is the one to be added.
+bool make_room(std::map<std::string, AlgorithmEntry>& algorithms, const std::string& name,
+               const std::type_info& options);
 /// Makes room for a program's own environment of that name, in any letter case.
 void drop_newer_stock(std::map<std::string, BatchFactory>& environments, const std::string& name);
 
@@ -172,13 +173,10 @@ class Registry {
         .seed = [](const std::any& options) -> std::int64_t {
           return std::any_cast<const Options&>(options).seed;
         }};
+    if (!detail::make_room(entries_.algorithms, name, typeid(Options))) return *this;
     detail::AlgorithmEntry& entry = entries_.algorithms.try_emplace(name, fresh).first->second;
-    if (entry.defaults.type() != typeid(Options)) {
-      if (detail::is_newer_stock(name, typeid(Options))) return *this;
-      if (!detail::is_newer_stock(name, entry.defaults.type()))
-        detail::refuse("the algorithm '", name, "' is already registered");
-      entry = fresh;
-    }
+    if (entry.defaults.type() != typeid(Options))
+      detail::refuse("the algorithm '", name, "' is already registered");
     entries_.backends.try_emplace(std::string(B::name), [](const std::string& device) {
       return detail::network_maker(detail::backend_on<B>({device}));
     });

@@ -70,8 +70,6 @@ class Space {
   Space with_channels(Channels channels) const;
   /// Unset unless it has been declared.
   std::optional<Channels> channels() const { return channels_; }
-  /// Some or all of its fields, in any order, with its channels.
-  Space with_fields(std::vector<Field> fields) const;
 
   bool operator==(const Space& other) const {
     return fields() == other.fields() && channels_ == other.channels_;
@@ -84,6 +82,11 @@ class Space {
   Index size_ = 0;
   std::optional<Channels> channels_;
 };
+
+namespace detail {
+/// Some or all of a space's fields, in any order, with its channels.
+Space with_fields(const Space& space, std::vector<Field> fields);
+}  // namespace detail
 
 /// Real numbers, with bounds for all elements or for each.
 struct Box : Space {

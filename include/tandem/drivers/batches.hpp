@@ -29,6 +29,7 @@ struct Minibatch {
   std::span<float> returns{};
 
   /// Under an `EpochPlan`: all the rollout's observations, and which of them are this minibatch's.
+  /// It is for `PolicyGradientAlgorithm::backward`, and a later release may change it.
   struct InRollout {
     ConstMatrixView observations{};
     std::span<const Index> rows{};

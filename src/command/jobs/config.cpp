@@ -6,6 +6,7 @@
 #include "command/progress.hpp"
 #include "command/run_folder.hpp"
 #include "config/environment_choice.hpp"
+#include "env/curriculum_state.hpp"
 #include "platform/paths.hpp"
 #include "platform/system.hpp"
 #include "policy/policy_data.hpp"
@@ -79,7 +80,12 @@ void config_job(const Arguments& arguments, const Registry& registry) {
       load_config(arguments.source, arguments.overrides, registry, {.runs_code = false});
   // Only the agent knows whether it can serve the spaces and the device, but looking at a config
   // must not start the program that it names.
-  if (!EnvironmentChoice::parse(config.env()).external()) config.make_agents();
+  if (!EnvironmentChoice::parse(config.env()).external()) {
+    config.make_agents();
+    if (const Curriculum curriculum = config.train_options().curriculum;
+        !curriculum.empty() && !makes_games(config.environment_factory()))
+      CurriculumState(curriculum).require_accepted(*make_batch(config.environment_factory(), 1));
+  }
   log_choices(config, arguments.log);
   print(config.to_json());
 }

@@ -6,13 +6,14 @@
 
 #include "command/checkpoint_policy.hpp"
 #include "command/jobs/jobs.hpp"
-#include "command/json_samples.hpp"
 #include "command/progress.hpp"
 #include "command/report/report.hpp"
 #include "command/run_folder.hpp"
 #include "core/attempt.hpp"
 #include "io/files.hpp"
 #include "platform/paths.hpp"
+#include "platform/system.hpp"
+#include "policy/json_samples.hpp"
 #include "policy/sampling.hpp"
 #include "tandem/export/export.hpp"
 
@@ -102,7 +103,7 @@ EnvironmentChoice environment_of(const Policy& policy, const std::string& source
                                !std::filesystem::is_directory(path_of(source), ignored) &&
                                !is_checkpoint(path_of(source)))
     refuse("a policy file may not start a program by itself; to allow its environment, add --env ",
-           for_shell(path_of(choice.written())));
+           shell_word(choice.written()));
   return choice;
 }
 

@@ -194,7 +194,7 @@ EnvironmentSpec GameSpec::spaces_with_state(PlayerId player) const {
            "game's state gets; rename the field");
   if (!own.spaces.observation.named()) fields.at(0).name = "observation";
   fields.emplace_back(state.fields().front()).name = detail::state_field;
-  return {own.spaces.observation.with_fields(std::move(fields)), own.spaces.action,
+  return {detail::with_fields(own.spaces.observation, std::move(fields)), own.spaces.action,
           own.spaces.masked};
 }
 

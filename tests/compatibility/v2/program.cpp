@@ -310,7 +310,8 @@ void imitation(const fs::path& scratch) {
                          .held_out = 0.1,
                          .patience = 5,
                          .update_every = 4,
-                         .capacity = 99});
+                         .capacity = 99,
+                         .smoothing = 0.1});
   Policy cloned = train(clone, {.steps = 300}).policy;
   expect(std::abs(cloned.act(0.1F)[0] - 0.5F) < 0.1F);
   agent.start_from(cloned);

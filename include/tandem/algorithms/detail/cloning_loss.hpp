@@ -9,13 +9,14 @@ namespace tandem::detail {
 
 /// How far a policy's outputs are from demonstrated actions, summed over the action's elements.
 ///
-/// A discrete element has the cross-entropy of its legal choices. A real one has the squared error
-/// of its deterministic action, in halves of its range. Its likelihood would not do, because a
-/// script has no variance, and a policy that learned so could not explore. Outputs that set a width
-/// are instead drawn to `deviation`.
+/// A discrete element has the cross-entropy with its smoothed label, so that a legal choice which
+/// was never shown can still be explored. A real one has the squared error of its deterministic
+/// action, in halves of its range. Its likelihood would not do, because a script has no variance,
+/// and a policy that learned so could not explore. Outputs that set a width are instead drawn to
+/// `deviation`.
 class CloningLoss {
  public:
-  CloningLoss(const PolicySpec& policy, double deviation);
+  CloningLoss(const PolicySpec& policy, double deviation, double smoothing);
 
   /// Returns the weighted sum over the rows, and leaves its gradient at the outputs.
   double operator()(const Examples& batch, ConstMatrixView outputs);
@@ -29,12 +30,15 @@ class CloningLoss {
  private:
   float loss_of(Index element, float action, std::span<const float> outputs, Mask mask,
                 std::span<float> gradient) const;
+  float categorical_loss(Index shown, std::span<const float> logits, Mask legal,
+                         std::span<float> gradient) const;
   float beta_loss(float target, std::span<const float> outputs, std::span<float> gradient) const;
 
   RowLayout layout_;
   Heads heads_;
   bool outputs_deviations_;
   float deviation_;
+  float smoothing_;
   Matrix gradient_;
 };
 

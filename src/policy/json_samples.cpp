@@ -1,4 +1,4 @@
-#include "command/json_samples.hpp"
+#include "policy/json_samples.hpp"
 
 #include "io/loose_json.hpp"
 #include "io/samples/sample_json.hpp"
