@@ -22,6 +22,11 @@ float within_bounds(const Head& head, float action) {
   return half_range(head) > 0 ? (action - (head.low / 2 + head.high / 2)) / half_range(head) : 0;
 }
 
+/// With the label's own entropy taken off, a perfect clone has a loss of 0.
+float kl_term(float label, float log_prob) {
+  return label > 0 ? label * (std::log(label) - log_prob) : 0;
+}
+
 }  // namespace
 
 CloningLoss::CloningLoss(const PolicySpec& policy, double deviation, double smoothing)
@@ -58,7 +63,8 @@ float CloningLoss::loss_of(Index element, float action, std::span<const float> o
     case Decoding::bernoulli: {
       const float label = std::lerp(action, 0.5F, smoothing_);
       gradient[head.first] = sigmoid(output) - label;
-      return -label * Bernoulli(output).log_prob(1) - (1 - label) * Bernoulli(output).log_prob(0);
+      const Bernoulli coin(output);
+      return kl_term(label, coin.log_prob(1)) + kl_term(1 - label, coin.log_prob(0));
     }
     case Decoding::beta:
       return beta_loss(within_bounds(head, action), head.of(outputs), head.of(gradient));
@@ -95,7 +101,7 @@ float CloningLoss::categorical_loss(Index shown, std::span<const float> logits, 
     const float label = each + (i == shown ? 1 - smoothing_ : 0);
     const float log_prob = choices.log_prob(static_cast<float>(i));
     gradient[i] = std::exp(log_prob) - label;
-    loss -= label * log_prob;
+    loss += kl_term(label, log_prob);
   }
   return loss;
 }

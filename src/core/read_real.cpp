@@ -25,7 +25,7 @@ std::from_chars_result read_real(const char* first, const char* last, double& va
   if (const bool infinite = take("infinity") || take("inf"); infinite || take("nan")) {
     using Limits = std::numeric_limits<double>;
     value = std::copysign(infinite ? Limits::infinity() : Limits::quiet_NaN(), sign);
-    return {rest.data(), std::errc()};
+    return {last - rest.size(), std::errc()};
   }
 
   const std::string_view whole = take_digits();

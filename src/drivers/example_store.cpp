@@ -124,6 +124,7 @@ void ExampleStore::persist(Archive& archive) {
   if (stretch_steps != stretch_steps_)
     refuse("its sequence_steps is ", stretch_steps, ", and cannot change");
   std::vector<std::int64_t> serials;
+  serials.reserve(episodes_.size());
   for (const auto& entry : episodes_) serials.push_back(entry.first);
   std::vector<Stretch> listed(stretches_.begin(), stretches_.end());
   if (archive.loading()) clear();

@@ -42,7 +42,9 @@ std::uint32_t saved_registers() {
 }
 
 ProcessorFeatures read_features() {
-  const auto has = [](std::uint32_t word, auto... bit) { return (((word >> bit) & 1U) && ...); };
+  const auto has = [](std::uint32_t word, auto... bit) {
+    return ((((word >> bit) & 1U) != 0) && ...);
+  };
   constexpr unsigned fma = 12, osxsave = 27, avx = 28;                      // Leaf 1, ECX.
   constexpr unsigned avx2 = 5, avx512f = 16, avx512dq = 17, avx512bw = 30;  // Leaf 7, EBX.
   constexpr unsigned avx512bf16 = 5;                                        // Leaf 7.1, EAX.

@@ -46,9 +46,10 @@ TEST_CASE("The cloning loss has its stated values, and its gradient", "[imitatio
   // Two legal choices, a coin, then errors of 1.5, 0.5 and 0.5 half ranges, and the Beta's width.
   Matrix outputs(2, policy.heads().outputs());
   outputs.fill(0);
+  const double kl = 0.9 * std::log(0.9 / 0.5) + 0.1 * std::log(0.1 / 0.5);
   const double width = std::log(2 * std::numbers::ln2 / 13);
-  CHECK(distance(loss(batch, outputs),
-                 (2 * std::numbers::ln2 + 2.25 + 0.25 + 0.25 + 0.01 * width * width) / 2) < 1e-6);
+  CHECK(distance(loss(batch, outputs), (2 * kl + 2.25 + 0.25 + 0.25 + 0.01 * width * width) / 2) <
+        1e-6);
 
   // The labels are 0.1, 0 and 0.9 for the choices, and 0.9 for the coin.
   CHECK(distance(loss.gradient().row(0).first(4), {0.2, 0.0, -0.2, -0.2}) < 1e-6);

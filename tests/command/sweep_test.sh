@@ -46,7 +46,7 @@ mkdir own && echo '{"defaults": "auto", "env": "CartPole-v1", "steps": 300}' >ow
 succeeds train own/sweep.json --out own/runs/one
 check test -s own/runs/one/report.html
 check grep -q '^  algorithm = "ppo": ' err
-refused "does not look at that policy" train own/sweep.json --from again
+refused "without looking at that policy" train own/sweep.json --from again
 
 refused "can change only --threads, not gamma" train --resume whole --set gamma=0.5
 refused "already holds a run" train "${flags[@]}" "${ranges[@]}" --out whole

@@ -74,7 +74,6 @@ TEST_CASE("An algorithm keeps its name and its keys, although later releases use
           "[config]") {
   Registry parts;
   parts.add_algorithm<Clashing>("PQN");
-  add_backend<Dense>(parts);
   const Config config = Config::parse(
       R"({"algorithm": "pqn", "env": "CartPole-v1", "steps": 9, "players": 4, "precision": 0.25, "defaults": true,
           "max_bad_episodes": 3})",

@@ -41,9 +41,8 @@ TEST_CASE("A real number is read up to where it ends, and a wrong one changes no
 }
 
 TEST_CASE("Every double comes back from its text", "[core]") {
-  std::mt19937_64 random(1);
   for (int trial = 0; trial < 5000; ++trial) {
-    const auto value = std::bit_cast<double>(random());
+    const auto value = std::bit_cast<double>(detail::scramble(trial));
     if (std::isnan(value)) continue;
     const std::string word = detail::text(value);
     check_reads(word, value, std::ssize(word));

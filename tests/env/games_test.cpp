@@ -130,7 +130,7 @@ TEST_CASE("The bundled games pass the checker", "[games]") {
 
 TEST_CASE("The checker names what is wrong with a game", "[games]") {
   const Play play = Play::of({"", ""}, {asking({0}), asking({0}), asking({0}), end_game});
-  CHECK(check_environment([&] { return play; }).warnings ==
+  CHECK(check_environment([&] { return Play(play); }).warnings ==
         std::vector<std::string>{"player 'a' never got a reward",
                                  "player 'b' was never asked to move"});
   int steps = 0;

@@ -146,7 +146,7 @@ TEST_CASE("A step that is refused names the player, and reaches no agent", "[gam
                                                    turn.reward(0, 1);
                                                    mistake(turn);
                                                  }});
-    CHECK_REFUSED(words, train(agent, [&] { return play; }, {.steps = 5}));
+    CHECK_REFUSED(words, train(agent, [&] { return Play(play); }, {.steps = 5}));
     CHECK((agent.steps() == 0 && agent.open_streams() == 0 && lessons.empty()));
   };
   check_step("player 'b', whose turn it is not", [](GameTurn& turn) { turn.action(1); });

@@ -86,11 +86,12 @@ TEST_CASE("A random opening is no learner's action", "[games]") {
   Agent agent = pupil(600, lessons);
   const auto end = [](GameTurn& turn) { turn.terminate(); };
   const Play play = Play::of({"", ""}, {asking({0, 1}), asking({0, 1}), asking({0, 1}), end});
-  train(agent, [&] { return play; },
+  train(agent, [&] { return Play(play); },
         {.steps = 600, .self_play = SelfPlayOptions{.random_opening = 2}});
   // An opening is 0, 1 or 2 steps long, so the three steps are learned from as 1 to 2 to 3.
   for (const int time : {0, 1, 2})
-    CHECK(std::abs(std::ranges::count(lessons, time, &Lesson::time) - 100 * (time + 1)) < 30);
+    CHECK(std::abs(std::ranges::count(lessons, time, &Lesson::time) - Index{100} * (time + 1)) <
+          30);
 }
 
 TEST_CASE("A frozen policy acts in a batch as the shipped one does", "[games]") {

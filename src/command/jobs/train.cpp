@@ -156,7 +156,8 @@ bool names_a_model(const std::string& source) {
         LooseJson(decode_text(config_text(source)), source, LooseJson::Extent::many_lines).parse();
     return document.value("imitation", Json());
   });
-  const auto names = [&](const char* key) { return imitation->value(key, Json("")) != ""; };
+  const Json unset = "";
+  const auto names = [&](const char* key) { return imitation->value(key, unset) != unset; };
   return imitation && imitation->is_object() && (names("data") || names("teacher"));
 }
 

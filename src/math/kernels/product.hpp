@@ -76,8 +76,7 @@ TANDEM_DETAIL_FLATTEN TANDEM_DETAIL_NEVER_INLINE void tiles(const Product& p, co
   // Calls `body(r, v, at)` for each packet, with its offset in C.
   const auto each = [&](std::int64_t at, const auto& body) {
     unroll<Rows>([&](auto r) {
-      // Or the compiler works out every address in advance, and spills them all.
-      builtin::hide_value(at);
+      builtin::hide_value(at);  // Or every address is worked out in advance, and spilled.
       unroll<Vectors>([&](auto v) { body(r, v, at + in_c(v)); });
       at += c_stride;
     });
