@@ -79,9 +79,11 @@ cat >slow <<'SCRIPT'
 done
 SCRIPT
 chmod +x slow
-for preset in impala-cartpole ppo-cartpole; do
+# PPO's ranks meet less often while steps are quick, so a short rollout bounds the wait once they turn slow.
+for preset in impala-cartpole "ppo-cartpole --set rollout_steps=12 --set batch_size=12"; do
   rm -rf run slowly slept
-  job "$preset" --steps 1e9 --set evaluation=null --set checkpoint.seconds=null --set metrics.every=100 --set environments=3 \
+  # shellcheck disable=SC2086
+  job $preset --steps 1e9 --set evaluation=null --set checkpoint.seconds=null --set metrics.every=100 --set environments=3 \
     --set 'env={"command": ["./slow"]}' --out run --json </dev/null &
   check await grep -qs '^[0-9]' run/metrics.csv
   touch slowly
