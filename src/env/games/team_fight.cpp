@@ -125,7 +125,7 @@ int TeamFight::script(std::string_view name, PlayerId player, Random& /*random*/
     const PlayerId enemy = enemy_of(player, number);
     return units_.at(enemy).health > 0 ? distance(player, enemy) : 2 * field_side;
   };
-  const int nearest = std::ranges::min({0, 1, 2}, {}, remoteness);
+  const int nearest = std::ranges::min(std::array{0, 1, 2}, {}, remoteness);
   if (remoteness(nearest) <= shot_range) return first_shot + nearest;
   const Unit& target = units_[enemy_of(player, nearest)];
   const float ahead = facing(player) * (target.x - units_[player].x);
