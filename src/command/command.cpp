@@ -79,6 +79,7 @@ class CommandLine {
       const auto chosen = app_.get_subcommands();
       if (std::string_view(error.what()).ends_with("excludes --resume"))
         refuse(error.what(), ", which reads the run's own config; change that with --set");
+      if (!chosen.empty()) refuse_flags_of_other_job(*chosen.front());
       refuse(error.what(), "; see '", arguments_.program, " ",
              chosen.empty() ? "" : chosen.front()->get_name() + " ", "--help'");
     }
@@ -100,6 +101,19 @@ class CommandLine {
   const Arguments& arguments() const { return arguments_; }
 
  private:
+  /// `train` and `imitate` share most of their flags, so the rest are easily given to the wrong
+  /// one.
+  void refuse_flags_of_other_job(const CLI::App& job) const {
+    if (job.get_name() != "train" && job.get_name() != "imitate") return;
+    const CLI::App& other = *app_.get_subcommand(job.get_name() == "train" ? "imitate" : "train");
+    for (const std::string& word : job.remaining()) {
+      const std::string flag = word.substr(0, word.find('='));
+      if (flag.starts_with("--") && other.get_option_no_throw(flag) != nullptr)
+        refuse(flag, " is for '", arguments_.program, " ", other.get_name(), "'",
+               flag == "--resume" ? ", which also goes on with a paused cloning" : "");
+    }
+  }
+
   CLI::App& add_job(const std::string& name, const std::string& help, Job job) {
     jobs_[name] = job;
     CLI::App& added = *app_.add_subcommand(name, help);

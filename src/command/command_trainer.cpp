@@ -64,6 +64,8 @@ TrainResult CommandTrainer::train(const std::filesystem::path& resume,
                 text(result.stopped ? "Paused" : "Finished", " at step ", result.steps, ".",
                      result.score ? " " + describe(*result.score, final_info_) : ""));
     if (result.stopped) say_how_to_resume();
+    if (config_.imitates() && !result.stopped && result.steps < options.steps)
+      log_.info("The loss has stopped falling, so cloning ends early and keeps its best weights.");
     return result;
   } catch (...) {
     wind_up();

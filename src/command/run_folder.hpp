@@ -12,7 +12,6 @@
 
 namespace tandem::detail {
 
-inline constexpr const char* config_file = "config.json";
 inline constexpr const char* checkpoint_file = "checkpoint.safetensors";
 inline constexpr const char* report_file = "report.html";
 inline constexpr const char* log_file = "train.log";

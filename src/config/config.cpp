@@ -14,6 +14,7 @@
 #include "io/embedded.hpp"
 #include "io/files.hpp"
 #include "io/loose_json.hpp"
+#include "io/run_file_names.hpp"
 #include "io/spaces_json.hpp"
 #include "platform/paths.hpp"
 #include "run/train_options.hpp"
@@ -283,9 +284,9 @@ std::string detail::config_text(const std::string& preset_or_file) {
     refuse(unknown_name("preset", preset_or_file, Config::presets()),
            "; or give the path of a JSON file");
   }
-  if (std::filesystem::exists(path_of(preset_or_file) / "config.json", ignored))
-    refuse(preset_or_file,
-           " is a run's folder; go on with it by --resume, or name its config.json");
+  if (std::filesystem::exists(path_of(preset_or_file) / config_file, ignored))
+    refuse(preset_or_file, " is a run's folder; go on with it by --resume, or name its ",
+           config_file);
   return read_file(path_of(preset_or_file), limits::config_bytes);
 }
 

@@ -118,7 +118,9 @@ void JsonReader::begin_object(std::string_view shorthand) {
   if (node().is_object() && node().size() > limits::entries)
     refuse(text("has ", node().size(), " keys, which is over the limit of ", limits::entries));
   if (node().is_object()) return;
-  if (shorthand.empty() || node().is_null()) expected("must be an object, {...}");
+  if (shorthand.empty() || node().is_null())
+    expected(node() == true ? "must be an object; {} gives its defaults"
+                            : "must be an object, {...}");
 }
 
 void JsonReader::end_object() {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/attempt.hpp"
+#include "io/run_file_names.hpp"
 #include "policy/policy_data.hpp"
 #include "policy/policy_spec_json.hpp"
 #include "policy/weight_tensors.hpp"
@@ -66,8 +67,7 @@ ModuleFinder module_finder(std::vector<CustomModule> modules) {
 Policy load_policy(const std::filesystem::path& path, const NetworkMaker& make,
                    const ModuleFinder& find) {
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
-    refuse("cannot read ", path, ": it is a folder, and a run's policy is ",
-           path / "policy.safetensors");
+    refuse("cannot read ", path, ": it is a folder, and a run's policy is ", path / policy_file);
   return decode(ByteSource(path), text(path), make, find);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "io/run_file_names.hpp"
 #include "policy/sampling.hpp"
 #include "tandem/dense/network.hpp"
 
@@ -20,9 +21,9 @@ std::unique_ptr<AnyNetwork> network_for(const PolicyData& data) {
 Policy load_policy_or_run(const std::filesystem::path& path) {
   std::error_code ignored;
   if (!std::filesystem::is_directory(path, ignored)) return Policy::load(path);
-  if (const auto kept = path / "policy.safetensors"; std::filesystem::exists(kept, ignored))
+  if (const auto kept = path / policy_file; std::filesystem::exists(kept, ignored))
     return Policy::load(kept);
-  refuse(path, " has no policy.safetensors; for a run with several learners, give one's file");
+  refuse(path, " has no ", policy_file, "; for a run with several learners, give one's file");
 }
 
 FrozenPolicy::FrozenPolicy(const Policy& policy)

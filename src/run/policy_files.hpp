@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "agent/learners.hpp"
+#include "io/run_file_names.hpp"
 #include "tandem/run/train.hpp"
 
 namespace tandem::detail {
 
-inline constexpr const char* policy_file = "policy.safetensors";
 inline constexpr const char* latest_policy_file = "latest.safetensors";
 inline constexpr const char* kept_policies_folder = "policies";
 inline constexpr const char* animation_file = "episode.gif";

@@ -1,11 +1,8 @@
 #include "tandem/run/train.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
-#include <thread>
 
-#include "env/process/pipe_channel.hpp"
 #include "io/json.hpp"
 #include "run/checkpointer.hpp"
 #include "run/distributed_run.hpp"
@@ -13,16 +10,10 @@
 #include "run/policy_files.hpp"
 #include "run/recorder.hpp"
 #include "run/run_clock.hpp"
-#include "run/thread_tuner.hpp"
+#include "run/run_workers.hpp"
 
 namespace tandem::detail {
 namespace {
-
-BatchRequest batch_request(AgentCore& agent, const TrainOptions& options) {
-  return {.seed = agent.spec().seed,
-          .drawing = options.evaluation && options.evaluation->animation,
-          .warn = [&agent](std::string_view message) { agent.log().warn_once(message, message); }};
-}
 
 void warn_of_unusable(const Metrics& info, AgentLog& log) {
   for (const auto& [name, value] : info) {
@@ -38,7 +29,6 @@ class Trainer {
   Trainer(const Learners& learners, const EnvironmentSource& source, const TrainOptions& options)
       : learners_(learners),
         core_(learners.first()),
-        factory_(source.factory),
         options_(options),
         first_step_(learners.steps()),
         first_update_(learners.updates()),
@@ -49,7 +39,7 @@ class Trainer {
             core_, options,
             [this](const std::filesystem::path& path, Contents contents) { save(path, contents); },
             [this](const CheckpointEvent& event) { notify(options_.on_checkpoint, event); }),
-        environments_(core_.spec().policy, source, batch_request(core_, options)) {
+        workers_(learners, source, options) {
     if (options.teacher) curriculum_.finish();
     if (options.resume.empty()) {
       for (const auto& [name, agent] : learners)
@@ -68,20 +58,17 @@ class Trainer {
     bool ended = false;
     try {
       notify(options_.on_start, progress());
-      warn_of_idle_options(core_, options_, shape_);
+      warn_of_idle_options(core_, options_, workers_.shape());
       work();
       train_seconds = clock_.train_seconds();
       ended = !learners_.due() && (stopping_ || complete());
       if (ended && evaluator_->environment_is_free()) evaluate_last();
     } catch (...) {
-      checkpoints_.rescue(steps(), [&] {
-        if (advancing_) source_->abandon();
-      });
+      checkpoints_.rescue(steps(), [&] { workers_.recover(); });
       throw;
     }
     checkpoint();
-    source_->abandon();
-    source_.reset();
+    workers_.stop();
     if (ended) core_.driver().conclude(steps());
     if (ended) evaluate_last();
     for (const auto& [name, agent] : learners_) {
@@ -113,7 +100,7 @@ class Trainer {
                        .train_seconds = train_seconds};
     if (policy_files_.active()) policy_files_.close(kept, learners_.policies());
     std::optional<PlayedEpisodes> score;
-    in_environments([&] { score = evaluator_->score(kept, evaluation_control()); });
+    workers_.in_environments([&] { score = evaluator_->score(kept, evaluation_control()); });
     if (score) result.score = score->result;
     // This row comes after the checkpoint, so a run that is given more steps replaces it.
     if (ended && !interrupted()) record(score);
@@ -138,38 +125,17 @@ class Trainer {
         (std::exchange(advanced_at_, learners_.updates()) == learners_.updates() &&
          core_.schedule().on_policy))
       return;
-    for (const auto& [name, value] : curriculum_.advance(core_.steps(), shape_.environments))
+    for (const auto& [name, value] :
+         curriculum_.advance(core_.steps(), workers_.shape().environments))
       core_.log().write(LogLevel::info, "the curriculum moves ", name, " to ", value, " after ",
                         steps(), " steps");
   }
 
-  /// Makes the environments and the threads. A resumed agent has to be loaded first.
   void start_workers() {
-    const RolloutOptions rollout = rollout_options(options_, curriculum_);
-    const UpdateSchedule& schedule = core_.schedule();
-    const Index samplers = group_ != nullptr || makes_games(factory_)
-                               ? 0
-                               : sampler_count(schedule, environments_, rollout);
-    threads_.emplace(options_.threads - samplers);
-    if (makes_games(factory_))
-      game_.emplace(learners_, factory_, options_, batch_request(core_, options_));
-    if (core_.driver().offline()) {
-      source_ = offline_source(core_);
-    } else if (game_) {
-      source_ = game_->source(stepper_options(core_, rollout), *threads_);
-      shape_ = {source_->environments()};
-    } else if (group_ == nullptr) {
-      source_ = make_local_source(core_, environments_, *threads_, samplers, rollout);
-      shape_ = {source_->environments(), samplers};
-    } else {
-      const RankContext context(*group_, schedule, rollout, environments_, *threads_, &core_);
-      source_ =
-          schedule.on_policy ? replica_source(core_, context) : sampler_rank_source(core_, context);
-      shape_ = {context.environments, schedule.on_policy ? 0 : group_->size() - 1};
-    }
-    evaluator_.emplace(learners_, options_, environments_, *source_, game_ ? &*game_ : nullptr,
-                       bad_episodes_);
-    if (environments_.has_unproven_copies())
+    workers_.start(curriculum_);
+    evaluator_.emplace(learners_, options_, workers_.environments(), workers_.source(),
+                       workers_.game(), bad_episodes_);
+    if (workers_.environments().has_unproven_copies())
       core_.log().write(LogLevel::warning,
                         "the environment does not repeat an episode from its seed, so its copies "
                         "may share state unseen; pass a factory that creates each one");
@@ -197,10 +163,7 @@ class Trainer {
 
   /// Returns false if a signal has ended the environments.
   bool collect(std::int64_t wanted) {
-    EventBuffer* events = nullptr;
-    advancing_ = true;
-    if (!in_environments([&] { events = &source_->advance(wanted); })) source_->abandon();
-    advancing_ = false;
+    EventBuffer* events = workers_.collect(wanted);
     if (events == nullptr) return false;
     const std::vector<std::string> bad = events->take_bad_episodes();
     run_callbacks(*events);
@@ -208,26 +171,9 @@ class Trainer {
     return true;
   }
 
-  /// A job scheduler signals every process, so an environment's own may end as the run is told to
-  /// pause. That is a pause too, and returns false.
-  template <class Work>
-  bool in_environments(const Work& work) {
-    try {
-      work();
-      return true;
-    } catch (const EnvironmentEnded& error) {
-      // The signals come one after the other, and this process's may be the later.
-      for (int waited = 0; options_.interrupt != nullptr && waited < 50 && !interrupted(); ++waited)
-        std::this_thread::sleep_for(std::chrono::milliseconds(10));
-      if (!interrupted() || group_ != nullptr) throw;
-      core_.log().write(LogLevel::info, error.what(), ", as the run was pausing");
-      return false;
-    }
-  }
-
   /// A run that only pauses has no closing evaluation, which one that never paused would lack.
   void evaluate_last() {
-    in_environments([&] { evaluator_->refresh_best(evaluation_control()); });
+    workers_.in_environments([&] { evaluator_->refresh_best(evaluation_control()); });
     if (evaluator_->lacks(steps())) evaluate();
   }
 
@@ -250,8 +196,7 @@ class Trainer {
       archive.add("curriculum", curriculum_);
       archive.add("curriculum/updates", advanced_at_, -1, Archive::greatest_count);
     }
-    if (game_) game_->persist(archive);
-    source_->persist(archive, learners_);
+    workers_.persist(archive);
   }
 
   void save(const std::filesystem::path& path, Contents contents) {
@@ -290,10 +235,7 @@ class Trainer {
     checkpoints_.begin(steps());
   }
 
-  bool interrupted() const {
-    return (options_.interrupt != nullptr && *options_.interrupt) ||
-           (group_ != nullptr && group_->interrupted());
-  }
+  bool interrupted() const { return workers_.interrupted(); }
   bool complete() const { return steps() >= options_.steps || core_.driver().finished(); }
   double seconds() const { return clock_.seconds(); }
   std::int64_t steps() const { return core_.steps() - first_step_; }
@@ -321,20 +263,9 @@ class Trainer {
         });
   }
 
-  std::int64_t update(AgentCore& agent) {
-    const std::atomic<bool>* interrupt = source_->learning_interrupt(options_.interrupt);
-    if (threads_->width() == 1) return agent.update({}, interrupt);
-    std::optional<ThreadPool::Scope> scope;
-    if (tuner_.use_pool()) scope.emplace(*threads_);
-    const double start = seconds();
-    const std::int64_t minibatches = agent.update({}, interrupt);
-    tuner_.record(seconds() - start, minibatches);
-    return minibatches;
-  }
-
   bool learn() {
     std::int64_t minibatches = 0;
-    for (const auto& [name, agent] : learners_) minibatches += update(*agent);
+    for (const auto& [name, agent] : learners_) minibatches += workers_.update(*agent, clock_);
     if (minibatches == 0 || learners_.due()) return false;
     if (options_.on_update) notify(options_.on_update, {steps(), updates(), learners_.metrics()});
     return true;
@@ -342,9 +273,7 @@ class Trainer {
 
   /// An evaluation that takes a while reports its own progress.
   EvaluationControl evaluation_control() {
-    EvaluationControl control{.interrupt = group_ != nullptr && group_->interrupted()
-                                               ? &group_->interrupted()
-                                               : options_.interrupt};
+    EvaluationControl control{.interrupt = workers_.interrupt()};
     if (!options_.on_progress) return control;
     constexpr double patience = 1;
     control.on_step = [this, next = seconds() + std::max(patience, options_.progress_seconds)](
@@ -363,7 +292,7 @@ class Trainer {
     clock_.aside([&] {
       const Evaluator::Policies policies = learners_.policies();
       std::optional<Evaluator::Outcome> outcome;
-      in_environments(
+      workers_.in_environments(
           [&] { outcome = evaluator_->compete(policies, steps(), evaluation_control()); });
       if (!outcome) return;
       recorder_.add(outcome->result, outcome->info);
@@ -372,7 +301,7 @@ class Trainer {
     });
   }
 
-  Progress progress() const {
+  Progress progress() {
     Progress made{.steps = steps(),
                   .total_steps = options_.steps,
                   .updates = updates(),
@@ -380,7 +309,7 @@ class Trainer {
                   .episodes = recent_episodes_,
                   .evaluation = evaluator_->latest_return(),
                   .metrics = learners_.metrics()};
-    if (game_) game_->log(made.metrics);
+    if (const GameRun* game = workers_.game()) game->log(made.metrics);
     if (bad_episodes_.most > 0)
       made.metrics.set(bad_episodes_metric, static_cast<double>(bad_episodes_.count));
     if (recent_episodes_ > 0)
@@ -397,9 +326,7 @@ class Trainer {
 
   const Learners& learners_;
   AgentCore& core_;  // The first.
-  const BatchFactory& factory_;
   const TrainOptions& options_;
-  ProcessGroup* group_ = process_group_in(options_);
   std::int64_t first_step_;
   std::int64_t first_update_;
   CurriculumState curriculum_;
@@ -407,19 +334,12 @@ class Trainer {
   Recorder recorder_;
   PolicyFiles policy_files_;
   Checkpointer checkpoints_;
-  EnvironmentPool environments_;
-  std::optional<ThreadPool> threads_;  // Those that are not samplers.
-  std::optional<GameRun> game_;
-  // Declared after the environments and the pool, so that its threads stop before those go.
-  std::unique_ptr<ExperienceSource> source_;
-  RunShape shape_;
+  RunWorkers workers_;
   BadEpisodeCount bad_episodes_{options_.max_bad_episodes};
   std::optional<Evaluator> evaluator_;
-  ThreadTuner tuner_;
 
   RunClock clock_;
   bool stopping_ = false;
-  bool advancing_ = false;  // So what throws now leaves the environments in mid-step.
   std::int64_t dispatched_steps_ = 0;
   std::int64_t recent_episodes_ = 0;
   double recent_total_ = 0;

@@ -54,7 +54,13 @@ echo '{"algorithm": "ppo", "spaces": {"observation": {"type": "box", "shape": [3
   "action": {"type": "box", "shape": [1], "low": -2, "high": 2}}}' >spaces.json
 succeeds imitate spaces.json --data play.jsonl --steps 100 --out blind
 check test -s blind/policy.safetensors
+check test "$(grep -c "ends early" err)" -eq 0
+succeeds imitate spaces.json --data play.jsonl --set imitation.patience=1 --out early
+check grep -q "ends early" err
 refused "--data FILE" imitate swing.json
+refused "--data is for '" train swing.json --data=play.jsonl
+refused "goes on with a paused cloning" imitate --resume clone
+refused "not expected" train swing.json --date play.jsonl
 refused "spaces are not enough" imitate spaces.json --teacher teacher --out none
 sed '7s/"action"/"act"/' play.jsonl >bad.jsonl
 refused "bad.jsonl, line 7" imitate swing.json --data bad.jsonl --out none

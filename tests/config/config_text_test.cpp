@@ -123,6 +123,7 @@ TEST_CASE("A simulator's own arguments stay as they were written", "[config]") {
   check_kept(config_with("{}", {"env.kwargs.g=nan(1)"}), R"x({"g":"nan(1)"})x");
   check_kept(config_with(R"({"m": 1, "M": 1})", {"Env.Kwargs.M=2"}), R"({"m":1,"M":2})");
   CHECK_REFUSED("is not an object", config_with(R"({"m": [1]})", {"env.kwargs.m.0=2"}));
+  CHECK_REFUSED("{} gives its defaults", config_with("{}", {"self_play=true"}));
   CHECK_REFUSED("not valid JSON", config_with(R"({"g": 018446744073709551617})", {}));
 }
 
