@@ -75,9 +75,11 @@ int main() {
   const std::vector<Run> runs{{"dqn", 10'000, true},
                               {"ddpg", 6'000, false},
                               {"td3", 6'000, false},
+                              {"td7", 6'000, false},
                               {"sac", 6'000, false},
                               {"ppo", 40'000, true},
                               {"ppo", 40'000, true, normalized},
+                              {"pqn", 40'000, true},
                               {"impala", 100'000, true},
                               {"impala", 100'000, true, normalized},
                               {"es", 100'000, true, normalized}};

@@ -7,6 +7,7 @@
 #include "command/jobs/jobs.hpp"
 #include "command/progress.hpp"
 #include "command/run_folder.hpp"
+#include "config/own_keys.hpp"
 #include "config/setting.hpp"
 #include "core/attempt.hpp"
 #include "platform/paths.hpp"
@@ -77,7 +78,7 @@ class CommandLine {
       return nullptr;
     } catch (const CLI::ParseError& error) {
       const auto chosen = app_.get_subcommands();
-      if (std::string_view(error.what()).ends_with("excludes --resume"))
+      if (std::string_view(error.what()) == "config excludes --resume")
         refuse(error.what(), ", which reads the run's own config; change that with --set");
       if (!chosen.empty()) refuse_flags_of_other_job(*chosen.front());
       refuse(error.what(), "; see '", arguments_.program, " ",
@@ -93,8 +94,8 @@ class CommandLine {
       if (value) arguments_.overrides.push_back(text(key, "=", *value));
     }
     if (!arguments_.from.empty())
-      arguments_.overrides.push_back(
-          "from=" + dump_json(text(std::filesystem::absolute(path_of(arguments_.from)))));
+      arguments_.overrides.push_back(text(
+          from_flag, "=", dump_json(text(std::filesystem::absolute(path_of(arguments_.from))))));
     return jobs_.at(app_.get_subcommands().front()->get_name());
   }
 

@@ -89,9 +89,10 @@ std::exception_ptr train_side_by_side(std::vector<SeedRun>& runs, std::int64_t t
 
 Json summarize(const std::vector<SeedRun>& runs, const fs::path& root) {
   Json all{{"steps", 0}, {"updates", 0}, {"train_seconds", 0.0}, {"mean_return", nullptr}};
+  for (const char* key : {"backend", "device", "kernels"}) all[key] = nullptr;
   Json each = Json::array();
   std::vector<double> scores;
-  bool finished = true;
+  bool finished = !runs.empty();
   for (const SeedRun& run : runs) {
     finished = finished && !run.summary.is_null() && run.summary["finished"].get<bool>();
     if (run.summary.is_null()) continue;
@@ -103,7 +104,7 @@ Json summarize(const std::vector<SeedRun>& runs, const fs::path& root) {
     if (run.summary["mean_return"].is_number()) scores.push_back(run.summary["mean_return"]);
     each.push_back(run.summary);
   }
-  const bool scored = scores.size() == runs.size();
+  const bool scored = !runs.empty() && scores.size() == runs.size();
   if (scored)
     all["mean_return"] =
         std::accumulate(scores.begin(), scores.end(), 0.0) / static_cast<double>(scores.size());

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "config/own_keys.hpp"
+
 namespace tandem::detail {
 
 const Json* ConfigDraft::find(std::string_view path) const {
@@ -31,10 +33,9 @@ std::string ConfigDraft::algorithm() const {
 
 bool ConfigDraft::is_option(const std::string& algorithm, std::string_view key) const {
   const AlgorithmEntry& entry = find_named(entries_.algorithms, "algorithm", algorithm);
-  std::any options = entry.defaults;
   JsonWriter writer;
   TrainOptions{.steps = 1}.fields(writer);
-  entry.fields(options, writer);
+  visit_defaults(entry, writer);
   return find_member(writer.document(), key) != writer.document().cend();
 }
 

@@ -37,14 +37,11 @@ std::map<std::string, std::string_view> preset_texts() {
 
 class ConfigReader final : public detail::Withholding<detail::JsonReader> {
  public:
-  ConfigReader(const Json& document, detail::KeyLines lines, const detail::RegistryEntries& entries,
-               const Config& config)
-      : Withholding(document, std::move(lines)),
-        document_(document),
-        entries_(entries),
-        config_(config) {
+  ConfigReader(const Json& document, const detail::KeyLines& lines,
+               const detail::RegistryEntries& entries, const Config& config)
+      : Withholding(document, lines), document_(document), entries_(entries), config_(config) {
     std::string algorithm;
-    JsonReader(document_).add("algorithm", algorithm, {});
+    JsonReader(document_, lines).add("algorithm", algorithm, {});
     const auto named =
         entries.algorithms.find(detail::spelling(algorithm, detail::keys_of(entries.algorithms)));
     if (named != entries.algorithms.end()) withheld = detail::own_keys_of(named->second);
@@ -69,11 +66,10 @@ class ConfigReader final : public detail::Withholding<detail::JsonReader> {
     std::string elsewhere;
     std::vector<std::string> own{"algorithm", "env", "device", "defaults"};
     for (const auto& [name, entry] : entries_.algorithms) {
-      std::any options = entry.defaults;
       TrainOptions train{.steps = 1, .evaluation = EvaluationSchedule()};
       detail::JsonWriter writer;
       train.fields(writer);
-      entry.fields(options, writer);
+      detail::visit_defaults(entry, writer);
       for (const auto& option : writer.options()) {
         const bool nested = option.path.ends_with(text(".", key));
         if (name == config_.algorithm() && (option.path == key || (nested && elsewhere.empty())))
@@ -162,7 +158,8 @@ struct Config::Table {
     table.add("env", environment,
               "A registered environment, gym:ID, pettingzoo:MODULE, or a command.");
     if (detail::is_reading(table) || !config.from_.empty())
-      table.add("from", config.from_, "A run or a policy whose weights the command starts from.");
+      table.add(withheld.contains("from") ? detail::from_flag : "from", config.from_,
+                "A run or a policy whose weights the command starts from.");
     add_imitation(table);
     table.add("backend", config.backend_,
               "dense or torch. Unset: dense on the CPU, and torch elsewhere.");
@@ -240,19 +237,26 @@ Config detail::parse_config(std::string_view json, const std::vector<std::string
     refuse(
         R"(the config must be an object, such as {"algorithm": "ppo", "env": "CartPole-v1", "steps": 100000})");
   KeyLines lines = source.lines(document);
-  for (const std::string& setting : overrides) Setting(setting).apply(document, lines);
+  const auto from = std::ranges::find_if(overrides, [](const std::string& setting) {
+    return setting.starts_with(text(from_flag, "="));
+  });
+  for (auto setting = overrides.begin(); setting != overrides.end(); ++setting) {
+    if (setting != from) Setting(*setting).apply(document, lines);
+  }
   make_paths_absolute(document);
 
   Config config;
   Defaults defaults = Defaults::fixed;
   ConfigReader reader(document, lines, entries_of(registry), config);
+  if (from != overrides.end())
+    Setting(reader.withheld.contains("from") ? *from : from->substr(2)).apply(document, lines);
   reader.add("defaults", defaults, {});
   if (defaults == Defaults::automatic) {
     ConfigDraft draft(document, entries_of(registry));
     choose_automatically(draft, reader, entries_of(registry), spaces);
     config.choices_ = draft.take_choices();
   }
-  ConfigReader whole(document, std::move(lines), entries_of(registry), config);
+  ConfigReader whole(document, lines, entries_of(registry), config);
   Config::Table table{config, whole.withheld, &entries_of(registry)};
   whole.visit(table);
   config.entry_.resolve(config.options_);

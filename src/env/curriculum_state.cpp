@@ -179,8 +179,8 @@ std::vector<std::string> CurriculumState::unfinished() const {
     if (parameter.stage + 1 >= std::ssize(rule.stages)) continue;
     sentences.push_back(text("the curriculum has ended with ", parameter.name, " at stage ",
                              parameter.stage + 1, " of ", rule.stages.size(),
-                             ", while evaluation plays the last; the next needs a mean ", rule.when,
-                             rule.at_least ? " of at least " : " of at most ",
+                             ", so the policy has not trained on the last; the next needs a mean ",
+                             rule.when, rule.at_least ? " of at least " : " of at most ",
                              rule.at_least.value_or(rule.at_most.value_or(0))));
   }
   return sentences;

@@ -60,6 +60,13 @@ check grep -q "ends early" err
 refused "--data FILE" imitate swing.json
 refused "--data is for '" train swing.json --data=play.jsonl
 refused "goes on with a paused cloning" imitate --resume clone
+refused "is for '" train swing.json --set Imitation.data=play.jsonl
+refused "is for '" train swing.json --set 'imitation= {"data": "play.jsonl"}'
+sed 's/"imitation"/"Imitation"/; s/"data"/"Data"/' clone/config.json >loud.json
+succeeds train loud.json --steps 10 --out loud
+check grep -q "leaves 'imitation' aside" err
+succeeds imitate swing.json --data play.jsonl --set Steps=7 --out seven --json
+check test "$(field steps)" = 7
 refused "not expected" train swing.json --date play.jsonl
 refused "spaces are not enough" imitate spaces.json --teacher teacher --out none
 sed '7s/"action"/"act"/' play.jsonl >bad.jsonl

@@ -41,6 +41,11 @@ check grep -q 'Training 4 trials up to step 3072' err
 succeeds train "${flags[@]}" --sweep 'checkpoint.seconds=[70, 80, 90]' --seeds 1 --out tied
 check grep -q 'Training 4 trials up to step 9216' err
 
+# A sweep that is paused says so, and has no winner yet.
+mkdir held && touch held/pause
+succeeds train "${flags[@]}" "${ranges[@]}" --out held --json
+check test "$(field finished)" = false -a ! -e held/best.json
+
 # A config may have the record's name.
 mkdir own && echo '{"defaults": "auto", "env": "CartPole-v1", "steps": 300}' >own/sweep.json
 succeeds train own/sweep.json --out own/runs/one

@@ -63,6 +63,7 @@ TEST_CASE("A bad value in a config is refused with its key and the rule", "[conf
   CHECK_REFUSED("gamma is null", least_config({"gamma=null"}));
   CHECK_REFUSED("KEY=VALUE", least_config({"gamma"}));
   CHECK_REFUSED("line 2", Config::parse("{\n\"algorithm\" \"ppo\"}"));
+  CHECK_REFUSED("line 2", Config::parse("{\n\"algorithm\": 5}"));
   CHECK_REFUSED("needs an 'algorithm'", Config::parse("{}"));
   CHECK_REFUSED("nested more than", Config::parse(std::string(100'000, '[')));
   CHECK_REFUSED("add_backend<Torch>", least_config({"backend=torch"}).make_agent());

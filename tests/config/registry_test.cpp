@@ -61,9 +61,23 @@ struct ClashingOptions : DqnOptions {
   }
 };
 
-struct Clashing : Dqn<> {
-  using Options = ClashingOptions;
-  Clashing(const EnvironmentSpec& spec, const Options& options, const Dense& backend)
+/// Options whose defaults are refused, so that a config has to set them.
+struct DemandingOptions : DqnOptions {
+  int horizon = 0;
+  std::string from;
+
+  void fields(Fields& table) {
+    DqnOptions::fields(table);
+    table.add("horizon", horizon, "", Range::at_least(1));
+    table.add("from", from, "");
+    if (from.empty()) table.refuse("needs a 'from'");
+  }
+};
+
+template <class OwnOptions>
+struct OwnDqn : Dqn<> {
+  using Options = OwnOptions;
+  OwnDqn(const EnvironmentSpec& spec, const Options& options, const Dense& backend)
       : Dqn(spec, options, backend) {}
   static void resolve(Options& options) { Dqn::resolve(options); }
 };
@@ -73,7 +87,7 @@ struct Clashing : Dqn<> {
 TEST_CASE("An algorithm keeps its name and its keys, although later releases use them",
           "[config]") {
   Registry parts;
-  parts.add_algorithm<Clashing>("PQN");
+  parts.add_algorithm<OwnDqn<ClashingOptions>>("PQN");
   const Config config = Config::parse(
       R"({"algorithm": "pqn", "env": "CartPole-v1", "steps": 9, "players": 4, "precision": 0.25, "defaults": true,
           "max_bad_episodes": 3})",
@@ -85,6 +99,21 @@ TEST_CASE("An algorithm keeps its name and its keys, although later releases use
     CHECK(stored.find(member) != std::string::npos);
   CHECK(Config::parse(stored, {}, parts).to_json() == stored);
   CHECK(config.make_agent().steps() == 0);
+}
+
+TEST_CASE("An algorithm may have options that a config has to set", "[config]") {
+  Registry parts;
+  parts.add_algorithm<OwnDqn<DemandingOptions>>("own");
+  const std::string json =
+      R"({"algorithm": "own", "env": "CartPole-v1", "steps": 9, "horizon": 5, "from": "north"})";
+  CHECK(Config::parse(json, {}, parts).from().empty());
+  CHECK_REFUSED("horizon is 0", Config::parse(json, {"horizon=0"}, parts));
+  CHECK_REFUSED("Did you mean 'gamma'", Config::parse(json, {"gama=0.5"}, parts));
+
+  // The command's flag is not the algorithm's option, and both are stored.
+  const std::string stored = Config::parse(json, {"--from=run"}, parts).to_json();
+  CHECK(stored.find(R"("from": "north")") != std::string::npos);
+  CHECK(Config::parse(stored, {}, parts).from() == "run");
 }
 
 }  // namespace tandem::test

@@ -65,11 +65,11 @@ class Sweep {
         arguments_(arguments),
         registry_(registry) {}
 
-  /// Unless a signal pauses it, prints the result.
-  void run() {
+  /// Prints the result, or returns false if it was paused.
+  bool run() {
     for (std::size_t stage = 0; stage < SweepPlan::stages && !SignalWatch::flag(); ++stage)
       run_stage(stage);
-    if (!SignalWatch::flag()) confirm_winner();
+    return !SignalWatch::flag() && confirm_winner();
   }
 
  private:
@@ -125,7 +125,7 @@ class Sweep {
   }
 
   /// The winner's own score is partly the luck that made it win.
-  void confirm_winner() const {
+  bool confirm_winner() const {
     const std::vector<std::size_t> left = plan_.entrants(SweepPlan::stages);
     if (left.empty()) refuse(root_ / sweep_file, " has no trial with a score");
     const Trial& winner = plan_.trials[left.front()];
@@ -136,17 +136,21 @@ class Sweep {
     const std::string threads = text("threads=", runs.front().config.train_options().threads);
     replace_file(root_ / best_file, config_of(left.front(), {threads}).to_json() + "\n");
     if (const auto failure = train(runs, plan_.steps)) std::rethrow_exception(failure);
-    if (SignalWatch::flag()) return;
+    if (SignalWatch::flag()) return false;
 
     Json all = summarize(runs, root_);
     all["best"] = {{"trial", SweepPlan::name_of(left.front())},
                    {"settings", winner.settings},
                    {"config", text(root_ / best_file)}};
-    if (arguments_.json) return print(dump_json(all));
+    if (arguments_.json) {
+      print(dump_json(all));
+      return true;
+    }
     print(text("The best is ", SweepPlan::name_of(left.front()), ": ", describe_settings(winner),
                ". On fresh seeds:"));
     print_seeds(all);
     print(text("Saved its config as ", root_ / best_file, ", with ", report_file, " beside it."));
+    return true;
   }
 
   fs::path root_;
@@ -175,11 +179,12 @@ void train_sweep(const Arguments& arguments, const Registry& registry) {
   const fs::path root = outer_folder(arguments, config);
   const PauseFileWatch pause(root, arguments.log);
   if (!resumes) plan.save(root);
-  Sweep(root, config, plan, arguments, registry).run();
+  const bool finished = Sweep(root, config, plan, arguments, registry).run();
   try_to_write_report(root, registry, arguments.log);
-  if (SignalWatch::flag())
-    arguments.log.info(
-        text("To go on with the sweep: ", arguments.program, " train --resume ", for_shell(root)));
+  if (finished) return;
+  arguments.log.info(
+      text("To go on with the sweep: ", arguments.program, " train --resume ", for_shell(root)));
+  if (arguments.json) print(dump_json(summarize({}, root)));
 }
 
 }  // namespace tandem::detail

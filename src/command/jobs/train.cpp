@@ -6,6 +6,7 @@
 #include "command/run_folder.hpp"
 #include "command/signals.hpp"
 #include "command/sweep_plan.hpp"
+#include "config/setting.hpp"
 #include "core/attempt.hpp"
 #include "io/loose_json.hpp"
 #include "platform/paths.hpp"
@@ -149,15 +150,28 @@ void start_or_resume(const Arguments& arguments, const Registry& registry) {
   if (SignalWatch::number() != 0) throw Interrupted(SignalWatch::number());
 }
 
+Json member_or_null(const Json& object, std::string_view name) {
+  const auto found = find_member(object, name);
+  return found != object.cend() ? *found : Json();
+}
+
+bool sets_imitation(const std::string& written) {
+  const Setting setting(written);
+  return setting.path().starts_with("imitation.") ||
+         (setting.path() == "imitation" && setting.value().is_object());
+}
+
 /// Whether the config names something to imitate, as that of a clone's run does.
 bool names_a_model(const std::string& source) {
   const Result<Json> imitation = attempt([&] {
     const Json document =
         LooseJson(decode_text(config_text(source)), source, LooseJson::Extent::many_lines).parse();
-    return document.value("imitation", Json());
+    return member_or_null(document, "imitation");
   });
-  const Json unset = "";
-  const auto names = [&](const char* key) { return imitation->value(key, unset) != unset; };
+  const auto names = [&](const char* key) {
+    const Json path = member_or_null(*imitation, key);
+    return !path.is_null() && path != Json("");
+  };
   return imitation && imitation->is_object() && (names("data") || names("teacher"));
 }
 
@@ -172,11 +186,10 @@ Arguments imitating(Arguments arguments, const std::string& data, const std::str
 /// The config's own steps, rate and minibatches are those of reinforcement learning.
 void imitate(Arguments arguments, const Registry& registry) {
   for (std::string& setting : arguments.overrides) {
-    if (setting.starts_with("steps=")) setting.insert(0, "imitation.");
-    for (const std::string key : {"learning_rate", "batch_size", "optimizer"}) {
-      if (setting.starts_with(key + "="))
-        arguments.log.warning(text(key, " is for fine-tuning; the clone has imitation.", key));
-    }
+    const std::string key = Setting(setting).path();
+    if (key == "steps") setting.insert(0, "imitation.");
+    if (key == "learning_rate" || key == "batch_size" || key == "optimizer")
+      arguments.log.warning(text(key, " is for fine-tuning; the clone has imitation.", key));
   }
   start_or_resume(arguments, registry);
 }
@@ -189,9 +202,7 @@ void train_job(const Arguments& arguments, const Registry& registry) {
     std::error_code ignored;
     const fs::path folder = fs::is_directory(given, ignored) ? given : given.parent_path();
     if (names_a_model(text(folder / config_file))) return imitate(arguments, registry);
-  } else if (std::ranges::any_of(arguments.overrides, [](const std::string& setting) {
-               return setting.starts_with("imitation.") || setting.starts_with("imitation={");
-             })) {
+  } else if (std::ranges::any_of(arguments.overrides, sets_imitation)) {
     refuse("'imitation' is for '", arguments.program, " imitate'");
   } else if (!arguments.source.empty() && names_a_model(arguments.source)) {
     arguments.log.info("This run learns by reinforcement, and leaves 'imitation' aside.");
