@@ -79,7 +79,7 @@ int main() {
                               {"sac", 6'000, false},
                               {"ppo", 40'000, true},
                               {"ppo", 40'000, true, normalized},
-                              {"pqn", 40'000, true},
+                              {"pqn", 100'000, true},
                               {"impala", 100'000, true},
                               {"impala", 100'000, true, normalized},
                               {"es", 100'000, true, normalized}};

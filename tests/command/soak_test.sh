@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # soak_test.sh TANDEM STEPS
 # Memory has to be flat once the buffers are full: the most that a run has held may grow by a
-# megabyte at most after its first fifth. For Linux.
+# megabyte at most between its first fifth and its last checkpoint. The report, which is drawn after
+# that, takes about two more. For Linux.
 # shellcheck source=tests/command/checks.sh
 source "$(dirname "$0")/checks.sh"
 steps=$2
@@ -12,7 +13,7 @@ soak() {
   while held=$(awk '/^VmHWM/ { print $2 }' /proc/$!/status 2>/dev/null) && [[ -n $held ]]; do
     saved=$(head -c 4096 "$1/checkpoint.safetensors" 2>/dev/null | grep -aoE '"steps":"[0-9]+' | grep -oE '[0-9]+')
     [[ -z $early && ${saved:-0} -ge $((steps / 5)) ]] && early=$held
-    late=$held
+    [[ ${saved:-0} -ge $steps ]] || late=$held
     sleep 0.1
   done
   check wait $!
