@@ -97,7 +97,8 @@ TEMPLATE_TEST_CASE("A distribution model samples, and gives its entropy bonus an
             entropy) < 0.02);
 
   model.backward({.log_probs = std::vector<float>(4000), .entropy_bonus = 0.1});
-  CHECK(distance(model.log_deviation().read_gradient().values, {-0.1, -0.1}) < 1e-6);
+  // The gradient is a sum of 4,000 floats, whose rounding depends on the width of the packets.
+  CHECK(distance(model.log_deviation().read_gradient().values, {-0.1, -0.1}) < 1e-5);
 }
 
 TEMPLATE_TEST_CASE("A baseline regresses on its targets", "[models]", EVERY_BACKEND) {

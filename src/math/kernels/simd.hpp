@@ -87,9 +87,16 @@ template <class P>
 EIGEN_ALWAYS_INLINE P max(P a, P b) {
   return Eigen::internal::pmax(a, b);
 }
-/// a * b + c, fused where the instruction set can.
+/// a * b + c, fused where the instruction set can. A float rounds as a packet's lane does, because
+/// the number of threads decides which values are left over after the last whole packet.
 template <class P>
 EIGEN_ALWAYS_INLINE P multiply_add(P a, P b, P c) {
+#ifndef EIGEN_VECTORIZE_SSE
+  // Eigen sees to that only on x86.
+  if constexpr (lanes<P> == 1)
+    return Eigen::internal::pfirst(
+        Eigen::internal::pmadd(broadcast<Widest>(a), broadcast<Widest>(b), broadcast<Widest>(c)));
+#endif
   return Eigen::internal::pmadd(a, b, c);
 }
 template <class P>
