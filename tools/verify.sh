@@ -121,8 +121,8 @@ verify_embedding() {
     grep -q 'missed: 0 of' "$scratch/game" || fail "the game loop missed a frame"
   done
   score mujoco "" "$build/bin/example_mujoco"
-  "$build/bin/example_quadruped" train examples/mujoco/quadruped.json --seed 1001 --out "$scratch/quadruped" --json |
-    tee /dev/stderr | grep -qE '"success":(0\.9|1\.0)' || fail "the quadruped succeeds in under 90% of its episodes"
+  "$build/bin/example_quadruped" train examples/mujoco/quadruped.json --seed 1001 --out "$scratch/quadruped" --json | tee "$scratch/robot"
+  grep -qE '"success":(0\.9|1\.0)' "$scratch/robot" || fail "the quadruped succeeds in under 90% of its episodes"
 }
 
 # Further arguments go to pytest.
