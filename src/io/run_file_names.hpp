@@ -1,6 +1,6 @@
 #pragma once
 
-// The files of a run's folder that the library reads or points to, as well as the command.
+// The names of those files in a run's folder that both the library and the command refer to.
 
 namespace tandem::detail {
 

@@ -12,7 +12,7 @@
 
 namespace tandem::detail {
 
-/// What does a run's work: its environments, its threads, and the source that steps them.
+/// Owns a run's environments, its threads, and the source of experience that steps them.
 class RunWorkers {
  public:
   RunWorkers(const Learners& learners, const EnvironmentSource& source,
@@ -57,7 +57,7 @@ class RunWorkers {
   void persist(Archive& archive);
 
  private:
-  /// Logs it, if so.
+  /// Whether the environment ended because the run is pausing. If so, it logs that.
   bool is_part_of_pause(const EnvironmentEnded& error);
 
   const Learners& learners_;

@@ -92,7 +92,7 @@ EIGEN_ALWAYS_INLINE P max(P a, P b) {
 template <class P>
 EIGEN_ALWAYS_INLINE P multiply_add(P a, P b, P c) {
 #ifndef EIGEN_VECTORIZE_SSE
-  // Eigen sees to that only on x86.
+  // Outside x86, Eigen may fuse a packet's multiply-add and not a float's.
   if constexpr (lanes<P> == 1)
     return Eigen::internal::pfirst(
         Eigen::internal::pmadd(broadcast<Widest>(a), broadcast<Widest>(b), broadcast<Widest>(c)));
